@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.22)
+project(infer VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A lean runtime for ONNX convolutional networks")
+
+option(INFER_BUILD_TOOLS "Build the infer command" ${PROJECT_IS_TOP_LEVEL})
+option(INFER_BUILD_TESTS "Build the tests" OFF)
+option(INFER_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(INFER_SANITIZERS "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(INFER_SANITIZERS)
+  add_compile_options(-fsanitize=${INFER_SANITIZERS} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${INFER_SANITIZERS})
+endif()
+
+add_subdirectory(third_party)
+
+# From here on, the code is ours. Indices are signed, so sign conversions are the one thing allowed.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    $<$<BOOL:${INFER_WARNINGS_AS_ERRORS}>:-Werror>)
+
+add_subdirectory(runtime)
+if(INFER_BUILD_TOOLS OR INFER_BUILD_TESTS)
+  add_subdirectory(tools/infer)
+endif()
+if(INFER_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,54 @@
+#include "backend/describe.h"
+
+#include <cmath>
+
+namespace infer {
+namespace {
+
+std::string activation_name(const Activation& activation) {
+  switch (activation.kind) {
+    case Activation::Kind::none: break;
+    case Activation::Kind::clip:
+      if (activation.alpha == 0 && std::isinf(activation.beta)) return "Relu";
+      return activation.alpha == 0 && activation.beta == 6 ? "Relu6" : "Clip";
+    case Activation::Kind::leaky_relu: return "LeakyRelu";
+    case Activation::Kind::hard_sigmoid: return "HardSigmoid";
+    case Activation::Kind::hard_swish: return "HardSwish";
+    case Activation::Kind::sigmoid: return "Sigmoid";
+    case Activation::Kind::swish: return "Swish";
+    case Activation::Kind::tanh: return "Tanh";
+  }
+  return {};
+}
+
+std::string window_text(const Axis& y, const Axis& x) {
+  std::string text = fmt::format(" {}x{}", y.kernel, x.kernel);
+  if (y.stride > 1 || x.stride > 1) {
+    text += y.stride == x.stride ? fmt::format("/{}", x.stride)
+                                 : fmt::format("/{}x{}", y.stride, x.stride);
+  }
+  return text;
+}
+
+}  // namespace
+
+Plan::Step describe(const Graph& graph, const Node& node, const Work& work) {
+  Plan::Step step{.name = node.name, .operation = node.op, .shape = graph.shape(node.outputs[0])};
+  int64_t depth = 0;
+  if (const auto* convolution = std::get_if<Convolution>(&work)) {
+    step.operation += window_text(convolution->y, convolution->x);
+    if (node.input(residual_input) != no_value) step.operation += " + Add";
+    depth = convolution->group_inputs * convolution->y.kernel * convolution->x.kernel;
+  } else if (const auto* pooling = std::get_if<Pooling>(&work)) {
+    step.operation += window_text(pooling->y, pooling->x);
+  } else if (const auto* product = std::get_if<MatrixProduct>(&work)) {
+    depth = product->depth;
+  }
+  if (node.activation.kind != Activation::Kind::none) {
+    step.operation += " + " + activation_name(node.activation);
+  }
+  step.flops = 2 * static_cast<double>(depth) * static_cast<double>(element_count(step.shape));
+  return step;
+}
+
+}  // namespace infer

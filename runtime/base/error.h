@@ -1,0 +1,39 @@
+// Raising infer::Error, and adding context to it on its way up.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <new>
+#include <string_view>
+#include <utility>
+
+#include "infer/error.h"
+
+namespace infer {
+
+template <typename... Args>
+[[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(code, fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Calls `body`, turning std::bad_alloc into an Error. Every public entry point goes through this.
+template <typename Body>
+decltype(auto) guarded(Body&& body) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorCode::out_of_memory, "out of memory");
+  }
+}
+
+/// Calls `body`. An Error from it gains the prefix "`subject`: ".
+template <typename Body>
+decltype(auto) about(std::string_view subject, Body&& body) {
+  try {
+    return guarded(body);
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", subject, error.what());
+  }
+}
+
+}  // namespace infer

@@ -1,0 +1,33 @@
+// What the host's processors offer to this process.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace infer {
+
+/// The tightest CPU quota on this process's cgroup and its ancestors (v1 or v2), in cores, rounded
+/// up. `root` is where /proc and /sys are found.
+std::optional<int> cgroup_cores(const std::filesystem::path& root = "/");
+
+/// Whether both the processor and the kernel support AVX2 and FMA.
+bool has_avx2();
+
+/// Tells the core that this thread is waiting in a loop.
+void spin_pause();
+
+/// Treats denormal floats as zero in this thread, for as long as it lives. They can make a network
+/// thirty times slower and are too small to move its answer.
+class FlushDenormals {
+ public:
+  FlushDenormals();
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+  ~FlushDenormals();
+
+ private:
+  std::uint64_t saved_mode_;
+};
+
+}  // namespace infer

@@ -1,0 +1,110 @@
+#include "base/thread_pool.h"
+
+#include <optional>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace infer {
+namespace {
+
+constexpr std::uint64_t half = std::uint64_t{1} << 32U;
+
+/// Spins, but soon yields: the thread that we wait for may need this very core.
+template <typename Condition>
+void spin_until(const Condition& done) {
+  constexpr int spins_before_yielding = 2000;
+  for (int spins = 0; !done();) {
+    if (spins < spins_before_yielding) {
+      ++spins;
+      spin_pause();
+    } else {
+      std::this_thread::yield();
+    }
+  }
+}
+
+/// Owners take from the front and thieves from the back, so that each walks memory in order and a
+/// worker keeps to the same part of the picture from one layer to the next.
+std::optional<int64_t> claim(std::atomic<std::uint64_t>& indices, bool owner) {
+  std::uint64_t seen = indices.load(std::memory_order_relaxed);
+  while (seen % half < seen / half) {
+    if (indices.compare_exchange_weak(seen, owner ? seen + 1 : seen - half,
+                                      std::memory_order_acquire, std::memory_order_relaxed)) {
+      return owner ? seen % half : seen / half - 1;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int size) : shares_(size) {
+  workers_.reserve(size - 1);
+  try {
+    for (int worker = 1; worker < size; ++worker) {
+      workers_.emplace_back([this, worker] { serve(worker); });
+    }
+  } catch (const std::system_error& error) {
+    stop();
+    fail(ErrorCode::out_of_memory, "cannot start {} threads: {}", size, error.what());
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  state_ = State::stopping;
+  state_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::serve(int worker) {
+  const FlushDenormals flush_denormals;
+  std::uint32_t loops_seen = 0;
+  while (state_ != State::stopping) {
+    state_.wait(State::idle);
+    spin_until([&] { return loops_started_ != loops_seen || state_ != State::gathered; });
+    loops_seen = loops_started_;
+    take_work(worker);
+  }
+}
+
+// The caller waits for indices, never for workers, so one that is slow to wake delays nothing.
+void ThreadPool::run(Loop loop, int64_t count) {
+  loop_ = loop;
+  unfinished_.store(count, std::memory_order_relaxed);
+  for (int worker = 0; worker < size(); ++worker) {
+    const Range range = share(count, size(), worker);
+    shares_[worker].indices.store(range.end * half + range.begin, std::memory_order_release);
+  }
+  ++loops_started_;
+  take_work(0);
+  spin_until([&] { return unfinished_.load(std::memory_order_acquire) == 0; });
+}
+
+void ThreadPool::take_work(int worker) {
+  int64_t finished = 0;
+  for (int step = 0; step < size(); ++step) {
+    auto& indices = shares_[(worker + step) % size()].indices;
+    while (const auto index = claim(indices, step == 0)) {
+      loop_.call(loop_.body, *index, worker);
+      ++finished;
+    }
+  }
+  if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
+}
+
+Team::Team(ThreadPool& pool) {
+  auto idle = ThreadPool::State::idle;
+  if (pool.size() > 1 && pool.state_.compare_exchange_strong(idle, ThreadPool::State::gathered)) {
+    pool_ = &pool;
+    pool.state_.notify_all();
+  }
+}
+
+Team::~Team() {
+  if (pool_ != nullptr) pool_->state_ = ThreadPool::State::idle;
+}
+
+}  // namespace infer

@@ -1,0 +1,29 @@
+#include "config/json.h"
+
+#include "base/file.h"
+
+namespace infer {
+
+Json parse_json(std::string_view text) {
+  static constexpr int max_depth = 64;
+  const std::string_view mistake = failed_download(text);
+  if (!mistake.empty()) fail(ErrorCode::bad_config, "the file is {}", mistake);
+  try {
+    return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+      if (depth > max_depth) {
+        fail(ErrorCode::limit_exceeded, "the JSON nests past the limit of {} levels", max_depth);
+      }
+      return true;
+    });
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();  // "[json.exception.parse_error.101] parse error..."
+    fail(ErrorCode::bad_config, "not valid JSON in UTF-8: {:.200}", what.substr(what.find(' ') + 1));
+  }
+}
+
+const Json* member(const Json& object, std::string_view key) {
+  const auto found = object.find(std::string(key));
+  return found != object.end() && !found->is_null() ? &*found : nullptr;
+}
+
+}  // namespace infer

@@ -1,0 +1,179 @@
+#include "config/pipelines.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "config/json.h"
+
+namespace infer {
+namespace {
+
+using Size = Preprocessing::Size;
+using Fit = Preprocessing::Fit;
+using Filter = Preprocessing::Filter;
+using Channels = Preprocessing::Channels;
+using Rounding = Preprocessing::Rounding;
+using Triple = std::array<double, 3>;
+
+template <typename Choice>
+using Names = std::initializer_list<std::pair<std::string_view, Choice>>;
+
+/// The member `key`, which is one of `names`. A number is matched by its text.
+template <typename Choice>
+std::optional<Choice> choice(const Json& config, std::string_view key, Names<Choice> names) {
+  const Json* value = member(config, key);
+  if (value == nullptr) return std::nullopt;
+  const std::string text = value->is_string() ? value->get<std::string>() : value->dump();
+  for (const auto& [name, meaning] : names) {
+    if (name == text) return meaning;
+  }
+  fail(ErrorCode::bad_config, "'{}' = {:.60} is not supported", key, value->dump());
+}
+
+std::optional<Filter> filter(const Json& config, std::string_view key) {
+  // The numbers are Pillow's.
+  return choice<Filter>(config, key,
+                        {{"nearest", Filter::nearest}, {"0", Filter::nearest},
+                         {"lanczos", Filter::lanczos}, {"1", Filter::lanczos},
+                         {"bilinear", Filter::bilinear}, {"2", Filter::bilinear},
+                         {"bicubic", Filter::bicubic}, {"3", Filter::bicubic},
+                         {"box", Filter::box}, {"4", Filter::box},
+                         {"hamming", Filter::hamming}, {"5", Filter::hamming}});
+}
+
+/// One number for all channels, or a list of one or three.
+std::optional<Triple> triple(const Json& config, std::string_view key) {
+  const Json* value = member(config, key);
+  if (value == nullptr) return std::nullopt;
+  const auto numbers = value->is_number() ? std::vector{value->get<double>()}
+                                          : *field<std::vector<double>>(config, key);
+  if (numbers.size() == 1) return Triple{numbers[0], numbers[0], numbers[0]};
+  if (numbers.size() == 3) return Triple{numbers[0], numbers[1], numbers[2]};
+  fail(ErrorCode::bad_config, "'{}' must have one value or three, not {}", key, numbers.size());
+}
+
+/// A side, a list that ends in height and width, or an object as Hugging Face writes it.
+std::optional<Size> size(const Json& config, std::string_view key) {
+  const Json* value = member(config, key);
+  if (value == nullptr) return std::nullopt;
+  const auto side = [&](const Json* number) {
+    if (number == nullptr || !number->is_number() || *number < 1 || *number > 65536) {
+      fail(ErrorCode::bad_config, "'{}' cannot be {:.60}", key, value->dump());
+    }
+    return number->get<int>();
+  };
+  if (value->is_array() && value->size() >= 2) {
+    return Size{side(&(*value)[value->size() - 2]), side(&value->back())};
+  }
+  if (member(*value, "height") != nullptr) {
+    return Size{side(member(*value, "height")), side(member(*value, "width"))};
+  }
+  const int both = side(value->is_object() ? member(*value, "shortest_edge") : value);
+  return Size{both, both};
+}
+
+/// Whether "size" is the picture's shortest edge. For a bare number that depends on the processor.
+bool sizes_shortest_edge(const Json& config, bool crops) {
+  const Json* value = member(config, "size");
+  if (value == nullptr || !value->is_number()) {
+    return value != nullptr && member(*value, "shortest_edge") != nullptr;
+  }
+  const std::string type = field<std::string>(config, "image_processor_type")
+                               .value_or(field<std::string>(config, "feature_extractor_type").value_or(""));
+  return crops && !type.starts_with("DeiT") && !type.starts_with("Beit");
+}
+
+void read_hugging_face_geometry(const Json& config, Preprocessing& result) {
+  const std::optional<Size> given = size(config, "size");
+  const std::optional<Size> crop = field<bool>(config, "do_center_crop").value_or(true)
+                                       ? size(config, "crop_size")
+                                       : std::nullopt;
+  const auto fraction = field<double>(config, "crop_pct");
+  result.size = crop ? crop : given;
+  result.fit = sizes_shortest_edge(config, crop || fraction) ? Fit::cover : Fit::stretch;
+  if (!field<bool>(config, "do_resize").value_or(true) || !given) return;
+
+  constexpr int uncropped_side = 384;  // From here on, the ConvNeXt processor ignores crop_pct.
+  if (!fraction) {
+    result.resize = given;
+  } else if (crop) {
+    const auto enlarged = [&](int side) {
+      return static_cast<int>(side / std::clamp(*fraction, 0.01, 100.0));
+    };
+    result.resize = {enlarged(given->height), enlarged(given->width)};
+  } else if (given->height < uncropped_side) {
+    result.crop_fraction = fraction;
+  } else {
+    result.fit = Fit::stretch;
+  }
+}
+
+std::string lowercase_entry(const std::map<std::string, std::string>& metadata, const char* key) {
+  std::string value = metadata.contains(key) ? metadata.at(key) : "";
+  for (char& c : value) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return value;
+}
+
+}  // namespace
+
+Preprocessing from_timm(const Json& config) {
+  return {.size = size(config, "input_size"),
+          .crop_fraction = field<double>(config, "crop_pct").value_or(0.875),
+          .fit = choice<Fit>(config, "crop_mode", {{"center", Fit::cover}, {"squash", Fit::stretch}})
+                     .value_or(Fit::cover),
+          .filter = filter(config, "interpolation").value_or(Filter::bicubic),
+          .mean = triple(config, "mean").value_or(Triple{0.485, 0.456, 0.406}),
+          .deviation = triple(config, "std").value_or(Triple{0.229, 0.224, 0.225})};
+}
+
+Preprocessing from_hugging_face(const Json& config) {
+  Preprocessing result{.filter = filter(config, "resample"), .crop_rounding = Rounding::down};
+  read_hugging_face_geometry(config, result);
+  result.scale = field<bool>(config, "do_rescale").value_or(true)
+                     ? field<double>(config, "rescale_factor")
+                     : 1;
+  if (field<bool>(config, "do_flip_channel_order").value_or(false)) result.channels = Channels::bgr;
+  if (field<bool>(config, "do_normalize").value_or(member(config, "image_mean") != nullptr)) {
+    result.mean = triple(config, "image_mean").value_or(Triple{0.5, 0.5, 0.5});
+    result.deviation = triple(config, "image_std").value_or(Triple{0.5, 0.5, 0.5});
+  }
+  return result;
+}
+
+Preprocessing from_own_format(const Json& config) {
+  return {.size = size(config, "size"),
+          .resize = size(config, "resize"),
+          .crop_fraction = field<double>(config, "crop_fraction"),
+          .fit = choice<Fit>(config, "fit", {{"cover", Fit::cover}, {"stretch", Fit::stretch}}),
+          .filter = filter(config, "filter"),
+          .crop_rounding = choice<Rounding>(config, "crop_rounding",
+                                            {{"to_even", Rounding::to_even}, {"down", Rounding::down}}),
+          .channels = choice<Channels>(config, "channels", {{"rgb", Channels::rgb}, {"bgr", Channels::bgr}}),
+          .scale = field<double>(config, "scale"),
+          .mean = triple(config, "mean"),
+          .deviation = triple(config, "deviation")};
+}
+
+std::optional<Preprocessing> from_foreign_metadata(
+    const std::map<std::string, std::string>& metadata) {
+  if (lowercase_entry(metadata, "task") == "classify" && metadata.contains("imgsz")) {
+    return Preprocessing{.size = size({{"imgsz", parse_json(metadata.at("imgsz"))}}, "imgsz"),
+                         .fit = Fit::cover};
+  }
+  const std::string format = lowercase_entry(metadata, "Image.BitmapPixelFormat");
+  const std::string range = lowercase_entry(metadata, "Image.NominalPixelRange");
+  if (format.empty() && range.empty()) return std::nullopt;
+  Preprocessing result{.channels = format.starts_with("bgr") ? Channels::bgr : Channels::rgb,
+                       .scale = 1};
+  if (range == "normalized_0_1") {
+    result.scale = 1.0 / 255;
+  } else if (range == "normalized_1_1") {
+    result.mean = result.deviation = Triple{127.5, 127.5, 127.5};
+  } else if (!range.empty() && range != "nominalrange_0_255") {
+    fail(ErrorCode::bad_config, "Image.NominalPixelRange = {:.60} is not supported", range);
+  }
+  return result;
+}
+
+}  // namespace infer

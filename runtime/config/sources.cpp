@@ -1,0 +1,94 @@
+#include "config/sources.h"
+
+#include "base/file.h"
+#include "config/json.h"
+#include "config/pipelines.h"
+
+namespace infer {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_config_bytes = std::size_t{16} << 20U;
+constexpr std::string_view in_metadata = "the model's metadata";
+
+/// The member `key` of our own metadata entry, or JSON's null.
+Json own_metadata(const ModelFiles& files, std::string_view key) {
+  constexpr int newest_version = 1;
+  const auto entry = files.metadata.find("infer");
+  if (entry == files.metadata.end()) return nullptr;
+  const Json json = parse_json(entry->second);
+  const int version = field<int>(json, "version").value_or(0);
+  if (version < 1 || version > newest_version) {
+    fail(ErrorCode::bad_config, "the entry 'infer' is of version {}; this release reads up to {}",
+         version, newest_version);
+  }
+  return field<Json>(json, key).value_or(nullptr);
+}
+
+/// Calls `read`, which may find nothing, and names `source` in its result or its error.
+template <typename Read>
+auto from_source(std::string_view source, const Read& read) {
+  auto value = about(source, read);
+  using Result = Sourced<typename decltype(value)::value_type>;
+  return value ? std::optional(Result{std::move(*value), std::string(source)}) : std::nullopt;
+}
+
+/// The same for a JSON file beside the model. Hugging Face keeps those one folder above
+/// onnx/model.onnx. Links are not followed, since in its cache they lead away from the other files.
+template <typename Read>
+auto from_neighbour(const fs::path& model, std::string_view name, const Read& read) {
+  std::error_code error;
+  fs::path path = model.parent_path() / name;
+  if (!fs::exists(path, error) &&
+      fs::absolute(model, error).lexically_normal().parent_path().filename() == "onnx") {
+    path = (model.parent_path() / ".." / name).lexically_normal();
+  }
+  return from_source(path.string(), [&]() -> decltype(read(Json{})) {
+    if (!fs::exists(path, error)) return std::nullopt;
+    return read(parse_json(InputFile(path).read_all(max_config_bytes)));
+  });
+}
+
+std::optional<Labels> unless_empty(Labels labels) {
+  return labels.empty() ? std::nullopt : std::optional(std::move(labels));
+}
+
+}  // namespace
+
+std::optional<Sourced<Labels>> find_labels(const ModelFiles& files, const fs::path& file) {
+  if (!file.empty()) {
+    return from_source(file.string(), [&] {
+      return std::optional(parse_labels(InputFile(file).read_all(max_config_bytes)));
+    });
+  }
+  auto own = from_source(in_metadata, [&] {
+    Labels labels = labels_from_json(own_metadata(files, "labels"));
+    if (labels.empty() && files.metadata.contains("names")) {
+      labels = labels_from_python_dict(files.metadata.at("names"));
+    }
+    return unless_empty(labels);
+  });
+  if (own) return own;
+  return from_neighbour(files.model, "config.json",
+                        [](const Json& config) { return unless_empty(labels_from_json(config)); });
+}
+
+std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files) {
+  auto found = from_source(in_metadata, [&] {
+    const Json own = own_metadata(files, "preprocessing");
+    return own.is_null() ? from_foreign_metadata(files.metadata) : from_own_format(own);
+  });
+  if (found) return found;
+  found = from_neighbour(files.model, "config.json", [](const Json& config) {
+    const Json* timm = member(config, "pretrained_cfg");
+    return timm != nullptr ? std::optional(from_timm(*timm)) : std::nullopt;
+  });
+  if (found) return found;
+  return from_neighbour(files.model, "preprocessor_config.json", [](const Json& config) {
+    if (!config.is_object()) fail(ErrorCode::bad_config, "the JSON is not an object");
+    return std::optional(from_hugging_face(config));
+  });
+}
+
+}  // namespace infer

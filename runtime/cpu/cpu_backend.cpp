@@ -1,0 +1,141 @@
+#include "cpu/cpu_backend.h"
+
+#include <chrono>
+
+#include "cpu/step.h"
+
+namespace infer::cpu {
+namespace {
+
+class CpuProgram final : public Program {
+ public:
+  CpuProgram(Schedule schedule, std::vector<Step> steps, ThreadPool& pool,
+             std::string_view instruction_set)
+      : schedule_(std::move(schedule)), steps_(std::move(steps)), pool_(pool) {
+    first_scratch_ = schedule_.blocks.size();
+    for (int64_t i = 0; i < std::ssize(steps_); ++i) {
+      steps_[i].scratch_bytes = round_up(steps_[i].scratch_bytes, Buffer::alignment);
+      schedule_.blocks.push_back({steps_[i].scratch_bytes * pool.size(), i, i});
+    }
+    layout_ = lay_out(schedule_.blocks, Buffer::alignment);
+    plan_ = summarize(schedule_, layout_);
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      const std::string_view kernel = steps_[i].kernel;
+      plan_.steps[i].kernel =
+          kernel == "plain" ? std::string(kernel) : fmt::format("{}.{}", kernel, instruction_set);
+    }
+  }
+
+  [[nodiscard]] const Plan& plan() const override { return plan_; }
+  [[nodiscard]] std::unique_ptr<Executor> make_executor() const override;
+
+ private:
+  friend class CpuExecutor;
+
+  Schedule schedule_;
+  std::vector<Step> steps_;  // One for each task.
+  ThreadPool& pool_;
+  std::size_t first_scratch_;  // Each step's scratch block follows the schedule's own blocks.
+  ArenaLayout layout_;
+  Plan plan_;
+};
+
+class CpuExecutor final : public Executor {
+ public:
+  explicit CpuExecutor(const CpuProgram& program)
+      : program_(program), arena_(program.layout_.bytes) {
+    for (const Task& task : program.schedule_.tasks) {
+      inputs_.reserve(task.inputs.size());
+      outputs_.reserve(task.outputs.size());
+    }
+  }
+
+  void run(const Operands& buffers, std::span<double> step_seconds) override {
+    using Clock = std::chrono::steady_clock;
+    Team team(program_.pool_);
+    for (std::size_t i = 0; i < program_.steps_.size(); ++i) {
+      const auto start = step_seconds.empty() ? Clock::time_point{} : Clock::now();
+      run_step(i, buffers, team);
+      if (!step_seconds.empty()) {
+        step_seconds[i] = std::chrono::duration<double>(Clock::now() - start).count();
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] std::byte* block(std::size_t index) const {
+    return arena_.data() + program_.layout_.offsets[index];
+  }
+
+  [[nodiscard]] void* writable(const Operand& operand, const Operands& buffers) const {
+    const bool in_arena = operand.space == Operand::Space::arena;
+    return (in_arena ? block(operand.index) : buffers.out<std::byte>(operand.index)) + operand.offset;
+  }
+
+  [[nodiscard]] const void* readable(const Operand& operand, const Operands& buffers) const {
+    switch (operand.space) {
+      case Operand::Space::absent: return nullptr;
+      case Operand::Space::constant: return operand.constant->bytes().data();
+      case Operand::Space::input: return buffers.inputs[operand.index];
+      default: return writable(operand, buffers);
+    }
+  }
+
+  void run_step(std::size_t index, const Operands& buffers, Team& team) {
+    const Task& task = program_.schedule_.tasks[index];
+    inputs_.clear();
+    outputs_.clear();
+    for (const Operand& input : task.inputs) inputs_.push_back(readable(input, buffers));
+    for (const Operand& output : task.outputs) outputs_.push_back(writable(output, buffers));
+    const Step& step = program_.steps_[index];
+    step.run({{inputs_, outputs_}, team, block(program_.first_scratch_ + index), step.scratch_bytes});
+  }
+
+  const CpuProgram& program_;
+  Buffer arena_;
+  std::vector<const void*> inputs_;
+  std::vector<void*> outputs_;
+};
+
+std::unique_ptr<Executor> CpuProgram::make_executor() const {
+  return std::make_unique<CpuExecutor>(*this);
+}
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const KernelSet& kernel_set, Kernels choice, int threads)
+      : kernel_set_(kernel_set), choice_(choice), pool_(threads) {}
+
+  [[nodiscard]] std::string device() const override { return "cpu"; }
+
+  [[nodiscard]] Fusions fusions() const override {
+    return {.activation = [](const Work&, const Activation&) { return true; },
+            .channel_slices = [](const Work&) { return true; }};
+  }
+
+  std::unique_ptr<Program> compile(Schedule schedule) override {
+    filters_.sweep();
+    const Lowering lowering{kernel_set_, pool_.size(), filters_};
+    std::vector<Step> steps;
+    for (const Task& task : schedule.tasks) {
+      auto tuned = choice_ == Kernels::automatic ? lower_tuned(task, lowering) : std::nullopt;
+      steps.push_back(tuned ? std::move(*tuned) : lower_general(task, lowering));
+    }
+    return std::make_unique<CpuProgram>(std::move(schedule), std::move(steps), pool_,
+                                        kernel_set_.name);
+  }
+
+ private:
+  const KernelSet& kernel_set_;
+  Kernels choice_;
+  ThreadPool pool_;
+  FilterCache filters_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const KernelSet& kernel_set, Kernels choice, int threads) {
+  return std::make_unique<CpuBackend>(kernel_set, choice, threads);
+}
+
+}  // namespace infer::cpu

@@ -1,0 +1,50 @@
+// The kernels of the instruction set being compiled, which the build names in INFER_ISA.
+//
+// The linker keeps one copy of each inline function, whatever it was compiled for. So the build
+// renames Eigen's namespace for each instruction set and always optimises this folder, and a test
+// checks that its objects share no symbol.
+#pragma once
+
+#include "cpu/kernels/kernels.h"
+
+namespace infer::cpu::INFER_ISA {
+
+// A dense tile holds its sums, one row of weights and one input in vector registers.
+#if defined(__aarch64__)
+inline constexpr int lanes = 4;
+inline constexpr int tile_pixels = 5;  // 20 + 4 + 5 of 32: NEON multiplies by a register's lane.
+inline constexpr int tile_vectors = 4;
+#elif defined(__AVX2__)
+inline constexpr int lanes = 8;
+inline constexpr int tile_pixels = 6;  // 12 + 2 + 1 of 16.
+inline constexpr int tile_vectors = 2;
+#else
+inline constexpr int lanes = 4;
+inline constexpr int tile_pixels = 5;  // 10 + 2 + 1 of 16, and the products: SSE2 has no FMA.
+inline constexpr int tile_vectors = 2;
+#endif
+inline constexpr int tile_channels = tile_vectors * lanes;
+
+// dense.cpp, depthwise.cpp, pool.cpp
+void dense(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,
+           const float** sources);
+void depthwise(const Convolution& work, const ConvolutionData& data, Range rows);
+void pool(const Pooling& work, const float* input, float* output, Range rows);
+
+// activate.cpp
+void activate(const Activation& activation, int64_t count, const float* input, float* output);
+
+// multiply.cpp
+void multiply_add(int64_t rows, int64_t columns, int64_t depth, float alpha, Matrix<const float> a,
+                  Matrix<const float> b, Matrix<float> c);
+
+// arrays.cpp
+void copy(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float> to);
+void combine(Operation operation, int64_t count, Strided<const float> a, Strided<const float> b,
+             float* output);
+void accumulate(int64_t count, const float* a, Strided<const float> b, float* sums);
+void maximize(int64_t count, const float* values, float* largest);
+float sum(int64_t count, const float* values);
+void softmax(int64_t count, const float* input, float* output, int64_t stride, bool logarithm);
+
+}  // namespace infer::cpu::INFER_ISA

@@ -1,0 +1,11 @@
+#include "cpu/kernels/isa.h"
+
+namespace infer::cpu::INFER_ISA {
+
+constinit const KernelSet kernel_set{
+    .name = INFER_ISA_NAME,
+    .tuned = {lanes, tile_pixels, tile_channels, dense, depthwise, pool},
+    .general = {multiply_add, copy, combine, accumulate, maximize, sum, softmax, activate},
+};
+
+}  // namespace infer::cpu::INFER_ISA

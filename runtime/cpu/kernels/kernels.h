@@ -1,0 +1,85 @@
+// The line between the engine and the code that is compiled once per instruction set. Only plain
+// data and raw pointers cross it. A kernel computes a part of one step, and knows no graph, thread
+// or allocator. None reads or writes outside its tensors.
+#pragma once
+
+#include "ops/geometry.h"
+
+namespace infer::cpu {
+
+/// `filter` is a row of panels. A panel serves a fixed number of output channels: first their
+/// biases, then their weights for each tap and input channel in turn. See packing.h.
+struct ConvolutionData {
+  const float* input = nullptr;
+  const float* filter = nullptr;
+  const float* residual = nullptr;  ///< May be null.
+  float* output = nullptr;
+  const float* zeros = nullptr;  ///< As long as a row of the window, over all input channels.
+};
+
+template <typename T>
+struct Strided {
+  T* data = nullptr;
+  int64_t stride = 1;
+};
+
+template <typename T>
+struct Matrix {
+  T* data = nullptr;
+  MatrixStrides strides;
+};
+
+/// The most tiles that one call of the dense kernel takes.
+inline constexpr int64_t max_block_tiles = 48;
+
+/// Hand-tiled loops on Eigen's packet math.
+struct TunedKernels {
+  int64_t lanes;          ///< Floats in a vector, and channels in a depthwise panel.
+  int64_t tile_pixels;    ///< The most pixels in a dense tile.
+  int64_t tile_channels;  ///< Channels in a dense panel.
+
+  /// Some pixels and panels of one group. `sources` has room for a pointer for each tap of each
+  /// pixel, with the pixels rounded up to whole tiles.
+  void (*dense)(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,
+                const float** sources);
+  /// `rows` counts output rows through the whole batch.
+  void (*depthwise)(const Convolution& work, const ConvolutionData& data, Range rows);
+  void (*pool)(const Pooling& work, const float* input, float* output, Range rows);
+};
+
+/// Eigen expressions over strided memory, from which any work can be put together.
+struct GeneralKernels {
+  /// c += alpha * a * b. One stride each of a and b is 1, and the rows of c are dense.
+  void (*multiply_add)(int64_t rows, int64_t columns, int64_t depth, float alpha,
+                       Matrix<const float> a, Matrix<const float> b, Matrix<float> c);
+  void (*copy)(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float> to);
+  /// `output` may be `a` or `b`.
+  void (*combine)(Operation operation, int64_t count, Strided<const float> a,
+                  Strided<const float> b, float* output);
+  /// sums += a * b.
+  void (*accumulate)(int64_t count, const float* a, Strided<const float> b, float* sums);
+  /// largest = max(largest, values), where NaN wins.
+  void (*maximize)(int64_t count, const float* values, float* largest);
+  float (*sum)(int64_t count, const float* values);
+  void (*softmax)(int64_t count, const float* input, float* output, int64_t stride, bool logarithm);
+  /// `output` may be `input`.
+  void (*activate)(const Activation& activation, int64_t count, const float* input, float* output);
+};
+
+struct KernelSet {
+  const char* name;
+  TunedKernels tuned;
+  GeneralKernels general;
+};
+
+namespace baseline {
+extern const KernelSet kernel_set;
+}
+namespace avx2 {
+extern const KernelSet kernel_set;
+}
+namespace neon {
+extern const KernelSet kernel_set;
+}
+
+}  // namespace infer::cpu

@@ -1,0 +1,56 @@
+// Lowering: from a task to a function that shares kernel calls out among threads.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "backend/schedule.h"
+#include "base/thread_pool.h"
+#include "cpu/kernels/kernels.h"
+#include "cpu/packing.h"
+
+namespace infer::cpu {
+
+/// What a step gets in one run.
+struct Frame : Operands {
+  Team& team;
+  std::byte* scratch_memory;
+  int64_t scratch_stride;
+
+  template <typename T>
+  [[nodiscard]] T* scratch(int worker) const {
+    return reinterpret_cast<T*>(scratch_memory + worker * scratch_stride);
+  }
+};
+
+struct Step {
+  std::string_view kernel;
+  std::function<void(const Frame&)> run;
+  int64_t scratch_bytes = 0;  ///< For each worker.
+};
+
+/// What lowering may draw on. A step keeps a reference to `kernels` only.
+struct Lowering {
+  const KernelSet& kernels;
+  int threads;
+  FilterCache& filters;
+
+  /// Into how many parts to cut `count` items that take about `cost` vector operations in all. A
+  /// few for each thread even out their speeds, but a part must outweigh its hand-over.
+  [[nodiscard]] int64_t parts(int64_t count, int64_t cost) const {
+    constexpr int64_t parts_per_thread = 4;
+    constexpr int64_t least_cost = 4096;
+    const int64_t most = threads > 1 ? threads * parts_per_thread : 1;
+    return std::max<int64_t>(1, std::min({most, count, cost / least_cost}));
+  }
+};
+
+/// A step on the tuned kernels, if they take this task.
+std::optional<Step> lower_tuned(const Task& task, const Lowering& lowering);
+
+/// A step on the general Eigen kernels, or on the plain evaluation for Plain work.
+Step lower_general(const Task& task, const Lowering& lowering);
+
+}  // namespace infer::cpu

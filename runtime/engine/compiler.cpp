@@ -1,0 +1,31 @@
+#include "engine/compiler.h"
+
+#include <algorithm>
+
+#include "engine/loading.h"
+
+namespace infer {
+
+std::shared_ptr<const CompiledPlan> Compiler::compile(std::span<const TensorType> inputs) {
+  const std::scoped_lock lock(mutex_);
+  const auto cached = std::ranges::find_if(
+      recent_, [&](const auto& plan) { return std::ranges::equal(plan->inputs, inputs); });
+  if (cached != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, cached);
+    return recent_.front();
+  }
+
+  Graph graph = graph_;  // Copies no weights: tensors share their elements.
+  bind_inputs(graph, inputs);
+  refuse_if_any(refused_nodes(graph));
+  optimize(graph, backend_->fusions());
+  Schedule schedule = make_schedule(graph);
+
+  auto plan = std::make_shared<CompiledPlan>(CompiledPlan{schedule.inputs, schedule.outputs, {}});
+  plan->program = backend_->compile(std::move(schedule));
+  recent_.push_front(plan);
+  if (recent_.size() > cached_plans) recent_.pop_back();
+  return plan;
+}
+
+}  // namespace infer

@@ -1,0 +1,80 @@
+#include "engine/loading.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <exception>
+#include <map>
+
+#include "passes/passes.h"
+
+namespace infer {
+namespace {
+
+Graph with_typical_inputs(const Network& network, int64_t batch) {
+  constexpr int64_t typical_side = 224;
+  Graph graph = network.graph;
+  for (std::size_t i = 0; i < network.inputs.size(); ++i) {
+    const TensorInfo& input = network.inputs[i];
+    Shape shape = input.shape;
+    if (!shape.empty() && shape[0] == -1) shape[0] = batch;
+    std::ranges::replace(shape, -1, typical_side);
+    if (input.has_shape) graph.values[graph.inputs[i]].type = {input.type, shape};
+  }
+  return graph;
+}
+
+}  // namespace
+
+Network load_network(const std::filesystem::path& path) {
+  Network network = import_onnx(path);
+  simplify(network.graph);
+  return network;
+}
+
+UnsupportedNodes find_unsupported(const Network& network) {
+  constexpr int64_t largest_baked_batch = 64;
+  const auto has_free = [&](std::size_t first_axis) {
+    return std::ranges::any_of(network.inputs, [&](const TensorInfo& input) {
+      return input.shape.size() > first_axis &&
+             std::count(input.shape.begin() + static_cast<int64_t>(first_axis), input.shape.end(), -1) > 0;
+    });
+  };
+  // Exporters may declare a free batch and yet bake their example's into a Reshape.
+  std::exception_ptr first_fault;
+  for (int64_t batch = 1; batch <= (has_free(0) ? largest_baked_batch : 1); ++batch) {
+    Graph trial = with_typical_inputs(network, batch);
+    try {
+      fold_constants(trial);
+    } catch (const Error&) {
+      if (!first_fault) first_fault = std::current_exception();
+      // With other free sizes the fault may lie in our guess, and the real shapes will tell.
+      if (!has_free(1) && refused_nodes(trial).empty()) continue;
+    }
+    return refused_nodes(trial);
+  }
+  std::rethrow_exception(first_fault);
+}
+
+UnsupportedNodes refused_nodes(const Graph& graph) {
+  UnsupportedNodes nodes;
+  for (const Node& node : graph.nodes) {
+    if (!node.refusal.empty()) nodes.push_back({node.name, node.op, node.refusal});
+  }
+  return nodes;
+}
+
+void refuse_if_any(const UnsupportedNodes& nodes) {
+  if (nodes.empty()) return;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> alike;
+  for (const auto& node : nodes) alike[{node.op, node.reason}].push_back(node.name);
+  std::vector<std::string> parts;
+  parts.reserve(alike.size());
+  for (const auto& [kind, names] : alike) {
+    parts.push_back(fmt::format("{} '{}': {}", kind.first, fmt::join(names, "', '"), kind.second));
+  }
+  fail(ErrorCode::unsupported_model, "{} node{} cannot run. {}", nodes.size(),
+       nodes.size() == 1 ? "" : "s", fmt::join(parts, "; "));
+}
+
+}  // namespace infer

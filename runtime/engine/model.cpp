@@ -1,0 +1,51 @@
+#include "infer/model.h"
+
+#include "engine/engine.h"
+#include "engine/loading.h"
+#include "infer/inspect.h"
+
+namespace infer {
+
+std::string_view version() noexcept { return INFER_VERSION; }
+
+Model::Model(std::shared_ptr<const Engine> engine) : engine_(std::move(engine)) {}
+
+Model Model::load(const std::filesystem::path& path, const Options& options) {
+  return guarded([&] { return Model(std::make_shared<const Engine>(path, options)); });
+}
+
+const std::vector<TensorInfo>& Model::inputs() const noexcept { return engine_->network().inputs; }
+
+const std::vector<TensorInfo>& Model::outputs() const noexcept {
+  return engine_->network().outputs;
+}
+
+const std::map<std::string, std::string>& Model::metadata() const noexcept {
+  return engine_->network().metadata;
+}
+
+Placement Model::placement() const { return engine_->placement(); }
+
+int Model::threads() const noexcept { return engine_->threads(); }
+
+Plan plan(const Model& model, std::span<const Shape> input_shapes) {
+  return guarded([&] {
+    std::vector<TensorType> types;
+    for (const Shape& shape : input_shapes) {
+      element_count(shape);  // Throws for a shape that no tensor can have.
+      const bool expected = types.size() < model.inputs().size();
+      types.push_back({expected ? model.inputs()[types.size()].type : DataType::float32, shape});
+    }
+    return Engine::of(model)->plan_for(types)->program->plan();
+  });
+}
+
+Inspection inspect(const std::filesystem::path& path) {
+  return about(path.string(), [&] {
+    const Network network = load_network(path);
+    return Inspection{network.inputs, network.outputs, network.opset, network.producer,
+                      find_unsupported(network)};
+  });
+}
+
+}  // namespace infer

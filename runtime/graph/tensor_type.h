@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/shape.h"
+#include "infer/tensor.h"
+
+namespace infer {
+
+/// Calls `visitor` with a zero of the C++ type behind `type`.
+template <typename Visitor>
+decltype(auto) visit_element(DataType type, Visitor&& visitor) {
+  switch (type) {
+    case DataType::float64: return visitor(double{});
+    case DataType::int8: return visitor(std::int8_t{});
+    case DataType::uint8: return visitor(std::uint8_t{});
+    case DataType::int32: return visitor(std::int32_t{});
+    case DataType::int64: return visitor(std::int64_t{});
+    case DataType::boolean: return visitor(bool{});
+    case DataType::float32: break;
+  }
+  return visitor(float{});
+}
+
+inline int64_t element_size(DataType type) {
+  return visit_element(type, [](auto zero) { return int64_t{sizeof zero}; });
+}
+
+struct TensorType {
+  DataType element = DataType::float32;
+  Shape shape;
+
+  [[nodiscard]] int64_t count() const { return element_count(shape); }
+  [[nodiscard]] int64_t bytes() const { return count() * element_size(element); }
+  /// "float32[1, 1000]".
+  [[nodiscard]] std::string text() const {
+    return std::string(to_string(element)) + shape_text(shape);
+  }
+  bool operator==(const TensorType&) const = default;
+};
+
+inline TensorType type_of(const Tensor& tensor) { return {tensor.type(), tensor.shape()}; }
+
+/// A tensor that owns a copy of `elements`.
+template <typename T>
+Tensor make_tensor(const std::vector<T>& elements, const Shape& shape) {
+  Tensor tensor(Tensor::borrow(elements, shape).type(), shape);
+  std::ranges::copy(elements, tensor.mutable_values<T>().begin());
+  return tensor;
+}
+
+template <typename T>
+Tensor make_vector(const std::vector<T>& elements) {
+  return make_tensor(elements, {std::ssize(elements)});
+}
+
+/// The same elements under another shape.
+Tensor reshaped(const Tensor& tensor, Shape shape);
+
+/// Makes every element of a bool tensor from a file 0 or 1, the only bytes that C++ allows a bool.
+void normalize_booleans(Tensor& tensor);
+
+}  // namespace infer

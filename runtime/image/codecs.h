@@ -1,0 +1,18 @@
+// The decoders behind decode(). Their libraries report errors through a callback that may not
+// return. Ours throw: every supported platform unwinds through C frames.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "image/picture.h"
+
+namespace infer {
+
+Picture decode_jpeg(std::span<const std::byte> bytes, int64_t max_pixels);
+Picture decode_png(std::span<const std::byte> bytes, int64_t max_pixels);
+
+/// Every decoder calls this on its header, before it allocates.
+void check_pixel_limit(int64_t width, int64_t height, int64_t max_pixels);
+
+}  // namespace infer

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "image/picture.h"
+#include "infer/classifier.h"
+#include "infer/tensor.h"
+
+namespace infer {
+
+/// How a model takes its pictures, as the shape of its input shows.
+struct PictureInput {
+  DataType type = DataType::float32;
+  bool channels_last = false;
+  int64_t batch = 1;
+  int64_t channels = 3;
+  Preprocessing::Size size;  ///< 0 where the model leaves it free.
+
+  /// Throws unless `input` is a batch of float32 or uint8 pictures of one or three channels.
+  static PictureInput of(const TensorInfo& input);
+
+  [[nodiscard]] Shape shape(Preprocessing::Size crop) const;
+};
+
+/// Writes `picture` into the first image of `tensor`. Every field of `recipe` is set, but for
+/// `crop_fraction`.
+void preprocess(const Picture& picture, const Preprocessing& recipe, const PictureInput& input,
+                Tensor& tensor);
+
+}  // namespace infer

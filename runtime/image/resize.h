@@ -1,0 +1,18 @@
+#pragma once
+
+#include "image/picture.h"
+#include "infer/classifier.h"
+
+namespace infer {
+
+/// One axis of a resize: its new length, and the part of that to keep.
+struct Scaling {
+  int64_t length = 0;
+  Range kept;
+};
+
+/// The very pixels that Pillow 12 gives for `resize` and then `crop`, since that is what most
+/// models were trained on. Only the kept ones are computed.
+Picture resize(const Picture& picture, Scaling x, Scaling y, Preprocessing::Filter filter);
+
+}  // namespace infer

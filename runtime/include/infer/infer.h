@@ -1,0 +1,9 @@
+// The whole public interface of infer.
+#pragma once
+
+#include "infer/classifier.h"
+#include "infer/error.h"
+#include "infer/inspect.h"
+#include "infer/model.h"
+#include "infer/session.h"
+#include "infer/tensor.h"

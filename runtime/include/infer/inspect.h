@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "infer/export.h"
+#include "infer/model.h"
+
+namespace infer {
+
+/// How a model runs on inputs of given shapes. Its texts are for people and may change.
+struct Plan {
+  struct Step {
+    std::string name{};       ///< The node's name in the model file.
+    std::string operation{};  ///< The operator and all fused into it, such as "Conv 3x3 + Relu".
+    std::string kernel{};     ///< The code that runs it, such as "depthwise.avx2".
+    Shape shape{};            ///< Of the first output, as it lies in memory.
+    double flops = 0;         ///< Twice the multiply-adds of a convolution or matrix product.
+    double seconds = 0;       ///< Set by Session::profile.
+  };
+
+  std::vector<Step> steps{};
+  std::vector<Shape> output_shapes{};
+  std::size_t arena_bytes = 0;      ///< What each session allocates.
+  std::size_t peak_live_bytes = 0;  ///< The most that is alive at once: the arena's lower bound.
+  std::size_t weight_bytes = 0;     ///< The constants that the steps read, shared by all sessions.
+};
+
+/// Plans a run without making it. Takes one shape for each of the model's inputs.
+INFER_API Plan plan(const Model& model, std::span<const Shape> input_shapes);
+
+/// What a model file asks for, whether or not infer can run it.
+struct Inspection {
+  struct UnsupportedNode {
+    std::string name{};
+    std::string op{};
+    std::string reason{};
+  };
+
+  std::vector<TensorInfo> inputs{};
+  std::vector<TensorInfo> outputs{};
+  int opset = 0;
+  std::string producer{};
+  std::vector<UnsupportedNode> unsupported{};
+};
+
+/// Reads a model as Model::load does, but returns the unsupported nodes instead of throwing.
+INFER_API Inspection inspect(const std::filesystem::path& path);
+
+}  // namespace infer

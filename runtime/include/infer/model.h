@@ -1,0 +1,79 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "infer/export.h"
+#include "infer/tensor.h"
+
+namespace infer {
+
+/// The library's version, as "major.minor.patch".
+INFER_API std::string_view version() noexcept;
+
+/// The cores that this process may use, given its affinity mask and its cgroup's CPU quota.
+INFER_API int available_cores();
+
+enum class Kernels {
+  automatic,  ///< Tuned kernels where they apply, Eigen elsewhere.
+  eigen,      ///< The general Eigen path only.
+};
+
+enum class LogLevel { debug, notice };
+
+struct Options {
+  /// "auto", "cpu", "cuda" or "cuda:N". Only "auto" may fall back to another device.
+  std::string device = "auto";
+  /// Threads in one run, the caller's included. 0 means available_cores().
+  int threads = 0;
+  Kernels kernels = Kernels::automatic;
+  /// Receives the library's messages, on whichever thread is using the model.
+  std::function<void(LogLevel, std::string_view)> log{};
+};
+
+/// An input or output as the model file declares it.
+struct TensorInfo {
+  std::string name{};
+  DataType type = DataType::float32;
+  /// -1 marks a dimension that the file leaves free.
+  Shape shape{};
+  /// False if the file does not even give a rank. `shape` is then empty.
+  bool has_shape = true;
+};
+
+/// Where a model runs, and why.
+struct Placement {
+  std::string device{};  ///< "cpu" or "cuda:N".
+  std::string reason{};  ///< Why a better device is not in use. Empty if nothing fell back.
+};
+
+/// A loaded network. It is immutable and cheap to copy: share one between threads.
+class INFER_API Model {
+ public:
+  /// Reads, checks and optimises an ONNX file. Throws if any node in it cannot run.
+  static Model load(const std::filesystem::path& path, const Options& options = {});
+
+  [[nodiscard]] const std::vector<TensorInfo>& inputs() const noexcept;
+  [[nodiscard]] const std::vector<TensorInfo>& outputs() const noexcept;
+
+  /// The file's `metadata_props`.
+  [[nodiscard]] const std::map<std::string, std::string>& metadata() const noexcept;
+
+  [[nodiscard]] Placement placement() const;
+
+  /// Options::threads, with 0 resolved.
+  [[nodiscard]] int threads() const noexcept;
+
+ private:
+  friend class Engine;
+  explicit Model(std::shared_ptr<const class Engine> engine);
+
+  std::shared_ptr<const class Engine> engine_;
+};
+
+}  // namespace infer

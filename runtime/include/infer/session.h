@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "infer/export.h"
+#include "infer/inspect.h"
+#include "infer/model.h"
+#include "infer/tensor.h"
+
+namespace infer {
+
+/// The working memory for running a model. Use one session in each thread.
+/// Inputs and outputs are in the order of Model::inputs() and Model::outputs().
+class INFER_API Session {
+ public:
+  explicit Session(const Model& model);
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  /// Runs the model into new tensors.
+  std::vector<Tensor> run(std::span<const Tensor> inputs);
+
+  /// Runs the model into the caller's tensors, which must have the right types and shapes and may
+  /// not overlap each other or an input. Allocates nothing if the input shapes are the last run's.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+
+  /// Runs the model once and returns its plan, with the time that each step took.
+  Plan profile(std::span<const Tensor> inputs);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace infer

@@ -1,0 +1,52 @@
+#include "ops/operator.h"
+
+namespace infer {
+
+const TensorType& Call::type(std::size_t input) const {
+  require(has(input), "input {} is missing", input);
+  return graph.type(node.inputs[input]);
+}
+
+const Shape& Call::float_shape(std::size_t input) const {
+  if (type(input).element != DataType::float32) refuse("{} data", to_string(type(input).element));
+  return shape(input);
+}
+
+const Tensor& Call::constant(std::size_t input) const {
+  require(has(input), "input {} is missing", input);
+  const Tensor* tensor = graph.constant(node.inputs[input]);
+  if (tensor == nullptr) refuse("computing input {} at run time", input);
+  return *tensor;
+}
+
+Shape Call::integers(std::size_t input) const {
+  const Tensor& tensor = constant(input);
+  if (tensor.type() == DataType::int32) {
+    return {tensor.values<std::int32_t>().begin(), tensor.values<std::int32_t>().end()};
+  }
+  require(tensor.type() == DataType::int64, "input {} must hold integers", input);
+  return {tensor.values<int64_t>().begin(), tensor.values<int64_t>().end()};
+}
+
+float Call::scalar(std::size_t input) const {
+  require(element_count(float_shape(input)) == 1, "input {} must be one number", input);
+  return constant(input).values<float>()[0];
+}
+
+int64_t Call::output_pitch(int64_t channels) const {
+  const ValueId output = node.outputs[0];
+  return graph.values[output].home ? graph.pitch(output) : channels;
+}
+
+std::string refusal_from(std::string_view subject, const std::function<void()>& body) {
+  try {
+    body();
+    return {};
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::unsupported_model) return error.what();
+    fail(error.code() == ErrorCode::bad_argument ? ErrorCode::bad_model : error.code(), "{}: {}",
+         subject, error.what());
+  }
+}
+
+}  // namespace infer

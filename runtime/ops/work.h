@@ -1,0 +1,78 @@
+// The few kinds of float32 work that operators come down to. A back end implements these, and so
+// needs to know nothing of ONNX.
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "ops/geometry.h"
+#include "ops/strided_loop.h"
+
+namespace infer {
+
+/// Work that only the operator's plain evaluation describes, such as anything on integers.
+struct Plain {};
+
+/// The output is the first input under another shape, of any element type. It costs nothing.
+struct View {};
+
+/// `activation(alpha * a * b + beta * bias)` for each of a batch of matrices.
+struct MatrixProduct {
+  StridedLoop<3> batch;  ///< Offsets into a, b and the output.
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t depth = 1;
+  MatrixStrides a{};
+  MatrixStrides b{};
+  MatrixStrides bias{};
+  float alpha = 1;
+  float beta = 1;
+  Activation activation{};
+};
+
+/// An activation on its own.
+struct Mapping {
+  Activation activation;
+  int64_t count = 0;
+};
+
+/// `activation(a op b)`, with broadcasting.
+struct Arithmetic {
+  Operation operation = Operation::add;
+  StridedLoop<3> loop;  ///< Offsets into a, b and the output.
+  Activation activation{};
+};
+
+/// Normalises the middle axis of an `outer` x `length` x `inner` array.
+struct Softmax {
+  int64_t outer = 1;
+  int64_t length = 1;
+  int64_t inner = 1;
+  bool logarithm = false;
+};
+
+struct Mean {
+  StridedLoop<2> loop;  ///< Offsets into the input and the output, whose reduced axes stand still.
+  int64_t outputs = 1;
+  int64_t terms = 1;  ///< In each output.
+};
+
+/// Moves elements without changing them: transposes, slices, concatenations, padding.
+struct Rearrangement {
+  struct Copy {
+    StridedLoop<2> loop;  ///< Offsets into the input and the output.
+    std::size_t input = 0;
+    std::size_t output = 0;
+  };
+
+  std::vector<Copy> copies;
+  std::optional<Tensor> fill{};  ///< One element, written all over the output before the copies.
+  int64_t fill_count = 0;
+};
+
+/// Convolution and Pooling appear only for channels-last nodes.
+using Work = std::variant<Plain, View, Convolution, Pooling, MatrixProduct, Mapping, Arithmetic,
+                          Softmax, Mean, Rearrangement>;
+
+}  // namespace infer

@@ -1,0 +1,190 @@
+#include "arguments.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "terminal.h"
+
+namespace infer::cli {
+namespace {
+
+constexpr auto overview = R"(
+Other commands, each with its own --help:
+  infer run MODEL INPUT... --output-dir DIR   run raw tensors (.npy or .pb)
+  infer inspect MODEL                         show inputs, preprocessing, steps and memory
+  infer bench MODEL                           time the model
+
+Exit status: 0 done; 1 some inputs failed and the rest were done; 2 bad usage or a model
+that cannot be run; 3 the demanded device is unavailable.)";
+
+CLI::Validator at_least(int least) { return CLI::Range(least, 1'000'000).description(""); }
+
+template <typename Choice, typename Target>
+CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
+                        const std::map<std::string, Choice>& names, const std::string& help) {
+  std::string list;
+  for (const auto& [name, choice] : names) list += (list.empty() ? "" : "|") + name;
+  const auto set = [=, &target](const std::string& name) {
+    if (!names.contains(name)) throw CLI::ValidationError(flag, name + " is not one of " + list);
+    target = names.at(name);
+  };
+  return app.add_option_function<std::string>(flag, set, help)->type_name(list);
+}
+
+void add_size(CLI::App& app, const std::string& flag, std::optional<Preprocessing::Size>& target,
+              const std::string& help) {
+  const auto set = [=, &target](const std::string& text) {
+    const std::vector<std::string> sides = CLI::detail::split(text, 'x');
+    Preprocessing::Size size;
+    if (sides.size() > 2 || !CLI::detail::lexical_cast(sides.front(), size.height) ||
+        !CLI::detail::lexical_cast(sides.back(), size.width)) {
+      throw CLI::ValidationError(flag, text + " is not a size such as 224 or 240x320");
+    }
+    target = size;
+  };
+  app.add_option_function<std::string>(flag, set, help)->type_name("N|HxW");
+}
+
+void add_triple(CLI::App& app, const std::string& flag,
+                std::optional<std::array<double, 3>>& target, const std::string& help) {
+  const auto set = [=, &target](const std::string& text) {
+    const std::vector<std::string> parts = CLI::detail::split(text, ',');
+    target.emplace();
+    for (std::size_t c = 0; c < 3; ++c) {
+      if ((parts.size() != 1 && parts.size() != 3) ||
+          !CLI::detail::lexical_cast(CLI::detail::trim_copy(parts[c % parts.size()]), (*target)[c])) {
+        throw CLI::ValidationError(flag, text + " is neither one number nor three, as in 0.5,0.4,0.3");
+      }
+    }
+  };
+  app.add_option_function<std::string>(flag, set, help)->type_name("X|A,B,C");
+}
+
+void add_common_flags(CLI::App& app, Arguments& arguments) {
+  app.set_version_flag("--version", fmt::format("infer {}", version()));
+  app.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  app.add_option("--device", arguments.options.device, "Where to run")
+      ->type_name("auto|cpu|cuda|cuda:N")->envname("INFER_DEVICE");
+  app.add_option("--threads", arguments.options.threads, "Threads; by default, every usable core")
+      ->type_name("N")->envname("INFER_THREADS");
+  add_choice<Kernels>(app, "--kernels", arguments.options.kernels,
+                      {{"auto", Kernels::automatic}, {"eigen", Kernels::eigen}},
+                      "Tuned kernels, or the general Eigen path only")->envname("INFER_KERNELS");
+  app.add_flag("--json", arguments.json, "Print results as JSON");
+  app.add_flag("-q,--quiet", arguments.quiet, "Print no notices and no progress");
+  app.add_flag("-v,--verbose", arguments.verbose, "Say more on standard error");
+}
+
+void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
+  using P = Preprocessing;
+  app.add_option("--top", options.top, "Classes to show; 0 shows all (5)")
+      ->check(at_least(0))
+      ->type_name("K");
+  app.add_option_function<std::string>(
+         "--labels", [&](const std::string& path) { options.labels = path; },
+         "Class names: one on each line, or JSON")
+      ->type_name("FILE");
+  app.add_option("--max-pixels", options.max_pixels, "Refuse larger pictures (200000000)")
+      ->check(CLI::PositiveNumber.description(""))
+      ->type_name("N")
+      ->envname("INFER_MAX_PIXELS");
+
+  P& steps = options.preprocessing;
+  app.option_defaults()->group("Preprocessing, in place of the model's own");
+  add_size(app, "--size", steps.size, "What the model sees, if its input leaves that free");
+  add_size(app, "--resize", steps.resize, "The size before the centre crop");
+  app.add_option("--crop-fraction", steps.crop_fraction, "Or the crop's share of that size")
+      ->type_name("X");
+  add_choice<P::Fit>(app, "--fit", steps.fit,
+                     {{"cover", P::Fit::cover}, {"stretch", P::Fit::stretch}},
+                     "Keep the aspect ratio, or not");
+  add_choice<P::Filter>(app, "--filter", steps.filter,
+                        {{"nearest", P::Filter::nearest}, {"box", P::Filter::box},
+                         {"bilinear", P::Filter::bilinear}, {"hamming", P::Filter::hamming},
+                         {"bicubic", P::Filter::bicubic}, {"lanczos", P::Filter::lanczos}},
+                        "Pillow's resampling filter");
+  add_choice<P::Rounding>(app, "--crop-rounding", steps.crop_rounding,
+                          {{"even", P::Rounding::to_even}, {"down", P::Rounding::down}},
+                          "Of the crop's offset");
+  add_choice<P::Channels>(app, "--channels", steps.channels,
+                          {{"rgb", P::Channels::rgb}, {"bgr", P::Channels::bgr}}, "Their order");
+  app.add_option("--scale", steps.scale, "The input is (pixel * scale - mean) / std")->type_name("X");
+  add_triple(app, "--mean", steps.mean, "For all channels, or for each");
+  add_triple(app, "--std", steps.deviation, "For all channels, or for each");
+}
+
+void add_shape_flags(CLI::App& app, Arguments& arguments) {
+  app.add_option("--batch", arguments.batch, "The batch, if the model leaves it free (1)")
+      ->check(at_least(1))
+      ->type_name("N");
+  app.add_option("--shape", arguments.shapes, "An input's shape, such as 1x3x320x320; repeatable")
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->type_name("[NAME=]DIMS");
+}
+
+/// Adds the flags of the command that `word` names, or those of classifying if it names none.
+void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
+  add_common_flags(app, arguments);
+  if (word == "run") {
+    arguments.command = run_command;
+    app.description("Runs raw tensors and writes output_0.npy, output_1.npy, ... in graph order.");
+    app.add_option("INPUT", arguments.inputs, ".npy or .pb files, in graph order or as NAME=FILE")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->type_name("");
+    app.add_option("--output-dir", arguments.output_dir, "Created if it is missing")
+        ->required()
+        ->type_name("DIR");
+  } else if (word == "inspect") {
+    arguments.command = inspect_command;
+    app.description("Shows inputs, outputs, preprocessing, steps, memory and unsupported nodes.");
+    add_shape_flags(app, arguments);
+    add_classifier_flags(app, arguments.classifier);
+  } else if (word == "bench") {
+    arguments.command = bench_command;
+    app.description("Times the model on random inputs, after a warm-up.");
+    app.add_option("--runs", arguments.runs, "Timed runs (50)")->check(at_least(1))->type_name("N");
+    app.add_flag("--profile", arguments.profile, "Time each step too");
+    add_shape_flags(app, arguments);
+  } else {
+    arguments.command = classify_command;
+    app.description("Classifies pictures with an ONNX network.")->footer(overview);
+    app.add_option("IMAGE", arguments.inputs, "Files, folders, or - for standard input")
+        ->required()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->type_name("");
+    add_classifier_flags(app, arguments.classifier);
+  }
+}
+
+}  // namespace
+
+std::variant<Arguments, Status> parse_arguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App app("", "infer");
+  app.get_formatter()->column_width(38);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  add_command(app, argc > 1 ? argv[1] : "", arguments);
+  const int skipped = arguments.command == classify_command ? 0 : 1;
+  if (skipped == 1) app.name(fmt::format("infer {}", argv[1]));
+  try {
+    app.parse(argc - skipped, argv + skipped);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Status::done;
+  } catch (const CLI::ParseError& error) {
+    if (argc == 1) {
+      fmt::print(stderr, "{}", app.help());
+    } else {
+      print_error(fmt::format("{} (see '{} --help')", error.what(), app.get_name()));
+    }
+    return Status::cannot_run;
+  }
+  arguments.options.log = [quiet = arguments.quiet, verbose = arguments.verbose](
+                              LogLevel level, std::string_view message) {
+    if (level == LogLevel::debug ? verbose : !quiet) print_notice(message);
+  };
+  return arguments;
+}
+
+}  // namespace infer::cli

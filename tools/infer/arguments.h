@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "infer/infer.h"
+
+namespace infer::cli {
+
+enum class Status { done = 0, some_inputs_failed = 1, cannot_run = 2, device_unavailable = 3 };
+
+struct Arguments {
+  Status (*command)(const Arguments&) = nullptr;
+  std::string model;
+  std::vector<std::string> inputs;
+  Options options;
+  ClassifierOptions classifier;
+  bool json = false;
+  bool quiet = false;
+  bool verbose = false;
+
+  std::string output_dir;           // run
+  std::vector<std::string> shapes;  // inspect, bench
+  int batch = 0;                    // inspect, bench: 0 leaves it to the model
+  int runs = 50;                    // bench
+  bool profile = false;             // bench
+};
+
+/// The arguments, or the status to exit with after printing help, the version or a usage error.
+std::variant<Arguments, Status> parse_arguments(int argc, const char* const* argv);
+
+// The commands, a file each. They throw infer::Error if they cannot start.
+Status classify_command(const Arguments& arguments);
+Status run_command(const Arguments& arguments);
+Status inspect_command(const Arguments& arguments);
+Status bench_command(const Arguments& arguments);
+
+}  // namespace infer::cli

@@ -1,0 +1,104 @@
+// infer bench MODEL
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+
+#include "arguments.h"
+#include "input_shapes.h"
+#include "report.h"
+#include "terminal.h"
+
+namespace infer::cli {
+namespace {
+
+constexpr int warm_up_runs = 3;
+
+std::vector<Tensor> random_inputs(const Model& model, const std::vector<Shape>& shapes) {
+  std::minstd_rand random;
+  std::uniform_real_distribution<float> uniform(-1, 1);
+  std::vector<Tensor> inputs;
+  for (const TensorInfo& info : model.inputs()) {
+    Tensor& input = inputs.emplace_back(info.type, shapes[inputs.size()]);
+    if (info.type != DataType::float32) continue;
+    for (float& value : input.mutable_values<float>()) value = uniform(random);
+  }
+  return inputs;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+std::vector<double> time_runs(Session& session, const std::vector<Tensor>& inputs, int runs) {
+  using Clock = std::chrono::steady_clock;
+  std::vector<Tensor> outputs = session.run(inputs);
+  std::vector<double> milliseconds;
+  for (int run = -warm_up_runs; run < runs; ++run) {
+    const auto start = Clock::now();
+    session.run(inputs, outputs);
+    const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
+    if (run >= 0) milliseconds.push_back(elapsed.count());
+  }
+  return milliseconds;
+}
+
+/// The plan, with each step's median time.
+Plan profile_runs(Session& session, const std::vector<Tensor>& inputs, int runs) {
+  Plan plan;
+  std::vector<std::vector<double>> seconds;
+  for (int run = 0; run < runs; ++run) {
+    plan = session.profile(inputs);
+    seconds.resize(plan.steps.size());
+    for (std::size_t i = 0; i < seconds.size(); ++i) seconds[i].push_back(plan.steps[i].seconds);
+  }
+  for (std::size_t i = 0; i < seconds.size(); ++i) plan.steps[i].seconds = median(seconds[i]);
+  return plan;
+}
+
+}  // namespace
+
+Status bench_command(const Arguments& arguments) {
+  const Model model = Model::load(arguments.model, arguments.options);
+  const std::vector<Shape> shapes = choose_shapes(arguments, model);
+  Plan steps = plan(model, shapes);
+  const std::vector<Tensor> inputs = random_inputs(model, shapes);
+  Session session(model);
+  const std::vector<double> times = time_runs(session, inputs, arguments.runs);
+  if (arguments.profile) steps = profile_runs(session, inputs, arguments.runs);
+
+  double flops = 0;
+  for (const Plan::Step& step : steps.steps) flops += step.flops;
+  const double median_ms = median(times);
+  const double gflops = flops / median_ms / 1e6;
+  if (arguments.json) {
+    Json json;
+    add_placement(json, model.placement());
+    json.update({{"threads", model.threads()},
+                 {"runs", arguments.runs},
+                 {"input_shapes", shapes},
+                 {"min_ms", std::ranges::min(times)},
+                 {"median_ms", median_ms},
+                 {"max_ms", std::ranges::max(times)},
+                 {"gflops", gflops}});
+    if (arguments.profile) json["steps"] = steps_json(steps, true);
+    print_json(json);
+    return Status::done;
+  }
+
+  if (arguments.profile) {
+    print_steps(steps, true);
+    fmt::print("\n");
+  }
+  fmt::print("{}  {}\n", styled(printable(arguments.model), Style::bold),
+             styled(fmt::format("({}, threads: {}, runs: {})", model.placement().device,
+                                model.threads(), arguments.runs),
+                    Style::dim));
+  fmt::print("  median {:.3f} ms, min {:.3f} ms, max {:.3f} ms, {:.1f} GFLOP/s\n", median_ms,
+             std::ranges::min(times), std::ranges::max(times), gflops);
+  return Status::done;
+}
+
+}  // namespace infer::cli

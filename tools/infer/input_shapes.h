@@ -1,0 +1,20 @@
+// Matching arguments to a model's inputs. Both throw bad_argument.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "arguments.h"
+
+namespace infer::cli {
+
+/// One value for each input, or an empty one. An argument is NAME=VALUE, or else a value for the
+/// first input that no other argument names.
+std::vector<std::string> assign_to_inputs(const std::vector<std::string>& arguments,
+                                          const std::vector<TensorInfo>& inputs);
+
+/// A whole shape for each input: from --shape, or the model's own with --batch. A picture of free
+/// size gets the size that a classifier would use.
+std::vector<Shape> choose_shapes(const Arguments& arguments, const Model& model);
+
+}  // namespace infer::cli

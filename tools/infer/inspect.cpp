@@ -1,0 +1,160 @@
+// infer inspect MODEL
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "arguments.h"
+#include "input_shapes.h"
+#include "report.h"
+#include "terminal.h"
+
+namespace infer::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// As much as can be said of a model. A part that is missing has a note that says why.
+struct Findings {
+  Inspection file;
+  std::optional<Classifier::Setup> setup{};
+  std::string setup_note{};
+  std::optional<Plan> plan{};
+  std::string plan_note{};
+  std::vector<Shape> shapes{};
+  Placement placement{};
+  Status status = Status::done;
+};
+
+Findings examine(const Arguments& arguments) {
+  Findings findings{inspect(arguments.model)};
+  if (!findings.file.unsupported.empty()) {
+    findings.status = Status::cannot_run;
+    return findings;
+  }
+  Options options = arguments.options;
+  if (!arguments.verbose) options.log = nullptr;  // The report says what the notices would.
+  const Model model = Model::load(arguments.model, options);
+  try {
+    findings.setup = Classifier(model, arguments.classifier).setup();
+  } catch (const Error& error) {
+    findings.setup_note = error.what();
+    // Being no classifier is no fault, but labels or preprocessing that cannot work are.
+    if (error.code() != ErrorCode::unsupported_model && error.code() != ErrorCode::bad_input) {
+      findings.status = Status::cannot_run;
+    }
+  }
+  try {
+    findings.shapes = choose_shapes(arguments, model);
+  } catch (const Error& error) {
+    if (!arguments.shapes.empty()) throw;
+    findings.plan_note = error.what();
+    return findings;
+  }
+  findings.plan = plan(model, findings.shapes);
+  findings.placement = model.placement();
+  return findings;
+}
+
+Json tensors_json(const std::vector<TensorInfo>& tensors) {
+  Json list = Json::array();
+  for (const TensorInfo& tensor : tensors) {
+    list.push_back({{"name", tensor.name},
+                    {"type", to_string(tensor.type)},
+                    {"shape", tensor.has_shape ? Json(tensor.shape) : Json()}});
+  }
+  return list;
+}
+
+void print_as_json(const Findings& findings) {
+  Json json{{"opset", findings.file.opset},
+            {"producer", findings.file.producer},
+            {"inputs", tensors_json(findings.file.inputs)},
+            {"outputs", tensors_json(findings.file.outputs)},
+            {"unsupported", Json::array()}};
+  for (const auto& node : findings.file.unsupported) {
+    json["unsupported"].push_back({{"name", node.name}, {"op", node.op}, {"reason", node.reason}});
+  }
+  if (const auto& setup = findings.setup) {
+    json["classifier"] = {{"preprocessing", setup->summary},
+                          {"preprocessing_source", setup->preprocessing_source},
+                          {"labels", setup->labels},
+                          {"labels_source", setup->labels_source}};
+  }
+  if (const auto& plan = findings.plan) {
+    add_placement(json, findings.placement);
+    json["plan"] = {{"input_shapes", findings.shapes},
+                    {"output_shapes", plan->output_shapes},
+                    {"arena_bytes", plan->arena_bytes},
+                    {"peak_live_bytes", plan->peak_live_bytes},
+                    {"weight_bytes", plan->weight_bytes},
+                    {"steps", steps_json(*plan, false)}};
+  }
+  if (!findings.setup_note.empty()) json["classifier_error"] = findings.setup_note;
+  if (!findings.plan_note.empty()) json["plan_error"] = findings.plan_note;
+  print_json(json);
+}
+
+void print_heading(std::string_view title) { fmt::print("\n{}\n", styled(title, Style::bold)); }
+
+void print_section(std::string_view title, const Rows& rows) {
+  if (rows.empty()) return;
+  print_heading(title);
+  print_table(rows, "<<<", false);
+}
+
+Rows tensor_rows(const std::vector<TensorInfo>& tensors) {
+  Rows rows;
+  for (const TensorInfo& tensor : tensors) {
+    rows.push_back({tensor.name, std::string(to_string(tensor.type)),
+                    tensor.has_shape ? shape_text(tensor.shape) : "any shape"});
+  }
+  return rows;
+}
+
+void print_plan(const Findings& findings, const Plan& plan) {
+  std::string shapes;
+  for (const Shape& shape : findings.shapes) shapes += " " + shape_text(shape);
+  print_heading(fmt::format("Steps on {}{}{}", findings.placement.device,
+                            shapes.empty() ? "" : " for", shapes));
+  print_steps(plan, false);
+  print_section("Memory", {{"weights", bytes_text(plan.weight_bytes), "shared by all sessions"},
+                           {"arena", bytes_text(plan.arena_bytes), "for each session"},
+                           {"peak of live bytes", bytes_text(plan.peak_live_bytes),
+                            "the arena's lower bound"}});
+}
+
+void print_as_text(const std::string& model, const Findings& findings) {
+  const Inspection& file = findings.file;
+  fmt::print("{}  {}\n", styled(printable(model), Style::bold),
+             styled(fmt::format("(opset {}{}{})", file.opset, file.producer.empty() ? "" : ", ",
+                                printable(file.producer)),
+                    Style::dim));
+  print_section("Inputs", tensor_rows(file.inputs));
+  print_section("Outputs", tensor_rows(file.outputs));
+  Rows unsupported;
+  for (const auto& node : file.unsupported) unsupported.push_back({node.op, node.name, node.reason});
+  print_section("Unsupported nodes", unsupported);
+
+  if (const auto& setup = findings.setup) {
+    print_section("Preprocessing", {{setup->summary}, {"from " + setup->preprocessing_source}});
+    print_section("Labels", {{fmt::format("{} classes, from {}", setup->labels.size(),
+                                          setup->labels_source)}});
+  }
+  if (!findings.setup_note.empty()) print_section("Cannot classify", {{findings.setup_note}});
+  if (findings.plan) print_plan(findings, *findings.plan);
+  if (!findings.plan_note.empty()) print_section("Steps", {{findings.plan_note}});
+}
+
+}  // namespace
+
+Status inspect_command(const Arguments& arguments) {
+  const Findings findings = examine(arguments);
+  if (arguments.json) {
+    print_as_json(findings);
+  } else {
+    print_as_text(arguments.model, findings);
+  }
+  return findings.status;
+}
+
+}  // namespace infer::cli

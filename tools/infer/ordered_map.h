@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+namespace infer::cli {
+
+/// Calls `emit(work(item, worker))` for each item that `next()` gives until it gives none. The work
+/// runs on `workers` threads, the caller's included, yet results are emitted in order. Calls of
+/// `next` and `emit` never overlap. Only a few results a worker are ever held back, so memory is
+/// bounded. The first exception stops all work and is thrown on.
+template <typename Next, typename Work, typename Emit>
+void ordered_map(int workers, Next next, Work work, Emit emit) {
+  using Result = decltype(work(*next(), 0));
+  std::vector<std::optional<Result>> waiting(static_cast<std::size_t>(workers) * 16);
+  std::size_t started = 0;
+  std::size_t emitted = 0;
+  std::exception_ptr failure;
+  std::mutex mutex;
+  std::condition_variable changed;
+
+  const auto take_items = [&](int worker) {
+    std::unique_lock lock(mutex);
+    while (true) {
+      changed.wait(lock, [&] { return failure || started - emitted < waiting.size(); });
+      const auto item = failure ? std::nullopt : next();
+      if (!item) return;
+      auto& slot = waiting[started++ % waiting.size()];
+      lock.unlock();
+      Result result = work(*item, worker);
+      lock.lock();
+      slot = std::move(result);
+      while (auto& ready = waiting[emitted % waiting.size()]) {
+        if (!failure) emit(*ready);
+        ready.reset();
+        ++emitted;
+      }
+      changed.notify_all();
+    }
+  };
+  const auto serve = [&](int worker) {
+    try {
+      take_items(worker);
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      if (!failure) failure = std::current_exception();
+      changed.notify_all();
+    }
+  };
+
+  {
+    std::vector<std::jthread> threads;
+    for (int worker = 1; worker < workers; ++worker) threads.emplace_back(serve, worker);
+    serve(0);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace infer::cli

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace infer::cli {
+
+/// The pictures that the command line names, one at a time. Folders are entered recursively and in
+/// order of name, and only the listings on the way to the present file are in memory.
+///
+/// A file inside a folder is a picture if its content or its extension says so. Links to folders
+/// are followed only on the command line, so the walk cannot loop.
+class PictureWalk {
+ public:
+  struct Entry {
+    std::string path;
+    std::string fault{};  ///< Why a folder gave no pictures.
+  };
+
+  explicit PictureWalk(const std::vector<std::string>& arguments);
+
+  std::optional<Entry> next();
+
+  /// The files in folders that were passed over so far.
+  [[nodiscard]] std::size_t skipped() const { return skipped_; }
+
+ private:
+  struct Listing {
+    std::string folder;              // Empty for the command line.
+    std::vector<std::string> names;  // The next one last.
+    std::size_t given_before = 0;
+  };
+
+  std::optional<Entry> enter(const std::string& folder);
+  std::optional<Entry> visit(const std::string& path, bool named);
+
+  std::vector<Listing> stack_;
+  std::size_t given_ = 0;
+  std::size_t skipped_ = 0;
+};
+
+}  // namespace infer::cli

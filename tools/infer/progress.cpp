@@ -1,0 +1,32 @@
+#include "progress.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "terminal.h"
+
+namespace infer::cli {
+
+void Progress::advance() {
+  total_ = std::max(total_, ++done_);  // Files may have appeared since they were counted.
+  const auto now = Clock::now();
+  if (visible_ && now - drawn_ < std::chrono::milliseconds(100)) return;
+
+  const auto done = static_cast<double>(done_);
+  const double rate = done / std::chrono::duration<double>(now - start_).count();
+  const long left = std::lround(static_cast<double>(total_ - done_) / rate);
+  fmt::print(stderr, "\r▕{}▏ {}/{}  {:.0f} pictures/s  {}:{:02} left\x1b[K",
+             styled(bar(done / static_cast<double>(total_), 24), Style::green, stderr), done_,
+             total_, rate, left / 60, left % 60);
+  visible_ = true;
+  drawn_ = now;
+}
+
+void Progress::hide() {
+  if (visible_) std::fputs("\r\x1b[K", stderr);
+  visible_ = false;
+}
+
+}  // namespace infer::cli

@@ -1,0 +1,35 @@
+// Text for people. Results go to standard output, and all else to standard error.
+#pragma once
+
+#include <cstddef>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+namespace infer::cli {
+
+bool is_terminal(std::FILE* stream);
+
+enum class Style { bold = 1, dim = 2, red = 31, green = 32 };
+
+/// `text` in a style if `stream` is a terminal and NO_COLOR is unset, and as it is otherwise.
+std::string styled(std::string_view text, Style style, std::FILE* stream = stdout);
+
+/// `text` with its control characters escaped, so that a name can neither start a line of its own
+/// nor command the terminal.
+std::string printable(std::string_view text);
+
+/// Characters, not bytes.
+std::size_t text_width(std::string_view text);
+
+/// A bar that fills `fraction` of `width` columns, to an eighth of a column.
+std::string bar(double fraction, int width);
+
+/// One line each.
+void print_error(std::string_view message);
+void print_notice(std::string_view message);
+
+/// Throws if standard output has lost anything, as on a full disk.
+void flush_output();
+
+}  // namespace infer::cli
