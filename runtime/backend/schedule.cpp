@@ -129,7 +129,8 @@ Plan summarize(const Schedule& schedule, const ArenaLayout& layout) {
   for (const Task& task : schedule.tasks) {
     plan.steps.push_back(task.summary);
     for (const Operand& input : task.inputs) {
-      if (input.constant) constants[input.constant->bytes().data()] = input.constant->bytes().size();
+      if (input.constant)
+        constants[input.constant->bytes().data()] = input.constant->bytes().size();
     }
   }
   for (const auto& [address, bytes] : constants) plan.weight_bytes += bytes;

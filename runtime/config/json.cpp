@@ -16,8 +16,10 @@ Json parse_json(std::string_view text) {
       return true;
     });
   } catch (const Json::exception& error) {
-    const std::string_view what = error.what();  // "[json.exception.parse_error.101] parse error..."
-    fail(ErrorCode::bad_config, "not valid JSON in UTF-8: {:.200}", what.substr(what.find(' ') + 1));
+    const std::string_view what =
+        error.what();  // "[json.exception.parse_error.101] parse error..."
+    fail(ErrorCode::bad_config, "not valid JSON in UTF-8: {:.200}",
+         what.substr(what.find(' ') + 1));
   }
 }
 

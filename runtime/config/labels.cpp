@@ -18,7 +18,8 @@ std::string_view trimmed(std::string_view text) {
 /// "n01440764 tench" is a WordNet id and then the name.
 std::string_view without_synset(std::string_view line) {
   constexpr std::size_t id_length = 9;
-  const bool has_id = line.starts_with('n') && line.find_first_not_of("0123456789", 1) == id_length &&
+  const bool has_id = line.starts_with('n') &&
+                      line.find_first_not_of("0123456789", 1) == id_length &&
                       (line[id_length] == ' ' || line[id_length] == '\t');
   return has_id ? trimmed(line.substr(id_length)) : line;
 }
@@ -92,7 +93,8 @@ Labels parse_labels(std::string_view text) {
                        (content.starts_with('[') && after_bracket.find_first_of("\"'[") == 0);
   Labels labels = is_json ? labels_from_json(parse_json(text)) : labels_from_lines(text);
   if (labels.empty()) {
-    fail(ErrorCode::bad_config, "the JSON is neither a list of names nor a map from indices to names");
+    fail(ErrorCode::bad_config,
+         "the JSON is neither a list of names nor a map from indices to names");
   }
   return labels;
 }

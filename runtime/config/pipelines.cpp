@@ -34,12 +34,18 @@ std::optional<Choice> choice(const Json& config, std::string_view key, Names<Cho
 std::optional<Filter> filter(const Json& config, std::string_view key) {
   // The numbers are Pillow's.
   return choice<Filter>(config, key,
-                        {{"nearest", Filter::nearest}, {"0", Filter::nearest},
-                         {"lanczos", Filter::lanczos}, {"1", Filter::lanczos},
-                         {"bilinear", Filter::bilinear}, {"2", Filter::bilinear},
-                         {"bicubic", Filter::bicubic}, {"3", Filter::bicubic},
-                         {"box", Filter::box}, {"4", Filter::box},
-                         {"hamming", Filter::hamming}, {"5", Filter::hamming}});
+                        {{"nearest", Filter::nearest},
+                         {"0", Filter::nearest},
+                         {"lanczos", Filter::lanczos},
+                         {"1", Filter::lanczos},
+                         {"bilinear", Filter::bilinear},
+                         {"2", Filter::bilinear},
+                         {"bicubic", Filter::bicubic},
+                         {"3", Filter::bicubic},
+                         {"box", Filter::box},
+                         {"4", Filter::box},
+                         {"hamming", Filter::hamming},
+                         {"5", Filter::hamming}});
 }
 
 /// One number for all channels, or a list of one or three.
@@ -79,8 +85,9 @@ bool sizes_shortest_edge(const Json& config, bool crops) {
   if (value == nullptr || !value->is_number()) {
     return value != nullptr && member(*value, "shortest_edge") != nullptr;
   }
-  const std::string type = field<std::string>(config, "image_processor_type")
-                               .value_or(field<std::string>(config, "feature_extractor_type").value_or(""));
+  const std::string type =
+      field<std::string>(config, "image_processor_type")
+          .value_or(field<std::string>(config, "feature_extractor_type").value_or(""));
   return crops && !type.starts_with("DeiT") && !type.starts_with("Beit");
 }
 
@@ -118,13 +125,14 @@ std::string lowercase_entry(const std::map<std::string, std::string>& metadata, 
 }  // namespace
 
 Preprocessing from_timm(const Json& config) {
-  return {.size = size(config, "input_size"),
-          .crop_fraction = field<double>(config, "crop_pct").value_or(0.875),
-          .fit = choice<Fit>(config, "crop_mode", {{"center", Fit::cover}, {"squash", Fit::stretch}})
-                     .value_or(Fit::cover),
-          .filter = filter(config, "interpolation").value_or(Filter::bicubic),
-          .mean = triple(config, "mean").value_or(Triple{0.485, 0.456, 0.406}),
-          .deviation = triple(config, "std").value_or(Triple{0.229, 0.224, 0.225})};
+  return {
+      .size = size(config, "input_size"),
+      .crop_fraction = field<double>(config, "crop_pct").value_or(0.875),
+      .fit = choice<Fit>(config, "crop_mode", {{"center", Fit::cover}, {"squash", Fit::stretch}})
+                 .value_or(Fit::cover),
+      .filter = filter(config, "interpolation").value_or(Filter::bicubic),
+      .mean = triple(config, "mean").value_or(Triple{0.485, 0.456, 0.406}),
+      .deviation = triple(config, "std").value_or(Triple{0.229, 0.224, 0.225})};
 }
 
 Preprocessing from_hugging_face(const Json& config) {
@@ -147,9 +155,10 @@ Preprocessing from_own_format(const Json& config) {
           .crop_fraction = field<double>(config, "crop_fraction"),
           .fit = choice<Fit>(config, "fit", {{"cover", Fit::cover}, {"stretch", Fit::stretch}}),
           .filter = filter(config, "filter"),
-          .crop_rounding = choice<Rounding>(config, "crop_rounding",
-                                            {{"to_even", Rounding::to_even}, {"down", Rounding::down}}),
-          .channels = choice<Channels>(config, "channels", {{"rgb", Channels::rgb}, {"bgr", Channels::bgr}}),
+          .crop_rounding = choice<Rounding>(
+              config, "crop_rounding", {{"to_even", Rounding::to_even}, {"down", Rounding::down}}),
+          .channels = choice<Channels>(config, "channels",
+                                       {{"rgb", Channels::rgb}, {"bgr", Channels::bgr}}),
           .scale = field<double>(config, "scale"),
           .mean = triple(config, "mean"),
           .deviation = triple(config, "deviation")};

@@ -21,6 +21,7 @@ Preprocessing from_hugging_face(const nlohmann::json& config);
 Preprocessing from_own_format(const nlohmann::json& config);
 
 /// The model metadata of Ultralytics, or of ONNX's own convention for images.
-std::optional<Preprocessing> from_foreign_metadata(const std::map<std::string, std::string>& metadata);
+std::optional<Preprocessing> from_foreign_metadata(
+    const std::map<std::string, std::string>& metadata);
 
 }  // namespace infer

@@ -62,7 +62,8 @@ void check_recipe(const Preprocessing& recipe) {
     const double range = (255 * std::abs(*recipe.scale) + std::abs((*recipe.mean)[c])) /
                          std::abs((*recipe.deviation)[c]);
     if (!(range < 1e30)) {
-      fail(ErrorCode::bad_config, "the scale, mean and deviation must be finite, and the last not 0");
+      fail(ErrorCode::bad_config,
+           "the scale, mean and deviation must be finite, and the last not 0");
     }
   }
 }
@@ -71,7 +72,8 @@ void check_recipe(const Preprocessing& recipe) {
 
 Preprocessing default_preprocessing(const PictureInput& input) {
   if (input.channels == 1) return {};
-  if (input.channels_last) return {.mean = Triple{0.5, 0.5, 0.5}, .deviation = Triple{0.5, 0.5, 0.5}};
+  if (input.channels_last)
+    return {.mean = Triple{0.5, 0.5, 0.5}, .deviation = Triple{0.5, 0.5, 0.5}};
   return {.crop_fraction = 0.875,
           .fit = Fit::cover,
           .mean = Triple{0.485, 0.456, 0.406},
@@ -117,8 +119,9 @@ std::string recipe_text(const Preprocessing& recipe) {
   if (recipe.fit == Fit::cover || recipe.resize != recipe.size) {
     text += fmt::format(", crop {}x{}", recipe.size->height, recipe.size->width);
   }
-  text += fmt::format(", {} 0..{:g}", recipe.channels == Preprocessing::Channels::bgr ? "BGR" : "RGB",
-                      255 * *recipe.scale);
+  text +=
+      fmt::format(", {} 0..{:g}", recipe.channels == Preprocessing::Channels::bgr ? "BGR" : "RGB",
+                  255 * *recipe.scale);
   if (recipe.mean != Triple{0, 0, 0} || recipe.deviation != Triple{1, 1, 1}) {
     text += fmt::format(", mean {:g}, std {:g}", fmt::join(*recipe.mean, ","),
                         fmt::join(*recipe.deviation, ","));

@@ -24,7 +24,8 @@ struct ModelFiles {
 };
 
 /// `file` is the caller's labels file, or empty.
-std::optional<Sourced<Labels>> find_labels(const ModelFiles& files, const std::filesystem::path& file);
+std::optional<Sourced<Labels>> find_labels(const ModelFiles& files,
+                                           const std::filesystem::path& file);
 
 std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files);
 

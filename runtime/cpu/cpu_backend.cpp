@@ -69,7 +69,8 @@ class CpuExecutor final : public Executor {
 
   [[nodiscard]] void* writable(const Operand& operand, const Operands& buffers) const {
     const bool in_arena = operand.space == Operand::Space::arena;
-    return (in_arena ? block(operand.index) : buffers.out<std::byte>(operand.index)) + operand.offset;
+    return (in_arena ? block(operand.index) : buffers.out<std::byte>(operand.index)) +
+           operand.offset;
   }
 
   [[nodiscard]] const void* readable(const Operand& operand, const Operands& buffers) const {
@@ -88,7 +89,8 @@ class CpuExecutor final : public Executor {
     for (const Operand& input : task.inputs) inputs_.push_back(readable(input, buffers));
     for (const Operand& output : task.outputs) outputs_.push_back(writable(output, buffers));
     const Step& step = program_.steps_[index];
-    step.run({{inputs_, outputs_}, team, block(program_.first_scratch_ + index), step.scratch_bytes});
+    step.run(
+        {{inputs_, outputs_}, team, block(program_.first_scratch_ + index), step.scratch_bytes});
   }
 
   const CpuProgram& program_;

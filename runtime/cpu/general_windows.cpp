@@ -12,7 +12,8 @@ template <typename Sliding, typename Visit>
 void for_each_tap(const Sliding& work, int64_t pixel, const Visit& visit) {
   const int64_t x = pixel % work.x.output;
   const int64_t y = pixel / work.x.output % work.y.output;
-  const int64_t top = pixel / work.x.output / work.y.output * work.y.input + window_start(work.y, y);
+  const int64_t top =
+      pixel / work.x.output / work.y.output * work.y.input + window_start(work.y, y);
   const Range rows = inner_taps(work.y, y);
   const Range columns = inner_taps(work.x, x);
   for (int64_t i = rows.begin; i < rows.end; ++i) {
@@ -105,7 +106,8 @@ Step general_pooling(const Pooling& work, const GeneralKernels& kernels) {
                 const int64_t pixel = row * work.x.output + x;
                 const float scale = average_scale(work, row % work.y.output, x);
                 float* output = frame.out() + pixel * work.output_pitch;
-                std::fill_n(output, work.channels, max ? -std::numeric_limits<float>::infinity() : 0);
+                std::fill_n(output, work.channels,
+                            max ? -std::numeric_limits<float>::infinity() : 0);
                 for_each_tap(work, pixel, [&](int64_t /*tap*/, int64_t source) {
                   const float* input = frame.in() + source * work.input_pitch;
                   if (max) {

@@ -19,11 +19,11 @@ void copy_steps(const GeneralKernels& kernels, const StridedLoop<2>& loop, Range
       dimensions.size() > 1 ? dimensions[dimensions.size() - 2] : StridedLoop<2>::Dimension{};
   for (int64_t index = steps.begin; index < steps.end;) {
     const int64_t columns = std::min(row.length - index % row.length, steps.end - index);
-    const int64_t rows = columns < row.length
-                             ? 1
-                             : std::min({across.length - index / row.length % across.length,
-                                         (steps.end - index) / row.length,
-                                         divide_up(cached_elements, row.length)});
+    const int64_t rows =
+        columns < row.length
+            ? 1
+            : std::min({across.length - index / row.length % across.length,
+                        (steps.end - index) / row.length, divide_up(cached_elements, row.length)});
     const auto [from, to] = loop.at(index);
     kernels.copy(rows, columns, {input + from, {across.strides[0], row.strides[0]}},
                  {output + to, {across.strides[1], row.strides[1]}});
@@ -63,15 +63,16 @@ class GeneralLowering {
   }
 
   Step operator()(const Arithmetic& work) const {
-    return in_parts(work.loop.count(), 1, [work, &kernels = kernels_](const Frame& frame, Range range) {
-      const auto& strides = work.loop.row().strides;
-      work.loop.for_each_run(range, [&](const auto& at, int64_t length) {
-        float* output = frame.out() + at[2];
-        kernels.combine(work.operation, length, {frame.in(0) + at[0], strides[0]},
-                        {frame.in(1) + at[1], strides[1]}, output);
-        kernels.activate(work.activation, length, output, output);
-      });
-    });
+    return in_parts(work.loop.count(), 1,
+                    [work, &kernels = kernels_](const Frame& frame, Range range) {
+                      const auto& strides = work.loop.row().strides;
+                      work.loop.for_each_run(range, [&](const auto& at, int64_t length) {
+                        float* output = frame.out() + at[2];
+                        kernels.combine(work.operation, length, {frame.in(0) + at[0], strides[0]},
+                                        {frame.in(1) + at[1], strides[1]}, output);
+                        kernels.activate(work.activation, length, output, output);
+                      });
+                    });
   }
 
   Step operator()(const Softmax& work) const {
@@ -87,21 +88,21 @@ class GeneralLowering {
   }
 
   Step operator()(const Mean& work) const {
-    return {"eigen", [work, &kernels = kernels_](const Frame& frame) {
-              std::fill_n(frame.out(), work.outputs, 0.0F);
-              work.loop.for_each_run({0, work.loop.count()}, [&](const auto& at, int64_t length) {
-                const float* input = frame.in() + at[0];
-                float* sums = frame.out() + at[1];
-                if (work.loop.row().strides[1] == 0) {
-                  *sums += kernels.sum(length, input);
-                } else {
-                  kernels.combine(Operation::add, length, {sums}, {input}, sums);
-                }
-              });
-              const auto terms = static_cast<float>(work.terms);
-              kernels.combine(Operation::divide, work.outputs, {frame.out()}, {&terms, 0},
-                              frame.out());
-            }};
+    return {
+        "eigen", [work, &kernels = kernels_](const Frame& frame) {
+          std::fill_n(frame.out(), work.outputs, 0.0F);
+          work.loop.for_each_run({0, work.loop.count()}, [&](const auto& at, int64_t length) {
+            const float* input = frame.in() + at[0];
+            float* sums = frame.out() + at[1];
+            if (work.loop.row().strides[1] == 0) {
+              *sums += kernels.sum(length, input);
+            } else {
+              kernels.combine(Operation::add, length, {sums}, {input}, sums);
+            }
+          });
+          const auto terms = static_cast<float>(work.terms);
+          kernels.combine(Operation::divide, work.outputs, {frame.out()}, {&terms, 0}, frame.out());
+        }};
   }
 
   Step operator()(const Rearrangement& work) const {
@@ -110,7 +111,8 @@ class GeneralLowering {
       parts.push_back(lowering_.parts(copy.loop.count(), copy.loop.count() / 2));
     }
     return {"eigen", [=, &kernels = kernels_](const Frame& frame) {
-              if (work.fill) std::fill_n(frame.out(), work.fill_count, work.fill->values<float>()[0]);
+              if (work.fill)
+                std::fill_n(frame.out(), work.fill_count, work.fill->values<float>()[0]);
               for (std::size_t i = 0; i < parts.size(); ++i) {
                 const Rearrangement::Copy& copy = work.copies[i];
                 frame.team.for_each(parts[i], [&](int64_t part, int /*worker*/) {
@@ -144,9 +146,10 @@ class GeneralLowering {
       float* row = output.data + i * work.columns;
       std::fill_n(row, width, 0.0F);
       if (const float* bias = frame.in(bias_input)) {
-        kernels.combine(Operation::multiply, width, {&work.beta, 0},
-                        {submatrix(bias, work.bias, rows.begin + i, columns.begin).data, work.bias.column},
-                        row);
+        kernels.combine(
+            Operation::multiply, width, {&work.beta, 0},
+            {submatrix(bias, work.bias, rows.begin + i, columns.begin).data, work.bias.column},
+            row);
       }
     }
     kernels.multiply_add(height, width, work.depth, work.alpha,

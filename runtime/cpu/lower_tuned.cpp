@@ -24,11 +24,12 @@ Partition partition(const Convolution& work, const FilterFormat& format, const L
   const int64_t depth = format.taps * format.inputs;
   const int64_t tile_bytes = kernels.tile_pixels * format.inputs * int64_t{sizeof(float)};
   // With fewer than eight tiles, a panel would take longer to arrive than to use.
-  const int64_t block_tiles = std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles);
-  const int64_t wanted = divide_up(
-      lowering.parts(tiles * format.panels() * work.groups,
-                     pixels * depth * format.outputs * work.groups / kernels.lanes),
-      work.groups);
+  const int64_t block_tiles =
+      std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles);
+  const int64_t wanted =
+      divide_up(lowering.parts(tiles * format.panels() * work.groups,
+                               pixels * depth * format.outputs * work.groups / kernels.lanes),
+                work.groups);
 
   Partition result{.pixels = pixels,
                    .tiles = tiles,
@@ -104,7 +105,8 @@ Step depthwise_step(const Convolution& work, const Task& task, const Lowering& l
 }
 
 Step convolution_step(const Convolution& work, const Task& task, const Lowering& lowering) {
-  if (work.group_inputs == 1 && work.group_outputs == 1) return depthwise_step(work, task, lowering);
+  if (work.group_inputs == 1 && work.group_outputs == 1)
+    return depthwise_step(work, task, lowering);
   const int64_t taps = work.y.kernel * work.x.kernel;
   return dense_step(flatten_pointwise(work), task,
                     {.groups = work.groups,
@@ -158,7 +160,8 @@ Step pooling_step(const Pooling& work, const Task& task, const Lowering& lowerin
 }  // namespace
 
 std::optional<Step> lower_tuned(const Task& task, const Lowering& lowering) {
-  if (const auto* work = std::get_if<Pooling>(&task.work)) return pooling_step(*work, task, lowering);
+  if (const auto* work = std::get_if<Pooling>(&task.work))
+    return pooling_step(*work, task, lowering);
 
   const bool can_pack = task.constant(weights_input) != nullptr &&
                         (!task.has(bias_input) || task.constant(bias_input) != nullptr);

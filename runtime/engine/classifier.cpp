@@ -109,7 +109,8 @@ class Classifier::State {
       : settings(std::move(shared)),
         session_(settings->model),
         input_(settings->input.type, settings->setup.input_shape) {
-    for (const TensorType& type : settings->outputs) outputs_.emplace_back(type.element, type.shape);
+    for (const TensorType& type : settings->outputs)
+      outputs_.emplace_back(type.element, type.shape);
   }
 
   std::vector<Prediction> classify(std::span<const std::byte> bytes) {

@@ -37,7 +37,8 @@ UnsupportedNodes find_unsupported(const Network& network) {
   const auto has_free = [&](std::size_t first_axis) {
     return std::ranges::any_of(network.inputs, [&](const TensorInfo& input) {
       return input.shape.size() > first_axis &&
-             std::count(input.shape.begin() + static_cast<int64_t>(first_axis), input.shape.end(), -1) > 0;
+             std::count(input.shape.begin() + static_cast<int64_t>(first_axis), input.shape.end(),
+                        -1) > 0;
     });
   };
   // Exporters may declare a free batch and yet bake their example's into a Reshape.

@@ -53,7 +53,8 @@ class Session::State {
     prepare(inputs);
     check_outputs(inputs, outputs);
     for (std::size_t i = 0; i < inputs.size(); ++i) inputs_[i] = inputs[i].bytes().data();
-    for (std::size_t i = 0; i < outputs.size(); ++i) outputs_[i] = outputs[i].mutable_bytes().data();
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      outputs_[i] = outputs[i].mutable_bytes().data();
     executor_->run({inputs_, outputs_}, step_seconds);
   }
 
@@ -70,7 +71,8 @@ class Session::State {
              plan_->outputs[i].text(), type_of(outputs[i]).text());
       }
       const auto overlaps = [&](const Tensor& other) { return overlap(outputs[i], other); };
-      if (std::ranges::any_of(inputs, overlaps) || std::ranges::any_of(outputs.first(i), overlaps)) {
+      if (std::ranges::any_of(inputs, overlaps) ||
+          std::ranges::any_of(outputs.first(i), overlaps)) {
         fail(ErrorCode::bad_argument, "output '{}' overlaps another tensor of the run", name);
       }
     }

@@ -15,7 +15,8 @@ Tensor Tensor::load(const std::filesystem::path& path) {
       if (is_npy(bytes)) return parse_npy(bytes);
       if (auto tensor = parse_tensor_proto(bytes, path.parent_path())) return *tensor;
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::limit_exceeded || error.code() == ErrorCode::out_of_memory) throw;
+      if (error.code() == ErrorCode::limit_exceeded || error.code() == ErrorCode::out_of_memory)
+        throw;
       throw Error(ErrorCode::bad_input, error.what());
     }
     const std::string_view mistake = failed_download(bytes);

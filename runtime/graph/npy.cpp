@@ -111,11 +111,10 @@ Tensor parse_npy(std::string_view file) {
 }
 
 std::string npy_header(const TensorType& type) {
-  std::string dict = fmt::format(
-      "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-      element_size(type.element) == 1 ? '|' : '<',
-      std::ranges::find(type_codes, type.element, &TypeCode::type)->code,
-      fmt::join(type.shape, ", "), type.shape.size() == 1 ? "," : "");
+  std::string dict = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 element_size(type.element) == 1 ? '|' : '<',
+                                 std::ranges::find(type_codes, type.element, &TypeCode::type)->code,
+                                 fmt::join(type.shape, ", "), type.shape.size() == 1 ? "," : "");
   constexpr int64_t prefix = 10;
   dict.resize(round_up(prefix + std::ssize(dict) + 1, 64) - prefix - 1, ' ');
   dict += '\n';

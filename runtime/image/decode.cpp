@@ -62,8 +62,9 @@ std::string_view picture_format(std::span<const std::byte> head) noexcept {
 
 void check_pixel_limit(int64_t width, int64_t height, int64_t max_pixels) {
   if (width * height > max_pixels) {
-    fail(ErrorCode::limit_exceeded, "the picture is too large: {}x{} is past the limit of {} pixels",
-         width, height, max_pixels);
+    fail(ErrorCode::limit_exceeded,
+         "the picture is too large: {}x{} is past the limit of {} pixels", width, height,
+         max_pixels);
   }
 }
 

@@ -9,7 +9,8 @@ int exif_orientation(std::span<const std::byte> exif) {
   const auto number = [&](std::size_t offset, std::size_t size) {
     std::size_t value = 0;
     for (std::size_t i = 0; i < size && offset + size <= exif.size(); ++i) {
-      value = value * 256 + std::to_integer<std::size_t>(exif[offset + (big_endian ? i : size - 1 - i)]);
+      value = value * 256 +
+              std::to_integer<std::size_t>(exif[offset + (big_endian ? i : size - 1 - i)]);
     }
     return value;
   };
@@ -31,7 +32,8 @@ Picture turn_upright(Picture picture, int orientation) {
   if (orientation == upright) return picture;
   const bool swaps_axes = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const bool from_bottom =
+      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
 
   const std::uint8_t* corner =
       picture.pixel(from_right ? picture.width() - 1 : 0, from_bottom ? picture.height() - 1 : 0);

@@ -33,7 +33,8 @@ Picture resize_and_crop(const Picture& picture, const Preprocessing& recipe) {
 
 /// ITU-R 601 luma, in the fixed point of Pillow's mode "L".
 std::uint8_t luma(const std::uint8_t* rgb) {
-  return static_cast<std::uint8_t>((rgb[0] * 19595 + rgb[1] * 38470 + rgb[2] * 7471 + 0x8000) >> 16);
+  return static_cast<std::uint8_t>((rgb[0] * 19595 + rgb[1] * 38470 + rgb[2] * 7471 + 0x8000) >>
+                                   16);
 }
 
 template <typename T>
@@ -71,7 +72,11 @@ PictureInput PictureInput::of(const TensorInfo& input) {
       const auto side = [&](int axis) {
         return static_cast<int>(std::max<int64_t>(shape[last ? axis - 1 : axis], 0));
       };
-      return {input.type, last, std::max<int64_t>(shape[0], 1), channels == 1 ? 1 : 3, {side(2), side(3)}};
+      return {input.type,
+              last,
+              std::max<int64_t>(shape[0], 1),
+              channels == 1 ? 1 : 3,
+              {side(2), side(3)}};
     }
   }
   fail(ErrorCode::unsupported_model,

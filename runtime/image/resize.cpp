@@ -16,7 +16,9 @@ using Filter = Preprocessing::Filter;
 constexpr int fraction_bits = 22;  // With 8 for the pixel, this leaves 2 for sign and overshoot.
 constexpr std::int32_t one = 1 << fraction_bits;
 
-double sinc(double x) { return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi); }
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
+}
 
 double radius(Filter filter) {
   switch (filter) {
@@ -62,7 +64,8 @@ Sample filtered_sample(Filter filter, int64_t source_length, double scale, int64
   }
   Sample sample{first, {}};
   for (const double weight : exact) {
-    sample.weights.push_back(total == 0 ? 0 : static_cast<std::int32_t>(std::lround(weight / total * one)));
+    sample.weights.push_back(
+        total == 0 ? 0 : static_cast<std::int32_t>(std::lround(weight / total * one)));
   }
   return sample;
 }

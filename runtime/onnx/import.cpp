@@ -161,14 +161,16 @@ class GraphReader {
       --count;
     }
     for (int i = 0; i < count; ++i) {
-      node.outputs.push_back(proto.output(i).empty() ? graph_.add_value("") : find(proto.output(i)));
+      node.outputs.push_back(proto.output(i).empty() ? graph_.add_value("")
+                                                     : find(proto.output(i)));
     }
   }
 
   void read_node(onnx::NodeProto& proto) {
     if (proto.output().empty()) return;
-    Node node{is_standard(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type(),
-              proto.name().empty() ? proto.output(0) : proto.name()};
+    Node node{
+        is_standard(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type(),
+        proto.name().empty() ? proto.output(0) : proto.name()};
     node.refusal = refusal_from(node.title(), [&] {
       for (const std::string& name : proto.input()) {
         node.inputs.push_back(name.empty() ? no_value : find(name));

@@ -36,8 +36,8 @@ struct Convolution {
 struct Pooling {
   enum class Kind {
     max,
-    average,          ///< Over the taps inside the input.
-    padded_average,   ///< Over the taps inside the input and its padding.
+    average,         ///< Over the taps inside the input.
+    padded_average,  ///< Over the taps inside the input and its padding.
   };
 
   Kind kind = Kind::max;

@@ -12,10 +12,12 @@ void multiply(const MatrixProduct& work, const float* a, const float* b, const f
     for (int64_t j = 0; j < work.columns; ++j) {
       double sum = 0;
       for (int64_t k = 0; k < work.depth; ++k) {
-        sum += double{a[i * work.a.row + k * work.a.column]} * b[k * work.b.row + j * work.b.column];
+        sum +=
+            double{a[i * work.a.row + k * work.a.column]} * b[k * work.b.row + j * work.b.column];
       }
       sum *= work.alpha;
-      if (bias != nullptr) sum += double{work.beta} * bias[i * work.bias.row + j * work.bias.column];
+      if (bias != nullptr)
+        sum += double{work.beta} * bias[i * work.bias.row + j * work.bias.column];
       output[i * work.columns + j] = activate(work.activation, static_cast<float>(sum));
     }
   }
@@ -24,7 +26,8 @@ void multiply(const MatrixProduct& work, const float* a, const float* b, const f
 /// Completes `work` with the node's bias and activation.
 Binding product(const Call& call, MatrixProduct work, const Shape& output) {
   if (call.has(bias_input)) {
-    const Shape strides = broadcast_strides(call.float_shape(bias_input), {work.rows, work.columns});
+    const Shape strides =
+        broadcast_strides(call.float_shape(bias_input), {work.rows, work.columns});
     work.bias = {strides[0], strides[1]};
   }
   work.activation = call.node.activation;
@@ -86,7 +89,7 @@ Binding mat_mul(const Call& call) {
   if (call.rank(0) > 1) output.push_back(rows);
   if (call.rank(1) > 1) output.push_back(columns);
   element_count(output);  // Throws before a stride below could overflow.
-  if (b.empty()) {  // One b for the whole batch: a is a single tall matrix.
+  if (b.empty()) {        // One b for the whole batch: a is a single tall matrix.
     rows *= element_count(std::exchange(a, {}));
     batch.clear();
   }

@@ -157,9 +157,9 @@ Binding slice(const Call& call) {
   const Shape ends = call.integers(2);
   const Shape axes = call.has(3) ? call.integers(3) : all_axes(std::ssize(starts));
   const Shape steps = call.has(4) ? call.integers(4) : Shape(starts.size(), 1);
-  require(ends.size() == starts.size() && axes.size() == starts.size() &&
-              steps.size() == starts.size(),
-          "starts, ends, axes and steps differ in length");
+  require(
+      ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
+      "starts, ends, axes and steps differ in length");
   axis_flags(axes, call.rank());  // Throws if one is named twice.
 
   Shape shape = call.shape();
@@ -194,8 +194,8 @@ Binding gather(const Call& call) {
   const Shape output_strides = dense_strides(with_dimension(input, axis, std::ssize(indices)));
   Rearrangement work;
   for (const int64_t index : indices) {
-    require(-input[axis] <= index && index < input[axis], "index {} is outside an axis of {}", index,
-            input[axis]);
+    require(-input[axis] <= index && index < input[axis], "index {} is outside an axis of {}",
+            index, input[axis]);
     const int64_t from = (index < 0 ? index + input[axis] : index) * input_strides[axis];
     const int64_t to = std::ssize(work.copies) * output_strides[axis];
     work.copies.push_back(

@@ -31,7 +31,8 @@ Binding normalize_exponentials(const Call& call, bool logarithm) {
                      .logarithm = logarithm};
   return {{call.type()}, work, [work](const Operands& data) {
             for (int64_t line = 0; line < work.outer * work.inner; ++line) {
-              const int64_t start = line / work.inner * work.length * work.inner + line % work.inner;
+              const int64_t start =
+                  line / work.inner * work.length * work.inner + line % work.inner;
               normalize_line(work, data.in() + start, data.out() + start);
             }
           }};

@@ -11,9 +11,10 @@ namespace {
 Binding view(const Call& call, const Shape& shape) {
   require(element_count(shape) == call.type().count(), "{} cannot be reshaped to {}",
           shape_text(call.shape()), shape_text(shape));
-  return {{{call.type().element, shape}}, View{}, [size = call.type().bytes()](const Operands& data) {
-            std::copy_n(data.in<std::byte>(), size, data.out<std::byte>());
-          }};
+  return {
+      {{call.type().element, shape}}, View{}, [size = call.type().bytes()](const Operands& data) {
+        std::copy_n(data.in<std::byte>(), size, data.out<std::byte>());
+      }};
 }
 
 }  // namespace
@@ -46,8 +47,8 @@ Binding reshape(const Call& call) {
 Binding flatten(const Call& call) {
   auto axis = call.node.attribute<int64_t>("axis", 1);
   if (axis != call.rank()) axis = resolve_axis(axis, call.rank());
-  return view(call,
-              {count_between(call.shape(), 0, axis), count_between(call.shape(), axis, call.rank())});
+  return view(
+      call, {count_between(call.shape(), 0, axis), count_between(call.shape(), axis, call.rank())});
 }
 
 Binding squeeze(const Call& call) {

@@ -21,8 +21,9 @@ struct FeatureMap {
   [[nodiscard]] int64_t offset(int64_t image, int64_t channel, int64_t y, int64_t x) const {
     const int64_t height = extent.size() == 2 ? extent.front() : 1;
     const int64_t width = extent.back();
-    return layout == Layout::channels_last ? ((image * height + y) * width + x) * pitch + channel
-                                           : ((image * channels + channel) * height + y) * width + x;
+    return layout == Layout::channels_last
+               ? ((image * height + y) * width + x) * pitch + channel
+               : ((image * channels + channel) * height + y) * width + x;
   }
 
   /// Calls `visit(image, channel, y, x)` for every element.

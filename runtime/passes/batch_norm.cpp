@@ -73,7 +73,8 @@ std::optional<std::vector<double>> per_channel(const Tensor* operand, const Laye
   const std::span<const float> values = operand->values<float>();
   if (values.size() == 1) return std::vector<double>(layer.channels, values[0]);
   const int64_t axis = std::ssize(operand->shape()) - 1 - layer.trailing_axes;
-  if (axis < 0 || operand->shape()[axis] != layer.channels || std::ssize(values) != layer.channels) {
+  if (axis < 0 || operand->shape()[axis] != layer.channels ||
+      std::ssize(values) != layer.channels) {
     return std::nullopt;
   }
   return std::vector<double>(values.begin(), values.end());
@@ -129,7 +130,8 @@ void absorb(Graph& graph, Links& links, const Layer& layer, const Affine& affine
 void fold_batch_norm(Graph& graph) {
   Links links(graph);
   for (Node& node : graph.nodes) {
-    for (std::size_t side = 0; side < 2 && node.refusal.empty() && node.outputs.size() == 1; ++side) {
+    for (std::size_t side = 0; side < 2 && node.refusal.empty() && node.outputs.size() == 1;
+         ++side) {
       const auto layer = as_layer(graph, links.sole_source(node.input(side)));
       const auto affine = layer ? affine_after(graph, node, side, *layer) : std::nullopt;
       if (!affine) continue;

@@ -42,12 +42,14 @@ bool is_never_negative(const Graph& graph, const Node* producer) {
 }
 
 /// A pool ignores its own padding unless told to count it, so zeros are not always the same thing.
-bool pool_can_take(const Node& node, const Pooling& pool, const Shape& border, bool never_negative) {
+bool pool_can_take(const Node& node, const Pooling& pool, const Shape& border,
+                   bool never_negative) {
   const bool has_own = std::ranges::any_of(own_border(pool, border.size()), std::identity{});
   if (has_own || node.flag("ceil_mode")) return false;
   if (node.op == "AveragePool") return true;
   // Zeros cannot win a maximum over values that are never negative, if each window holds a value.
-  const int64_t narrowest = border.size() == 2 ? pool.x.kernel : std::min(pool.x.kernel, pool.y.kernel);
+  const int64_t narrowest =
+      border.size() == 2 ? pool.x.kernel : std::min(pool.x.kernel, pool.y.kernel);
   return node.op == "MaxPool" && never_negative && pool.x.dilation == 1 && pool.y.dilation == 1 &&
          std::ranges::max(border) < narrowest;
 }

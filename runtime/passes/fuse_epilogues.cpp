@@ -25,7 +25,10 @@ void recognise_swish(Graph& graph) {
       const Activation activation = as_activation(graph, *gate).value_or(Activation{});
       if (activation.kind == Kind::sigmoid) node = {"Swish", node.name, {x}, node.outputs};
       if (activation.kind == Kind::hard_sigmoid) {
-        node = {"HardSwish", node.name, {x}, node.outputs,
+        node = {"HardSwish",
+                node.name,
+                {x},
+                node.outputs,
                 {{"alpha", activation.alpha}, {"beta", activation.beta}}};
       }
     }

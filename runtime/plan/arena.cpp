@@ -31,7 +31,8 @@ Conflicts find_conflicts(std::span<const Block> blocks) {
   Conflicts conflicts{.of = std::vector<Indices>(blocks.size())};
   Indices alive;
   for (const std::size_t block : sorted_by(blocks, [](const Block& b) { return b.first; })) {
-    std::erase_if(alive, [&](std::size_t other) { return blocks[other].last < blocks[block].first; });
+    std::erase_if(alive,
+                  [&](std::size_t other) { return blocks[other].last < blocks[block].first; });
     int64_t live_bytes = blocks[block].bytes;
     for (const std::size_t other : alive) {
       conflicts.of[block].push_back(other);
@@ -82,10 +83,12 @@ ArenaLayout lay_out(std::span<const Block> blocks, int64_t alignment) {
   // The search stops within 2% of the bound, or after a few milliseconds' worth of conflicts.
   const int64_t good_enough = conflicts.peak_live_bytes + conflicts.peak_live_bytes / 50;
   std::minstd_rand random;  // Seeded by default, so a model always gets the same plan.
-  for (int64_t budget = 500'000; budget > 0 && best.bytes > good_enough; budget -= conflicts.count) {
+  for (int64_t budget = 500'000; budget > 0 && best.bytes > good_enough;
+       budget -= conflicts.count) {
     const auto highest = std::ranges::max_element(
         order, {}, [&](std::size_t block) { return layout.offsets[block] + aligned[block].bytes; });
-    const auto earlier = order.begin() + static_cast<int64_t>(random()) % (highest - order.begin() + 1);
+    const auto earlier =
+        order.begin() + static_cast<int64_t>(random()) % (highest - order.begin() + 1);
     std::rotate(earlier, highest, highest + 1);
     layout = place(aligned, conflicts, order);
     if (layout.bytes < best.bytes) best = layout;

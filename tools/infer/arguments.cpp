@@ -54,8 +54,10 @@ void add_triple(CLI::App& app, const std::string& flag,
     target.emplace();
     for (std::size_t c = 0; c < 3; ++c) {
       if ((parts.size() != 1 && parts.size() != 3) ||
-          !CLI::detail::lexical_cast(CLI::detail::trim_copy(parts[c % parts.size()]), (*target)[c])) {
-        throw CLI::ValidationError(flag, text + " is neither one number nor three, as in 0.5,0.4,0.3");
+          !CLI::detail::lexical_cast(CLI::detail::trim_copy(parts[c % parts.size()]),
+                                     (*target)[c])) {
+        throw CLI::ValidationError(flag,
+                                   text + " is neither one number nor three, as in 0.5,0.4,0.3");
       }
     }
   };
@@ -66,12 +68,15 @@ void add_common_flags(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", fmt::format("infer {}", version()));
   app.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
   app.add_option("--device", arguments.options.device, "Where to run")
-      ->type_name("auto|cpu|cuda|cuda:N")->envname("INFER_DEVICE");
+      ->type_name("auto|cpu|cuda|cuda:N")
+      ->envname("INFER_DEVICE");
   app.add_option("--threads", arguments.options.threads, "Threads; by default, every usable core")
-      ->type_name("N")->envname("INFER_THREADS");
+      ->type_name("N")
+      ->envname("INFER_THREADS");
   add_choice<Kernels>(app, "--kernels", arguments.options.kernels,
                       {{"auto", Kernels::automatic}, {"eigen", Kernels::eigen}},
-                      "Tuned kernels, or the general Eigen path only")->envname("INFER_KERNELS");
+                      "Tuned kernels, or the general Eigen path only")
+      ->envname("INFER_KERNELS");
   app.add_flag("--json", arguments.json, "Print results as JSON");
   app.add_flag("-q,--quiet", arguments.quiet, "Print no notices and no progress");
   app.add_flag("-v,--verbose", arguments.verbose, "Say more on standard error");
@@ -101,16 +106,20 @@ void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
                      {{"cover", P::Fit::cover}, {"stretch", P::Fit::stretch}},
                      "Keep the aspect ratio, or not");
   add_choice<P::Filter>(app, "--filter", steps.filter,
-                        {{"nearest", P::Filter::nearest}, {"box", P::Filter::box},
-                         {"bilinear", P::Filter::bilinear}, {"hamming", P::Filter::hamming},
-                         {"bicubic", P::Filter::bicubic}, {"lanczos", P::Filter::lanczos}},
+                        {{"nearest", P::Filter::nearest},
+                         {"box", P::Filter::box},
+                         {"bilinear", P::Filter::bilinear},
+                         {"hamming", P::Filter::hamming},
+                         {"bicubic", P::Filter::bicubic},
+                         {"lanczos", P::Filter::lanczos}},
                         "Pillow's resampling filter");
   add_choice<P::Rounding>(app, "--crop-rounding", steps.crop_rounding,
                           {{"even", P::Rounding::to_even}, {"down", P::Rounding::down}},
                           "Of the crop's offset");
   add_choice<P::Channels>(app, "--channels", steps.channels,
                           {{"rgb", P::Channels::rgb}, {"bgr", P::Channels::bgr}}, "Their order");
-  app.add_option("--scale", steps.scale, "The input is (pixel * scale - mean) / std")->type_name("X");
+  app.add_option("--scale", steps.scale, "The input is (pixel * scale - mean) / std")
+      ->type_name("X");
   add_triple(app, "--mean", steps.mean, "For all channels, or for each");
   add_triple(app, "--std", steps.deviation, "For all channels, or for each");
 }
@@ -132,7 +141,8 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
     arguments.command = run_command;
     app.description("Runs raw tensors and writes output_0.npy, output_1.npy, ... in graph order.");
     app.add_option("INPUT", arguments.inputs, ".npy or .pb files, in graph order or as NAME=FILE")
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->type_name("");
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->type_name("");
     app.add_option("--output-dir", arguments.output_dir, "Created if it is missing")
         ->required()
         ->type_name("DIR");
@@ -151,7 +161,8 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
     arguments.command = classify_command;
     app.description("Classifies pictures with an ONNX network.")->footer(overview);
     app.add_option("IMAGE", arguments.inputs, "Files, folders, or - for standard input")
-        ->required()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->required()
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
         ->type_name("");
     add_classifier_flags(app, arguments.classifier);
   }

@@ -102,7 +102,8 @@ Status classify_command(const Arguments& arguments) {
   std::vector<Classifier> classifiers(workers, Classifier(model, arguments.classifier));
   std::optional<Progress> progress;
   if (!arguments.quiet && is_terminal(stderr)) {
-    const std::size_t total = count_pictures(arguments.inputs, std::numeric_limits<std::size_t>::max());
+    const std::size_t total =
+        count_pictures(arguments.inputs, std::numeric_limits<std::size_t>::max());
     if (total > 1) progress.emplace(total);
   }
 

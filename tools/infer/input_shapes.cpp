@@ -14,7 +14,8 @@ Shape parse_shape(const std::string& text) {
   for (const char* next = text.data(); next <= end; ++next) {
     const auto parsed = std::from_chars(next, end, shape.emplace_back());
     next = parsed.ptr;
-    if (parsed.ec != std::errc{} || shape.back() < 0 || (next != end && *next != 'x' && *next != ',')) {
+    if (parsed.ec != std::errc{} || shape.back() < 0 ||
+        (next != end && *next != 'x' && *next != ',')) {
       throw Error(ErrorCode::bad_argument,
                   fmt::format("--shape: {} is not a shape such as 1x3x224x224", text));
     }
@@ -29,8 +30,9 @@ Shape own_shape(const TensorInfo& input, const Arguments& arguments, const Model
     try {
       shape = Classifier(model, arguments.classifier).setup().input_shape;
     } catch (const Error&) {
-      throw Error(ErrorCode::bad_argument,
-                  fmt::format("input '{}' has free dimensions; give them with --shape", input.name));
+      throw Error(
+          ErrorCode::bad_argument,
+          fmt::format("input '{}' has free dimensions; give them with --shape", input.name));
     }
   }
   return shape;
@@ -61,11 +63,11 @@ std::vector<std::string> assign_to_inputs(const std::vector<std::string>& argume
   for (const std::string& argument : unnamed) {
     const auto free = std::ranges::find(values, "");
     std::error_code error;
-    const bool misnamed = argument.find('=') != std::string::npos && !std::filesystem::exists(argument, error);
+    const bool misnamed =
+        argument.find('=') != std::string::npos && !std::filesystem::exists(argument, error);
     if (free == values.end() || misnamed) {
-      throw Error(ErrorCode::bad_argument,
-                  fmt::format("{} matches no input; the model takes {}", argument,
-                              inputs.empty() ? "none" : names));
+      throw Error(ErrorCode::bad_argument, fmt::format("{} matches no input; the model takes {}",
+                                                       argument, inputs.empty() ? "none" : names));
     }
     *free = argument;
   }

@@ -82,12 +82,10 @@ void print_as_json(const Findings& findings) {
   }
   if (const auto& plan = findings.plan) {
     add_placement(json, findings.placement);
-    json["plan"] = {{"input_shapes", findings.shapes},
-                    {"output_shapes", plan->output_shapes},
-                    {"arena_bytes", plan->arena_bytes},
-                    {"peak_live_bytes", plan->peak_live_bytes},
-                    {"weight_bytes", plan->weight_bytes},
-                    {"steps", steps_json(*plan, false)}};
+    json["plan"] = {
+        {"input_shapes", findings.shapes},    {"output_shapes", plan->output_shapes},
+        {"arena_bytes", plan->arena_bytes},   {"peak_live_bytes", plan->peak_live_bytes},
+        {"weight_bytes", plan->weight_bytes}, {"steps", steps_json(*plan, false)}};
   }
   if (!findings.setup_note.empty()) json["classifier_error"] = findings.setup_note;
   if (!findings.plan_note.empty()) json["plan_error"] = findings.plan_note;
@@ -132,13 +130,15 @@ void print_as_text(const std::string& model, const Findings& findings) {
   print_section("Inputs", tensor_rows(file.inputs));
   print_section("Outputs", tensor_rows(file.outputs));
   Rows unsupported;
-  for (const auto& node : file.unsupported) unsupported.push_back({node.op, node.name, node.reason});
+  for (const auto& node : file.unsupported)
+    unsupported.push_back({node.op, node.name, node.reason});
   print_section("Unsupported nodes", unsupported);
 
   if (const auto& setup = findings.setup) {
     print_section("Preprocessing", {{setup->summary}, {"from " + setup->preprocessing_source}});
-    print_section("Labels", {{fmt::format("{} classes, from {}", setup->labels.size(),
-                                          setup->labels_source)}});
+    print_section(
+        "Labels",
+        {{fmt::format("{} classes, from {}", setup->labels.size(), setup->labels_source)}});
   }
   if (!findings.setup_note.empty()) print_section("Cannot classify", {{findings.setup_note}});
   if (findings.plan) print_plan(findings, *findings.plan);

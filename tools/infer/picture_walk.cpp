@@ -14,12 +14,14 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_named_as_picture(const fs::path& path) {
-  constexpr auto extensions = std::to_array<std::string_view>(
-      {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"});
+  constexpr auto extensions =
+      std::to_array<std::string_view>({".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg",
+                                       ".jpg", ".png", ".tif", ".tiff", ".webp"});
   std::string extension = path.extension().string();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   // macOS leaves a "._name.jpg" of attributes beside each file that it copies.
-  return std::ranges::count(extensions, extension) > 0 && !path.filename().string().starts_with("._");
+  return std::ranges::count(extensions, extension) > 0 &&
+         !path.filename().string().starts_with("._");
 }
 
 bool starts_as_picture(const fs::path& path) {

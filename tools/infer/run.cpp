@@ -14,8 +14,8 @@ Status run_command(const Arguments& arguments) {
   std::vector<Tensor> inputs;
   for (const std::string& file : assign_to_inputs(arguments.inputs, model.inputs())) {
     if (file.empty()) {
-      throw Error(ErrorCode::bad_argument,
-                  fmt::format("no file is given for input '{}'", model.inputs()[inputs.size()].name));
+      throw Error(ErrorCode::bad_argument, fmt::format("no file is given for input '{}'",
+                                                       model.inputs()[inputs.size()].name));
     }
     inputs.push_back(Tensor::load(file));
   }
@@ -36,7 +36,8 @@ Status run_command(const Arguments& arguments) {
     const std::string& name = model.outputs()[i].name;
     const std::string type(to_string(outputs[i].type()));
     outputs[i].save(file);
-    json["outputs"].push_back({{"name", name}, {"type", type}, {"shape", outputs[i].shape()}, {"file", file}});
+    json["outputs"].push_back(
+        {{"name", name}, {"type", type}, {"shape", outputs[i].shape()}, {"file", file}});
     rows.push_back({file, name, type, shape_text(outputs[i].shape()),
                     fmt::format("({})", model.placement().device)});
   }

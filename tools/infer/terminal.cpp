@@ -51,7 +51,8 @@ std::string printable(std::string_view text) {
 }
 
 std::size_t text_width(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; });
+  return std::ranges::count_if(
+      text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; });
 }
 
 std::string bar(double fraction, int width) {

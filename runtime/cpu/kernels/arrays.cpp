@@ -69,8 +69,9 @@ void combine(Operation operation, int64_t count, Strided<const float> a, Strided
 }
 
 void accumulate(int64_t count, const float* a, Strided<const float> b, float* sums) {
-  with_array(b, count,
-             [&](const auto& factors) { Array::Map(sums, count) += Array::Map(a, count) * factors; });
+  with_array(b, count, [&](const auto& factors) {
+    Array::Map(sums, count) += Array::Map(a, count) * factors;
+  });
 }
 
 void maximize(int64_t count, const float* values, float* largest) {
@@ -85,8 +86,8 @@ void softmax(int64_t count, const float* input, float* output, int64_t stride, b
   if (stride == 1) {
     normalize(Array::Map(input, count), Array::Map(output, count), logarithm);
   } else {
-    normalize(StridedMap<const Array>(input, count, stride), StridedMap<Array>(output, count, stride),
-              logarithm);
+    normalize(StridedMap<const Array>(input, count, stride),
+              StridedMap<Array>(output, count, stride), logarithm);
   }
 }
 

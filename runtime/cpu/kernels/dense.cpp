@@ -75,7 +75,8 @@ using TileKernel = decltype(&multiply_tile<1, 1>);
 TileKernel tile_kernel(int64_t pixels, int64_t vectors) {
   static constexpr auto table = []<int... I>(std::integer_sequence<int, I...>) {
     return std::array{&multiply_tile<I / tile_vectors + 1, I % tile_vectors + 1>...};
-  }(std::make_integer_sequence<int, tile_pixels * tile_vectors>{});
+  }
+  (std::make_integer_sequence<int, tile_pixels * tile_vectors>{});
   return table[(pixels - 1) * tile_vectors + vectors - 1];
 }
 
@@ -183,13 +184,15 @@ void dense(const Convolution& work, const ConvolutionData& data, Range pixels, R
   const int64_t lookahead_step = tile_channels * int64_t{sizeof(float)} / count;
   for (int64_t index = panels.begin; index < panels.end; ++index) {
     const float* panel = data.filter + index * panel_size;
-    const auto* next = reinterpret_cast<const char*>(index < last_panel ? panel + panel_size : panel);
+    const auto* next =
+        reinterpret_cast<const char*>(index < last_panel ? panel + panel_size : panel);
     const int64_t channel = index * tile_channels;
     const int64_t channels = std::min<int64_t>(tile_channels, work.group_outputs - channel);
     for (int64_t t = 0; t < count; ++t) {
       const Tile& tile = tiles[t];
-      Destination to{{nullptr, work.residual_pitch},
-                     {data.output + tile.first_pixel * work.output_pitch + channel, work.output_pitch}};
+      Destination to{
+          {nullptr, work.residual_pitch},
+          {data.output + tile.first_pixel * work.output_pitch + channel, work.output_pitch}};
       if (data.residual != nullptr) {
         to.residual.data = data.residual + tile.first_pixel * work.residual_pitch + channel;
       }

@@ -136,16 +136,17 @@ void depthwise(const Convolution& work, const ConvolutionData& data, Range rows)
   const int64_t width = work.x.output;
   for (int64_t index = rows.begin; index < rows.end; ++index) {
     const int64_t y = index % work.y.output;
-    const Row row{
-        .work = work,
-        .image = data.input + index / work.y.output * work.y.input * work.x.input * work.input_pitch,
-        .filter = data.filter,
-        .residual =
-            data.residual != nullptr ? data.residual + index * width * work.residual_pitch : nullptr,
-        .output = data.output + index * width * work.output_pitch,
-        .top = window_start(work.y, y),
-        .taps = inner_taps(work.y, y),
-        .bounds = Bounds(work.activation)};
+    const Row row{.work = work,
+                  .image = data.input +
+                           index / work.y.output * work.y.input * work.x.input * work.input_pitch,
+                  .filter = data.filter,
+                  .residual = data.residual != nullptr
+                                  ? data.residual + index * width * work.residual_pitch
+                                  : nullptr,
+                  .output = data.output + index * width * work.output_pitch,
+                  .top = window_start(work.y, y),
+                  .taps = inner_taps(work.y, y),
+                  .bounds = Bounds(work.activation)};
     convolve_vectors(row);
     for (int64_t channel = work.groups / lanes * lanes; channel < work.groups; ++channel) {
       for (int64_t x = 0; x < width; ++x) convolve_pixel<float>(row, x, channel);

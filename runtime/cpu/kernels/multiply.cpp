@@ -40,7 +40,8 @@ void multiply_blocks(float alpha, const A& a, const B& b, Map<Dense<Eigen::RowMa
         auto sums = c.block(i, j, rows, columns);
         const auto left = a.block(i, k, rows, depth);
         const auto right = b.block(k, j, depth, columns);
-        if (rows == 1 || columns == 1) {  // Eigen's vector path would copy `alpha * left` to the heap.
+        if (rows == 1 ||
+            columns == 1) {  // Eigen's vector path would copy `alpha * left` to the heap.
           sums += alpha * left.lazyProduct(right);
         } else {
           sums.noalias() += alpha * left * right;

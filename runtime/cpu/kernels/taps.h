@@ -30,9 +30,10 @@ static constexpr Range inner_taps(const Axis& axis, int64_t output) {
 /// What the sum over the window of output (y, x) is multiplied by to give its average.
 static constexpr float average_scale(const Pooling& work, int64_t y, int64_t x) {
   const auto counted = [&](const Axis& axis, int64_t output) {
-    const Range taps = work.kind == Pooling::Kind::padded_average
-                           ? taps_within(axis, output, {-axis.pad_before, axis.input + axis.pad_after})
-                           : inner_taps(axis, output);
+    const Range taps =
+        work.kind == Pooling::Kind::padded_average
+            ? taps_within(axis, output, {-axis.pad_before, axis.input + axis.pad_after})
+            : inner_taps(axis, output);
     return taps.end - taps.begin;
   };
   const int64_t count = counted(work.y, y) * counted(work.x, x);

@@ -73,7 +73,7 @@ class INFER_API Classifier {
   /// What the classifier settled on, and where it found it.
   struct Setup {
     Preprocessing preprocessing{};  ///< Every field is set, but for `crop_fraction`.
-    std::string summary{};  ///< The same in one line, for people.
+    std::string summary{};          ///< The same in one line, for people.
     std::string preprocessing_source{};
     Shape input_shape{};
     std::vector<std::string> labels{};
@@ -93,8 +93,8 @@ class INFER_API Classifier {
 
   /// The same for a string, or for a vector or span of any kind of byte.
   template <std::ranges::contiguous_range Bytes>
-    requires(sizeof(std::ranges::range_value_t<Bytes>) == 1)
-  std::vector<Prediction> classify(const Bytes& picture) {
+  requires(sizeof(std::ranges::range_value_t<Bytes>) ==
+           1) std::vector<Prediction> classify(const Bytes& picture) {
     return classify(std::span<const std::byte>(std::as_bytes(std::span(picture))));
   }
 

@@ -1,0 +1,31 @@
+#include "support/scratch_folder.h"
+
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+
+#include "base/file.h"
+
+namespace infer::test {
+
+namespace fs = std::filesystem;
+
+ScratchFolder::ScratchFolder() {
+  std::string name = (fs::temp_directory_path() / "infer-test-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path ScratchFolder::write(const fs::path& name, std::string_view contents) {
+  fs::path file = path_ / name;
+  fs::create_directories(file.parent_path());
+  write_file(file, {as_bytes(contents)});
+  return file;
+}
+
+}  // namespace infer::test
