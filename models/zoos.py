@@ -30,7 +30,9 @@ def timm_labels(network: torch.nn.Module) -> list[str]:
     if names := network.pretrained_cfg.get("label_names"):
         return list(names)
     if subset := timm.data.infer_imagenet_subset(network):
-        return list(map(timm.data.ImageNetInfo(subset).index_to_description, range(network.num_classes)))
+        return list(
+            map(timm.data.ImageNetInfo(subset).index_to_description, range(network.num_classes))
+        )
     return []
 
 
