@@ -17,4 +17,27 @@ function(add_infer_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 
+find_path(INFER_ONNX_TEST_DATA node/test_relu/model.onnx PATHS /usr/share/libonnx-testdata/data
+          DOC "ONNX's backend test data" REQUIRED)
+add_infer_test(engine_tests
+  base/threads_test.cpp cpu/kernels_test.cpp engine/session_test.cpp graph/tensor_test.cpp
+  onnx/import_test.cpp ops/conformance_test.cpp ops/values_test.cpp passes/passes_test.cpp
+  plan/arena_test.cpp support/allocations.cpp support/harness.cpp support/random_graph.cpp)
+target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}"
+                           INFER_SANITIZED=$<BOOL:${INFER_SANITIZERS}>)
+
 include(picture_tests.cmake)
+
+# Two proofs that AVX2 code stays behind its check. Sanitizers add symbols, and defeat the emulator.
+if(TARGET infer_kernels_avx2 AND NOT INFER_SANITIZERS)
+  add_test(NAME InstructionSets.ShareNoSymbol
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DINSTRUCTION_SET=avx2
+                   "-DOBJECTS=$<TARGET_OBJECTS:infer_kernels_avx2>"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/cpu/separate_symbols.cmake)
+  find_program(INFER_QEMU qemu-x86_64)
+  if(INFER_QEMU)
+    add_test(NAME InstructionSets.RunOnAProcessorWithoutAvx
+             COMMAND ${INFER_QEMU} -cpu Nehalem $<TARGET_FILE:engine_tests>
+                     --gtest_filter=Conformance.*:Passes.*)
+  endif()
+endif()

@@ -6,8 +6,9 @@
 
 namespace infer {
 
-std::shared_ptr<const CompiledPlan> Compiler::compile(std::span<const TensorType> inputs) {
-  const std::scoped_lock lock(mutex_);
+std::shared_ptr<const CompiledPlan> Compiler::compile(
+    std::span<const TensorType> inputs, const std::function<void(const Plan&)>& on_new) {
+  std::unique_lock lock(mutex_);
   const auto cached = std::ranges::find_if(
       recent_, [&](const auto& plan) { return std::ranges::equal(plan->inputs, inputs); });
   if (cached != recent_.end()) {
@@ -25,6 +26,8 @@ std::shared_ptr<const CompiledPlan> Compiler::compile(std::span<const TensorType
   plan->program = backend_->compile(std::move(schedule));
   recent_.push_front(plan);
   if (recent_.size() > cached_plans) recent_.pop_back();
+  lock.unlock();
+  on_new(plan->program->plan());
   return plan;
 }
 

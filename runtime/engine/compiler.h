@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -27,7 +28,9 @@ class Compiler {
 
   [[nodiscard]] std::string device() const { return backend_->device(); }
 
-  std::shared_ptr<const CompiledPlan> compile(std::span<const TensorType> inputs);
+  /// Calls `on_new` if the plan had to be made.
+  std::shared_ptr<const CompiledPlan> compile(std::span<const TensorType> inputs,
+                                              const std::function<void(const Plan&)>& on_new);
 
  private:
   const Graph& graph_;

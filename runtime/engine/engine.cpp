@@ -63,11 +63,10 @@ std::shared_ptr<const CompiledPlan> Engine::plan_for(std::span<const TensorType>
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) check_input(network_.inputs[i], inputs[i]);
   try {
-    auto compiled = compiler_.compile(inputs);
-    const Plan& plan = compiled->program->plan();
-    log(LogLevel::debug, fmt::format("plan for {}: {} steps in an arena of {} bytes",
-                                     list_types(inputs), plan.steps.size(), plan.arena_bytes));
-    return compiled;
+    return compiler_.compile(inputs, [&](const Plan& plan) {
+      log(LogLevel::debug, fmt::format("planned for {}: {} steps in an arena of {} bytes",
+                                       list_types(inputs), plan.steps.size(), plan.arena_bytes));
+    });
   } catch (const Error& error) {
     if (error.code() != ErrorCode::bad_model) throw;
     fail(ErrorCode::bad_input, "the model cannot take {}: {}", list_types(inputs), error.what());

@@ -8,8 +8,11 @@ namespace {
 
 using Array = Eigen::ArrayXf;
 using Grid = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-template <typename T>
-using StridedMap = Eigen::Map<T, Eigen::Unaligned, Eigen::InnerStride<>>;
+
+template <typename Float>
+auto strided(Float* data, int64_t count, int64_t stride) {
+  return Array::Map(data, count, Eigen::InnerStride<>(stride));
+}
 
 /// Calls `visit` with the most vectorisable expression for `values`.
 template <typename Visit>
@@ -19,7 +22,7 @@ void with_array(Strided<const float> values, int64_t count, const Visit& visit) 
   } else if (values.stride == 0) {
     visit(Array::Constant(count, *values.data));
   } else {
-    visit(StridedMap<const Array>(values.data, count, values.stride));
+    visit(strided(values.data, count, values.stride));
   }
 }
 
@@ -44,9 +47,8 @@ void copy(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float>
         Grid::Map(from.data, rows, columns, Eigen::OuterStride<>(from_row));
   } else if (columns >= rows) {
     for (int64_t i = 0; i < rows; ++i) {
-      with_array({from.data + i * from_row, from_column}, columns, [&](const auto& row) {
-        StridedMap<Array>(to.data + i * to_row, columns, to_column) = row;
-      });
+      with_array({from.data + i * from_row, from_column}, columns,
+                 [&](const auto& row) { strided(to.data + i * to_row, columns, to_column) = row; });
     }
   } else {  // The longer side makes the better inner loop.
     copy(columns, rows, {from.data, {from_column, from_row}}, {to.data, {to_column, to_row}});
@@ -86,8 +88,7 @@ void softmax(int64_t count, const float* input, float* output, int64_t stride, b
   if (stride == 1) {
     normalize(Array::Map(input, count), Array::Map(output, count), logarithm);
   } else {
-    normalize(StridedMap<const Array>(input, count, stride),
-              StridedMap<Array>(output, count, stride), logarithm);
+    normalize(strided(input, count, stride), strided(output, count, stride), logarithm);
   }
 }
 

@@ -1,0 +1,105 @@
+#include <gmock/gmock.h>
+#include <sched.h>
+
+#include <fstream>
+#include <limits>
+#include <string>
+#include <thread>
+
+#include "base/thread_pool.h"
+#include "infer/model.h"
+#include "support/scratch_folder.h"
+
+namespace infer::test {
+namespace {
+
+/// Runs a loop that cannot end until every thread of the pool holds one of its indices.
+template <typename Body>
+void on_every_worker(ThreadPool& pool, const Body& body) {
+  std::atomic<int> arrived{0};
+  Team(pool).for_each(pool.size(), [&](int64_t /*index*/, int worker) {
+    ++arrived;
+    while (arrived < pool.size()) std::this_thread::yield();
+    body(worker);
+  });
+}
+
+bool keeps_denormals() {
+  volatile float smallest = std::numeric_limits<float>::min();
+  volatile float half = smallest / 2;
+  return half > 0;
+}
+
+TEST(ThreadPool, VisitsEachIndexOnceAndShowsItsWritesToTheNextLoop) {
+  ThreadPool pool(4);
+  Team team(pool);
+  std::vector<int> visits(97);
+  for (int count = 0; count <= 97; ++count) {
+    team.for_each(count, [&](int64_t index, int /*worker*/) { ++visits[index]; });
+  }
+  for (int index = 0; index < 97; ++index) EXPECT_EQ(visits[index], 97 - index);
+}
+
+TEST(ThreadPool, ASecondTeamWorksAlone) {
+  ThreadPool pool(3);
+  const Team first(pool);
+  std::vector<std::thread::id> threads;
+  Team(pool).for_each(50, [&](int64_t, int) { threads.push_back(std::this_thread::get_id()); });
+  EXPECT_EQ(threads, std::vector(50, std::this_thread::get_id()));
+}
+
+TEST(ThreadPool, FlushesDenormalsInEveryWorkerAndRestoresTheCallers) {
+  ThreadPool pool(3);
+  std::vector<int> kept(3, -1);
+  on_every_worker(pool, [&](int worker) { kept[worker] = keeps_denormals() ? 1 : 0; });
+  EXPECT_THAT(kept, testing::Each(0));
+  EXPECT_TRUE(keeps_denormals());
+}
+
+TEST(ThreadPool, WorkersSleepBetweenRuns) {
+  ThreadPool pool(2);
+  std::filesystem::path task;
+  on_every_worker(pool, [&](int worker) {
+    if (worker == 1) task = "/proc" / std::filesystem::read_symlink("/proc/thread-self");
+  });
+  std::string state;
+  for (int attempt = 0; attempt < 10'000 && state != "S"; ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    std::ifstream stat(task / "stat");
+    stat.ignore(std::numeric_limits<std::streamsize>::max(), ')') >> state;
+  }
+  EXPECT_EQ(state, "S");
+}
+
+TEST(Cores, FollowTheAffinityMask) {
+  int cores = 0;
+  std::thread([&] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    if (sched_setaffinity(0, sizeof one, &one) == 0) cores = available_cores();
+  }).join();
+  EXPECT_EQ(cores, 1);
+}
+
+TEST(Cores, FollowTheTightestQuotaOfCgroupV2) {
+  ScratchFolder root;
+  root.write("proc/self/cgroup", "0::/pods/ours\n");
+  root.write("sys/fs/cgroup/pods/ours/cpu.max", "max 100000\n");
+  EXPECT_EQ(cgroup_cores(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
+  root.write("sys/fs/cgroup/cpu.max", "800000 100000\n");
+  EXPECT_EQ(cgroup_cores(root.path()), 3);
+}
+
+TEST(Cores, FollowTheQuotaOfCgroupV1InsideAContainer) {
+  ScratchFolder root;
+  root.write("proc/self/cgroup", "3:cpuset:/other\n2:cpu,cpuacct:/docker/1234\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cgroup_cores(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(cgroup_cores(root.path()), 1);
+}
+
+}  // namespace
+}  // namespace infer::test

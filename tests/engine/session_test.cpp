@@ -1,0 +1,179 @@
+#include <thread>
+
+#include "cpu/packing.h"
+#include "engine/compiler.h"
+#include "infer/infer.h"
+#include "support/allocations.h"
+#include "support/errors.h"
+#include "support/harness.h"
+#include "support/random_graph.h"
+#include "support/scratch_folder.h"
+
+namespace infer::test {
+namespace {
+
+/// Free in batch, height and width, and wide enough that its steps are shared among threads.
+ModelBuilder small_network() {
+  ModelBuilder model;
+  const Attributes same{{"auto_pad", "SAME_UPPER"}};
+  std::string x = model.node(
+      "Relu",
+      {model.node("Conv", {model.input({-1, 3, -1, -1}), model.weights({40, 3, 3, 3})}, same)});
+  x = model.node("Add", {x, model.node("Conv", {x, model.weights({40, 1, 3, 3})},
+                                       {{"auto_pad", "SAME_UPPER"}, {"group", 40}})});
+  x = model.node("Conv",
+                 {model.node("MaxPool", {x}, {{"kernel_shape", Shape{2, 2}}}),
+                  model.weights({300, 40, 3, 3}, -0.1F, 0.1F)},
+                 same);
+  x = model.node("Flatten", {model.node("GlobalAveragePool", {x})});
+  model.output(
+      model.node("Softmax", {model.node("MatMul", {x, model.weights({300, 110}, -0.01F, 0.01F)})}));
+  return model;
+}
+
+Model load(const ModelBuilder& model, const Options& options = {}) {
+  ScratchFolder folder;
+  return Model::load(folder.write("model.onnx", model.bytes()), options);
+}
+
+std::vector<Tensor> picture(const Shape& shape, unsigned seed = 0) {
+  std::mt19937 random(seed);
+  return {random_tensor(shape, random)};
+}
+
+std::size_t allocations_in_second_run(const Model& model, const std::vector<Tensor>& inputs) {
+  Session session(model);
+  std::vector<Tensor> outputs;
+  EXPECT_GT(count_allocations([&] { outputs = session.run(inputs); }), 0U);
+  return count_allocations([&] { session.run(inputs, outputs); });
+}
+
+TEST(Session, AllocatesNothingAfterTheFirstRun) {
+  for (const Options& options : {Options{.threads = 1}, Options{.threads = 3},
+                                 Options{.threads = 2, .kernels = Kernels::eigen}}) {
+    EXPECT_EQ(allocations_in_second_run(load(small_network(), options), picture({1, 3, 24, 20})),
+              0U);
+    for (unsigned seed = 0; seed < 20; ++seed) {
+      EXPECT_EQ(allocations_in_second_run(load(random_graph(seed), options), picture({2, 3, 5, 5})),
+                0U);
+    }
+  }
+}
+
+TEST(Session, EightThreadsSharingOneModelMatchTheSerialResult) {
+  const auto input = [](unsigned thread) {
+    return picture({1 + thread % 2, 3, 12 + thread % 3, 16}, thread);
+  };
+  const Model shared = load(small_network(), {.threads = 3});
+  std::vector<std::vector<std::vector<Tensor>>> results(8);
+  {
+    std::vector<std::jthread> threads;
+    for (unsigned thread = 0; thread < 8; ++thread) {
+      threads.emplace_back([&, thread] {
+        Session session(shared);
+        for (int run = 0; run < 10; ++run) results[thread].push_back(session.run(input(thread)));
+      });
+    }
+  }
+  Session serial(load(small_network(), {.threads = 1}));
+  for (unsigned thread = 0; thread < 8; ++thread) {
+    const std::vector<Tensor> expected = serial.run(input(thread));
+    for (const auto& outputs : results[thread]) EXPECT_TRUE(are_close(outputs, expected, 0));
+  }
+}
+
+TEST(Session, PlansEachNewShapeOnceAndForgetsTheOldest) {
+  std::size_t plans = 0;
+  const auto count_plans = [&](LogLevel, std::string_view message) {
+    plans += message.starts_with("planned") ? 1 : 0;
+  };
+  const Network network = import_model(small_network());
+  Session session(load(small_network(), {.log = count_plans}));
+  const auto run = [&](std::size_t width) {
+    const std::vector<Tensor> inputs = picture({1, 3, 4, 2 + static_cast<int64_t>(width)});
+    EXPECT_TRUE(
+        are_close(session.run(inputs), reference_outputs(network, inputs), tolerance_for(360)));
+  };
+  for (std::size_t i = 0; i < 2 * Compiler::cached_plans; ++i) run(i % Compiler::cached_plans);
+  EXPECT_EQ(plans, Compiler::cached_plans);
+  run(Compiler::cached_plans);
+  run(0);
+  EXPECT_EQ(plans, Compiler::cached_plans + 2);
+}
+
+TEST(FilterCache, PacksAFilterOnceForAsLongAsAPlanHoldsIt) {
+  cpu::FilterCache cache;
+  const Tensor weights = make_vector<float>({1, 2});
+  auto first = cache.pack(weights, nullptr, {.outputs = 2, .panel_width = 4});
+  EXPECT_EQ(cache.pack(weights, nullptr, {.outputs = 2, .panel_width = 4}), first);
+  EXPECT_NE(cache.pack(weights, &weights, {.outputs = 2, .panel_width = 4}), first);
+  EXPECT_EQ(first.use_count(), 1);
+}
+
+TEST(Session, NamesInputsThatDoNotFitAndCarriesOn) {
+  Session session(load(small_network()));
+  const std::vector<Tensor> before = session.run(picture({1, 3, 4, 4}));
+  EXPECT_THAT(
+      [&] {
+        session.run(picture({1, 4, 4, 3}));
+      },
+      fails_with(ErrorCode::bad_input,
+                 "input 'x0' must be float32[?, 3, ?, ?], not float32[1, 4, 4, 3]"));
+  EXPECT_THAT(
+      [&] {
+        session.run({{Tensor(DataType::float64, {1, 3, 4, 4})}});
+      },
+      fails_with(ErrorCode::bad_input, "not float64"));
+  EXPECT_THAT([&] { session.run({}); },
+              fails_with(ErrorCode::bad_input, "takes 1 input(s), not 0"));
+  EXPECT_THAT(
+      [&] {
+        session.run(picture({1, 3, 1, 1}));
+      },
+      fails_with(ErrorCode::bad_input, "(MaxPool): a window of 2 does not fit"));
+  EXPECT_TRUE(are_close(session.run(picture({1, 3, 4, 4})), before, 0));
+}
+
+TEST(Session, AnEmptyBatchGivesAnEmptyAnswer) {
+  EXPECT_EQ(Session(load(small_network())).run(picture({0, 3, 4, 4}))[0].shape(), (Shape{0, 110}));
+}
+
+TEST(Session, ChecksTheCallersOutputs) {
+  ModelBuilder model;
+  model.output(model.node("Relu", {model.input({2})}));
+  Session session(load(model));
+  std::vector<Tensor> inputs = picture({2});
+  std::vector<Tensor> wrong = picture({3});
+  EXPECT_THAT([&] { session.run(inputs, wrong); },
+              fails_with(ErrorCode::bad_argument, "must be float32[2]"));
+  EXPECT_THAT([&] { session.run(inputs, inputs); },
+              fails_with(ErrorCode::bad_argument, "overlaps"));
+}
+
+TEST(Model, UsesTunedKernelsUnlessToldOtherwise) {
+  const auto kernels = [](Kernels choice) {
+    std::vector<std::string> names;
+    for (const Plan::Step& step :
+         Session(load(small_network(), {.kernels = choice})).profile(picture({1, 3, 4, 4})).steps) {
+      names.push_back(step.kernel.substr(0, step.kernel.find('.')));
+    }
+    return names;
+  };
+  EXPECT_THAT(kernels(Kernels::automatic),
+              testing::ElementsAre("eigen", "dense", "depthwise", "pool", "dense", "pool", "dense",
+                                   "eigen"));
+  EXPECT_EQ(kernels(Kernels::eigen), std::vector<std::string>(8, "eigen"));
+}
+
+TEST(Model, ChecksItsOptions) {
+  EXPECT_EQ(load(small_network(), {.device = "cpu"}).placement().device, "cpu");
+  EXPECT_THAT([] { load(small_network(), {.device = "cuda:1"}); },
+              fails_with(ErrorCode::device_unavailable, "cuda:1"));
+  EXPECT_THAT([] { load(small_network(), {.device = "gpu"}); },
+              fails_with(ErrorCode::bad_argument, "'gpu'"));
+  EXPECT_THAT([] { load(small_network(), {.threads = -1}); },
+              fails_with(ErrorCode::bad_argument, "threads"));
+}
+
+}  // namespace
+}  // namespace infer::test
