@@ -8,16 +8,17 @@ Json parse_json(std::string_view text) {
   static constexpr int max_depth = 64;
   const std::string_view mistake = failed_download(text);
   if (!mistake.empty()) fail(ErrorCode::bad_config, "the file is {}", mistake);
+  const auto check_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > max_depth) {
+      fail(ErrorCode::limit_exceeded, "the JSON nests past the limit of {} levels", max_depth);
+    }
+    return true;
+  };
   try {
-    return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-      if (depth > max_depth) {
-        fail(ErrorCode::limit_exceeded, "the JSON nests past the limit of {} levels", max_depth);
-      }
-      return true;
-    });
+    return Json::parse(text, check_depth, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
-    const std::string_view what =
-        error.what();  // "[json.exception.parse_error.101] parse error..."
+    // It starts with a tag, such as "[json.exception.parse_error.101] ".
+    const std::string_view what = error.what();
     fail(ErrorCode::bad_config, "not valid JSON in UTF-8: {:.200}",
          what.substr(what.find(' ') + 1));
   }

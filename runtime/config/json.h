@@ -10,7 +10,7 @@ namespace infer {
 
 using Json = nlohmann::json;
 
-/// Throws bad_config, with the line and column, unless `text` is JSON.
+/// Throws bad_config, with the line and column, unless `text` is JSON. Comments are allowed.
 Json parse_json(std::string_view text);
 
 /// The member `key` of an object, or null if it is absent or itself null.

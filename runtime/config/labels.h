@@ -10,13 +10,14 @@ namespace infer {
 
 using Labels = std::vector<std::string>;
 
-/// A labels file: JSON, or a name on each line.
-Labels parse_labels(std::string_view text);
+/// A labels file: JSON, a Python list or dict, or a name on each line. A file that is `named_json`
+/// is never read as lines, so that a fault in it is reported as one.
+Labels parse_labels(std::string_view text, bool named_json = false);
 
 /// A list, a map from indices, or a timm or Hugging Face config. Empty if the config has none.
 Labels labels_from_json(const nlohmann::json& json);
 
-/// Ultralytics' `names`, which is a Python dict's text: {0: 'cat', 1: "rubik's cube"}.
-Labels labels_from_python_dict(std::string_view text);
+/// A list or dict as Python prints it, such as Ultralytics' `names`: {0: 'cat', 1: "rubik's cube"}.
+Labels labels_from_python(std::string_view text);
 
 }  // namespace infer

@@ -24,7 +24,9 @@ template <typename Choice>
 std::optional<Choice> choice(const Json& config, std::string_view key, Names<Choice> names) {
   const Json* value = member(config, key);
   if (value == nullptr) return std::nullopt;
-  const std::string text = value->is_string() ? value->get<std::string>() : value->dump();
+  const std::string text = value->is_number()   ? fmt::format("{:g}", value->get<double>())
+                           : value->is_string() ? value->get<std::string>()
+                                                : "";
   for (const auto& [name, meaning] : names) {
     if (name == text) return meaning;
   }
@@ -145,6 +147,11 @@ Preprocessing from_hugging_face(const Json& config) {
   if (field<bool>(config, "do_normalize").value_or(member(config, "image_mean") != nullptr)) {
     result.mean = triple(config, "image_mean").value_or(Triple{0.5, 0.5, 0.5});
     result.deviation = triple(config, "image_std").value_or(Triple{0.5, 0.5, 0.5});
+    // EfficientNet's processor may subtract 1 more, and divide by the deviation a second time.
+    const bool offset = field<bool>(config, "rescale_offset").value_or(false);
+    const bool twice = field<bool>(config, "include_top").value_or(false);
+    for (double& mean : *result.mean) mean += offset ? 1 : 0;
+    for (double& deviation : *result.deviation) deviation *= twice ? deviation : 1;
   }
   return result;
 }

@@ -59,13 +59,14 @@ std::optional<Labels> unless_empty(Labels labels) {
 std::optional<Sourced<Labels>> find_labels(const ModelFiles& files, const fs::path& file) {
   if (!file.empty()) {
     return from_source(file.string(), [&] {
-      return std::optional(parse_labels(InputFile(file).read_all(max_config_bytes)));
+      return std::optional(
+          parse_labels(InputFile(file).read_all(max_config_bytes), file.extension() == ".json"));
     });
   }
   auto own = from_source(in_metadata, [&] {
     Labels labels = labels_from_json(own_metadata(files, "labels"));
     if (labels.empty() && files.metadata.contains("names")) {
-      labels = labels_from_python_dict(files.metadata.at("names"));
+      labels = labels_from_python(files.metadata.at("names"));
     }
     return unless_empty(labels);
   });

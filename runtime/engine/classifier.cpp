@@ -61,6 +61,9 @@ bool is_deliberate(const Preprocessing& overrides) {
 
 Settings settle(const Model& model, const ClassifierOptions& options) {
   if (options.top < 0) fail(ErrorCode::bad_argument, "top cannot be {}", options.top);
+  if (options.max_pixels < 1) {
+    fail(ErrorCode::bad_argument, "the pixel limit cannot be {}", options.max_pixels);
+  }
   const Engine& engine = *Engine::of(model);
   const std::string name = engine.path().string();
   const ModelFiles files{engine.path(), model.metadata()};

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <string_view>
@@ -27,6 +28,17 @@ constexpr int max_scans = 256;
   fail(ErrorCode::bad_image, "the JPEG cannot be decoded: {}", message.data());
 }
 
+/// Whether the scan being read completes the picture.
+bool in_last_scan(const jpeg_decompress_struct& decoder) {
+  if (decoder.progressive_mode == FALSE) {
+    return decoder.input_scan_number == 1 && decoder.comps_in_scan == decoder.num_components;
+  }
+  // These count the low bits that each coefficient will still lack after this scan.
+  return decoder.coef_bits != nullptr &&
+         std::all_of(decoder.coef_bits, decoder.coef_bits + decoder.num_components,
+                     [](const auto& bits) { return std::ranges::count(bits, 0) == DCTSIZE2; });
+}
+
 /// libjpeg only warns of missing data, and paints it grey. Other warnings, such as stray bytes
 /// between markers, cost no pixel.
 void check_warning(j_common_ptr common, int level) {
@@ -34,11 +46,8 @@ void check_warning(j_common_ptr common, int level) {
   const auto* decoder = reinterpret_cast<j_decompress_ptr>(common);
   switch (common->err->msg_code) {
     case JWRN_JPEG_EOF:
-      // A file in one scan may lack only its end marker. If pixels are missing too, we hear of it.
-      if (decoder->input_scan_number == 1 && decoder->progressive_mode == FALSE &&
-          decoder->arith_code == FALSE && decoder->comps_in_scan == decoder->num_components) {
-        return;
-      }
+      // The file may lack only its end marker. If Huffman codes are missing too, we hear of it.
+      if (decoder->arith_code == FALSE && in_last_scan(*decoder)) return;
       [[fallthrough]];
     case JWRN_HIT_MARKER:
     case JWRN_MUST_RESYNC: fail(ErrorCode::bad_image, "the JPEG is truncated: its data ends early");

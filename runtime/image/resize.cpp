@@ -35,7 +35,8 @@ double response(Filter filter, double offset) {
   if (x >= radius(filter)) return 0;
   switch (filter) {
     case Filter::lanczos: return sinc(x) * sinc(x / 3);
-    case Filter::hamming: return sinc(x) * (0.54F + 0.46F * std::cos(x * std::numbers::pi));
+    case Filter::hamming:  // Pillow's two constants are floats, and so do not add up to 1.
+      return x == 0 ? 1 : sinc(x) * (0.54F + 0.46F * std::cos(x * std::numbers::pi));
     case Filter::bicubic:
       return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * -0.5;
     default: return 1 - x;

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <span>
 
 #include "terminal.h"
 
@@ -38,7 +41,8 @@ void add_size(CLI::App& app, const std::string& flag, std::optional<Preprocessin
   const auto set = [=, &target](const std::string& text) {
     const std::vector<std::string> sides = CLI::detail::split(text, 'x');
     Preprocessing::Size size;
-    if (sides.size() > 2 || !CLI::detail::lexical_cast(sides.front(), size.height) ||
+    if (sides.size() > 2 || text.ends_with('x') ||
+        !CLI::detail::lexical_cast(sides.front(), size.height) ||
         !CLI::detail::lexical_cast(sides.back(), size.width)) {
       throw CLI::ValidationError(flag, text + " is not a size such as 224 or 240x320");
     }
@@ -92,7 +96,6 @@ void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
          "Class names: one on each line, or JSON")
       ->type_name("FILE");
   app.add_option("--max-pixels", options.max_pixels, "Refuse larger pictures (200000000)")
-      ->check(CLI::PositiveNumber.description(""))
       ->type_name("N")
       ->envname("INFER_MAX_PIXELS");
 
@@ -168,6 +171,32 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
   }
 }
 
+/// CLI11 reads "[a,b]" as a list, but here it is the name of a file or folder. So such a word gets
+/// a NUL at its end while it is parsed, which no word of a command line can hold.
+void parse_verbatim(CLI::App& app, std::span<const char* const> words) {
+  std::vector<std::string> reversed(words.rbegin(), words.rend());
+  for (std::string& word : reversed) {
+    if (word.starts_with('[') && word.ends_with(']')) word += '\0';
+  }
+  for (CLI::Option* option : app.get_options()) {
+    option->transform([](const std::string& word) { return word.substr(0, word.find('\0')); });
+  }
+  app.parse(reversed);
+}
+
+/// CLI11 blames a flag for its variable's bad value, though the user typed no such flag.
+std::string usage_message(const CLI::App& app, const CLI::ParseError& error) {
+  std::string message = error.what();
+  for (const CLI::Option* option : app.get_options()) {
+    const char* value = std::getenv(option->get_envname().c_str());
+    const std::size_t at = message.find(option->get_name());
+    if (value != nullptr && at != std::string::npos && option->results() == CLI::results_t{value}) {
+      message.replace(at, option->get_name().size(), option->get_envname());
+    }
+  }
+  return fmt::format("{} (see '{} --help')", message, app.get_name());
+}
+
 }  // namespace
 
 std::variant<Arguments, Status> parse_arguments(int argc, const char* const* argv) {
@@ -179,7 +208,7 @@ std::variant<Arguments, Status> parse_arguments(int argc, const char* const* arg
   const int skipped = arguments.command == classify_command ? 0 : 1;
   if (skipped == 1) app.name(fmt::format("infer {}", argv[1]));
   try {
-    app.parse(argc - skipped, argv + skipped);
+    parse_verbatim(app, std::span(argv, argc).subspan(std::min(argc, 1 + skipped)));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return Status::done;
@@ -187,7 +216,7 @@ std::variant<Arguments, Status> parse_arguments(int argc, const char* const* arg
     if (argc == 1) {
       fmt::print(stderr, "{}", app.help());
     } else {
-      print_error(fmt::format("{} (see '{} --help')", error.what(), app.get_name()));
+      print_error(usage_message(app, error));
     }
     return Status::cannot_run;
   }

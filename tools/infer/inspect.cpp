@@ -111,7 +111,7 @@ Rows tensor_rows(const std::vector<TensorInfo>& tensors) {
 
 void print_plan(const Findings& findings, const Plan& plan) {
   std::string shapes;
-  for (const Shape& shape : findings.shapes) shapes += " " + shape_text(shape);
+  for (const Shape& shape : findings.shapes) shapes.append(" ").append(shape_text(shape));
   print_heading(fmt::format("Steps on {}{}{}", findings.placement.device,
                             shapes.empty() ? "" : " for", shapes));
   print_steps(plan, false);
