@@ -1,0 +1,238 @@
+#include "image/decode.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "image/orientation.h"
+#include "infer/classifier.h"
+#include "support/errors.h"
+#include "support/pictures.h"
+#include "support/scratch_folder.h"
+
+namespace infer::test {
+namespace {
+
+using namespace std::string_literals;
+
+Picture decoded(std::string_view file, int64_t max_pixels = 1 << 20) {
+  return decode(as_bytes(file), max_pixels);
+}
+
+int largest_difference(const Bytes& a, const Bytes& b) {
+  if (a.size() != b.size()) return 256;
+  int largest = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
+  return largest;
+}
+
+Bytes as_rgb(const Bytes& greys) {
+  Bytes rgb;
+  for (const std::uint8_t grey : greys) rgb.insert(rgb.end(), 3, grey);
+  return rgb;
+}
+
+std::string noisy_jpeg(const JpegOptions& options = {}) {
+  return jpeg_file(19, 11, bytes_of(noise(19, 11)), options);
+}
+
+/// A TIFF header and a directory of two entries, of which the second is the orientation.
+std::string exif(int orientation, bool big_endian, int value_size = 2) {
+  std::string data = big_endian ? "MM" : "II";
+  const auto put = [&](int value, int size) {
+    for (int i = 0; i < size; ++i) {
+      data += static_cast<char>(value >> (8 * (big_endian ? size - 1 - i : i)));
+    }
+  };
+  put(42, 2), put(8, 4), put(2, 2);
+  put(0x0100, 2), put(4, 2), put(1, 4), put(3, 4);
+  put(0x0112, 2), put(value_size == 2 ? 3 : 4, 2), put(1, 4), put(orientation, value_size);
+  return data.append(8 - value_size, '\0');
+}
+
+TEST(Orientation, AllEightAreTurnedUpright) {
+  const Bytes stored{10, 20, 30, 40, 50, 60};  // Three wide and two high.
+  const std::vector<Bytes> shown{{10, 20, 30, 40, 50, 60}, {30, 20, 10, 60, 50, 40},
+                                 {60, 50, 40, 30, 20, 10}, {40, 50, 60, 10, 20, 30},
+                                 {10, 40, 20, 50, 30, 60}, {40, 10, 50, 20, 60, 30},
+                                 {60, 30, 50, 20, 40, 10}, {30, 60, 20, 50, 10, 40}};
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    for (const std::string& tag : {exif(orientation, false), exif(orientation, true),
+                                   exif(orientation, false, 4), exif(orientation, true, 4)}) {
+      for (const std::string& file :
+           {jpeg_file(3, 2, stored, {.channels = 1, .exif = tag}),
+            png_file(3, 2, stored, {.type = PngOptions::grey, .exif = tag}),
+            png_file(3, 2, stored, {.type = PngOptions::grey, .exif = tag, .exif_last = true})}) {
+        SCOPED_TRACE(
+            fmt::format("{} in {}, {:.2}", orientation, picture_format(as_bytes(file)), tag));
+        const Picture picture = decoded(file);
+        EXPECT_EQ(picture.width(), orientation < 5 ? 3 : 2);
+        EXPECT_LE(largest_difference(bytes_of(picture), as_rgb(shown[orientation - 1])), 2);
+      }
+    }
+  }
+}
+
+TEST(Orientation, OppositeTurnsCancelOnALargePicture) {
+  EXPECT_EQ(bytes_of(turn_upright(turn_upright(noise(261, 130), 6), 8)), bytes_of(noise(261, 130)));
+}
+
+TEST(Orientation, DamagedDataMeansUpright) {
+  const std::string whole = exif(6, true);
+  std::vector<std::string> damaged{exif(0, true), exif(9, false), "MM\0*\xFF\xFF\xFF\xFF"s,
+                                   "II*\0\x08\0\0\0\xFF\xFF"s, "no EXIF at all"};
+  for (std::size_t length = 1; length < 32; ++length) damaged.push_back(whole.substr(0, length));
+  const Bytes upright_pixels = bytes_of(decoded(noisy_jpeg()));
+  for (const std::string& tag : damaged) {
+    EXPECT_EQ(bytes_of(decoded(noisy_jpeg({.exif = tag}))), upright_pixels);
+    EXPECT_EQ(decoded(png_file(2, 1, Bytes(6), {.exif = tag})).width(), 2);
+  }
+}
+
+TEST(Jpeg, BaselineAndProgressiveGiveTheSamePixels) {
+  const Bytes baseline = bytes_of(decoded(noisy_jpeg()));
+  EXPECT_LE(largest_difference(baseline, bytes_of(noise(19, 11))), 4);
+  EXPECT_EQ(bytes_of(decoded(noisy_jpeg({.progressive = true}))), baseline);
+}
+
+TEST(Jpeg, CmykBecomesRgb) {
+  // Stored as complements: no ink, cyan, black, and yellow with half black.
+  const Bytes inks{255, 255, 255, 255, 0, 255, 255, 255, 255, 255, 255, 0, 255, 255, 0, 128};
+  const Bytes shown{255, 255, 255, 0, 255, 255, 0, 0, 0, 128, 128, 0};
+  for (const bool ycck : {false, true}) {
+    const std::string file = jpeg_file(2, 2, inks, {.channels = 4, .ycck = ycck});
+    EXPECT_LE(largest_difference(bytes_of(decoded(file)), shown), 4) << ycck;
+  }
+}
+
+TEST(Jpeg, OnlyTheEndMarkerMayBeMissing) {
+  for (const JpegOptions& options :
+       {JpegOptions{}, JpegOptions{.progressive = true}, JpegOptions{.restart_interval = 2},
+        JpegOptions{.progressive = true, .restart_interval = 2}}) {
+    const std::string file = noisy_jpeg(options);
+    const std::size_t end_marker = file.size() - 2;
+    for (std::size_t length = 3; length < end_marker; ++length) {
+      ASSERT_THAT([&] { decoded(file.substr(0, length)); },
+                  fails_with(ErrorCode::bad_image, "truncated"))
+          << length << " of " << file.size();
+    }
+    EXPECT_EQ(bytes_of(decoded(file.substr(0, end_marker))), bytes_of(decoded(file)));
+  }
+}
+
+TEST(Jpeg, StrayBytesCostNoPixel) {
+  const std::string file = noisy_jpeg();
+  for (const std::size_t at : {file.find("\xFF\xDB"), file.size() - 2, file.size()}) {
+    EXPECT_EQ(bytes_of(decoded(std::string(file).insert(at, "stray"))), bytes_of(decoded(file)));
+  }
+}
+
+TEST(Png, EveryKindShowsAsInAViewer) {
+  using P = PngOptions;
+  struct Case {
+    const char* name;
+    P options;
+    Bytes row;  // Of two pixels.
+    Bytes shown;
+  };
+  const Bytes palette{1, 2, 3, 0, 100, 200};
+  const std::vector<Case> cases{
+      {"RGB", {}, {1, 2, 3, 4, 5, 6}, {1, 2, 3, 4, 5, 6}},
+      {"grey", {P::grey}, {7, 200}, as_rgb({7, 200})},
+      {"1-bit grey", {P::grey, 1}, {0x40}, as_rgb({0, 255})},
+      {"16-bit grey", {P::grey, 16}, {0x80, 0x80, 0x01, 0xFF}, as_rgb({128, 2})},
+      {"16-bit RGB", {P::rgb, 16}, {1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6}, {1, 2, 3, 4, 5, 6}},
+      {"palette", {P::indexed, 4, false, palette}, {0x10}, {0, 100, 200, 1, 2, 3}},
+      {"palette, tRNS", {P::indexed, 8, false, palette, {0}}, {0, 1}, {255, 255, 255, 0, 100, 200}},
+      {"grey, tRNS", {P::grey, 8, false, {}, {0, 7}}, {7, 8}, as_rgb({255, 8})},
+      {"RGB, tRNS",
+       {P::rgb, 8, false, {}, {0, 1, 0, 2, 0, 3}},
+       {1, 2, 3, 1, 2, 4},
+       {255, 255, 255, 1, 2, 4}},
+      {"RGBA", {P::rgba}, {9, 9, 9, 0, 0, 100, 255, 128}, {255, 255, 255, 127, 177, 255}},
+      {"grey, alpha", {P::grey_alpha}, {0, 51, 9, 255}, as_rgb({204, 9})},
+      {"16-bit alpha", {P::grey_alpha, 16}, {0, 0, 51, 51, 9, 9, 255, 255}, as_rgb({204, 9})}};
+  for (const Case& c : cases) {
+    EXPECT_EQ(bytes_of(decoded(png_file(2, 1, c.row, c.options))), c.shown) << c.name;
+  }
+}
+
+TEST(Png, InterlacingChangesNoPixel) {
+  const Bytes rows = bytes_of(noise(12, 11));
+  EXPECT_EQ(bytes_of(decoded(png_file(12, 11, rows, {.interlaced = true}))), rows);
+  EXPECT_EQ(
+      bytes_of(decoded(png_file(9, 11, rows, {.type = PngOptions::rgba, .interlaced = true}))),
+      bytes_of(decoded(png_file(9, 11, rows, {.type = PngOptions::rgba}))));
+}
+
+TEST(Png, OnlyTheEndChunkMayBeMissing) {
+  const std::string file = png_file(noise(9, 7));
+  const std::size_t end_chunk = file.size() - 12;
+  for (std::size_t length = 8; length < end_chunk; ++length) {
+    ASSERT_THAT([&] { decoded(file.substr(0, length)); },
+                fails_with(ErrorCode::bad_image, "truncated"))
+        << length;
+  }
+  EXPECT_EQ(bytes_of(decoded(file.substr(0, end_chunk))), bytes_of(noise(9, 7)));
+  EXPECT_EQ(bytes_of(decoded(file + "stray")), bytes_of(noise(9, 7)));
+}
+
+TEST(Png, DamagedPixelsAreRefused) {
+  std::string file = png_file(noise(9, 7));
+  file[file.size() / 2] ^= 1;
+  EXPECT_THAT([&] { decoded(file); }, fails_with(ErrorCode::bad_image, "PNG cannot be decoded"));
+}
+
+TEST(Decode, RandomDamageGivesAPictureOrAnError) {
+  std::mt19937 random(1);
+  for (const std::string& whole : {noisy_jpeg({.exif = exif(6, true)}),
+                                   noisy_jpeg({.progressive = true}), png_file(noise(9, 7))}) {
+    for (int trial = 0; trial < 200; ++trial) {
+      std::string file = whole;
+      file[random() % file.size()] = static_cast<char>(random());
+      try {
+        EXPECT_GT(decoded(file).width(), 0);
+      } catch (const Error& error) {
+        EXPECT_THAT(error.code(), testing::AnyOf(ErrorCode::bad_image, ErrorCode::limit_exceeded));
+      }
+    }
+  }
+}
+
+TEST(Decode, ThePixelLimitIsExact) {
+  for (const std::string& file : {noisy_jpeg(), png_file(noise(19, 11))}) {
+    EXPECT_EQ(decoded(file, 209).height(), 11);
+    EXPECT_THAT([&] { decoded(file, 208); },
+                fails_with(ErrorCode::limit_exceeded, "19x11 is past the limit of 208 pixels"));
+  }
+}
+
+TEST(Decode, TheContentNamesTheFormat) {
+  ScratchFolder folder;
+  const std::string png = png_file(noise(3, 2));
+  EXPECT_EQ(bytes_of(decoded(read_picture_file(folder.write("a.jpg", png)))),
+            bytes_of(noise(3, 2)));
+
+  const std::vector<std::pair<std::string, std::string>> refusals{
+      {"", "the file is empty"},
+      {"\n<!DOCTYPE html><html>", "an HTML page"},
+      {"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"},
+      {"GIF89a", "GIF pictures are not supported"},
+      {"RIFF1234WEBPVP8 ", "WebP"},
+      {"BM1234\0\0\0\0"s, "BMP"},
+      {"II*\0"s, "TIFF"},
+      {"MM\0*"s, "TIFF"},
+      {"1234ftypavif", "AVIF"},
+      {"1234ftypheic", "HEIC"},
+      {"BMW is no picture", "not a JPEG or PNG"},
+      {"\xFF\xD8", "not a JPEG or PNG"}};
+  for (const auto& refusal : refusals) {
+    const auto refused = fails_with(ErrorCode::bad_image, refusal.second);
+    EXPECT_THAT([&] { decoded(refusal.first); }, refused);
+    EXPECT_THAT([&] { read_picture_file(folder.write("a.png", refusal.first)); }, refused);
+  }
+}
+
+}  // namespace
+}  // namespace infer::test

@@ -1,0 +1,46 @@
+// Pictures for tests, and their files.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "image/picture.h"
+
+namespace infer::test {
+
+using Bytes = std::vector<std::uint8_t>;
+using Colour = std::array<std::uint8_t, 3>;
+
+/// Noise with many pure blacks and whites, so that filters overshoot. tests/image/resize_cases.py
+/// makes the same.
+Picture noise(int64_t width, int64_t height);
+Picture flat(int64_t width, int64_t height, Colour colour);
+Bytes bytes_of(const Picture& picture);
+
+struct JpegOptions {
+  int channels = 3;  ///< 1 is grey and 4 is CMYK.
+  bool progressive = false;
+  bool ycck = false;  ///< Stores CMYK as Photoshop does.
+  int restart_interval = 0;
+  std::string exif{};
+};
+/// At the best quality, and without subsampling.
+std::string jpeg_file(int width, int height, Bytes samples, const JpegOptions& options = {});
+
+struct PngOptions {
+  enum Type { grey = 0, rgb = 2, indexed = 3, grey_alpha = 4, rgba = 6 };
+  Type type = rgb;
+  int depth = 8;
+  bool interlaced = false;
+  Bytes palette{};
+  Bytes transparency{};  ///< The contents of a tRNS chunk.
+  std::string exif{};
+  bool exif_last = false;  ///< Puts it after the pixels.
+};
+/// `rows` are packed as in the file.
+std::string png_file(int width, int height, Bytes rows, const PngOptions& options = {});
+std::string png_file(const Picture& picture);
+
+}  // namespace infer::test
