@@ -19,8 +19,7 @@ TEST(Labels, EveryUsualFormGivesTheSameNames) {
       "cat\nhot dog\ncafé",
       "cat\r\nhot dog\r\ncafé\r\n",
       "cat\rhot dog\rcafé\r",
-      "\xEF\xBB\xBF"
-      "cat\nhot dog\ncafé\n",
+      "\uFEFFcat\nhot dog\ncafé\n",
       "\n cat \t\n\nhot dog\ncafé\n \n\n",
       "n01440764 cat\nn01443537\thot dog\nn01484850 café\n",
       "0 cat\n1 hot dog\n2 café\n",

@@ -156,9 +156,9 @@ TEST_F(ClassifierTest, RefusesModelsThatDoNotClassifyAndBadOptions) {
 TEST_F(ClassifierTest, CopiesInThreadsAgreeWithTheOriginal) {
   Classifier original(load_described(colour_model()));
   std::vector<std::string> pictures;
-  std::vector<std::vector<float>> expected;
+  std::vector<std::vector<float>> expected(8);
   for (int i = 0; i < 8; ++i) {
-    expected.push_back(scores(original.classify(pictures.emplace_back(png_file(noise(3 + i, 9))))));
+    expected[i] = scores(original.classify(pictures.emplace_back(png_file(noise(3 + i, 9)))));
   }
   std::vector<std::jthread> threads;
   threads.reserve(pictures.size());
