@@ -1,6 +1,6 @@
 include(GoogleTest)
 
-set(INFER_SHARED_DATA "" CACHE PATH "A folder with the trained models and pictures of the extra tests")
+set(INFER_SHARED_DATA "" CACHE PATH "Trained models and pictures for the extra tests")
 
 # The tests themselves do little work, and GoogleTest's templates are slow to optimise.
 add_compile_options(-O0)

@@ -100,14 +100,14 @@ Step general_convolution(const Convolution& work, const GeneralKernels& kernels)
 
 Step general_pooling(const Pooling& work, const GeneralKernels& kernels) {
   const bool max = work.kind == Pooling::Kind::max;
+  const float start = max ? -std::numeric_limits<float>::infinity() : 0.0F;
   return {"eigen", [=, &kernels](const Frame& frame) {
             frame.team.for_each(work.batch * work.y.output, [&](int64_t row, int /*worker*/) {
               for (int64_t x = 0; x < work.x.output; ++x) {
                 const int64_t pixel = row * work.x.output + x;
                 const float scale = average_scale(work, row % work.y.output, x);
                 float* output = frame.out() + pixel * work.output_pitch;
-                std::fill_n(output, work.channels,
-                            max ? -std::numeric_limits<float>::infinity() : 0);
+                std::fill_n(output, work.channels, start);
                 for_each_tap(work, pixel, [&](int64_t /*tap*/, int64_t source) {
                   const float* input = frame.in() + source * work.input_pitch;
                   if (max) {

@@ -23,7 +23,7 @@ Partition partition(const Convolution& work, const FilterFormat& format, const L
   const int64_t tiles = divide_up(pixels, kernels.tile_pixels);
   const int64_t depth = format.taps * format.inputs;
   const int64_t tile_bytes = kernels.tile_pixels * format.inputs * int64_t{sizeof(float)};
-  // With fewer than eight tiles, a panel would take longer to arrive than to use.
+  // With few tiles, a panel would take longer to arrive from memory than to use.
   const int64_t block_tiles =
       std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles);
   const int64_t wanted =

@@ -25,6 +25,7 @@ struct FilterFormat {
 
   [[nodiscard]] int64_t panels() const { return divide_up(outputs, panel_width); }
   [[nodiscard]] int64_t panel_size() const { return (1 + taps * inputs) * panel_width; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied "< 0" for a pointer.
   auto operator<=>(const FilterFormat&) const = default;
 };
 

@@ -50,12 +50,14 @@ struct Sample {
 };
 using Samples = std::vector<Sample>;
 
+int64_t rounded(double position) { return static_cast<int64_t>(std::floor(position + 0.5)); }
+
 Sample filtered_sample(Filter filter, int64_t source_length, double scale, int64_t position) {
   const double widening = std::max(scale, 1.0);
   const double centre = (static_cast<double>(position) + 0.5) * scale;
   const double support = radius(filter) * widening;
-  const auto first = std::max<int64_t>(static_cast<int64_t>(centre - support + 0.5), 0);
-  const auto end = std::min(static_cast<int64_t>(centre + support + 0.5), source_length);
+  const auto first = std::max<int64_t>(rounded(centre - support), 0);
+  const auto end = std::min(rounded(centre + support), source_length);
 
   std::vector<double> exact;
   double total = 0;

@@ -56,7 +56,8 @@ void move_attributes_to_inputs(Graph& graph, Node& node) {
 }
 
 void upgrade_constant(Graph& graph, Node& node) {
-  require(node.attributes.size() == 1, "a Constant must have one value");
+  require(node.attributes.size() == 1 && node.outputs.size() == 1,
+          "a Constant must have one value and one output");
   Value& value = graph.values[node.outputs[0]];
   value.constant = as_tensor(node.attributes.begin()->second);
   value.type = type_of(*value.constant);

@@ -54,9 +54,13 @@ Binding split(const Call& call);
 Binding slice(const Call& call);
 Binding expand(const Call& call);
 Binding gather(const Call& call);
-Binding pad(const Call& call);
+/// Binds work whose outputs have these shapes and the element type of the first input.
+Binding rearrange(const Call& call, const std::vector<Shape>& shapes, const Rearrangement& work);
 /// A Transpose's permutation, checked.
 Shape transpose_order(const Call& call);
+
+// padding.cpp
+Binding pad(const Call& call);
 /// A Pad's amounts for every axis: all those before, then all those after.
 Shape pad_amounts(const Call& call);
 

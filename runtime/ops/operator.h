@@ -62,8 +62,9 @@ struct Call {
 struct Operator {
   std::string_view name;
   Binding (*bind)(const Call&);
-  /// The attributes that `bind` knows. Any other is refused, so that one from a newer opset is
-  /// never silently ignored.
+  /// The inputs and attributes that a file may give. Any other is refused, so that one from a
+  /// newer opset is never ignored, or taken for one that the passes add.
+  std::size_t max_inputs;
   std::vector<std::string_view> attributes{};
   /// Refuses the forms that can be recognised without shapes.
   void (*check)(const Graph&, const Node&) = nullptr;

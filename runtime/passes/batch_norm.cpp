@@ -31,7 +31,7 @@ const Tensor* float_constant(const Graph& graph, ValueId value) {
 }
 
 std::optional<Layer> as_layer(const Graph& graph, Node* node) {
-  if (node == nullptr || !node->refusal.empty()) return std::nullopt;
+  if (node == nullptr || !node->refusal.empty() || node->outputs.size() != 1) return std::nullopt;
   const Tensor* weights = float_constant(graph, node->input(weights_input));
   if (weights == nullptr || weights->bytes().empty()) return std::nullopt;
   const Shape& shape = weights->shape();

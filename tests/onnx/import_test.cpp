@@ -153,6 +153,11 @@ TEST_F(Import, EveryUnsupportedNodeIsListedAtOnce) {
                      testing::Contains(Field(&Inspection::UnsupportedNode::name, "Conv_4"))));
 }
 
+TEST_F(Import, AnExtraInputIsNotMistakenForAFusedOne) {
+  model_.output(model_.node("MatMul", {"x0", model_.weights({2, 2}), "x0"}));
+  expect_refused(ErrorCode::unsupported_model, "MatMul 'MatMul_2': input 2 is not supported");
+}
+
 TEST_F(Import, AnOperatorOfAnotherDomainIsNotMistakenForOurs) {
   graph().mutable_node(1)->set_domain("com.example");
   expect_refused(ErrorCode::unsupported_model, "com.example.Relu 'Relu_1'");

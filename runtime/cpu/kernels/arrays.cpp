@@ -1,5 +1,6 @@
 // Element-wise work as Eigen array expressions.
 #include <Eigen/Core>
+#include <utility>
 
 #include "cpu/kernels/isa.h"
 
@@ -40,18 +41,19 @@ void normalize(const Input& input, Output output, bool logarithm) {
 }  // namespace
 
 void copy(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float> to) {
-  const auto [from_row, from_column] = from.strides;
-  const auto [to_row, to_column] = to.strides;
-  if (from_column == 1 && to_column == 1) {
-    Grid::Map(to.data, rows, columns, Eigen::OuterStride<>(to_row)) =
-        Grid::Map(from.data, rows, columns, Eigen::OuterStride<>(from_row));
-  } else if (columns >= rows) {
-    for (int64_t i = 0; i < rows; ++i) {
-      with_array({from.data + i * from_row, from_column}, columns,
-                 [&](const auto& row) { strided(to.data + i * to_row, columns, to_column) = row; });
-    }
-  } else {  // The longer side makes the better inner loop.
-    copy(columns, rows, {from.data, {from_column, from_row}}, {to.data, {to_column, to_row}});
+  if (from.strides.column == 1 && to.strides.column == 1) {
+    Grid::Map(to.data, rows, columns, Eigen::OuterStride<>(to.strides.row)) =
+        Grid::Map(from.data, rows, columns, Eigen::OuterStride<>(from.strides.row));
+    return;
+  }
+  if (columns < rows) {  // The longer side makes the better inner loop.
+    std::swap(rows, columns);
+    std::swap(from.strides.row, from.strides.column);
+    std::swap(to.strides.row, to.strides.column);
+  }
+  for (int64_t i = 0; i < rows; ++i) {
+    strided(to.data + i * to.strides.row, columns, to.strides.column) =
+        strided(from.data + i * from.strides.row, columns, from.strides.column);
   }
 }
 

@@ -11,19 +11,19 @@ namespace infer::cpu::INFER_ISA {
 
 // A dense tile holds its sums, one row of weights and one input in vector registers.
 #if defined(__aarch64__)
-inline constexpr int lanes = 4;
+inline constexpr int64_t lanes = 4;
 inline constexpr int tile_pixels = 5;  // 20 + 4 + 5 of 32: NEON multiplies by a register's lane.
 inline constexpr int tile_vectors = 4;
 #elif defined(__AVX2__)
-inline constexpr int lanes = 8;
+inline constexpr int64_t lanes = 8;
 inline constexpr int tile_pixels = 6;  // 12 + 2 + 1 of 16.
 inline constexpr int tile_vectors = 2;
 #else
-inline constexpr int lanes = 4;
+inline constexpr int64_t lanes = 4;
 inline constexpr int tile_pixels = 5;  // 10 + 2 + 1 of 16, and the products: SSE2 has no FMA.
 inline constexpr int tile_vectors = 2;
 #endif
-inline constexpr int tile_channels = tile_vectors * lanes;
+inline constexpr int64_t tile_channels = tile_vectors * lanes;
 
 // dense.cpp, depthwise.cpp, pool.cpp
 void dense(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,

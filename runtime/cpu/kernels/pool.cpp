@@ -22,7 +22,7 @@ int64_t pool_channels(Patch patch, int64_t channel, int64_t channels, float* out
   for (; channel + Count * width <= channels; channel += Count * width) {
     V results[Count];
     for (V& result : results) {
-      result = broadcast<V>(Max ? -std::numeric_limits<float>::infinity() : 0);
+      result = broadcast<V>(Max ? -std::numeric_limits<float>::infinity() : 0.0F);
     }
     for (int64_t i = 0; i < patch.rows; ++i) {
       for (int64_t j = 0; j < patch.columns; ++j) {
