@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
 WARM_UP_RUNS = 3  # As in `infer bench`.
-TURN_SECONDS = 1.0
+TURN_SECONDS = 0.4
 TOLERANCE = 1e-4  # Of the largest output.
 
 
@@ -56,14 +57,18 @@ class OnnxRuntime:
     threads: int
     data: Array
 
+    @cached_property
+    def free_dimensions(self) -> dict[str, int]:
+        declared = onnxruntime.InferenceSession(self.model).get_inputs()[0].shape
+        sizes = zip(declared, self.data.shape, strict=True)
+        return {name: size for name, size in sizes if isinstance(name, str)}
+
     def session(self) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads
         # infer plans for known shapes, so its peer gets them too.
-        declared = onnxruntime.InferenceSession(self.model, options).get_inputs()[0].shape
-        for name, size in zip(declared, self.data.shape, strict=True):
-            if isinstance(name, str):
-                options.add_free_dimension_override_by_name(name, size)
+        for name, size in self.free_dimensions.items():
+            options.add_free_dimension_override_by_name(name, size)
         return onnxruntime.InferenceSession(self.model, options, ["CPUExecutionProvider"])
 
     def output(self) -> Array:
@@ -90,14 +95,15 @@ def compare(ours: Infer, rounds: int) -> str:
     if not error <= TOLERANCE:
         sys.exit(f"{ours.model}: the outputs differ by {error:.1e} of the largest")
 
-    runs = max(10, round(1e3 * TURN_SECONDS / ours.median_ms(1)))
+    runs = max(5, round(1e3 * TURN_SECONDS / ours.median_ms(1)))
     turns = [(ours.median_ms(runs), peer.median_ms(runs)) for _ in range(rounds)]
     ratios = [theirs / mine for mine, theirs in turns]
+    low, middle, high = np.quantile(ratios, [0.25, 0.5, 0.75])
     mine, theirs = (statistics.median(times) for times in zip(*turns, strict=True))
     name = ours.model.parent.name if ours.model.stem == "model" else ours.model.stem
     return (
-        f"| {name} | {ours.threads} | {mine:.1f} | {theirs:.1f} | {statistics.median(ratios):.2f}x "
-        f"({min(ratios):.2f} to {max(ratios):.2f}) | {error:.0e} |"
+        f"| {name} | {ours.threads} | {mine:.1f} | {theirs:.1f} | {middle:.2f}x "
+        f"({low:.2f} to {high:.2f}) | {error:.0e} |"
     )
 
 
@@ -106,11 +112,11 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path, help="ONNX files with one float32 input")
     parser.add_argument("--infer", type=Path, required=True, help="the program")
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=21)
     arguments = parser.parse_args()
 
     peer = f"ONNX Runtime {onnxruntime.__version__}"
-    print(f"| Model | Threads | infer, ms | {peer}, ms | Speed-up (range) | Difference |")
+    print(f"| Model | Threads | infer, ms | {peer}, ms | Speed-up (quartiles) | Difference |")
     print("|---|---|---|---|---|---|")
     for model in arguments.models:
         for threads in arguments.threads:

@@ -4,21 +4,10 @@
 #include <array>
 
 #include "cpu/kernels/packet.h"
-#include "cpu/kernels/taps.h"
+#include "cpu/kernels/tiles.h"
 
 namespace infer::cpu::INFER_ISA {
 namespace {
-
-/// Up to `tile_pixels` neighbouring outputs. Their inputs come in runs of equal length: one run a
-/// tap, or one for a whole row of taps where those are adjacent in memory.
-struct Tile {
-  const float* const* sources;  ///< For each run, a pointer for each pixel.
-  int64_t runs;
-  int64_t run_length;
-  int64_t skipped;  ///< Rows of the panel before the first run: taps that see only padding.
-  int64_t first_pixel;
-  int64_t pixels;
-};
 
 struct Destination {
   Strided<const float> residual;
@@ -32,42 +21,46 @@ struct Lookahead {
 };
 
 template <int Pixels, int Vectors>
-void multiply_tile(const Tile& tile, const float* panel, const Destination& to, Bounds bounds,
-                   Lookahead ahead) {
+[[gnu::flatten]] void multiply_tile(const Tile& tile, const float* panel, const Destination& to,
+                                    Bounds bounds, Lookahead ahead) {
   Vector sums[Pixels][Vectors];
-  for (int p = 0; p < Pixels; ++p) {
-    for (int v = 0; v < Vectors; ++v) sums[p][v] = load(panel + v * lanes);
+  unrolled<Pixels>([&](int64_t p) {
+    unrolled<Vectors>([&](int64_t v) { sums[p][v] = load(panel + v * lanes); });
     __builtin_prefetch(to.output.data + p * to.output.stride, 1);
-    if (to.residual.data != nullptr) __builtin_prefetch(to.residual.data + p * to.residual.stride);
+  });
+  if (to.residual.data != nullptr) {
+    unrolled<Pixels>(
+        [&](int64_t p) { __builtin_prefetch(to.residual.data + p * to.residual.stride); });
   }
 
   const float* weights = panel + (1 + tile.skipped) * tile_channels;
   for (int64_t run = 0; run < tile.runs; ++run) {
     const float* inputs[Pixels];
-    for (int p = 0; p < Pixels; ++p) inputs[p] = tile.sources[run * Pixels + p];
+    unrolled<Pixels>([&](int64_t p) { inputs[p] = tile.sources[run * Pixels + p]; });
     for (int64_t k = 0; k < tile.run_length; ++k, weights += tile_channels) {
       __builtin_prefetch(ahead.next, 0, 2);
       ahead.next += ahead.step;
       Vector row[Vectors];
-      for (int v = 0; v < Vectors; ++v) row[v] = load(weights + v * lanes);
-      for (int p = 0; p < Pixels; ++p) {
+      unrolled<Vectors>([&](int64_t v) { row[v] = load(weights + v * lanes); });
+      unrolled<Pixels>([&](int64_t p) {
         const Vector input = broadcast(inputs[p][k]);
-        for (int v = 0; v < Vectors; ++v) sums[p][v] = fused(input, row[v], sums[p][v]);
-      }
+        unrolled<Vectors>([&](int64_t v) { sums[p][v] = fused(input, row[v], sums[p][v]); });
+      });
     }
   }
 
   const Destination local = to;  // Stores may alias anything, and would force `to` to be reread.
   if (local.residual.data != nullptr) {
-    for (int p = 0; p < Pixels; ++p) {
+    unrolled<Pixels>([&](int64_t p) {
       const float* residual = local.residual.data + p * local.residual.stride;
-      for (int v = 0; v < Vectors; ++v) sums[p][v] = add(sums[p][v], load(residual + v * lanes));
-    }
+      unrolled<Vectors>(
+          [&](int64_t v) { sums[p][v] = add(sums[p][v], load(residual + v * lanes)); });
+    });
   }
-  for (int p = 0; p < Pixels; ++p) {
+  unrolled<Pixels>([&](int64_t p) {
     float* output = local.output.data + p * local.output.stride;
-    for (int v = 0; v < Vectors; ++v) store(output + v * lanes, bounds.apply(sums[p][v]));
-  }
+    unrolled<Vectors>([&](int64_t v) { store(output + v * lanes, bounds.apply(sums[p][v])); });
+  });
 }
 
 using TileKernel = decltype(&multiply_tile<1, 1>);
@@ -96,74 +89,6 @@ void multiply_ragged_tile(const Tile& tile, const float* panel, const Destinatio
     std::copy_n(padded[p], channels, to.output.data + p * to.output.stride);
   }
 }
-
-/// Finds the inputs of one tile after another.
-class TileMaker {
- public:
-  TileMaker(const Convolution& work, const ConvolutionData& data, int64_t pixel,
-            const float** sources)
-      : work_(work),
-        data_(data),
-        sources_(sources),
-        pixel_(pixel),
-        next_{pixel / work.x.output / work.y.output, pixel / work.x.output % work.y.output,
-              pixel % work.x.output} {}
-
-  Tile make(int64_t pixels) {
-    Position positions[tile_pixels];
-    Range rows{work_.y.kernel, 0};
-    bool whole_rows = work_.x.dilation == 1 && work_.input_pitch == work_.group_inputs;
-    for (int64_t p = 0; p < pixels; ++p) {
-      positions[p] = advance();
-      const Range y = inner_taps(work_.y, positions[p].y);
-      const Range x = inner_taps(work_.x, positions[p].x);
-      rows = {std::min(rows.begin, y.begin), std::max(rows.end, y.end)};
-      whole_rows = whole_rows && x.end - x.begin == work_.x.kernel;
-    }
-
-    const int64_t runs_in_row = whole_rows ? 1 : work_.x.kernel;
-    const Tile tile{.sources = sources_,
-                    .runs = (rows.end - rows.begin) * runs_in_row,
-                    .run_length = work_.group_inputs * (whole_rows ? work_.x.kernel : 1),
-                    .skipped = rows.begin * work_.x.kernel * work_.group_inputs,
-                    .first_pixel = pixel_,
-                    .pixels = pixels};
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      for (int64_t column = 0; column < runs_in_row; ++column) {
-        for (int64_t p = 0; p < pixels; ++p) *sources_++ = source(positions[p], row, column);
-      }
-    }
-    pixel_ += pixels;
-    return tile;
-  }
-
- private:
-  struct Position {
-    int64_t image;
-    int64_t y;
-    int64_t x;
-  };
-
-  Position advance() {
-    const Position position = next_;
-    if (++next_.x == work_.x.output) next_ = {next_.image, next_.y + 1, 0};
-    if (next_.y == work_.y.output) next_ = {next_.image + 1, 0, 0};
-    return position;
-  }
-
-  [[nodiscard]] const float* source(const Position& at, int64_t row, int64_t column) const {
-    const int64_t y = window_start(work_.y, at.y) + row * work_.y.dilation;
-    const int64_t x = window_start(work_.x, at.x) + column * work_.x.dilation;
-    if (y < 0 || y >= work_.y.input || x < 0 || x >= work_.x.input) return data_.zeros;
-    return data_.input + ((at.image * work_.y.input + y) * work_.x.input + x) * work_.input_pitch;
-  }
-
-  const Convolution work_;
-  const ConvolutionData data_;
-  const float** sources_;
-  int64_t pixel_;
-  Position next_;
-};
 
 }  // namespace
 

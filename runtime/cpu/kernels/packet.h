@@ -4,6 +4,7 @@
 
 #include <Eigen/Core>
 #include <limits>
+#include <utility>
 
 #include "cpu/kernels/isa.h"
 
@@ -14,6 +15,14 @@ static_assert(sizeof(Vector) == lanes * sizeof(float));
 
 template <typename V>
 inline constexpr int64_t lanes_of = sizeof(V) / sizeof(float);
+
+/// Calls `body(0)` to `body(Count - 1)` without a loop. An array that only constants index is
+/// kept in registers; compilers unroll a loop too late for that.
+template <int Count, typename Body>
+void unrolled(const Body& body) {
+  [&]<int... I>(std::integer_sequence<int, I...>) { (body(I), ...); }
+  (std::make_integer_sequence<int, Count>{});
+}
 
 template <typename V = Vector>
 V load(const float* from) {
