@@ -23,10 +23,31 @@ add_infer_test(engine_tests
   base/threads_test.cpp cpu/kernels_test.cpp engine/session_test.cpp graph/tensor_test.cpp
   onnx/import_test.cpp ops/conformance_test.cpp ops/values_test.cpp passes/passes_test.cpp
   plan/arena_test.cpp support/allocations.cpp support/harness.cpp support/random_graph.cpp)
-target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}"
-                           INFER_SANITIZED=$<BOOL:${INFER_SANITIZERS}>)
+target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}")
+if(INFER_SANITIZERS)
+  target_compile_definitions(engine_tests PRIVATE INFER_SANITIZED)
+endif()
 
-include(picture_tests.cmake)
+add_library(infer_test_pictures OBJECT support/pictures.cpp)
+target_link_libraries(infer_test_pictures PUBLIC infer_test_support)
+
+add_infer_test(picture_tests image/decode_test.cpp image/preprocess_test.cpp config/config_test.cpp
+               engine/classifier_test.cpp)
+target_link_libraries(picture_tests PRIVATE infer_test_pictures dependency::zlib)
+
+add_infer_test(command_tests command/command_test.cpp command/ordered_map_test.cpp
+               support/command.cpp)
+target_link_libraries(command_tests PRIVATE infer_test_pictures)
+target_include_directories(command_tests PRIVATE ${PROJECT_SOURCE_DIR}/tools/infer)
+target_compile_definitions(command_tests
+                           PRIVATE INFER_COMMAND_FOLDER="$<TARGET_FILE_DIR:infer_command>")
+add_dependencies(command_tests infer_command)
+
+if(INFER_SHARED_DATA)
+  target_sources(command_tests PRIVATE command/shared_data_test.cpp)
+  set_source_files_properties(command/shared_data_test.cpp PROPERTIES
+                              COMPILE_DEFINITIONS INFER_SHARED_DATA="${INFER_SHARED_DATA}")
+endif()
 
 # Two proofs that AVX2 code stays behind its check. Sanitizers add symbols, and defeat the emulator.
 if(TARGET infer_kernels_avx2 AND NOT INFER_SANITIZERS)

@@ -12,7 +12,7 @@ std::atomic<std::size_t> allocations{0};
 }  // namespace
 
 extern "C" {
-#if INFER_SANITIZED
+#ifdef INFER_SANITIZED
 
 __attribute__((visibility("default"))) void __sanitizer_malloc_hook(const volatile void* /*memory*/,
                                                                     std::size_t /*size*/) {

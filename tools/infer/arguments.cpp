@@ -117,7 +117,7 @@ void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
                          {"lanczos", P::Filter::lanczos}},
                         "Pillow's resampling filter");
   add_choice<P::Rounding>(app, "--crop-rounding", steps.crop_rounding,
-                          {{"even", P::Rounding::to_even}, {"down", P::Rounding::down}},
+                          {{"to_even", P::Rounding::to_even}, {"down", P::Rounding::down}},
                           "Of the crop's offset");
   add_choice<P::Channels>(app, "--channels", steps.channels,
                           {{"rgb", P::Channels::rgb}, {"bgr", P::Channels::bgr}}, "Their order");
