@@ -19,7 +19,7 @@ RESCALE_THEIR_INPUT = ("googlenet", "inception_v3")
 class Classifier:
     network: torch.nn.Module
     labels: list[str]  # Empty where the zoo has none.
-    preprocessing: dict[str, Any]  # As in the "infer" metadata entry: see docs/models.md.
+    preprocessing: dict[str, Any]  # As in the "infer" metadata entry: see docs/pictures.md.
     channels: int = 3
 
     def sample(self, batch: int) -> torch.Tensor:

@@ -6,6 +6,13 @@
 
 namespace infer {
 
+Schedule schedule_for(Graph graph, std::span<const TensorType> inputs, const Fusions& fusions) {
+  bind_inputs(graph, inputs);
+  refuse_if_any(refused_nodes(graph));
+  optimize(graph, fusions);
+  return make_schedule(graph);
+}
+
 std::shared_ptr<const CompiledPlan> Compiler::compile(
     std::span<const TensorType> inputs, const std::function<void(const Plan&)>& on_new) {
   std::unique_lock lock(mutex_);
@@ -16,12 +23,7 @@ std::shared_ptr<const CompiledPlan> Compiler::compile(
     return recent_.front();
   }
 
-  Graph graph = graph_;  // Copies no weights: tensors share their elements.
-  bind_inputs(graph, inputs);
-  refuse_if_any(refused_nodes(graph));
-  optimize(graph, backend_->fusions());
-  Schedule schedule = make_schedule(graph);
-
+  Schedule schedule = schedule_for(graph_, inputs, backend_->fusions());
   auto plan = std::make_shared<CompiledPlan>(CompiledPlan{schedule.inputs, schedule.outputs, {}});
   plan->program = backend_->compile(std::move(schedule));
   recent_.push_front(plan);

@@ -11,6 +11,10 @@
 
 namespace infer {
 
+/// Specialises a simplified graph for these inputs. Passing it copies no weights, since tensors
+/// share their elements. Throws if a node cannot run.
+Schedule schedule_for(Graph graph, std::span<const TensorType> inputs, const Fusions& fusions);
+
 struct CompiledPlan {
   std::vector<TensorType> inputs;
   std::vector<TensorType> outputs;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "engine/loading.h"
 #include "onnx.pb.h"
 #include "ops/registry.h"
 #include "support/harness.h"
@@ -44,9 +45,7 @@ void check_case(const onnx::ModelProto& model, const fs::path& data,
                 std::span<const NamedBackend> backends) {
   ScratchFolder folder;
   const Network network = import_onnx(folder.write("model.onnx", model.SerializeAsString()));
-  for (const Node& node : network.graph.nodes) {
-    if (!node.refusal.empty()) throw Error(ErrorCode::unsupported_model, node.refusal);
-  }
+  refuse_if_any(refused_nodes(network.graph));
   const auto inputs = load_tensors(data, "input", network.inputs.size());
   const auto reference = reference_outputs(network, inputs);
   const auto expected = load_tensors(data, "output", network.outputs.size());

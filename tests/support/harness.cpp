@@ -5,6 +5,7 @@
 
 #include "cpu/cpu_backend.h"
 #include "cpu/instruction_sets.h"
+#include "engine/compiler.h"
 #include "engine/loading.h"
 #include "support/scratch_folder.h"
 
@@ -52,10 +53,7 @@ Schedule optimized_schedule(const Network& network, const Backend& backend,
   for (const Tensor& input : inputs) types.push_back(type_of(input));
   Graph graph = network.graph;
   simplify(graph);
-  bind_inputs(graph, types);
-  refuse_if_any(refused_nodes(graph));
-  optimize(graph, backend.fusions());
-  return make_schedule(graph);
+  return schedule_for(std::move(graph), types, backend.fusions());
 }
 
 std::vector<Tensor> backend_outputs(const Network& network, Backend& backend,

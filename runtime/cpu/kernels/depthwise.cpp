@@ -103,8 +103,7 @@ void convolve_strips(const Row& row) {
   const Axis& axis = row.work.x;
   for (int64_t x = 0; x < axis.output; x += strip_pixels) {
     const int64_t last = x + strip_pixels - 1;
-    if (window_start(axis, x) < 0 || last >= axis.output ||
-        window_start(axis, last) + Kernel > axis.input) {
+    if (last >= axis.output || !is_inside(axis, x) || !is_inside(axis, last)) {
       convolve_strip<Kernel, Stride, true>(row, x);
     } else {
       convolve_strip<Kernel, Stride, false>(row, x);

@@ -11,6 +11,12 @@ static constexpr int64_t window_start(const Axis& axis, int64_t output) {
   return output * axis.stride - axis.pad_before;
 }
 
+/// Whether the window of `output` touches no padding.
+static constexpr bool is_inside(const Axis& axis, int64_t output) {
+  const int64_t start = window_start(axis, output);
+  return start >= 0 && start + (axis.kernel - 1) * axis.dilation < axis.input;
+}
+
 /// The taps of `output` that fall on the input positions in `span`.
 static constexpr Range taps_within(const Axis& axis, int64_t output, Range span) {
   const int64_t start = window_start(axis, output);

@@ -45,11 +45,6 @@ class TileMaker {
     int64_t x;
   };
 
-  static bool is_inside(const Axis& axis, int64_t output) {
-    const int64_t start = window_start(axis, output);
-    return start >= 0 && start + (axis.kernel - 1) * axis.dilation < axis.input;
-  }
-
   /// For pixels in one row that touch no padding: their inputs are evenly spaced.
   Tile make_interior(int64_t pixels) {
     const float* corner = source(advance(pixels), 0, 0);
