@@ -20,7 +20,8 @@ endfunction()
 find_path(INFER_ONNX_TEST_DATA node/test_relu/model.onnx PATHS /usr/share/libonnx-testdata/data
           DOC "ONNX's backend test data" REQUIRED)
 add_infer_test(engine_tests
-  base/threads_test.cpp cpu/kernels_test.cpp engine/session_test.cpp graph/tensor_test.cpp
+  base/threads_test.cpp cpu/kernels_test.cpp cpu/steps_test.cpp engine/session_test.cpp
+  graph/tensor_test.cpp
   onnx/import_test.cpp ops/conformance_test.cpp ops/values_test.cpp passes/passes_test.cpp
   plan/arena_test.cpp support/allocations.cpp support/harness.cpp support/random_graph.cpp)
 target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}")

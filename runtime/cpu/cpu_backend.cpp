@@ -119,10 +119,15 @@ class CpuBackend final : public Backend {
     filters_.sweep();
     const Lowering lowering{kernel_set_, pool_.size(), filters_};
     std::vector<Step> steps;
-    for (const Task& task : schedule.tasks) {
-      auto tuned = choice_ == Kernels::automatic ? lower_tuned(task, lowering) : std::nullopt;
-      steps.push_back(tuned ? std::move(*tuned) : lower_general(task, lowering));
+    std::vector<std::size_t> lengths;
+    for (std::size_t first = 0; first < schedule.tasks.size(); first += lengths.back()) {
+      const Chain chain = chain_from(schedule, first, max_step_tasks);
+      auto tuned = choice_ == Kernels::automatic ? lower_tuned(chain, lowering) : std::nullopt;
+      steps.push_back(tuned ? std::move(*tuned) : lower_general(chain[0], lowering));
+      lengths.push_back(steps.back().tasks);
     }
+    merge_chains(schedule, lengths);
+    filters_.fill(kernel_set_, pool_);
     return std::make_unique<CpuProgram>(std::move(schedule), std::move(steps), pool_,
                                         kernel_set_.name);
   }

@@ -1,40 +1,74 @@
 #include "cpu/packing.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace infer::cpu {
 namespace {
 
-/// `weights` and `bias` point at the panel's first output, of which it has `count`.
-void pack_panel(const FilterFormat& format, const float* weights, const float* bias, int64_t count,
-                float* row) {
-  std::fill_n(row, count < format.panel_width ? format.panel_size() : format.panel_width, 0.0F);
-  if (bias != nullptr) std::copy_n(bias, count, row);
-  for (int64_t tap = 0; tap < format.taps; ++tap) {
-    for (int64_t input = 0; input < format.inputs; ++input) {
-      row += format.panel_width;
-      const float* source = weights + input * format.input_stride + tap;
-      for (int64_t i = 0; i < count; ++i) row[i] = source[i * format.output_stride];
-    }
+/// A panel is packed this many inputs at a time, so that what is in between stays in cache.
+constexpr int64_t batch_inputs = 32;
+
+int64_t batch_size(const FilterFormat& format) {
+  return std::min(batch_inputs, format.inputs) * format.taps * format.panel_width;
+}
+
+/// Writes a row of `outputs` weights for each of `inputs`, tap after tap. The stride of `rows` is
+/// from one tap to the next.
+void make_rows(const FilterFormat& format, const KernelSet& kernels, const float* weights,
+               int64_t outputs, int64_t inputs, Strided<float> rows, float* scratch) {
+  const int64_t width = format.panel_width;
+  for (int64_t tap = 0; tap < format.taps && outputs < width; ++tap) {
+    std::fill_n(rows.data + tap * rows.stride, inputs * width, 0.0F);
   }
+  Matrix<const float> from{weights, {format.input_stride, format.output_stride}};
+  int64_t tap_stride = 1;
+  if (format.input_stride == format.taps) {
+    kernels.tuned.transpose(outputs, inputs * format.taps, {weights, format.output_stride},
+                            {format.taps == 1 ? rows.data : scratch, width});
+    if (format.taps == 1) return;
+    from = {scratch, {format.taps * width, 1}};
+    tap_stride = width;
+  }
+  for (int64_t tap = 0; tap < format.taps; ++tap, from.data += tap_stride) {
+    kernels.general.copy(inputs, outputs, from, {rows.data + tap * rows.stride, {width, 1}});
+  }
+}
+
+/// Panel `index` of a Winograd filter's first point, and the way to that of the next point.
+Strided<float> winograd_panel(const FilterFormat& format, float* filter, int64_t index) {
+  const int64_t slice_panels = winograd_slice / format.panel_width;
+  const int64_t first = index / slice_panels * slice_panels;
+  return {filter + (first * format.points() + index - first) * format.panel_size(),
+          std::min(slice_panels, format.panels() - first) * format.panel_size()};
 }
 
 }  // namespace
 
-PackedFilter::PackedFilter(const Tensor& weights, const Tensor* bias, const FilterFormat& format)
-    : weights_(weights),
-      bias_(bias != nullptr ? std::optional(*bias) : std::nullopt),
-      group_size_(format.panels() * format.panel_size()),
-      panels_(format.groups * group_size_ * sizeof(float)) {
-  auto* panel = panels_.as<float>();
-  for (int64_t group = 0; group < format.groups; ++group) {
-    for (int64_t first = 0; first < format.outputs; first += format.panel_width) {
-      const int64_t output = group * format.outputs + first;
-      pack_panel(format, weights.values<float>().data() + output * format.output_stride,
-                 bias != nullptr ? bias->values<float>().data() + output : nullptr,
-                 std::min(format.panel_width, format.outputs - first), panel);
-      panel += format.panel_size();
-    }
+void PackedFilter::pack_panel(int64_t index, const KernelSet& kernels, float* scratch) const {
+  const FilterFormat& format = format_;
+  const int64_t width = format.panel_width;
+  const int64_t first = index % format.panels() * width;
+  const int64_t outputs = std::min(width, format.outputs - first);
+  const int64_t output = index / format.panels() * format.outputs + first;
+  const bool direct = format.points() == 1;
+  const Strided<float> panel =
+      direct ? Strided<float>{panels_.get() + index * format.panel_size(), format.inputs * width}
+             : winograd_panel(format, panels_.get(), index);
+
+  for (int64_t point = 0; point < format.points(); ++point) {
+    std::fill_n(panel.data + point * panel.stride, width, 0.0F);
+  }
+  if (direct && bias_) std::copy_n(bias() + output, outputs, panel.data);
+
+  const float* weights = weights_.values<float>().data() + output * format.output_stride;
+  for (int64_t input = 0; input < format.inputs; input += batch_inputs) {
+    const int64_t inputs = std::min(batch_inputs, format.inputs - input);
+    const Strided<float> rows{panel.data + (1 + input) * width, panel.stride};
+    const Strided<float> aside{scratch + batch_size(format), inputs * width};
+    make_rows(format, kernels, weights + input * format.input_stride, outputs, inputs,
+              direct ? rows : aside, scratch);
+    if (!direct) kernels.tuned.winograd_weights(format.tiling, aside.stride, aside.data, rows);
   }
 }
 
@@ -42,9 +76,40 @@ std::shared_ptr<const PackedFilter> FilterCache::pack(const Tensor& weights, con
                                                       const FilterFormat& format) {
   auto& entry =
       filters_[{weights.bytes().data(), bias != nullptr ? bias->bytes().data() : nullptr, format}];
-  auto filter = entry.lock();
-  if (!filter) entry = filter = std::make_shared<const PackedFilter>(weights, bias, format);
+  if (auto known = entry.lock()) return known;
+  auto filter = std::make_shared<PackedFilter>(weights, bias, format);
+  unfilled_.push_back(filter);
+  entry = filter;
   return filter;
+}
+
+void FilterCache::fill(const KernelSet& kernels, ThreadPool& pool) {
+  constexpr int64_t line = Buffer::alignment / sizeof(float);
+  std::vector<std::pair<std::shared_ptr<PackedFilter>, int64_t>> offsets;
+  std::vector<std::pair<const PackedFilter*, int64_t>> panels;
+  int64_t size = 0;
+  int64_t scratch_size = 0;
+  for (const auto& entry : std::exchange(unfilled_, {})) {
+    const auto filter = entry.lock();
+    if (!filter) continue;
+    const FilterFormat& format = filter->format();
+    offsets.emplace_back(filter, size);
+    size += round_up(format.groups * format.group_size(), line);
+    scratch_size = std::max(scratch_size, round_up(2 * batch_size(format), line));
+    for (int64_t index = 0; index < format.groups * format.panels(); ++index) {
+      panels.emplace_back(filter.get(), index);
+    }
+  }
+
+  const auto memory = std::make_shared<Buffer>(size * sizeof(float));
+  for (const auto& [filter, offset] : offsets) {
+    filter->panels_ = {memory, memory->as<float>() + offset};
+  }
+  const Buffer scratch(pool.size() * scratch_size * sizeof(float));
+  Team(pool).for_each(std::ssize(panels), [&](int64_t job, int worker) {
+    const auto [filter, index] = panels[job];
+    filter->pack_panel(index, kernels, scratch.as<float>() + worker * scratch_size);
+  });
 }
 
 void FilterCache::sweep() {

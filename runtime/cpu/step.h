@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
-#include <string_view>
+#include <string>
 
 #include "backend/schedule.h"
 #include "base/thread_pool.h"
+#include "cpu/chains.h"
 #include "cpu/kernels/kernels.h"
 #include "cpu/packing.h"
 
@@ -26,9 +27,10 @@ struct Frame : Operands {
 };
 
 struct Step {
-  std::string_view kernel;
+  std::string kernel;
   std::function<void(const Frame&)> run;
   int64_t scratch_bytes = 0;  ///< For each worker.
+  std::size_t tasks = 1;      ///< How many of its chain it runs. See chained_input().
 };
 
 /// What lowering may draw on. A step keeps a reference to `kernels` only.
@@ -47,8 +49,11 @@ struct Lowering {
   }
 };
 
-/// A step on the tuned kernels, if they take this task.
-std::optional<Step> lower_tuned(const Task& task, const Lowering& lowering);
+/// The most tasks that one step runs.
+inline constexpr std::size_t max_step_tasks = 3;
+
+/// A step on the tuned kernels for the first task of `chain` or for more, if they take it.
+std::optional<Step> lower_tuned(Chain chain, const Lowering& lowering);
 
 /// A step on the general Eigen kernels, or on the plain evaluation for Plain work.
 Step lower_general(const Task& task, const Lowering& lowering);

@@ -4,7 +4,8 @@ add_library(infer_kernels STATIC)
 function(add_instruction_set name)
   set(target infer_kernels_${name})
   add_library(${target} OBJECT
-    activate.cpp arrays.cpp dense.cpp depthwise.cpp kernel_set.cpp multiply.cpp pool.cpp)
+    activate.cpp arrays.cpp dense.cpp depthwise.cpp kernel_set.cpp multiply.cpp pool.cpp
+    product.cpp transpose.cpp winograd.cpp)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
   target_compile_definitions(${target} PRIVATE INFER_ISA=${name} INFER_ISA_NAME="${name}"
                              Eigen=Eigen_${name} EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)

@@ -46,6 +46,9 @@ void copy(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float>
         Grid::Map(from.data, rows, columns, Eigen::OuterStride<>(from.strides.row));
     return;
   }
+  if (from.strides.row == 1 && to.strides.column == 1) {
+    return transpose(columns, rows, {from.data, from.strides.column}, {to.data, to.strides.row});
+  }
   if (columns < rows) {  // The longer side makes the better inner loop.
     std::swap(rows, columns);
     std::swap(from.strides.row, from.strides.column);

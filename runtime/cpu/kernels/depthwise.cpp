@@ -7,154 +7,157 @@
 namespace infer::cpu::INFER_ISA {
 namespace {
 
-/// Neighbouring outputs in one row. Eight sums hide the latency of two FMA units.
-constexpr int strip_pixels = 8;
-
 /// One row of the output.
 struct Row {
-  const Convolution& work;
-  const float* image;  ///< The first pixel of this row's input image.
-  const float* filter;
+  const float* input;  ///< The first input row that the window covers.
+  int64_t input_step;  ///< From that to the next one.
+  Range taps;          ///< The rows of taps that fall on the input.
   const float* residual;
   float* output;
-  int64_t top;  ///< The input row under the window's first row of taps.
-  Range taps;   ///< The rows of taps that fall on the input.
-  Bounds bounds;
-
-  [[nodiscard]] const float* input(int64_t tap_row) const {
-    return image + (top + tap_row * work.y.dilation) * work.x.input * work.input_pitch;
-  }
-
-  /// The bias of `channel`. Its weights follow, a vector apart.
-  [[nodiscard]] const float* panel(int64_t channel) const {
-    return filter + channel / lanes * lanes * (1 + work.y.kernel * work.x.kernel) + channel % lanes;
-  }
 };
 
-/// Any window, for one pixel and one V of channels.
-template <typename V>
-void convolve_pixel(const Row& row, int64_t x, int64_t channel) {
-  const Convolution& work = row.work;
-  const float* panel = row.panel(channel);
-  const Range columns = inner_taps(work.x, x);
-  V sum = load<V>(panel);
-  for (int64_t i = row.taps.begin; i < row.taps.end; ++i) {
-    for (int64_t j = columns.begin; j < columns.end; ++j) {
-      const int64_t column = window_start(work.x, x) + j * work.x.dilation;
-      sum = fused(load<V>(row.input(i) + column * work.input_pitch + channel),
-                  load<V>(panel + (1 + i * work.x.kernel + j) * lanes), sum);
+template <typename Visit>
+void for_each_row(const Convolution& work, const ConvolutionData& data, Range rows,
+                  const Visit& visit) {
+  const int64_t row_pitch = work.x.input * work.input_pitch;
+  int64_t image = rows.begin / work.y.output;
+  int64_t y = rows.begin % work.y.output;
+  for (int64_t index = rows.begin; index < rows.end; ++index) {
+    const Range taps = inner_taps(work.y, y);
+    const int64_t top =
+        taps.begin < taps.end ? window_start(work.y, y) + taps.begin * work.y.dilation : 0;
+    const int64_t pixel = index * work.x.output;
+    visit(Row{data.input + (image * work.y.input + top) * row_pitch, work.y.dilation * row_pitch,
+              taps,
+              data.residual != nullptr ? data.residual + pixel * work.residual_pitch : nullptr,
+              data.output + pixel * work.output_pitch});
+    if (++y == work.y.output) {
+      y = 0;
+      ++image;
     }
   }
-  if (row.residual != nullptr) {
-    sum = add(sum, load<V>(row.residual + x * work.residual_pitch + channel));
-  }
-  store(row.output + x * work.output_pitch + channel, row.bounds.apply(sum));
 }
 
-/// A strip of outputs from `x` on, for all whole vectors of channels. Each input is loaded once and
-/// feeds every sum whose window covers it. An `Edge` strip may reach past either end of the row.
-template <int Kernel, int Stride, bool Edge>
-void convolve_strip(const Row& row, int64_t x) {
-  constexpr int span = (strip_pixels - 1) * Stride + Kernel;
-  const Convolution& work = row.work;
-  const int64_t pitch = work.input_pitch;
-  const int64_t output_pitch = work.output_pitch;
-  const int64_t row_pitch = work.y.dilation * work.x.input * pitch;
-  const int64_t left = window_start(work.x, x);
-  const Range inside{-left, work.x.input - left};
-  const int64_t pixels = Edge ? std::min<int64_t>(strip_pixels, work.x.output - x) : strip_pixels;
-  const int64_t channels = work.groups / lanes * lanes;
-  const int64_t panel_size = (1 + work.y.kernel * Kernel) * lanes;
-  const int64_t corner = (row.top * work.x.input + left) * pitch;
-  const Row local = row;  // Stores may alias anything, and would force `row` to be reread.
-
-  const float* panel = local.filter;
-  for (int64_t channel = 0; channel < channels; channel += lanes, panel += panel_size) {
-    Vector sums[strip_pixels];
-    for (Vector& sum : sums) sum = load(panel);
-    for (int64_t i = local.taps.begin; i < local.taps.end; ++i) {
-      Vector weights[Kernel];
-      for (int j = 0; j < Kernel; ++j) weights[j] = load(panel + (1 + i * Kernel + j) * lanes);
-      int64_t offset = corner + i * row_pitch + channel;
-#pragma GCC unroll 32
-      for (int column = 0; column < span; ++column, offset += pitch) {
-        if (Edge && (column < inside.begin || column >= inside.end)) continue;
-        const Vector input = load(local.image + offset);
-#pragma GCC unroll 8
-        for (int p = 0; p < strip_pixels; ++p) {
-          const int j = column - p * Stride;
-          if (j >= 0 && j < Kernel) sums[p] = fused(input, weights[j], sums[p]);
+/// Any window, a pixel at a time, for the channels from `first` on.
+void convolve_pixels(const Convolution& work, const ConvolutionData& data, Range rows,
+                     int64_t first) {
+  const Bounds bounds(work.activation);
+  for_each_row(work, data, rows, [&](const Row& row) {
+    for (int64_t x = 0; x < work.x.output; ++x) {
+      const Range columns = inner_taps(work.x, x);
+      for (int64_t channel = first; channel < work.groups; channel += lanes) {
+        const int64_t count = std::min(lanes, work.groups - channel);
+        const float* panel = data.filter + channel * (1 + work.y.kernel * work.x.kernel);
+        Vector sum[] = {load(panel)};
+        for (int64_t i = row.taps.begin; i < row.taps.end; ++i) {
+          const float* input = row.input + (i - row.taps.begin) * row.input_step + channel;
+          for (int64_t j = columns.begin; j < columns.end; ++j) {
+            const int64_t column = window_start(work.x, x) + j * work.x.dilation;
+            sum[0] = fused(load_part(input + column * work.input_pitch, count),
+                           load(panel + (1 + i * work.x.kernel + j) * lanes), sum[0]);
+          }
         }
+        if (row.residual != nullptr) {
+          sum[0] = add(sum[0], load_part(row.residual + x * work.residual_pitch + channel, count));
+        }
+        bounds.apply(sum);
+        store_part(row.output + x * work.output_pitch + channel, sum[0], count);
       }
     }
-#pragma GCC unroll 8
-    for (int p = 0; p < strip_pixels; ++p) {
-      if (p >= pixels) break;
-      if (local.residual != nullptr) {
-        sums[p] = add(sums[p], load(local.residual + (x + p) * work.residual_pitch + channel));
-      }
-      store(local.output + (x + p) * output_pitch + channel, local.bounds.apply(sums[p]));
-    }
-  }
+  });
 }
 
+/// Adds one row of taps to a strip of neighbouring outputs. Each input is loaded once, and feeds
+/// every sum whose window covers it. `inside` are the strip's input columns that are not padding,
+/// and column 0 would be at `row[offset]`.
+template <int Kernel, int Stride, int Pixels>
+void add_taps(Vector (&sums)[Pixels], const float* row, int64_t offset, int64_t pitch, Range inside,
+              const float* taps) {
+  constexpr int span = (Pixels - 1) * Stride + Kernel;
+  Vector weights[Kernel];
+  unrolled<Kernel>([&](int j) { weights[j] = load(taps + j * lanes); });
+  unrolled<span>([&](int column) {
+    if (column < Kernel / 2 && column < inside.begin) return;
+    if (column >= span - Kernel / 2 && column >= inside.end) return;
+    const Vector input = load(row + (offset + column * pitch));
+    unrolled<Pixels>([&](int p) {
+      const int j = column - p * Stride;
+      if (j >= 0 && j < Kernel) sums[p] = fused(input, weights[j], sums[p]);
+    });
+  });
+}
+
+/// All whole vectors of channels, in strips. A row's last strip overlaps the one before it rather
+/// than reach past the end. A `Pitch` other than 0 is the input's, and saves computing addresses.
+template <int Kernel, int Stride, int Pixels, int64_t Pitch>
+[[gnu::flatten]] void convolve_strips(const Convolution& shared, const ConvolutionData& data,
+                                      Range rows) {
+  const Convolution work = shared;  // Stores may alias anything, and would force a reread.
+  const int64_t pitch = Pitch != 0 ? Pitch : work.input_pitch;
+  const float* filter = data.filter;
+  const Bounds bounds(work.activation);
+  for_each_row(work, data, rows, [&](const Row& row) {
+    for (int64_t next = 0; next < work.x.output; next += Pixels) {
+      const int64_t x = std::min(next, work.x.output - Pixels);
+      const int64_t left = x * Stride - work.x.pad_before;
+      for (int64_t channel = 0; channel + lanes <= work.groups; channel += lanes) {
+        const float* panel = filter + channel * (1 + work.y.kernel * Kernel);
+        Vector sums[Pixels];
+        unrolled<Pixels>([&](int p) { sums[p] = load(panel); });
+        int64_t offset = left * pitch + channel;
+        for (int64_t i = row.taps.begin; i < row.taps.end; ++i, offset += row.input_step) {
+          add_taps<Kernel, Stride>(sums, row.input, offset, pitch, {-left, work.x.input - left},
+                                   panel + (1 + i * Kernel) * lanes);
+        }
+        if (row.residual != nullptr) {
+          const float* residual = row.residual + x * work.residual_pitch + channel;
+          unrolled<Pixels>(
+              [&](int p) { sums[p] = add(sums[p], load(residual + p * work.residual_pitch)); });
+        }
+        bounds.apply(sums);
+        float* output = row.output + x * work.output_pitch + channel;
+        unrolled<Pixels>([&](int p) { store(output + p * work.output_pitch, sums[p]); });
+      }
+    }
+  });
+}
+
+using StripKernel = void (*)(const Convolution&, const ConvolutionData&, Range);
+
+/// Seven sums all but hide the latency of two FMA units, and leave registers for five weights.
 template <int Kernel, int Stride>
-void convolve_strips(const Row& row) {
-  const Axis& axis = row.work.x;
-  for (int64_t x = 0; x < axis.output; x += strip_pixels) {
-    const int64_t last = x + strip_pixels - 1;
-    if (last >= axis.output || !is_inside(axis, x) || !is_inside(axis, last)) {
-      convolve_strip<Kernel, Stride, true>(row, x);
-    } else {
-      convolve_strip<Kernel, Stride, false>(row, x);
-    }
+StripKernel strips_of(const Convolution& work) {
+  constexpr int wide = 7;
+  constexpr int narrow = 4;
+  if (work.x.output < narrow) return nullptr;
+  if (work.x.output < wide || work.x.output == 2 * narrow) {
+    return convolve_strips<Kernel, Stride, narrow, 0>;
   }
+  return work.input_pitch == tile_channels ? convolve_strips<Kernel, Stride, wide, tile_channels>
+                                           : convolve_strips<Kernel, Stride, wide, 0>;
 }
 
-void convolve_pixels(const Row& row) {
-  for (int64_t x = 0; x < row.work.x.output; ++x) {
-    for (int64_t channel = 0; channel + lanes <= row.work.groups; channel += lanes) {
-      convolve_pixel<Vector>(row, x, channel);
-    }
+/// Null if strips do not take this window. Only its width is specialised.
+StripKernel strip_kernel(const Convolution& work) {
+  const Axis& x = work.x;
+  if (x.dilation != 1 || x.stride > 2 || std::max(x.pad_before, x.pad_after) > x.kernel / 2) {
+    return nullptr;
   }
-}
-
-/// The code for a row's whole vectors of channels. Only the window's width is specialised.
-decltype(&convolve_pixels) row_kernel(const Axis& x) {
-  if (x.dilation == 1 && x.stride <= 2) {
-    if (x.kernel == 3) return x.stride == 1 ? convolve_strips<3, 1> : convolve_strips<3, 2>;
-    if (x.kernel == 5) return x.stride == 1 ? convolve_strips<5, 1> : convolve_strips<5, 2>;
-  }
-  return convolve_pixels;
+  if (x.kernel == 3) return x.stride == 1 ? strips_of<3, 1>(work) : strips_of<3, 2>(work);
+  if (x.kernel == 5) return x.stride == 1 ? strips_of<5, 1>(work) : strips_of<5, 2>(work);
+  return nullptr;
 }
 
 }  // namespace
 
 void depthwise(const Convolution& work, const ConvolutionData& data, Range rows) {
-  const auto convolve_vectors = row_kernel(work.x);
-  const int64_t width = work.x.output;
-  for (int64_t index = rows.begin; index < rows.end; ++index) {
-    const int64_t y = index % work.y.output;
-    const Row row{.work = work,
-                  .image = data.input +
-                           index / work.y.output * work.y.input * work.x.input * work.input_pitch,
-                  .filter = data.filter,
-                  .residual = data.residual != nullptr
-                                  ? data.residual + index * width * work.residual_pitch
-                                  : nullptr,
-                  .output = data.output + index * width * work.output_pitch,
-                  .top = window_start(work.y, y),
-                  .taps = inner_taps(work.y, y),
-                  .bounds = Bounds(work.activation)};
-    convolve_vectors(row);
-    for (int64_t channel = work.groups / lanes * lanes; channel < work.groups; ++channel) {
-      for (int64_t x = 0; x < width; ++x) convolve_pixel<float>(row, x, channel);
-    }
-    for (int64_t x = 0; x < width && !row.bounds.is_whole; ++x) {
-      float* pixel = row.output + x * work.output_pitch;
-      activate(work.activation, work.groups, pixel, pixel);
-    }
-  }
+  const StripKernel strips = strip_kernel(work);
+  const int64_t done = strips != nullptr ? work.groups / lanes * lanes : 0;
+  if (done > 0) strips(work, data, rows);
+  if (done < work.groups) convolve_pixels(work, data, rows, done);
+  finish_activation(
+      work.activation, (rows.end - rows.begin) * work.x.output, work.groups,
+      {data.output + rows.begin * work.x.output * work.output_pitch, work.output_pitch});
 }
 
 }  // namespace infer::cpu::INFER_ISA

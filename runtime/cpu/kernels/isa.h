@@ -14,6 +14,10 @@ namespace infer::cpu::INFER_ISA {
 inline constexpr int64_t lanes = 4;
 inline constexpr int tile_pixels = 5;  // 20 + 4 + 5 of 32: NEON multiplies by a register's lane.
 inline constexpr int tile_vectors = 4;
+#elif defined(__AVX512F__)
+inline constexpr int64_t lanes = 16;
+inline constexpr int tile_pixels = 8;  // 16 + 2 + 1 of 32: more pixels would spill their pointers.
+inline constexpr int tile_vectors = 2;
 #elif defined(__AVX2__)
 inline constexpr int64_t lanes = 8;
 inline constexpr int tile_pixels = 6;  // 12 + 2 + 1 of 16.
@@ -25,14 +29,28 @@ inline constexpr int tile_vectors = 2;
 #endif
 inline constexpr int64_t tile_channels = tile_vectors * lanes;
 
-// dense.cpp, depthwise.cpp, pool.cpp
+// product.cpp, dense.cpp, depthwise.cpp, pool.cpp, transpose.cpp
+void product(const Product& work);
+void scale(int64_t pixels, int64_t channels, const float* input, const float* factors,
+           float* output);
 void dense(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,
            const float** sources);
 void depthwise(const Convolution& work, const ConvolutionData& data, Range rows);
 void pool(const Pooling& work, const float* input, float* output, Range rows);
+void transpose(int64_t rows, int64_t columns, Strided<const float> from, Strided<float> to);
+
+// winograd.cpp
+void winograd_weights(Tiling tiling, int64_t count, const float* taps, Strided<float> points);
+void winograd_inputs(const Convolution& work, Tiling tiling, const float* input, Range tiles,
+                     Strided<float> points);
+void winograd_outputs(const Convolution& work, Tiling tiling, const ConvolutionData& data,
+                      Range tiles, Strided<const float> points);
 
 // activate.cpp
 void activate(const Activation& activation, int64_t count, const float* input, float* output);
+/// Applies, in place, an activation that Bounds does not cover.
+void finish_activation(const Activation& activation, int64_t pixels, int64_t channels,
+                       Strided<float> values);
 
 // multiply.cpp
 void multiply_add(int64_t rows, int64_t columns, int64_t depth, float alpha, Matrix<const float> a,

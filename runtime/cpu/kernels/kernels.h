@@ -3,6 +3,7 @@
 // or allocator. None reads or writes outside its tensors.
 #pragma once
 
+#include "cpu/kernels/winograd_forms.h"
 #include "ops/geometry.h"
 
 namespace infer::cpu {
@@ -29,6 +30,21 @@ struct Matrix {
   MatrixStrides strides;
 };
 
+/// `activation(input * panels + residual)` for evenly spaced pixels. A stride is the distance from
+/// one pixel to the next.
+struct Product {
+  int64_t pixels = 0;
+  int64_t channels = 0;  ///< Of the output.
+  Strided<const float> input;
+  int64_t run_length = 0;  ///< A pixel's inputs are `runs` runs of adjacent floats.
+  int64_t runs = 1;
+  int64_t run_pitch = 0;
+  const float* panels = nullptr;
+  Strided<const float> residual{};  ///< May be null.
+  Strided<float> output;
+  Activation activation{};
+};
+
 /// The most tiles that one call of the dense kernel takes.
 inline constexpr int64_t max_block_tiles = 48;
 
@@ -38,6 +54,7 @@ struct TunedKernels {
   int64_t tile_pixels;    ///< The most pixels in a dense tile.
   int64_t tile_channels;  ///< Channels in a dense panel.
 
+  void (*product)(const Product& work);
   /// Some pixels and panels of one group. `sources` has room for a pointer for each tap of each
   /// pixel, with the pixels rounded up to whole tiles.
   void (*dense)(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,
@@ -45,6 +62,23 @@ struct TunedKernels {
   /// `rows` counts output rows through the whole batch.
   void (*depthwise)(const Convolution& work, const ConvolutionData& data, Range rows);
   void (*pool)(const Pooling& work, const float* input, float* output, Range rows);
+  /// Multiplies each of some adjacent pixels by `factors`, one for each channel.
+  void (*scale)(int64_t pixels, int64_t channels, const float* input, const float* factors,
+                float* output);
+  /// Row `i` of `from` becomes column `i` of `to`. The strides are between rows.
+  void (*transpose)(int64_t rows, int64_t columns, Strided<const float> from, Strided<float> to);
+
+  // Winograd's three transforms. The stride of `points` is from one point of a tile to the next.
+  // `tiles` counts through the whole batch, and channels come in whole vectors.
+
+  /// `taps` has `count` floats for each tap in turn, and each point gets as many.
+  void (*winograd_weights)(Tiling tiling, int64_t count, const float* taps, Strided<float> points);
+  /// Each point gets a row of input channels for each tile.
+  void (*winograd_inputs)(const Convolution& work, Tiling tiling, const float* input, Range tiles,
+                          Strided<float> points);
+  /// Each point has a row of output channels for each tile. `data.filter` is the bias alone.
+  void (*winograd_outputs)(const Convolution& work, Tiling tiling, const ConvolutionData& data,
+                           Range tiles, Strided<const float> points);
 };
 
 /// Eigen expressions over strided memory, from which any work can be put together.
@@ -76,6 +110,9 @@ namespace baseline {
 extern const KernelSet kernel_set;
 }
 namespace avx2 {
+extern const KernelSet kernel_set;
+}
+namespace avx512 {
 extern const KernelSet kernel_set;
 }
 namespace neon {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstdint>
 #include <limits>
 #include <utility>
 
@@ -12,6 +13,13 @@ namespace infer::cpu::INFER_ISA {
 
 using Vector = Eigen::internal::packet_traits<float>::type;
 static_assert(sizeof(Vector) == lanes * sizeof(float));
+
+// A template argument drops the vector type's may_alias, which these two do not need.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wignored-attributes"
+using Integers = Eigen::internal::unpacket_traits<Vector>::integer_packet;
+using Square = Eigen::internal::PacketBlock<Vector, lanes>;  ///< The rows of a matrix.
+#pragma GCC diagnostic pop
 
 template <typename V>
 inline constexpr int64_t lanes_of = sizeof(V) / sizeof(float);
@@ -36,9 +44,40 @@ template <typename V>
 void store(float* to, V value) {
   Eigen::internal::pstoreu(to, value);
 }
+
+/// These two touch only the first `count` floats, where `count` is at most `lanes`.
+inline Vector load_part(const float* from, int64_t count) {
+#if defined(__AVX512F__)
+  return Eigen::internal::ploadu<Vector>(from, static_cast<std::uint16_t>((1U << count) - 1));
+#else
+  if (count == lanes) return load(from);
+  float padded[lanes] = {};
+  unrolled<lanes - 1>([&](int64_t i) { padded[i] = i < count ? from[i] : 0; });
+  return load(padded);
+#endif
+}
+inline void store_part(float* to, Vector value, int64_t count) {
+#if defined(__AVX512F__)
+  Eigen::internal::pstoreu(to, value, static_cast<std::uint16_t>((1U << count) - 1));
+#else
+  if (count == lanes) return store(to, value);
+  float padded[lanes];
+  store(padded, value);
+  unrolled<lanes - 1>([&](int64_t i) {
+    if (i < count) to[i] = padded[i];
+  });
+#endif
+}
+
+inline void transpose(Square& square) { Eigen::internal::ptranspose(square); }
+
 template <typename V>
 V add(V a, V b) {
   return Eigen::internal::padd(a, b);
+}
+template <typename V>
+V subtract(V a, V b) {
+  return Eigen::internal::psub(a, b);
 }
 template <typename V>
 V multiply(V a, V b) {
@@ -72,29 +111,35 @@ V bounded(V value, V low, V high) {
 inline Vector replace_negative(Vector x, Vector negative) {
   return Eigen::internal::pselect(Eigen::internal::pcmp_lt(x, broadcast(0)), negative, x);
 }
-inline Vector exponential(Vector x) { return Eigen::internal::pexp(x); }
+/// Moves the low nine bits of each float into its sign and exponent, over a mantissa of zero.
+inline Vector low_bits_as_exponent(Vector x) {
+  using Eigen::internal::preinterpret;
+  return preinterpret<Vector>(Eigen::internal::plogical_shift_left<23>(preinterpret<Integers>(x)));
+}
 inline Vector hyperbolic_tangent(Vector x) { return Eigen::internal::ptanh(x); }
 
-/// The part of an activation that is cheap enough to do in registers: the bounds of a clip, and
-/// infinite ones for any other kind. NaN passes through.
+/// The part of an activation that is cheap enough to do in registers: the bounds of a clip. Any
+/// other kind is left to finish_activation(). NaN passes through.
 struct Bounds {
   explicit Bounds(const Activation& activation)
-      : is_whole(activation.kind == Activation::Kind::none ||
-                 activation.kind == Activation::Kind::clip) {
-    if (activation.kind == Activation::Kind::clip) {
-      low = activation.alpha;
-      high = activation.beta;
-    }
+      : has_low(activation.kind == Activation::Kind::clip),
+        has_high(has_low && activation.beta != std::numeric_limits<float>::infinity()),
+        low(activation.alpha),
+        high(activation.beta) {}
+
+  /// A bound costs as much as a multiply-add, and a branch around several costs less.
+  template <int Count>
+  void apply(Vector (&values)[Count]) const {
+    if (!has_low) return;
+    unrolled<Count>([&](int i) { values[i] = Eigen::internal::pmax(values[i], broadcast(low)); });
+    if (!has_high) return;
+    unrolled<Count>([&](int i) { values[i] = Eigen::internal::pmin(values[i], broadcast(high)); });
   }
 
-  template <typename V>
-  [[nodiscard]] V apply(V value) const {
-    return bounded(value, broadcast<V>(low), broadcast<V>(high));
-  }
-
-  float low = -std::numeric_limits<float>::infinity();
-  float high = std::numeric_limits<float>::infinity();
-  bool is_whole;  ///< If not, activate() must follow.
+  bool has_low;
+  bool has_high;
+  float low;
+  float high;
 };
 
 }  // namespace infer::cpu::INFER_ISA

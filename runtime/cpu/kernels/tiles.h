@@ -15,7 +15,6 @@ struct Tile {
   int64_t runs;
   int64_t run_length;
   int64_t skipped;  ///< Rows of the panel before the first run: taps that see only padding.
-  int64_t first_pixel;
   int64_t pixels;
 };
 
@@ -27,7 +26,6 @@ class TileMaker {
       : work_(work),
         data_(data),
         sources_(sources),
-        pixel_(pixel),
         next_{pixel / work.x.output / work.y.output, pixel / work.x.output % work.y.output,
               pixel % work.x.output} {}
 
@@ -80,14 +78,12 @@ class TileMaker {
                     .runs = (rows.end - rows.begin) * runs_in_row,
                     .run_length = work_.group_inputs * (adjacent ? work_.x.kernel : 1),
                     .skipped = rows.begin * work_.x.kernel * work_.group_inputs,
-                    .first_pixel = pixel_,
                     .pixels = pixels};
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       for (int64_t column = 0; column < runs_in_row; ++column) {
         for (int64_t p = 0; p < pixels; ++p) *sources_++ = locate(p, row, column);
       }
     }
-    pixel_ += pixels;
     return tile;
   }
 
@@ -110,7 +106,6 @@ class TileMaker {
   const Convolution work_;
   const ConvolutionData data_;
   const float** sources_;
-  int64_t pixel_;
   Position next_;
 };
 

@@ -1,0 +1,197 @@
+// Convolutions that are computed directly, and products with constant weights.
+#include "cpu/tuned.h"
+
+namespace infer::cpu {
+namespace {
+
+/// A dense convolution cut into blocks of pixels and slices of panels.
+class Partition {
+ public:
+  struct Part {
+    int64_t group;
+    Range pixels;
+    Range panels;
+  };
+
+  Partition(int64_t pixels, const FilterFormat& format, const Lowering& lowering)
+      : pixels_(pixels),
+        tile_pixels_(lowering.kernels.tuned.tile_pixels),
+        tiles_(divide_up(pixels, tile_pixels_)),
+        panels_(format.panels()),
+        groups_(format.groups),
+        by_slice_(format.taps * format.outputs > pixels) {
+    // A block's inputs are read once for each panel, so they should stay in L2 beside two panels.
+    // With few tiles, though, a panel would take longer to arrive from memory than to use.
+    constexpr int64_t block_input_bytes = 128 << 10;
+    const int64_t tile_bytes = tile_pixels_ * format.inputs * float_bytes;
+    blocks_ =
+        divide_up(tiles_, std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles));
+
+    const int64_t cost = pixels * groups_ * format.group_size() / lowering.kernels.tuned.lanes;
+    const int64_t wanted = divide_up(lowering.parts(tiles_ * panels_ * groups_, cost), groups_);
+    if (by_slice_) slices_ = std::min(panels_, wanted);
+    blocks_ = std::min(tiles_, round_up(blocks_, divide_up(wanted, slices_)));
+  }
+
+  [[nodiscard]] int64_t count() const { return groups_ * blocks_ * slices_; }
+  [[nodiscard]] int64_t most_pixels() const { return divide_up(tiles_, blocks_) * tile_pixels_; }
+
+  [[nodiscard]] Part operator[](int64_t index) const {
+    const int64_t block = (by_slice_ ? index : index / slices_) % blocks_;
+    const int64_t slice = (by_slice_ ? index / blocks_ : index) % slices_;
+    const Range tiles = share(tiles_, blocks_, block);
+    return {index / (blocks_ * slices_),
+            {tiles.begin * tile_pixels_, std::min(pixels_, tiles.end * tile_pixels_)},
+            share(panels_, slices_, slice)};
+  }
+
+ private:
+  int64_t pixels_;
+  int64_t tile_pixels_;
+  int64_t tiles_;
+  int64_t panels_;
+  int64_t groups_;
+  /// Neighbouring parts go to one thread. They should share the larger of weights and input.
+  bool by_slice_;
+  int64_t blocks_ = 1;
+  int64_t slices_ = 1;
+};
+
+int64_t output_pixels(const Convolution& work) {
+  return work.batch * work.y.output * work.x.output;
+}
+
+/// One part of a pointwise convolution, but for its input.
+Product product_of(const Convolution& work, const PackedFilter& filter, const Partition::Part& part,
+                   const float* residual, float* output) {
+  const int64_t width = filter.format().panel_width;
+  const int64_t first = part.panels.begin * width;
+  return {.pixels = part.pixels.end - part.pixels.begin,
+          .channels = std::min(part.panels.end * width, work.group_outputs) - first,
+          .input = {},
+          .run_length = work.group_inputs,
+          .panels = filter.panel(part.panels.begin),
+          .residual = {offset_if_any(residual, part.pixels.begin * work.residual_pitch + first),
+                       work.residual_pitch},
+          .output = {output + part.pixels.begin * work.output_pitch + first, work.output_pitch},
+          .activation = work.activation};
+}
+
+Step pointwise_step(const Convolution& work, const SharedFilter& filter, const Lowering& lowering) {
+  const Partition parts(output_pixels(work), filter->format(), lowering);
+  return {"dense", [=, &kernels = lowering.kernels.tuned](const Frame& frame) {
+            frame.team.for_each(parts.count(), [&](int64_t index, int /*worker*/) {
+              const Partition::Part part = parts[index];
+              Product product =
+                  product_of(work, *filter, part, frame.in(residual_input), frame.out());
+              product.input = {frame.in() + part.pixels.begin * work.input_pitch, work.input_pitch};
+              kernels.product(product);
+            });
+          }};
+}
+
+Step window_step(const Convolution& work, const SharedFilter& filter, const Lowering& lowering) {
+  const Partition parts(output_pixels(work), filter->format(), lowering);
+  const std::vector<float> zeros(work.x.kernel * work.group_inputs);
+  const auto run = [=, &kernels = lowering.kernels.tuned](const Frame& frame) {
+    frame.team.for_each(parts.count(), [&](int64_t index, int worker) {
+      const auto [group, pixels, panels] = parts[index];
+      const ConvolutionData data{
+          .input = frame.in() + group * work.group_inputs,
+          .filter = filter->panel(0, group),
+          .residual = offset_if_any(frame.in(residual_input), group * work.group_outputs),
+          .output = frame.out() + group * work.group_outputs,
+          .zeros = zeros.data()};
+      kernels.dense(work, data, pixels, panels, frame.scratch<const float*>(worker));
+    });
+  };
+  return {"dense", run, parts.most_pixels() * filter->format().taps * int64_t{sizeof(float*)}};
+}
+
+/// A fully connected layer is a 1x1 convolution with a pixel for each row.
+std::optional<Step> connected_step(const MatrixProduct& work, const Task& task,
+                                   const Lowering& lowering) {
+  const bool one_bias_a_column =
+      !task.has(bias_input) || (work.beta == 1 && work.bias.row == 0 &&
+                                task.inputs[bias_input].type.count() == work.columns);
+  if (work.batch.count() != 1 || work.depth == 0 || work.a.column != 1 || work.alpha != 1 ||
+      !one_bias_a_column) {
+    return std::nullopt;
+  }
+  const FilterFormat format{.outputs = work.columns,
+                            .inputs = work.depth,
+                            .output_stride = work.b.column,
+                            .input_stride = work.b.row,
+                            .panel_width = lowering.kernels.tuned.tile_channels};
+  return pointwise_step({.y = {},
+                         .x = {.input = work.rows, .output = work.rows},
+                         .group_inputs = work.depth,
+                         .group_outputs = work.columns,
+                         .input_pitch = work.a.row,
+                         .output_pitch = work.columns,
+                         .activation = work.activation},
+                        pack(task, format, lowering), lowering);
+}
+
+/// Which input of a product of two has one factor for each channel and image of the other.
+std::optional<std::size_t> gate_of(const Task& task) {
+  const auto* work = std::get_if<Arithmetic>(&task.work);
+  if (work == nullptr || work->operation != Operation::multiply ||
+      work->activation.kind != Activation::Kind::none) {
+    return std::nullopt;
+  }
+  const Shape& map = task.outputs[0].type.shape;
+  Shape gate(map.size(), 1);
+  gate.front() = map.front();
+  gate.back() = map.back();
+  for (const std::size_t side : {0, 1}) {
+    if (task.inputs[side].type.shape == gate && task.inputs[1 - side].type.shape == map)
+      return side;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Step> dense_step(const Task& task, const Lowering& lowering) {
+  if (const Convolution* work = packable_convolution(task)) {
+    const SharedFilter filter = pack(task, filter_format(*work, lowering.kernels.tuned), lowering);
+    return (is_pointwise(*work) ? pointwise_step : window_step)(*work, filter, lowering);
+  }
+  const auto* work = std::get_if<MatrixProduct>(&task.work);
+  return work != nullptr && can_pack(task) ? connected_step(*work, task, lowering) : std::nullopt;
+}
+
+// The end of a squeeze-and-excitation: each block is scaled in cache, on its way into the product.
+std::optional<Step> gated_step(Chain chain, const Lowering& lowering) {
+  const Convolution* convolution = chain.size() > 1 ? packable_convolution(chain[1]) : nullptr;
+  if (convolution == nullptr || !is_pointwise(*convolution)) return std::nullopt;
+  const std::optional<std::size_t> gate = gate_of(chain[0]);
+  if (!gate) return std::nullopt;
+
+  const TunedKernels& kernels = lowering.kernels.tuned;
+  const SharedFilter filter = pack(chain[1], filter_format(*convolution, kernels), lowering);
+  const Partition parts(output_pixels(*convolution), filter->format(), lowering);
+  const int64_t channels = convolution->group_inputs;
+  const auto run = [=, work = *convolution, &kernels](const Frame& frame) {
+    frame.team.for_each(parts.count(), [&](int64_t index, int worker) {
+      const Partition::Part part = parts[index];
+      const int64_t area = work.y.output * work.x.output;
+      auto* scaled = frame.scratch<float>(worker);
+      for (int64_t pixel = part.pixels.begin; pixel < part.pixels.end;) {
+        const int64_t count = std::min(part.pixels.end - pixel, area - pixel % area);
+        kernels.scale(count, channels, frame.in(1 - *gate) + pixel * channels,
+                      frame.in(*gate) + pixel / area * channels,
+                      scaled + (pixel - part.pixels.begin) * channels);
+        pixel += count;
+      }
+      Product product =
+          product_of(work, *filter, part, frame.in(chained_input(1, residual_input)), frame.out());
+      product.input = {scaled, channels};
+      kernels.product(product);
+    });
+  };
+  return Step{"gated", run, parts.most_pixels() * channels * float_bytes, 2};
+}
+
+}  // namespace infer::cpu

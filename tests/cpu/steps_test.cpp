@@ -1,0 +1,234 @@
+// The steps that lowering chooses by shape or by pattern. Each case checks that its step was
+// chosen, that it matches the reference, and that the number of threads changes no bit.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "cpu/cpu_backend.h"
+#include "cpu/instruction_sets.h"
+#include "support/allocations.h"
+#include "support/dice.h"
+#include "support/harness.h"
+
+namespace infer::test {
+namespace {
+
+using testing::Contains;
+using testing::Each;
+using testing::Not;
+
+struct Map {
+  std::string name;
+  int64_t channels;
+};
+
+/// Builds a model from seeded choices, and runs it on the tuned kernels of each instruction set.
+class Case {
+ public:
+  explicit Case(unsigned seed) : dice(seed) {}
+
+  Map input(const Shape& shape) { return {model.input(shape), shape[1]}; }
+
+  /// Its outputs are about as large as its inputs.
+  Map conv(const Map& x, int64_t outputs, const Shape& kernel = {1, 1}, Attributes attributes = {},
+           int64_t groups = 1) {
+    const int64_t inputs = x.channels / groups;
+    const float range = 1.7F / std::sqrt(static_cast<float>(inputs * element_count(kernel)));
+    attributes["group"] = groups;
+    const std::string weights =
+        model.weights({outputs, inputs, kernel[0], kernel[1]}, -range, range);
+    const std::string bias = dice.one_in(4) ? "" : model.weights({outputs});
+    return {model.node("Conv", {x.name, weights, bias}, attributes), outputs};
+  }
+
+  Map activated(const Map& x) {
+    const auto op = dice.pick<std::string>({"Identity", "Relu", "Clip", "HardSwish", "Swish"});
+    return {op == "Clip" ? model.node(op, {x.name, model.scalar(0), model.scalar(1)})
+                         : model.node(op, {x.name}),
+            x.channels};
+  }
+
+  Map sum(const Map& a, const Map& b) { return {model.node("Add", {a.name, b.name}), a.channels}; }
+
+  /// Makes `y` an output, now and then from inside a concatenation.
+  void output(const Map& y) {
+    if (dice.one_in(2)) return model.output(y.name);
+    const std::string other = model.node("MaxPool", {y.name}, {{"kernel_shape", Shape{1, 1}}});
+    model.output(model.node("Concat", {other, y.name}, {{"axis", 1}}));
+  }
+
+  /// Returns, for each instruction set, the kernels of the plan for one thread, without the set.
+  std::vector<std::vector<std::string>> check(double tolerance) {
+    const Network network = import_model(model);
+    const std::vector<Tensor> inputs = random_inputs(network);
+    const std::vector<Tensor> expected = reference_outputs(network, inputs);
+    std::vector<std::vector<std::string>> kernels;
+    for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
+      const auto serial = cpu::make_backend(*set, Kernels::automatic, 1);
+      const std::vector<Tensor> outputs = backend_outputs(network, *serial, inputs);
+      EXPECT_TRUE(are_close(outputs, expected, tolerance)) << set->name;
+      const auto parallel =
+          cpu::make_backend(*set, Kernels::automatic, static_cast<int>(dice.between(2, 4)));
+      EXPECT_TRUE(are_close(backend_outputs(network, *parallel, inputs), outputs, 0)) << set->name;
+
+      const auto program = serial->compile(optimized_schedule(network, *serial, inputs));
+      expect_no_allocation(*program, inputs, outputs);
+      kernels.emplace_back();
+      for (const Plan::Step& step : program->plan().steps) {
+        kernels.back().push_back(step.kernel.substr(0, step.kernel.find('.')));
+      }
+    }
+    return kernels;
+  }
+
+  Dice dice;
+  ModelBuilder model;
+
+ private:
+  static void expect_no_allocation(const Program& program, const std::vector<Tensor>& inputs,
+                                   const std::vector<Tensor>& like) {
+    std::vector<const void*> from(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) from[i] = inputs[i].bytes().data();
+    std::vector<Tensor> outputs;
+    std::vector<void*> to(like.size());
+    for (std::size_t i = 0; i < like.size(); ++i) {
+      to[i] = outputs.emplace_back(like[i].type(), like[i].shape()).mutable_bytes().data();
+    }
+    const auto executor = program.make_executor();
+    EXPECT_EQ(count_allocations([&] { executor->run({from, to}, {}); }), 0U);
+  }
+};
+
+template <typename Body>
+void for_each_case(unsigned count, const Body& body) {
+  for (unsigned seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    Case each(seed);
+    body(each);
+  }
+}
+
+/// A point's sum runs over the input channels only, and lowering allows no tiling that magnifies
+/// its rounding more than `max_winograd_error` times. The largest of many errors is within the
+/// tolerance of a direct sum with room to spare, so half of that factor is enough.
+double winograd_tolerance(int64_t inputs) {
+  return cpu::max_winograd_error / 2 * tolerance_for(inputs);
+}
+
+TEST(Winograd, MatchesTheDirectSumInEveryForm) {
+  using Form = std::pair<int64_t, int64_t>;  // Outputs and taps.
+  std::vector<std::set<Form>> reached(cpu::supported_kernel_sets().size());
+  for_each_case(120, [&](Case& c) {
+    const auto kernel = c.dice.pick<Shape>(
+        {{3, 3}, {3, 3}, {5, 5}, {1, 7}, {7, 1}, {1, 3}, {3, 1}, {5, 3}, {1, 5}});
+    const auto pad = [&](int axis) { return c.dice.between(0, kernel[axis] - 1); };
+    const Attributes pads{{"pads", Shape{pad(0), pad(1), pad(0), pad(1)}}};
+    const int64_t spare = c.dice.pick({8, 8, 22});
+    const Map x =
+        c.input({c.dice.between(1, 2), c.dice.pick({16, 32, 32, 80}),
+                 kernel[0] + c.dice.between(0, spare), kernel[1] + c.dice.between(0, spare)});
+    const int64_t outputs = c.dice.pick({16, 32, 32, 80});
+    Map y = c.conv(x, outputs, kernel, pads);
+    if (c.dice.one_in(2)) y = c.sum(y, c.conv(x, outputs, kernel, pads));
+    c.output(c.activated(y));
+    const auto kernels = c.check(winograd_tolerance(x.channels));
+    for (std::size_t set = 0; set < kernels.size(); ++set) {
+      const std::string& name = kernels[set].at(1);  // "winograd4x6" has tiles of 4 by 6 outputs.
+      if (!name.starts_with("winograd")) continue;
+      reached[set].insert({Form{name.at(8) - '0', kernel[0]}, Form{name.at(10) - '0', kernel[1]}});
+    }
+  });
+  for (const cpu::WinogradForm& form : cpu::winograd_forms) {
+    EXPECT_THAT(reached, Each(Contains(Form{form.outputs, form.taps})));
+  }
+}
+
+TEST(Winograd, CoversManyBlocksAndReadsFromAConcatenation) {
+  Case c(0);
+  const Map x = c.conv(c.input({2, 2, 35, 41}), 32);
+  const Map y = c.conv(x, 80, {3, 3}, {{"pads", Shape{1, 1, 1, 1}}});
+  c.model.output(c.model.node("Concat", {y.name, x.name}, {{"axis", 1}}));
+  EXPECT_THAT(c.check(winograd_tolerance(32)), Each(Contains("winograd6x6")));
+}
+
+TEST(Winograd, DoesNotHideNaN) {
+  Case c(0);
+  c.model.output(c.model.node("Relu", {c.conv(c.input({1, 32, 14, 14}), 32, {3, 3}).name}));
+  const Network network = import_model(c.model);
+  std::vector<Tensor> inputs = random_inputs(network);
+  inputs[0].mutable_values<float>()[6 * 14 + 6] = std::numeric_limits<float>::quiet_NaN();
+  const Tensor expected = reference_outputs(network, inputs)[0];
+  for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
+    const auto backend = cpu::make_backend(*set, Kernels::automatic, 1);
+    EXPECT_THAT(
+        backend->compile(optimized_schedule(network, *backend, inputs))->plan().steps[1].kernel,
+        testing::StartsWith("winograd"));
+    const Tensor output = backend_outputs(network, *backend, inputs)[0];
+    int kept = 0;
+    for (std::size_t i = 0; i < output.values<float>().size(); ++i) {
+      if (std::isnan(expected.values<float>()[i]) && std::isnan(output.values<float>()[i])) ++kept;
+    }
+    EXPECT_EQ(kept, 9 * 32) << set->name;
+  }
+}
+
+Map depthwise(Case& c, const Map& x, int64_t side, int64_t stride, const Shape& pads) {
+  return c.activated(c.conv(x, x.channels, {side, side},
+                            {{"strides", Shape{stride, stride}}, {"pads", pads}}, x.channels));
+}
+
+TEST(Bands, RunAnInvertedResidualInOneStep) {
+  for_each_case(60, [](Case& c) {
+    const int64_t side = c.dice.pick({2, 3, 3, 5, 5});
+    const int64_t stride = c.dice.between(1, 2);
+    const bool large = c.dice.one_in(6);  // Several bands in each thread's strip.
+    const auto extent = [&] {
+      return side + (large ? c.dice.between(40, 50) : c.dice.between(0, 14));
+    };
+    const Map x = c.input({c.dice.between(1, 2), c.dice.between(2, 9), extent(), extent()});
+    const bool residual = stride == 1 && c.dice.one_in(2);
+    const auto pad = [&] { return c.dice.between(0, side - 1); };
+    const Shape pads = residual ? Shape{side / 2, side / 2, (side - 1) / 2, (side - 1) / 2}
+                                : Shape{pad(), pad(), pad(), pad()};
+    const Map wide = c.activated(c.conv(x, large ? 90 : c.dice.between(2, 70)));
+    Map y = depthwise(c, wide, side, stride, pads);
+    if (residual) {
+      y = c.sum(c.conv(y, x.channels), x);
+    } else if (!c.dice.one_in(3)) {
+      y = c.activated(c.conv(y, c.dice.between(1, 20)));
+    }
+    c.output(y);
+    const auto kernels = c.check(tolerance_for(100));
+    EXPECT_THAT(kernels, Each(Contains("bands")));
+    EXPECT_THAT(kernels, Each(Each(testing::AnyOf("bands", "eigen", "pool"))));
+  });
+}
+
+TEST(Bands, LeaveATensorThatAnotherNodeReads) {
+  Case c(0);
+  const Map wide = c.conv(c.input({1, 4, 9, 9}), 24);
+  c.output(c.sum(depthwise(c, wide, 3, 1, {1, 1, 1, 1}), wide));
+  EXPECT_THAT(c.check(tolerance_for(9)), Each(Not(Contains("bands"))));
+}
+
+TEST(Gated, ScalesChannelsOnTheWayIntoAProduct) {
+  for_each_case(30, [](Case& c) {
+    const Map x = c.input({c.dice.between(1, 3), c.dice.between(2, 70), c.dice.between(2, 20),
+                           c.dice.between(2, 20)});
+    const Map y = depthwise(c, x, 3, 1, {1, 1, 1, 1});
+    const Map mean{c.model.node("ReduceMean", {y.name}, {{"axes", Shape{2, 3}}}), y.channels};
+    const std::string gate = c.model.node("Sigmoid", {c.conv(mean, y.channels).name});
+    const Map gated{c.dice.one_in(2) ? c.model.node("Mul", {gate, y.name})
+                                     : c.model.node("Mul", {y.name, gate}),
+                    y.channels};
+    c.output(c.dice.one_in(2) ? c.sum(c.conv(gated, x.channels), x)
+                              : c.activated(c.conv(gated, c.dice.between(1, 40))));
+    const auto kernels = c.check(tolerance_for(400));
+    EXPECT_THAT(kernels, Each(testing::IsSupersetOf({"pool", "gated"})));
+  });
+}
+
+}  // namespace
+}  // namespace infer::test
