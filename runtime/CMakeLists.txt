@@ -3,12 +3,12 @@ add_subdirectory(cpu/kernels)
 # Everything, with its insides showing. The tests link this; all else links the shared library.
 add_library(infer_objects OBJECT
   base/buffer.cpp base/error.cpp base/file.cpp base/processor.cpp base/shape.cpp
-  base/thread_pool.cpp
+  base/slab.cpp base/thread_pool.cpp
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
   ops/activation.cpp ops/arithmetic.cpp ops/axes.cpp ops/conversion.cpp ops/convolution.cpp
   ops/matrix.cpp ops/movement.cpp ops/normalization.cpp ops/operator.cpp ops/padding.cpp
   ops/pooling.cpp ops/reduction.cpp ops/registry.cpp ops/shapes.cpp ops/window.cpp
-  onnx/import.cpp onnx/opsets.cpp onnx/tensors.cpp
+  onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp onnx/tensors.cpp
   passes/batch_norm.cpp passes/channels_last.cpp passes/concatenate_in_place.cpp
   passes/fold_constants.cpp passes/fold_padding.cpp passes/fuse_epilogues.cpp passes/passes.cpp
   passes/remove_identities.cpp

@@ -63,6 +63,13 @@ Tensor reshaped(const Tensor& tensor, Shape shape) {
   return {tensor.type(), std::move(shape), tensor.bytes(), std::make_shared<Tensor>(tensor)};
 }
 
+Tensor unshared(Tensor tensor) {
+  if (tensor.writable_ != nullptr && tensor.owner_.use_count() == 1) return tensor;
+  Tensor copy(tensor.type(), tensor.shape());
+  std::ranges::copy(tensor.bytes(), copy.mutable_bytes().begin());
+  return copy;
+}
+
 void normalize_booleans(Tensor& tensor) {
   if (tensor.type() != DataType::boolean) return;
   for (std::byte& element : tensor.mutable_bytes()) element = std::min(element, std::byte{1});

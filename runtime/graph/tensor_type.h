@@ -61,6 +61,9 @@ Tensor make_vector(const std::vector<T>& elements) {
 /// The same elements under another shape.
 Tensor reshaped(const Tensor& tensor, Shape shape);
 
+/// A writable tensor whose elements no other tensor sees: `tensor` itself if it is one, or a copy.
+Tensor unshared(Tensor tensor);
+
 /// Makes every element of a bool tensor from a file 0 or 1, the only bytes that C++ allows a bool.
 void normalize_booleans(Tensor& tensor);
 

@@ -1,61 +1,15 @@
 #include "onnx/import.h"
 
-#include <google/protobuf/io/zero_copy_stream_impl.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
-#include <array>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/file.h"
-#include "onnx.pb.h"
+#include "onnx/model_file.h"
 #include "onnx/opsets.h"
 #include "onnx/tensors.h"
 #include "ops/registry.h"
 
 namespace infer {
 namespace {
-
-namespace fs = std::filesystem;
-namespace io = google::protobuf::io;
-
-/// Says what a file that is no model is instead.
-[[noreturn]] void fail_to_parse(std::string_view head) {
-  const std::string_view mistake = failed_download(head);
-  require(mistake.empty(), "not an ONNX model: the file is {}", mistake);
-  const auto has = [&](std::size_t offset, std::string_view magic) {
-    return head.size() >= offset && head.substr(offset).starts_with(magic);
-  };
-  std::string_view format;
-  if (has(0, "PK\x03\x04")) format = "a zip archive, such as a PyTorch or Keras checkpoint";
-  if (has(0, "\x89HDF")) format = "a Keras HDF5 model";
-  if (has(4, "TFL3")) format = "a TensorFlow Lite model";
-  if (has(8, "{\"")) format = "a safetensors checkpoint";
-  require(format.empty(), "not an ONNX model: the file is {}; export it to ONNX first", format);
-  // Every writer starts with the IR version, which is field 1 and a varint.
-  require(!has(0, "\x08"), "the ONNX model is truncated or damaged");
-  fail(ErrorCode::bad_model, "not an ONNX model");
-}
-
-onnx::ModelProto parse_model(const fs::path& path) {
-  const InputFile file(path);
-  if (file.size() > std::numeric_limits<int>::max()) {
-    fail(ErrorCode::limit_exceeded, "the file is past protobuf's limit of 2 GiB");
-  }
-  // The head is kept for the message, since a pipe cannot be read twice.
-  const std::string head = file.read(256);
-  io::ArrayInputStream start(head.data(), static_cast<int>(head.size()));
-  io::FileInputStream rest(file.descriptor(), 1 << 18);
-  std::array<io::ZeroCopyInputStream*, 2> parts{&start, &rest};
-  io::ConcatenatingInputStream stream(parts.data(), parts.size());
-  onnx::ModelProto model;
-  // The opsets follow the graph, so a file that was cut between two fields lacks them.
-  if (!model.ParseFromZeroCopyStream(&stream) || !model.has_graph() ||
-      model.opset_import().empty()) {
-    fail_to_parse(head);
-  }
-  return model;
-}
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -85,12 +39,15 @@ TensorInfo declared(const onnx::ValueInfoProto& proto) {
 /// Gives names their values while it builds the graph.
 class GraphReader {
  public:
-  GraphReader(Network& network, fs::path folder)
-      : network_(network), graph_(network.graph), folder_(std::move(folder)) {}
+  GraphReader(Network& network, TensorReader& tensors)
+      : network_(network), graph_(network.graph), tensors_(tensors) {}
 
-  void read(onnx::GraphProto& proto) {
+  void read(ModelFile& model) {
+    onnx::GraphProto& proto = *model.proto.mutable_graph();
     if (!proto.sparse_initializer().empty()) refuse("a sparse initializer");
-    for (auto& initializer : *proto.mutable_initializer()) read_initializer(initializer);
+    for (int i = 0; i < proto.initializer_size(); ++i) {
+      read_initializer(*proto.mutable_initializer(i), std::move(model.raw_data[i]));
+    }
     for (const auto& input : proto.input()) {
       if (values_.contains(input.name())) continue;  // Old files list initializers as inputs too.
       network_.inputs.push_back(declared(input));
@@ -131,10 +88,10 @@ class GraphReader {
     return entry->second;
   }
 
-  void read_initializer(onnx::TensorProto& proto) {
+  void read_initializer(onnx::TensorProto& proto, std::optional<Slab::Piece> raw_data) {
     Value& value = graph_.values[define(proto.name())];
     const std::string refusal = refusal_from(fmt::format("tensor '{}'", proto.name()), [&] {
-      value.constant = take_tensor(proto, folder_);
+      value.constant = tensors_.take(proto, std::move(raw_data));
       value.type = type_of(*value.constant);
     });
     if (!refusal.empty()) refusals_.emplace(proto.name(), refusal);
@@ -148,7 +105,7 @@ class GraphReader {
       case onnx::AttributeProto::INTS: return Shape(proto.ints().begin(), proto.ints().end());
       case onnx::AttributeProto::FLOATS:
         return std::vector<float>(proto.floats().begin(), proto.floats().end());
-      case onnx::AttributeProto::TENSOR: return take_tensor(*proto.mutable_t(), folder_);
+      case onnx::AttributeProto::TENSOR: return tensors_.take(*proto.mutable_t());
       case onnx::AttributeProto::GRAPH: refuse("the operator");
       default: refuse("the attribute '{}'", proto.name());
     }
@@ -190,7 +147,7 @@ class GraphReader {
 
   Network& network_;
   Graph& graph_;
-  fs::path folder_;
+  TensorReader& tensors_;
   std::unordered_map<std::string, ValueId> values_;
   std::unordered_map<std::string, std::string> refusals_;  // For initializers of foreign types.
   std::unordered_set<std::string> read_names_;
@@ -198,14 +155,17 @@ class GraphReader {
 
 }  // namespace
 
-Network import_onnx(const fs::path& path) {
-  onnx::ModelProto model = parse_model(path);
+Network import_onnx(const std::filesystem::path& path) {
+  Slab slab;
+  ModelFile file = read_model_file(path, slab);
+  const onnx::ModelProto& model = file.proto;
   Network network;
   network.opset = standard_opset(model);
   network.producer = model.producer_name();
   if (!model.producer_version().empty()) network.producer += " " + model.producer_version();
   for (const auto& entry : model.metadata_props()) network.metadata[entry.key()] = entry.value();
-  GraphReader(network, path.parent_path()).read(*model.mutable_graph());
+  TensorReader tensors(path.parent_path(), slab);
+  GraphReader(network, tensors).read(file);
   return network;
 }
 

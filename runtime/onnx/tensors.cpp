@@ -4,8 +4,6 @@
 #include <cctype>
 #include <charconv>
 
-#include "base/buffer.h"
-#include "base/file.h"
 #include "onnx.pb.h"
 #include "ops/operator.h"
 
@@ -32,36 +30,10 @@ std::uint64_t external_number(const TensorProto& proto, std::string_view key,
   return number;
 }
 
-Tensor read_external(const TensorProto& proto, const TensorType& type, const fs::path& folder) {
-  // The check is on the name alone: in the Hugging Face cache every file is a link to elsewhere.
-  const fs::path location = fs::path(external_field(proto, "location")).lexically_normal();
-  require(!location.empty() && location.is_relative() && *location.begin() != "..",
-          "external data '{}' is outside the model's folder", location.string());
-  const std::uint64_t size = type.bytes();
-  const std::uint64_t offset = external_number(proto, "offset", 0);
-  const std::uint64_t length = external_number(proto, "length", size);
-  require(length == size, "{} takes {} bytes, not {}", type.text(), size, length);
-
-  const fs::path path = folder / location;
-  return about("external data " + path.string(), [&] {
-    const InputFile file(path);
-    const std::string_view mistake = failed_download(file.read(256));
-    require(mistake.empty() || size == 0, "the file is {}", mistake);
-    require(offset <= file.size() && size <= file.size() - offset,
-            "the file is truncated: it ends at byte {}, before this tensor does", file.size());
-    const auto buffer = std::make_shared<Buffer>(size);
-    const std::span<std::byte> bytes(buffer->data(), size);
-    file.seek(offset);
-    require(file.read(bytes) == size, "the file shrank while it was read");
-    return Tensor(type.element, type.shape, bytes, buffer);
-  });
-}
-
-Tensor take_raw(TensorProto& proto, const TensorType& type) {
-  const auto owner = std::make_shared<std::string>(std::move(*proto.mutable_raw_data()));
-  require(std::ssize(*owner) == type.bytes(), "{} takes {} bytes, but {} are given", type.text(),
-          type.bytes(), owner->size());
-  return {type.element, type.shape, std::as_writable_bytes(std::span(*owner)), owner};
+Tensor wrap(const Slab::Piece& raw_data, const TensorType& type) {
+  require(std::ssize(raw_data.bytes) == type.bytes(), "{} takes {} bytes, but {} are given",
+          type.text(), type.bytes(), raw_data.bytes.size());
+  return {type.element, type.shape, raw_data.bytes, raw_data.owner};
 }
 
 template <typename Field>
@@ -76,9 +48,7 @@ Tensor copy_field(const Field& field, const TensorType& type) {
   return tensor;
 }
 
-Tensor take_data(TensorProto& proto, const TensorType& type, const fs::path& folder) {
-  if (proto.data_location() == TensorProto::EXTERNAL) return read_external(proto, type, folder);
-  if (proto.has_raw_data()) return take_raw(proto, type);
+Tensor copy_typed_field(const TensorProto& proto, const TensorType& type) {
   switch (type.element) {
     case DataType::float32: return copy_field(proto.float_data(), type);
     case DataType::float64: return copy_field(proto.double_data(), type);
@@ -111,18 +81,60 @@ std::string onnx_type_name(int64_t number) {
   return name;
 }
 
-Tensor take_tensor(TensorProto& proto, const fs::path& folder) {
+Tensor TensorReader::take(TensorProto& proto, std::optional<Slab::Piece> raw_data) {
   const auto element = data_type_from_onnx(proto.data_type());
   if (!element) refuse("{} data", onnx_type_name(proto.data_type()));
-  Tensor tensor = take_data(proto, {*element, {proto.dims().begin(), proto.dims().end()}}, folder);
+  const TensorType type{*element, {proto.dims().begin(), proto.dims().end()}};
+  if (proto.data_location() == TensorProto::EXTERNAL) {
+    raw_data = read_external(proto, type);
+  } else if (proto.has_raw_data()) {
+    const auto owner = std::make_shared<std::string>(std::move(*proto.mutable_raw_data()));
+    raw_data = {std::as_writable_bytes(std::span(*owner)), owner};
+  }
+  Tensor tensor = raw_data ? wrap(*raw_data, type) : copy_typed_field(proto, type);
   normalize_booleans(tensor);
   return tensor;
+}
+
+Slab::Piece TensorReader::read_external(const TensorProto& proto, const TensorType& type) {
+  // The check is on the name alone: in the Hugging Face cache every file is a link to elsewhere.
+  const fs::path location = fs::path(external_field(proto, "location")).lexically_normal();
+  require(!location.empty() && location.is_relative() && *location.begin() != "..",
+          "external data '{}' is outside the model's folder", location.string());
+  const std::uint64_t size = type.bytes();
+  const std::uint64_t offset = external_number(proto, "offset", 0);
+  const std::uint64_t length = external_number(proto, "length", size);
+  require(length == size, "{} takes {} bytes, not {}", type.text(), size, length);
+
+  const fs::path path = folder_ / location;
+  return about("external data " + path.string(), [&] {
+    if (size == 0) return slab_.allocate(0);
+    const InputFile& file = open(path);
+    require(offset <= file.size() && size <= file.size() - offset,
+            "the file is truncated: it ends at byte {}, before this tensor does", file.size());
+    Slab::Piece piece = slab_.allocate(size);
+    file.seek(offset);
+    require(file.read(piece.bytes) == size, "the file shrank while it was read");
+    return piece;
+  });
+}
+
+const InputFile& TensorReader::open(const fs::path& path) {
+  if (path != open_path_) {
+    auto file = std::make_unique<InputFile>(path);
+    const std::string_view mistake = failed_download(file->read(256));
+    require(mistake.empty(), "the file is {}", mistake);
+    open_file_ = std::move(file);
+    open_path_ = path;
+  }
+  return *open_file_;
 }
 
 std::optional<Tensor> parse_tensor_proto(const std::string& bytes, const fs::path& folder) {
   TensorProto proto;
   if (!proto.ParseFromString(bytes) || !proto.has_data_type()) return std::nullopt;
-  return take_tensor(proto, folder);
+  Slab slab;
+  return TensorReader(folder, slab).take(proto);
 }
 
 }  // namespace infer

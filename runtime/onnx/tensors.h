@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "infer/tensor.h"
+#include "base/file.h"
+#include "base/slab.h"
+#include "graph/tensor_type.h"
 
 namespace onnx {
 class TensorProto;
@@ -19,8 +21,25 @@ std::optional<DataType> data_type_from_onnx(int64_t number);
 /// Names any of ONNX's type numbers: "float16".
 std::string onnx_type_name(int64_t number);
 
-/// Moves the data out of `proto`, or reads it from a file under `folder` if it is external.
-Tensor take_tensor(onnx::TensorProto& proto, const std::filesystem::path& folder);
+/// External data is copied from files under `folder`, never mapped: a mapped file that someone
+/// truncates would kill the process.
+class TensorReader {
+ public:
+  TensorReader(std::filesystem::path folder, Slab& slab)
+      : folder_(std::move(folder)), slab_(slab) {}
+
+  /// Moves the data out of `proto`. `raw_data` stands for the field of that name.
+  Tensor take(onnx::TensorProto& proto, std::optional<Slab::Piece> raw_data = {});
+
+ private:
+  Slab::Piece read_external(const onnx::TensorProto& proto, const TensorType& type);
+  const InputFile& open(const std::filesystem::path& path);
+
+  std::filesystem::path folder_;
+  Slab& slab_;
+  std::filesystem::path open_path_;
+  std::unique_ptr<InputFile> open_file_;
+};
 
 /// Reads the contents of a .pb file. Empty if they are not a TensorProto.
 std::optional<Tensor> parse_tensor_proto(const std::string& bytes,

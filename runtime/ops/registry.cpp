@@ -88,14 +88,4 @@ Binding bind_node(const Graph& graph, const Node& node) {
   return binding;
 }
 
-std::vector<Tensor> evaluate(const Binding& binding, std::span<const void* const> inputs) {
-  std::vector<Tensor> results;
-  std::vector<void*> outputs;
-  for (const TensorType& type : binding.outputs) {
-    outputs.push_back(results.emplace_back(type.element, type.shape).mutable_bytes().data());
-  }
-  binding.evaluate({inputs, outputs});
-  return results;
-}
-
 }  // namespace infer

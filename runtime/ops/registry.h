@@ -15,8 +15,4 @@ void check(const Graph& graph, const Node& node);
 /// Binds a node whose inputs all have types. Throws if it is invalid or unsupported.
 Binding bind_node(const Graph& graph, const Node& node);
 
-/// Runs a binding's plain evaluation into new tensors. `inputs` has a pointer for each of the
-/// node's.
-std::vector<Tensor> evaluate(const Binding& binding, std::span<const void* const> inputs);
-
 }  // namespace infer

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "ops/axes.h"
 #include "ops/operator.h"
@@ -98,18 +99,17 @@ void scale_weights(Graph& graph, Links& links, const Layer& layer, const Affine&
   const ValueId old = layer.node->inputs[weights_input];
   const Shape shape = graph.shape(old);
   const int64_t run = count_between(shape, layer.weight_axis + 1, std::ssize(shape));
-  const std::span<const float> source = graph.constant(old)->values<float>();
-  Tensor weights(DataType::float32, shape);
-  float* scaled = weights.mutable_values<float>().data();
-  for (int64_t start = 0; start < std::ssize(source); start += run) {
+  // The last reader takes the weights from the graph, and so can scale them where they lie.
+  std::optional<Tensor>& source = graph.values[old].constant;
+  Tensor weights = unshared(--links.reads[old] == 0 ? *std::exchange(source, {}) : *source);
+  const std::span<float> values = weights.mutable_values<float>();
+  for (int64_t start = 0; start < std::ssize(values); start += run) {
     const double scale = affine.scale[start / run % layer.channels];
-    for (int64_t i = start; i < start + run; ++i) scaled[i] = static_cast<float>(source[i] * scale);
+    for (float& value : values.subspan(start, run)) value = static_cast<float>(value * scale);
   }
   layer.node->inputs[weights_input] = graph.add_constant(graph.values[old].name, weights);
   links.reads.resize(graph.values.size(), 1);
   links.producer.resize(graph.values.size());
-  // Freed at once, so that a model's weights are never all in memory twice.
-  if (--links.reads[old] == 0) graph.values[old].constant.reset();
 }
 
 void absorb(Graph& graph, Links& links, const Layer& layer, const Affine& affine) {

@@ -1,12 +1,13 @@
 #include <algorithm>
 
+#include "base/slab.h"
 #include "ops/registry.h"
 #include "passes/passes.h"
 
 namespace infer {
 namespace {
 
-std::vector<Tensor> fold(const Graph& graph, const Node& node, const Binding& binding) {
+std::vector<Tensor> fold(const Graph& graph, const Node& node, const Binding& binding, Slab& slab) {
   if (std::holds_alternative<View>(binding.work)) {
     return {reshaped(*graph.constant(node.inputs[0]), binding.outputs[0].shape)};
   }
@@ -15,13 +16,22 @@ std::vector<Tensor> fold(const Graph& graph, const Node& node, const Binding& bi
     const Tensor* constant = graph.constant(input);
     inputs.push_back(constant != nullptr ? constant->bytes().data() : nullptr);
   }
-  return evaluate(binding, inputs);
+  std::vector<Tensor> results;
+  std::vector<void*> outputs;
+  for (const TensorType& type : binding.outputs) {
+    const auto [bytes, owner] = slab.allocate(type.bytes());
+    results.emplace_back(type.element, type.shape, bytes, owner);
+    outputs.push_back(bytes.data());
+  }
+  binding.evaluate({inputs, outputs});
+  return results;
 }
 
 }  // namespace
 
 void fold_constants(Graph& graph) {
   Links links(graph);
+  Slab slab;
   const auto typed = [&](ValueId value) { return value == no_value || graph.values[value].type; };
   const auto known = [&](ValueId value) {
     return value == no_value || graph.constant(value) != nullptr;
@@ -36,7 +46,7 @@ void fold_constants(Graph& graph) {
       }
       if (node.op != "Shape" && !std::ranges::all_of(node.inputs, known)) return;
 
-      const std::vector<Tensor> results = fold(graph, node, binding);
+      const std::vector<Tensor> results = fold(graph, node, binding, slab);
       for (std::size_t i = 0; i < node.outputs.size(); ++i) {
         graph.values[node.outputs[i]].constant = results[i];
       }

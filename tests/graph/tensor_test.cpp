@@ -1,6 +1,7 @@
 #include "infer/tensor.h"
 
 #include "base/file.h"
+#include "base/slab.h"
 #include "support/errors.h"
 #include "support/harness.h"
 #include "support/scratch_folder.h"
@@ -68,6 +69,30 @@ TEST(Npy, EveryTruncationIsBadInput) {
   for (std::size_t size = 0; size < whole.size(); ++size) {
     const auto path = folder.write("a.npy", whole.substr(0, size));
     EXPECT_THAT([&] { Tensor::load(path); }, fails_with(ErrorCode::bad_input, "a.npy: ")) << size;
+  }
+}
+
+TEST(Tensor, IsCopiedForWritingOnlyIfAnotherCouldSeeIt) {
+  Tensor tensor = make_vector<float>({1, 2});
+  const std::byte* address = tensor.bytes().data();
+  unshared(tensor).mutable_values<float>()[0] = 7;
+  unshared(reshaped(tensor, {2, 1})).mutable_values<float>()[1] = 7;
+  EXPECT_THAT(tensor.values<float>(), testing::ElementsAre(1, 2));
+  EXPECT_EQ(unshared(std::move(tensor)).bytes().data(), address);
+}
+
+TEST(Slab, FreeingAPieceLeavesItsNeighbours) {
+  std::vector<Slab::Piece> pieces;
+  Slab slab;
+  for (const std::size_t size : {0, 20'001, 5, 50'003, 70'000, 16'385, 30'000}) {
+    pieces.push_back(slab.allocate(size));
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(pieces.back().bytes.data()) % Buffer::alignment, 0);
+    std::ranges::fill(pieces.back().bytes, static_cast<std::byte>(size));
+  }
+  slab = {};
+  pieces[3] = pieces[5] = {};
+  for (const auto& [bytes, owner] : pieces) {
+    EXPECT_EQ(std::ranges::count(bytes, static_cast<std::byte>(bytes.size())), bytes.size());
   }
 }
 

@@ -86,6 +86,22 @@ TEST_F(Import, ExternalDataThatIsMissingShortOrAPointer) {
   expect_refused(ErrorCode::bad_model, "Git LFS pointer");
 }
 
+TEST_F(Import, ALoadedModelNeedsItsFilesNoMore) {
+  const std::vector<float> long_row(100'000, 3);  // Spans many reads, and many pages.
+  model_.output(
+      model_.node("Add", {model_.input({-1, 1}), model_.constant(make_vector(long_row))}));
+  store_externally("weights.bin");
+  const auto path = save();
+  std::filesystem::rename(folder_.path() / "blobs/weights", path.parent_path() / "weights.bin");
+  Session session(Model::load(path));
+  folder_.write("model/model.onnx", "");
+  folder_.write("model/weights.bin", "");
+  const auto outputs =
+      session.run({{make_vector<float>({-5, 10}), make_tensor<float>({0}, {1, 1})}});
+  EXPECT_TRUE(
+      are_close(outputs, {{make_vector<float>({0, 12}), make_tensor(long_row, {1, 100'000})}}, 0));
+}
+
 TEST_F(Import, ExternalDataOutsideTheFolder) {
   store_externally("sub/../../blobs/weights");
   expect_refused(ErrorCode::bad_model, "outside the model's folder");

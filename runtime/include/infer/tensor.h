@@ -91,6 +91,7 @@ class INFER_API Tensor {
   }
 
   void expect(DataType type) const;
+  friend Tensor unshared(Tensor tensor);
 
   DataType type_;
   Shape shape_;

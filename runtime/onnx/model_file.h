@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "base/slab.h"
+#include "onnx.pb.h"
+
+namespace infer {
+
+/// A parsed model. Its initializers' bytes went straight to a slab, not into protobuf's strings.
+struct ModelFile {
+  onnx::ModelProto proto;
+  std::vector<std::optional<Slab::Piece>> raw_data;  ///< One for each initializer.
+};
+
+/// Reads the file once from start to end, so it may be a pipe. Nothing refers to it afterwards.
+ModelFile read_model_file(const std::filesystem::path& path, Slab& slab);
+
+}  // namespace infer
