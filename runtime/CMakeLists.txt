@@ -18,7 +18,7 @@ add_library(infer_objects OBJECT
   cpu/lower_bands.cpp cpu/lower_channelwise.cpp cpu/lower_dense.cpp cpu/lower_general.cpp
   cpu/lower_tuned.cpp cpu/lower_winograd.cpp cpu/packing.cpp
   image/decode.cpp image/jpeg.cpp image/orientation.cpp image/png.cpp image/preprocess.cpp
-  image/resize.cpp
+  image/resize.cpp image/weighted_sums.cpp
   config/json.cpp config/labels.cpp config/pipelines.cpp config/recipe.cpp config/sources.cpp
   engine/classifier.cpp engine/compiler.cpp engine/device.cpp engine/engine.cpp
   engine/loading.cpp engine/model.cpp engine/scores.cpp engine/session.cpp engine/tensor_file.cpp)

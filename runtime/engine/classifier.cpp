@@ -19,7 +19,7 @@ struct Settings {
   std::vector<TensorType> outputs{};
   bool has_probabilities = false;
   int top = 0;
-  int64_t max_pixels = 0;
+  DecodeOptions decoding{};
 };
 
 PictureInput picture_input(const Model& model) {
@@ -71,7 +71,7 @@ Settings settle(const Model& model, const ClassifierOptions& options) {
                     .input = about(name, [&] { return picture_input(model); }),
                     .has_probabilities = ends_in_probabilities(engine.network().graph),
                     .top = options.top,
-                    .max_pixels = options.max_pixels};
+                    .decoding = {options.max_pixels}};
   Classifier::Setup& setup = settings.setup;
   std::string notice;
 
@@ -82,6 +82,7 @@ Settings settle(const Model& model, const ClassifierOptions& options) {
                        described ? described->value : default_preprocessing(settings.input),
                        settings.input);
   });
+  if (!options.exact_decode) settings.decoding.least_size = least_decoded_size(setup.preprocessing);
   setup.summary = recipe_text(setup.preprocessing);
   if (!described && !is_deliberate(options.preprocessing)) {
     notice = "no preprocessing found, so using the default: " + setup.summary;
@@ -118,7 +119,7 @@ class Classifier::State {
 
   std::vector<Prediction> classify(std::span<const std::byte> bytes) {
     const Setup& setup = settings->setup;
-    preprocess(decode(bytes, settings->max_pixels), setup.preprocessing, settings->input, input_);
+    preprocess(decode(bytes, settings->decoding), setup.preprocessing, settings->input, input_);
     session_.run({&input_, 1}, outputs_);
     const auto scores = outputs_[0].mutable_values<float>().first(setup.labels.size());
     if (!settings->has_probabilities) to_probabilities(scores);

@@ -16,7 +16,7 @@ using namespace std::string_view_literals;
 struct Format {
   std::string_view name;
   std::string_view signature;  ///< '?' matches any byte.
-  Picture (*decode)(std::span<const std::byte>, int64_t) = nullptr;
+  Picture (*decode)(std::span<const std::byte>, const DecodeOptions&) = nullptr;
 };
 
 constexpr auto formats = std::to_array<Format>({
@@ -68,8 +68,8 @@ void check_pixel_limit(int64_t width, int64_t height, int64_t max_pixels) {
   }
 }
 
-Picture decode(std::span<const std::byte> bytes, int64_t max_pixels) {
-  return decodable_format(as_text(bytes)).decode(bytes, max_pixels);
+Picture decode(std::span<const std::byte> bytes, const DecodeOptions& options) {
+  return decodable_format(as_text(bytes)).decode(bytes, options);
 }
 
 std::string read_picture_file(const std::filesystem::path& path) {

@@ -88,6 +88,17 @@ int orientation_of(const Decoder& decoder) {
   return upright;
 }
 
+/// libjpeg can shrink by 2, 4 or 8 for less work than none, by dropping high frequencies.
+int largest_reduction(const Decoder& decoder, int orientation, Preprocessing::Size least) {
+  if (swaps_axes(orientation)) std::swap(least.width, least.height);
+  int reduction = DCTSIZE;
+  while (reduction > 1 && (decoder.image_width < int64_t{least.width} * reduction ||
+                           decoder.image_height < int64_t{least.height} * reduction)) {
+    reduction /= 2;
+  }
+  return reduction;
+}
+
 /// CMYK files hold the complement of each ink, as Adobe wrote them, so white is 255.
 void read_cmyk_row(Decoder& decoder, std::vector<JSAMPLE>& inks, std::uint8_t* rgb) {
   JSAMPROW row = inks.data();
@@ -101,17 +112,22 @@ void read_cmyk_row(Decoder& decoder, std::vector<JSAMPLE>& inks, std::uint8_t* r
 
 }  // namespace
 
-Picture decode_jpeg(std::span<const std::byte> bytes, int64_t max_pixels) {
+Picture decode_jpeg(std::span<const std::byte> bytes, const DecodeOptions& options) {
   Decoder decoder;
   jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   jpeg_save_markers(&decoder, JPEG_APP0 + 1, 0xFFFF);
   jpeg_read_header(&decoder, TRUE);
-  check_pixel_limit(decoder.image_width, decoder.image_height, max_pixels);
+  check_pixel_limit(decoder.image_width, decoder.image_height, options.max_pixels);
 
+  const int orientation = orientation_of(decoder);
+  const int step =
+      options.least_size ? largest_reduction(decoder, orientation, *options.least_size) : 1;
+  decoder.scale_num = 1;
+  decoder.scale_denom = step;
   const bool cmyk = decoder.num_components == 4;
   decoder.out_color_space = cmyk ? JCS_CMYK : JCS_RGB;
   jpeg_start_decompress(&decoder);
-  Picture picture(decoder.output_width, decoder.output_height);
+  Picture picture(Coverage{decoder.image_width, step}, Coverage{decoder.image_height, step});
   std::vector<JSAMPLE> inks(cmyk ? picture.width() * 4 : 0);
   for (int64_t y = 0; y < picture.height(); ++y) {
     JSAMPROW row = picture.pixel(0, y);
@@ -121,7 +137,7 @@ Picture decode_jpeg(std::span<const std::byte> bytes, int64_t max_pixels) {
       jpeg_read_scanlines(&decoder, &row, 1);
     }
   }
-  return turn_upright(std::move(picture), orientation_of(decoder));
+  return turn_upright(std::move(picture), orientation);
 }
 
 }  // namespace infer

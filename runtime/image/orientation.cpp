@@ -30,7 +30,6 @@ int exif_orientation(std::span<const std::byte> exif) {
 
 Picture turn_upright(Picture picture, int orientation) {
   if (orientation == upright) return picture;
-  const bool swaps_axes = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool from_bottom =
       orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
@@ -39,10 +38,11 @@ Picture turn_upright(Picture picture, int orientation) {
       picture.pixel(from_right ? picture.width() - 1 : 0, from_bottom ? picture.height() - 1 : 0);
   int64_t x_step = (from_right ? -1 : 1) * Picture::channels;
   int64_t y_step = (from_bottom ? -1 : 1) * Picture::channels * picture.width();
-  if (swaps_axes) std::swap(x_step, y_step);
+  if (swaps_axes(orientation)) std::swap(x_step, y_step);
 
-  Picture result(swaps_axes ? picture.height() : picture.width(),
-                 swaps_axes ? picture.width() : picture.height());
+  const Coverage across = from_right ? picture.x().mirrored() : picture.x();
+  const Coverage down = from_bottom ? picture.y().mirrored() : picture.y();
+  Picture result = swaps_axes(orientation) ? Picture(down, across) : Picture(across, down);
   // In bands of columns, so that the rows that a turn reads across stay in cache.
   constexpr int64_t band = 128;
   for (int64_t left = 0; left < result.width(); left += band) {

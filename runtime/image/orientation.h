@@ -10,6 +10,8 @@ namespace infer {
 
 inline constexpr int upright = 1;
 
+constexpr bool swaps_axes(int orientation) { return orientation >= 5; }
+
 /// Reads the tag from EXIF data, which starts with a TIFF header. As in a viewer, data that is
 /// damaged or says nothing means `upright`.
 int exif_orientation(std::span<const std::byte> exif);

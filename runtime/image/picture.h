@@ -7,16 +7,37 @@
 
 namespace infer {
 
+/// How the pixels along one axis cover the picture at its full size.
+struct Coverage {
+  int64_t full_length = 0;
+  int64_t step = 1;      ///< The full-size pixels that each pixel stands for.
+  int64_t overhang = 0;  ///< Those of the first pixel that lie outside the picture.
+
+  /// The same pixels, counted from the other end.
+  [[nodiscard]] Coverage mirrored() const {
+    return {full_length, step, round_up(full_length, step) - full_length - overhang};
+  }
+};
+
 /// Rows of 8-bit RGB pixels. They start uninitialised.
 class Picture {
  public:
   static constexpr int64_t channels = 3;
+  /// The bytes after the last pixel, which let every pixel be read as one 32-bit word.
+  static constexpr int64_t slack = 1;
 
-  Picture(int64_t width, int64_t height)
-      : width_(width), height_(height), pixels_(width * height * channels) {}
+  Picture(int64_t width, int64_t height) : Picture(Coverage{width}, Coverage{height}) {}
+  Picture(Coverage x, Coverage y)
+      : x_(x),
+        y_(y),
+        width_(divide_up(x.full_length, x.step)),
+        height_(divide_up(y.full_length, y.step)),
+        pixels_(width_ * height_ * channels + slack) {}
 
   [[nodiscard]] int64_t width() const { return width_; }
   [[nodiscard]] int64_t height() const { return height_; }
+  [[nodiscard]] Coverage x() const { return x_; }
+  [[nodiscard]] Coverage y() const { return y_; }
 
   [[nodiscard]] std::uint8_t* pixel(int64_t x, int64_t y) {
     return pixels_.as<std::uint8_t>() + (y * width_ + x) * channels;
@@ -26,6 +47,8 @@ class Picture {
   }
 
  private:
+  Coverage x_;
+  Coverage y_;
   int64_t width_;
   int64_t height_;
   Buffer pixels_;

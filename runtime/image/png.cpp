@@ -69,7 +69,7 @@ int read_orientation(const Decoder& decoder) {
 
 }  // namespace
 
-Picture decode_png(std::span<const std::byte> bytes, int64_t max_pixels) {
+Picture decode_png(std::span<const std::byte> bytes, const DecodeOptions& options) {
   const Decoder decoder;
   if (decoder.info == nullptr) throw std::bad_alloc();
   png_structp png = decoder.png;
@@ -81,7 +81,7 @@ Picture decode_png(std::span<const std::byte> bytes, int64_t max_pixels) {
   png_read_info(png, decoder.info);
   const int64_t width = png_get_image_width(png, decoder.info);
   const int64_t height = png_get_image_height(png, decoder.info);
-  check_pixel_limit(width, height, max_pixels);
+  check_pixel_limit(width, height, options.max_pixels);
 
   png_set_expand(png);
   png_set_scale_16(png);

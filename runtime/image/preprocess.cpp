@@ -21,10 +21,12 @@ Picture resize_and_crop(const Picture& picture, const Preprocessing& recipe) {
   int64_t width = recipe.resize->width;
   int64_t height = recipe.resize->height;
   if (recipe.fit == Preprocessing::Fit::cover) {
-    if (picture.width() * height > picture.height() * width) {
-      width = height * picture.width() / picture.height();
+    const int64_t full_width = picture.x().full_length;
+    const int64_t full_height = picture.y().full_length;
+    if (full_width * height > full_height * width) {
+      width = height * full_width / full_height;
     } else {
-      height = width * picture.height() / picture.width();
+      height = width * full_height / full_width;
     }
   }
   return resize(picture, centred(width, recipe.size->width, *recipe.crop_rounding),
@@ -87,6 +89,11 @@ PictureInput PictureInput::of(const TensorInfo& input) {
 Shape PictureInput::shape(Preprocessing::Size crop) const {
   return channels_last ? Shape{batch, crop.height, crop.width, channels}
                        : Shape{batch, channels, crop.height, crop.width};
+}
+
+std::optional<Preprocessing::Size> least_decoded_size(const Preprocessing& recipe) {
+  if (recipe.filter == Preprocessing::Filter::nearest) return std::nullopt;
+  return {{2 * recipe.resize->height, 2 * recipe.resize->width}};
 }
 
 void preprocess(const Picture& picture, const Preprocessing& recipe, const PictureInput& input,

@@ -20,6 +20,11 @@ struct PictureInput {
   [[nodiscard]] Shape shape(Preprocessing::Size crop) const;
 };
 
+/// How far a decoder may shrink a picture and hardly change what `recipe` makes of it: to twice the
+/// size that it resizes to. Empty for the nearest filter, which keeps the detail that shrinking
+/// averages away.
+std::optional<Preprocessing::Size> least_decoded_size(const Preprocessing& recipe);
+
 /// Writes `picture` into the first image of `tensor`. Every field of `recipe` is set, but for
 /// `crop_fraction`.
 void preprocess(const Picture& picture, const Preprocessing& recipe, const PictureInput& input,

@@ -3,18 +3,16 @@
 #include "image/resize.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 #include <vector>
+
+#include "image/weighted_sums.h"
 
 namespace infer {
 namespace {
 
 using Filter = Preprocessing::Filter;
-
-constexpr int fraction_bits = 22;  // With 8 for the pixel, this leaves 2 for sign and overshoot.
-constexpr std::int32_t one = 1 << fraction_bits;
 
 double sinc(double x) {
   return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
@@ -43,18 +41,10 @@ double response(Filter filter, double offset) {
   }
 }
 
-/// One output position: a weighted sum of the source positions from `first` on.
-struct Sample {
-  int64_t first;
-  std::vector<std::int32_t> weights;
-};
-using Samples = std::vector<Sample>;
-
 int64_t rounded(double position) { return static_cast<int64_t>(std::floor(position + 0.5)); }
 
-Sample filtered_sample(Filter filter, int64_t source_length, double scale, int64_t position) {
+Sample filtered_sample(Filter filter, int64_t source_length, double scale, double centre) {
   const double widening = std::max(scale, 1.0);
-  const double centre = (static_cast<double>(position) + 0.5) * scale;
   const double support = radius(filter) * widening;
   const auto first = std::max<int64_t>(rounded(centre - support), 0);
   const auto end = std::min(rounded(centre + support), source_length);
@@ -68,7 +58,7 @@ Sample filtered_sample(Filter filter, int64_t source_length, double scale, int64
   Sample sample{first, {}};
   for (const double weight : exact) {
     sample.weights.push_back(
-        total == 0 ? 0 : static_cast<std::int32_t>(std::lround(weight / total * one)));
+        total == 0 ? 0 : static_cast<std::int32_t>(std::lround(weight / total * unit_weight)));
   }
   return sample;
 }
@@ -81,80 +71,48 @@ Samples nearest_samples(int64_t source_length, double scale, Range kept) {
   double centre = (static_cast<double>(start) + 0.5) * scale;
   for (int64_t position = start; position < kept.end; ++position) {
     if (position >= kept.begin) {
-      samples.push_back({std::min(static_cast<int64_t>(centre), source_length - 1), {one}});
+      samples.push_back({std::min(static_cast<int64_t>(centre), source_length - 1), {unit_weight}});
     }
     centre += scale;
   }
   return samples;
 }
 
-Samples samples_of(Filter filter, int64_t source_length, Scaling scaling) {
-  const double scale = static_cast<double>(source_length) / static_cast<double>(scaling.length);
+Samples samples_of(Filter filter, Coverage source, Scaling scaling) {
+  const int64_t source_length = divide_up(source.full_length, source.step);
+  const double scale =
+      static_cast<double>(source.full_length) / static_cast<double>(source.step * scaling.length);
   if (filter == Filter::nearest || scale == 1) {
     return nearest_samples(source_length, scale, scaling.kept);
   }
+  const double edge = static_cast<double>(source.overhang) / static_cast<double>(source.step);
   Samples samples;
   for (int64_t position = scaling.kept.begin; position < scaling.kept.end; ++position) {
-    samples.push_back(filtered_sample(filter, source_length, scale, position));
+    const double centre = edge + (static_cast<double>(position) + 0.5) * scale;
+    samples.push_back(filtered_sample(filter, source_length, scale, centre));
   }
   return samples;
 }
 
 /// The source positions that `samples` read. The samples are shifted to count from its start.
 Range crop_to_reach(Samples& samples) {
-  const Range reach{samples.front().first,
-                    samples.back().first + std::ssize(samples.back().weights)};
+  const Range reach = reach_of(samples);
   for (Sample& sample : samples) sample.first -= reach.begin;
   return reach;
-}
-
-std::uint8_t to_byte(std::int32_t sum) {
-  return static_cast<std::uint8_t>(std::clamp((sum + one / 2) >> fraction_bits, 0, 255));
-}
-
-Picture across(const Picture& source, const Samples& samples, Range rows) {
-  Picture result(std::ssize(samples), rows.end - rows.begin);
-  for (int64_t y = 0; y < result.height(); ++y) {
-    std::uint8_t* output = result.pixel(0, y);
-    for (const Sample& sample : samples) {
-      const std::uint8_t* input = source.pixel(sample.first, rows.begin + y);
-      std::array<std::int32_t, Picture::channels> sums{};
-      for (const std::int32_t weight : sample.weights) {
-        for (std::int32_t& sum : sums) sum += weight * *input++;
-      }
-      for (const std::int32_t sum : sums) *output++ = to_byte(sum);
-    }
-  }
-  return result;
-}
-
-Picture down(const Picture& source, const Samples& samples, Range columns) {
-  Picture result(columns.end - columns.begin, std::ssize(samples));
-  std::vector<std::int32_t> sums(result.width() * Picture::channels);
-  for (int64_t y = 0; y < result.height(); ++y) {
-    std::ranges::fill(sums, 0);
-    int64_t row = samples[y].first;
-    for (const std::int32_t weight : samples[y].weights) {
-      const std::uint8_t* input = source.pixel(columns.begin, row++);
-      for (std::int32_t& sum : sums) sum += weight * *input++;
-    }
-    std::ranges::transform(sums, result.pixel(0, y), to_byte);
-  }
-  return result;
 }
 
 }  // namespace
 
 Picture resize(const Picture& picture, Scaling x, Scaling y, Filter filter) {
-  Samples columns = samples_of(filter, picture.width(), x);
-  Samples rows = samples_of(filter, picture.height(), y);
+  Samples columns = samples_of(filter, picture.x(), x);
+  Samples rows = samples_of(filter, picture.y(), y);
   // Very tall pictures shrink vertically first, or the picture between the passes would be huge.
   if (picture.height() > 100 * picture.width() && y.length < picture.height()) {
-    const Picture between = down(picture, rows, crop_to_reach(columns));
-    return across(between, columns, {0, between.height()});
+    const Picture between = sum_down(picture, rows, crop_to_reach(columns));
+    return sum_across(between, columns, {0, between.height()});
   }
-  const Picture between = across(picture, columns, crop_to_reach(rows));
-  return down(between, rows, {0, between.width()});
+  const Picture between = sum_across(picture, columns, crop_to_reach(rows));
+  return sum_down(between, rows, {0, between.width()});
 }
 
 }  // namespace infer

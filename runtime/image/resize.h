@@ -12,7 +12,8 @@ struct Scaling {
 };
 
 /// The very pixels that Pillow 12 gives for `resize` and then `crop`, since that is what most
-/// models were trained on. Only the kept ones are computed.
+/// models were trained on. Only the kept ones are computed. A picture that its decoder shrank is
+/// sampled where the full-size one would be.
 Picture resize(const Picture& picture, Scaling x, Scaling y, Preprocessing::Filter filter);
 
 }  // namespace infer

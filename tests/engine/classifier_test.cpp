@@ -3,7 +3,9 @@
 #include <limits>
 #include <thread>
 
+#include "base/file.h"
 #include "engine/scores.h"
+#include "image/decode.h"
 #include "support/colour_model.h"
 #include "support/errors.h"
 #include "support/pictures.h"
@@ -55,6 +57,20 @@ TEST_F(ClassifierTest, RanksLabelsAndBreaksTiesByIndex) {
     EXPECT_EQ(predictions[1].label, "red");
   }
   EXPECT_THAT(notices, IsEmpty());
+}
+
+TEST_F(ClassifierTest, ShrinksLargeJpegsUnlessToldOrFilteringToTheNearest) {
+  const Model model = load_described(colour_model());
+  const auto is_exact = [&](int side, const ClassifierOptions& options) {
+    const std::string jpeg = jpeg_file(side, side, bytes_of(noise(side, side)));
+    const std::string same_pixels = png_file(decode(as_bytes(jpeg), {1 << 20}));
+    Classifier classifier(model, options);
+    return scores(classifier.classify(jpeg)) == scores(classifier.classify(same_pixels));
+  };
+  EXPECT_TRUE(is_exact(31, {}));  // The model takes 8x8.
+  EXPECT_FALSE(is_exact(32, {}));
+  EXPECT_TRUE(is_exact(32, {.exact_decode = true}));
+  EXPECT_TRUE(is_exact(32, {.preprocessing = {.filter = Preprocessing::Filter::nearest}}));
 }
 
 TEST_F(ClassifierTest, AppliesSoftmaxOnlyWhereTheModelHasNot) {

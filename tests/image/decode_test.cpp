@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "image/orientation.h"
+#include "image/resize.h"
 #include "infer/classifier.h"
 #include "support/errors.h"
 #include "support/pictures.h"
@@ -17,7 +18,7 @@ namespace {
 using namespace std::string_literals;
 
 Picture decoded(std::string_view file, int64_t max_pixels = 1 << 20) {
-  return decode(as_bytes(file), max_pixels);
+  return decode(as_bytes(file), {max_pixels});
 }
 
 int largest_difference(const Bytes& a, const Bytes& b) {
@@ -49,6 +50,39 @@ std::string exif(int orientation, bool big_endian, int value_size = 2) {
   put(0x0100, 2), put(4, 2), put(1, 4), put(3, 4);
   put(0x0112, 2), put(value_size == 2 ? 3 : 4, 2), put(1, 4), put(orientation, value_size);
   return data.append(8 - value_size, '\0');
+}
+
+TEST(Jpeg, ShrinksAsFarAsTheUprightPictureStaysLargeEnough) {
+  const auto width_for = [](int orientation, int least_height, int least_width) {
+    const std::string file =
+        jpeg_file(65, 32, bytes_of(noise(65, 32)), {.exif = exif(orientation, false)});
+    return decode(as_bytes(file), {1 << 20, {{least_height, least_width}}}).width();
+  };
+  EXPECT_EQ(width_for(1, 1, 1), 9);
+  EXPECT_EQ(width_for(1, 8, 16), 17);
+  EXPECT_EQ(width_for(1, 9, 16), 33);
+  EXPECT_EQ(width_for(1, 8, 17), 33);
+  EXPECT_EQ(width_for(1, 99, 99), 65);
+  EXPECT_EQ(width_for(6, 16, 8), 8);
+  EXPECT_EQ(width_for(6, 8, 16), 16);
+}
+
+TEST(Jpeg, AShrunkPictureIsSampledWhereTheWholeOneIs) {
+  // Steep ramps, whose last pixels cover a block of 8 only in part: a slip of a pixel shows.
+  Bytes ramps;
+  for (int y = 0; y < 65; ++y) {
+    for (int x = 0; x < 82; ++x)
+      ramps.insert(ramps.end(), {std::uint8_t(3 * x), std::uint8_t(3 * y), 128});
+  }
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    const std::string file = jpeg_file(82, 65, ramps, {.exif = exif(orientation, false)});
+    const auto middle = [](const Picture& picture) {
+      return bytes_of(resize(picture, {4, {1, 3}}, {4, {1, 3}}, Preprocessing::Filter::bilinear));
+    };
+    const Picture shrunk = decode(as_bytes(file), {1 << 20, {{8, 8}}});
+    ASSERT_EQ(shrunk.width() * shrunk.height(), 11 * 9);
+    EXPECT_LE(largest_difference(middle(shrunk), middle(decoded(file))), 2) << orientation;
+  }
 }
 
 TEST(Orientation, AllEightAreTurnedUpright) {

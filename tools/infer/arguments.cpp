@@ -98,6 +98,7 @@ void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
   app.add_option("--max-pixels", options.max_pixels, "Refuse larger pictures (200000000)")
       ->type_name("N")
       ->envname("INFER_MAX_PIXELS");
+  app.add_flag("--exact-decode", options.exact_decode, "Never shrink a JPEG while decoding it");
 
   P& steps = options.preprocessing;
   app.option_defaults()->group("Preprocessing, in place of the model's own");

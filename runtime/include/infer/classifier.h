@@ -58,6 +58,9 @@ struct ClassifierOptions {
   Preprocessing preprocessing{};
   /// Larger pictures are refused from their header.
   std::int64_t max_pixels = 200'000'000;
+  /// Decodes every pixel of a large JPEG. Otherwise it shrinks while it is decoded, as long as
+  /// twice the needed size remains, which is several times faster and moves the scores a little.
+  bool exact_decode = false;
 };
 
 struct Prediction {
