@@ -297,8 +297,21 @@ TEST_F(Command, BenchReportsItsTimes) {
   EXPECT_LE(json.at("min_ms"), json.at("median_ms"));
   EXPECT_LE(json.at("median_ms"), json.at("max_ms"));
   EXPECT_TRUE(json.at("steps").at(0).at("ms").is_number());
+  EXPECT_GT(json.at("peak_gflops"), 0);
   EXPECT_THAT(run("infer bench pair.onnx --profile").out,
-              AllOf(HasSubstr("Sub_0"), HasSubstr("runs: 50)\n  median ")));
+              AllOf(HasSubstr("Sub_0"), HasSubstr("% of peak"), HasSubstr("runs: 50)\n  median ")));
+}
+
+TEST_F(Command, BenchTracesItsStepsEndToEnd) {
+  const Json events = parse_json(run("infer bench pair.onnx --shape x0=99999x2 --runs 1 --trace "
+                                     "t.json >/dev/null && cat t.json")
+                                     .out)
+                          .at("traceEvents");
+  ASSERT_EQ(events.size(), 2);
+  EXPECT_EQ(events[0].at("args").at("name"), "Sub_0");
+  EXPECT_EQ(events[1].at("name"), "Add");
+  EXPECT_EQ(events[1].at("ts"), events[0].at("dur"));
+  expect_refusals({{"infer bench pair.onnx --trace none/t.json", "none/t.json: cannot write"}});
 }
 
 TEST_F(Command, EveryCommandHasHelp) {

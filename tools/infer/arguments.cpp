@@ -160,6 +160,8 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
     app.description("Times the model on random inputs, after a warm-up.");
     app.add_option("--runs", arguments.runs, "Timed runs (50)")->check(at_least(1))->type_name("N");
     app.add_flag("--profile", arguments.profile, "Time each step too");
+    app.add_option("--trace", arguments.trace, "Write the steps' times as a Chrome trace")
+        ->type_name("FILE");
     add_shape_flags(app, arguments);
   } else {
     arguments.command = classify_command;

@@ -25,6 +25,7 @@ struct Arguments {
   int batch = 0;                    // inspect, bench: 0 leaves it to the model
   int runs = 50;                    // bench
   bool profile = false;             // bench
+  std::string trace;                // bench
 };
 
 /// The arguments, or the status to exit with after printing help, the version or a usage error.

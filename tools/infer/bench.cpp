@@ -3,10 +3,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <fstream>
 #include <random>
 
 #include "arguments.h"
 #include "input_shapes.h"
+#include "peak.h"
 #include "report.h"
 #include "terminal.h"
 
@@ -58,6 +61,36 @@ Plan profile_runs(Session& session, const std::vector<Tensor>& inputs, int runs)
   return plan;
 }
 
+/// The steps end to end, in the Trace Event Format that Perfetto and chrome://tracing open.
+void write_trace(const Plan& plan, const std::string& path) {
+  const Json details = steps_json(plan, true);
+  Json events = Json::array();
+  double seconds = 0;
+  for (const Plan::Step& step : plan.steps) {
+    const std::int64_t start = std::llround(seconds * 1e6);
+    seconds += step.seconds;
+    const std::int64_t end = std::llround(seconds * 1e6);
+    events.push_back({{"name", step.operation},
+                      {"cat", step.kernel},
+                      {"ph", "X"},
+                      {"ts", start},
+                      {"dur", end - start},
+                      {"pid", 1},
+                      {"tid", 1},
+                      {"args", details[events.size()]}});
+  }
+  std::ofstream file(path);
+  file << Json{{"traceEvents", events}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  file.close();
+  if (!file) throw Error(ErrorCode::io_error, path + ": cannot write the trace");
+}
+
+/// The peak of the cores that the model runs on, in GFLOP/s; 0 on any other device.
+double peak_of(const Model& model) {
+  if (model.placement().device != "cpu") return 0;
+  return measure_core_peak() * std::min(model.threads(), available_cores());
+}
+
 }  // namespace
 
 Status bench_command(const Arguments& arguments) {
@@ -67,7 +100,10 @@ Status bench_command(const Arguments& arguments) {
   const std::vector<Tensor> inputs = random_inputs(model, shapes);
   Session session(model);
   const std::vector<double> times = time_runs(session, inputs, arguments.runs);
-  if (arguments.profile) steps = profile_runs(session, inputs, arguments.runs);
+  const bool traced = !arguments.trace.empty();
+  if (arguments.profile || traced) steps = profile_runs(session, inputs, arguments.runs);
+  if (traced) write_trace(steps, arguments.trace);
+  const double peak = arguments.profile ? peak_of(model) : 0;
 
   double flops = 0;
   for (const Plan::Step& step : steps.steps) flops += step.flops;
@@ -83,13 +119,14 @@ Status bench_command(const Arguments& arguments) {
                  {"median_ms", median_ms},
                  {"max_ms", std::ranges::max(times)},
                  {"gflops", gflops}});
+    if (peak > 0) json["peak_gflops"] = peak;
     if (arguments.profile) json["steps"] = steps_json(steps, true);
     print_json(json);
     return Status::done;
   }
 
   if (arguments.profile) {
-    print_steps(steps, true);
+    print_steps(steps, true, peak);
     fmt::print("\n");
   }
   fmt::print("{}  {}\n", styled(printable(arguments.model), Style::bold),
@@ -98,6 +135,8 @@ Status bench_command(const Arguments& arguments) {
                     Style::dim));
   fmt::print("  median {:.3f} ms, min {:.3f} ms, max {:.3f} ms, {:.1f} GFLOP/s\n", median_ms,
              std::ranges::min(times), std::ranges::max(times), gflops);
+  if (peak > 0)
+    fmt::print("  {:.0f}% of the measured peak of {:.1f} GFLOP/s\n", 100 * gflops / peak, peak);
   return Status::done;
 }
 

@@ -30,11 +30,12 @@ Json steps_json(const Plan& plan, bool timed) {
   return steps;
 }
 
-void print_steps(const Plan& plan, bool timed) {
+void print_steps(const Plan& plan, bool timed, double peak_gflops) {
   double total = 0;
   for (const Plan::Step& step : plan.steps) total += step.seconds;
   std::vector<std::vector<std::string>> rows{{"#", "operation", "kernel", "output", "MFLOP"}};
   if (timed) rows[0].insert(rows[0].end(), {"ms", "share", "GFLOP/s"});
+  if (peak_gflops > 0) rows[0].emplace_back("% of peak");
   rows[0].emplace_back("node");
 
   for (const Plan::Step& step : plan.steps) {
@@ -48,10 +49,11 @@ void print_steps(const Plan& plan, bool timed) {
                              fmt::format("{:.1f}%", 100 * step.seconds / total),
                              if_counted(step.flops / step.seconds / 1e9)});
     }
+    if (peak_gflops > 0) row.push_back(if_counted(step.flops / step.seconds / 1e7 / peak_gflops));
     row.push_back(step.name);
     rows.push_back(std::move(row));
   }
-  print_table(rows, timed ? "><<>>>>><" : "><<>><", true);
+  print_table(rows, "><<" + std::string(rows[0].size() - 4, '>') + "<", true);
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment,

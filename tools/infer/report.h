@@ -21,7 +21,8 @@ void print_json(const Json& json);
 void add_placement(Json& json, const Placement& placement);
 
 Json steps_json(const Plan& plan, bool timed);
-void print_steps(const Plan& plan, bool timed);
+/// Timed steps show their share of `peak_gflops`, unless that is 0.
+void print_steps(const Plan& plan, bool timed, double peak_gflops = 0);
 
 /// Prints rows in columns. `alignment` has a '<' or a '>' for each column.
 void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment,
