@@ -12,7 +12,7 @@ from pathlib import Path
 
 import onnx
 import torch
-from weightless import point_into
+from weightless import drop_weights, point_into
 from zoos import ZOOS, Classifier
 
 METADATA_VERSION = 1
@@ -88,7 +88,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--weightless",
         action="store_true",
-        help="write no weights or labels: point into the --weights file, as model.safetensors",
+        help="write no weights or labels: point into the --weights file, or with --random at none",
     )
     add("--batch", type=int, metavar="N", help="fix the batch size, which by default is free")
     add("--opset", type=int, metavar="N", default=18, help="by default, %(default)s")
@@ -98,8 +98,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--batch must be at least 1")
     if arguments.weights and not arguments.weights.is_file():
         parser.error(f"{arguments.weights}: no such file")
-    if arguments.weightless and (not arguments.weights or arguments.exporter != "legacy"):
-        parser.error("--weightless needs --weights and the legacy exporter")
+    if arguments.weightless and (
+        arguments.exporter != "legacy" or not (arguments.weights or arguments.random)
+    ):
+        parser.error("--weightless needs the legacy exporter, and --weights or --random")
     return arguments
 
 
@@ -120,7 +122,9 @@ def main() -> None:
         )
         describe(model, classifier, with_labels=not arguments.weightless)
         onnx.checker.check_model(model)
-        if arguments.weightless:
+        if arguments.weightless and arguments.random:
+            drop_weights(model)
+        elif arguments.weightless:
             point_into(model, arguments.weights)
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(model.SerializeToString())

@@ -38,6 +38,13 @@ def point_into(model: onnx.ModelProto, weights: Path) -> None:
     shorten_value_names(model.graph)
 
 
+def drop_weights(model: onnx.ModelProto) -> None:
+    """Leaves only the weights' shapes. The model cannot run until something fills them."""
+    for tensor in model.graph.initializer:
+        tensor.ClearField("raw_data")
+    shorten_value_names(model.graph)
+
+
 def shorten_value_names(graph: onnx.GraphProto) -> None:
     """Numbers the values: their names, each written twice or more, only repeat the nodes'."""
     public = {value.name for value in (*graph.input, *graph.output)}

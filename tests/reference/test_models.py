@@ -12,11 +12,7 @@ from support import MODELS, infer, output_of, run
 
 CAT = MODELS / "cat.jpg"
 DOMESTIC_CATS = range(281, 286)  # In ImageNet's order, from tabby to Egyptian cat.
-NAMES = [
-    line.split()[1]
-    for line in (MODELS / "catalogue").read_text().splitlines()
-    if line.startswith("model ")
-]
+NAMES = ["mobilenetv2", "inceptionv3", "resnet50"]  # tools/bench/run checks the rest.
 
 
 def preprocess(picture, recipe):
