@@ -1,0 +1,49 @@
+"""What every section of the benchmark is given, and how it words its results."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from peers import Peer
+from runners import Infer
+
+
+@dataclass(frozen=True)
+class Setup:
+    infer: Infer
+    peers: list[Peer]
+    models: list[str]
+    threads: list[int]
+    rounds: int
+    work: Path  # For prepared models and pictures.
+    chart: Path
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Of figures that were taken in pairs, so that a slow spell of the host hit both alike."""
+
+    above: Sequence[float]
+    below: Sequence[float]
+
+    def each(self) -> list[float]:
+        return [a / b for a, b in zip(self.above, self.below, strict=True)]
+
+    def median(self) -> float:
+        return statistics.median(self.each())
+
+    def __str__(self) -> str:
+        low, high = np.quantile(self.each(), [0.25, 0.75])
+        return f"{self.median():.2f}x ({low:.2f} to {high:.2f})"
+
+
+def verdict(target: str, met: bool) -> str:
+    return f"{target}: {'met' if met else '**missed**'}"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *rows)]
+    lines.insert(1, "|---" * len(header) + "|")
+    return "\n".join(lines)

@@ -1,0 +1,109 @@
+"""Runs infer, a peer or any command in a process of its own."""
+
+import json
+import multiprocessing
+import os
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from networks import Network
+from peers import Array, Peer
+
+
+@dataclass(frozen=True)
+class Runner:
+    output: Array  # For the network's random input.
+    median_ms: Callable[[int], float]  # Of that many runs, after a warm-up.
+
+
+@dataclass(frozen=True)
+class Infer:
+    program: Path
+
+    def command(self, *arguments: object) -> list[str]:
+        return [str(word) for word in (self.program, *arguments, "--device", "cpu", "--json")]
+
+    def bench(self, model: Path, threads: int, runs: int, *flags: object) -> Any:
+        command = self.command("bench", model, "--threads", threads, "--runs", runs, *flags)
+        return json.loads(subprocess.check_output(command))
+
+    def runner(self, network: Network, threads: int) -> Runner:
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(data := Path(folder, "input.npy"), network.random_input())
+            flags = ("--threads", threads, "--output-dir", folder)
+            subprocess.check_output(self.command("run", network.file, data, *flags))
+            output = np.load(Path(folder, "output_0.npy"))
+        return Runner(output, lambda runs: self.bench(network.file, threads, runs)["median_ms"])
+
+
+def serve(peer: Peer, model: Path, threads: int, data: Array, parent: Connection) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Some peers chat on standard output.
+    run = peer.load(model, threads, data)
+    parent.send(run())
+    while True:
+        seconds = []
+        for _ in range(1 + parent.recv()):
+            start = time.perf_counter()
+            run()
+            seconds.append(time.perf_counter() - start)
+        parent.send(1e3 * statistics.median(seconds[1:]))
+
+
+@contextmanager
+def peer_runner(peer: Peer, network: Network, threads: int) -> Iterator[Runner]:
+    """The peer's process is stopped between its turns, since idle threads may spin."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    arguments = (peer, network.file, threads, network.random_input(), theirs)
+    process = context.Process(target=serve, args=arguments)
+    process.start()
+    theirs.close()
+    pid = process.pid
+    assert pid is not None
+
+    def answer() -> Any:
+        try:
+            result = ours.recv()
+        except EOFError:
+            raise SystemExit(f"{peer.name} cannot run {network.title}; see --peers") from None
+        os.kill(pid, signal.SIGSTOP)
+        return result
+
+    def median_ms(runs: int) -> float:
+        os.kill(pid, signal.SIGCONT)
+        ours.send(runs)
+        return float(answer())
+
+    try:
+        yield Runner(answer(), median_ms)
+    finally:
+        process.kill()
+        process.join()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    peak_mib: float
+    lines: list[str]
+
+
+def measure(command: Sequence[object]) -> Outcome:
+    """GNU time starts the command, since a child of ours would inherit our peak memory."""
+    words = ["time", "--format=%M", *map(str, command)]
+    start = time.perf_counter()
+    result = subprocess.run(words, capture_output=True, text=True, check=False)
+    seconds = time.perf_counter() - start
+    if result.returncode != 0:
+        raise SystemExit(f"{' '.join(words[2:])} failed:\n{result.stderr}")
+    return Outcome(seconds, int(result.stderr.split()[-1]) / 1024, result.stdout.splitlines())
