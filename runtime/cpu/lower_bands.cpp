@@ -1,9 +1,9 @@
-// An inverted residual in one step: a 1x1 convolution expands, a depthwise one filters, and another
-// 1x1 projects. It goes down the picture in bands of rows, so the wide tensors never leave the
-// cache. Within a band it goes a panel of channels at a time, from the product straight through
-// the depthwise kernel in L1. The rows that two bands share are kept, not computed twice.
+// An inverted residual in one step: a 1x1 convolution or a first layer expands, a depthwise one
+// filters, and a 1x1 projects. It goes down the picture in bands of rows, so the wide tensors never
+// leave the cache. Within a band it goes a panel of channels at a time, from the product straight
+// through the depthwise kernel in L1. The rows that two bands share are kept, not computed twice.
 #include "cpu/kernels/taps.h"
-#include "cpu/tuned.h"
+#include "cpu/row_convolution.h"
 
 namespace infer::cpu {
 namespace {
@@ -33,40 +33,42 @@ int64_t most_strips(const Axis& y) {
 /// A part is a strip of rows of one image and, if nothing is projected, a slice of the channels.
 class BandsRun {
  public:
-  BandsRun(Chain chain, const Lowering& lowering) : kernels_(lowering.kernels.tuned) {
+  BandsRun(Chain chain, const Lowering& lowering)
+      : kernels_(lowering.kernels.tuned), expand_(chain[0], lowering) {
     const auto stage = [&](const Task& task) {
       const auto& work = std::get<Convolution>(task.work);
       return Stage{work, pack(task, filter_format(work, kernels_), lowering)};
     };
-    expand_ = stage(chain[0]);
     depthwise_ = stage(chain[1]);
     if (chain.size() > 2) project_ = stage(chain[2]);
 
     const Convolution& work = depthwise_.work;
-    const int64_t panels = expand_.filter->format().panels();
-    const int64_t parts =
-        lowering.parts(work.batch * work.y.output * panels,
-                       work.batch * work.y.input * work.x.input *
-                           expand_.filter->format().group_size() / kernels_.lanes);
+    const int64_t panels = expand_.format().panels();
+    const int64_t parts = lowering.parts(
+        work.batch * work.y.output * panels,
+        work.batch * work.y.input * work.x.input * expand_.format().group_size() / kernels_.lanes);
     strips_ = std::min(divide_up(std::min<int64_t>(parts, lowering.threads), work.batch),
                        most_strips(work.y));
     if (!project_) slices_ = std::min(panels, divide_up(parts, work.batch * strips_));
 
-    constexpr int64_t band_bytes = 256 << 10;  // Of the filtered rows: half of L2.
+    // A band's filtered rows fill half of L2, but a few rows must share the cost of keeping some.
+    constexpr int64_t band_bytes = 256 << 10;
+    constexpr int64_t least_rows = 4;
     const int64_t row_bytes = work.x.output * work.groups * float_bytes;
-    const int64_t strip_rows = divide_up(work.y.output, strips_);
-    band_rows_ = std::clamp<int64_t>(band_bytes / row_bytes, 1, strip_rows);
+    band_rows_ =
+        std::min(std::max(band_bytes / row_bytes, least_rows), divide_up(work.y.output, strips_));
   }
 
   [[nodiscard]] int64_t scratch_bytes() const {
-    return (expanded_size() + kept_size() * expand_.filter->format().panels() + filtered_size()) *
+    return (expanded_size() + all_kept_size() + filtered_size() +
+            expand_.scratch_size(band_inputs())) *
            float_bytes;
   }
 
   void operator()(const Frame& frame) const {
     const Convolution& work = depthwise_.work;
     frame.team.for_each(work.batch * strips_ * slices_, [&](int64_t part, int worker) {
-      const Range panels = share(expand_.filter->format().panels(), slices_, part % slices_);
+      const Range panels = share(expand_.format().panels(), slices_, part % slices_);
       const Range strip = share(work.y.output, strips_, part / slices_ % strips_);
       const int64_t bands = divide_up(strip.end - strip.begin, band_rows_);
       Band band{.image = part / slices_ / strips_};
@@ -93,15 +95,18 @@ class BandsRun {
     int64_t kept_after = 0;   ///< Its last ones, which the next band needs.
   };
 
-  // Scratch memory holds, in floats: one panel of a band expanded, each panel's kept rows, and all
-  // of a band filtered.
+  [[nodiscard]] int64_t band_inputs() const {
+    return band_rows_ * depthwise_.work.y.stride + shared_rows(depthwise_.work.y);
+  }
+
+  // Scratch memory holds, in floats: one panel of a band expanded, each panel's kept rows, all of a
+  // band filtered, and what the expansion needs.
   [[nodiscard]] int64_t row_size() const {
     return depthwise_.work.x.input * kernels_.tile_channels;
   }
+  [[nodiscard]] int64_t expanded_size() const { return band_inputs() * row_size(); }
   [[nodiscard]] int64_t kept_size() const { return shared_rows(depthwise_.work.y) * row_size(); }
-  [[nodiscard]] int64_t expanded_size() const {
-    return band_rows_ * depthwise_.work.y.stride * row_size() + kept_size();
-  }
+  [[nodiscard]] int64_t all_kept_size() const { return expand_.format().panels() * kept_size(); }
   [[nodiscard]] int64_t filtered_size() const {
     return project_ ? band_rows_ * depthwise_.work.x.output * depthwise_.work.groups : 0;
   }
@@ -112,8 +117,10 @@ class BandsRun {
     float* kept = expanded + expanded_size();
     Convolution window = depthwise_.work;
     const int64_t pixel = (band.image * window.y.output + band.rows.begin) * window.x.output;
-    float* filtered = project_ ? kept + kept_size() * expand_.filter->format().panels()
-                               : frame.out() + pixel * window.output_pitch;
+    float* filtered = project_ ? kept + all_kept_size() : frame.out() + pixel * window.output_pitch;
+    const Range fresh{band.inputs.begin + band.kept_before, band.inputs.end};
+    const float* input =
+        expand_.prepare(frame.in(), band.image, fresh, kept + all_kept_size() + filtered_size());
 
     window.y.pad_before = band.inputs.begin - window_start(window.y, band.rows.begin);
     window.y.input = band.inputs.end - band.inputs.begin;
@@ -123,7 +130,8 @@ class BandsRun {
       const int64_t first = panel * width;
       window.groups = std::min(width, depthwise_.work.groups - first);
       std::copy_n(kept + panel * kept_size(), band.kept_before * row_size(), expanded);
-      expand(frame, band, panel, expanded + band.kept_before * row_size());
+      expand_.compute(input, fresh.end - fresh.begin, {panel, panel + 1},
+                      {expanded + band.kept_before * row_size(), width});
       std::copy_n(expanded + (window.y.input - band.kept_after) * row_size(),
                   band.kept_after * row_size(), kept + panel * kept_size());
       kernels_.depthwise(window,
@@ -133,21 +141,6 @@ class BandsRun {
                          {0, window.y.output});
     }
     if (project_) project(frame, filtered, pixel, window.y.output * window.x.output);
-  }
-
-  void expand(const Frame& frame, const Band& band, int64_t panel, float* expanded) const {
-    const Convolution& work = expand_.work;
-    const int64_t width = kernels_.tile_channels;
-    const int64_t top = band.inputs.begin + band.kept_before;
-    if (top == band.inputs.end) return;
-    const int64_t pixel = (band.image * work.y.input + top) * work.x.input;
-    kernels_.product({.pixels = (band.inputs.end - top) * work.x.input,
-                      .channels = std::min(width, work.group_outputs - panel * width),
-                      .input = {frame.in() + pixel * work.input_pitch, work.input_pitch},
-                      .run_length = work.group_inputs,
-                      .panels = expand_.filter->panel(panel),
-                      .output = {expanded, width},
-                      .activation = work.activation});
   }
 
   void project(const Frame& frame, const float* filtered, int64_t pixel, int64_t pixels) const {
@@ -165,7 +158,7 @@ class BandsRun {
   }
 
   const TunedKernels& kernels_;
-  Stage expand_;
+  RowConvolution expand_;
   Stage depthwise_;
   std::optional<Stage> project_;
   int64_t strips_ = 1;
@@ -186,10 +179,10 @@ bool goes_in_bands(const Axis& y) {
 }  // namespace
 
 std::optional<Step> bands_step(Chain chain, const Lowering& lowering) {
-  if (chain.size() < 2 || !is_packable_pointwise(chain[0])) return std::nullopt;
+  if (chain.size() < 2 || !RowConvolution::takes(chain[0])) return std::nullopt;
   const Convolution* window = packable_convolution(chain[1]);
   if (window == nullptr || !is_depthwise(*window) || !goes_in_bands(window->y) ||
-      chain[0].has(residual_input) || chain[1].has(residual_input)) {
+      chain[1].has(residual_input)) {
     return std::nullopt;
   }
   // Projecting needs all channels, so then the threads can share only rows.

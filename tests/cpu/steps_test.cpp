@@ -188,11 +188,16 @@ TEST(Bands, RunAnInvertedResidualInOneStep) {
       return side + (large ? c.dice.between(40, 50) : c.dice.between(0, 14));
     };
     const Map x = c.input({c.dice.between(1, 2), c.dice.between(2, 9), extent(), extent()});
-    const bool residual = stride == 1 && c.dice.one_in(2);
+    const bool first_layer = x.channels <= 4 && c.dice.one_in(2);
+    const bool residual = !first_layer && stride == 1 && c.dice.one_in(2);
     const auto pad = [&] { return c.dice.between(0, side - 1); };
     const Shape pads = residual ? Shape{side / 2, side / 2, (side - 1) / 2, (side - 1) / 2}
                                 : Shape{pad(), pad(), pad(), pad()};
-    const Map wide = c.activated(c.conv(x, large ? 90 : c.dice.between(2, 70)));
+    const int64_t channels = large ? 90 : c.dice.between(2, 70);
+    const Attributes window{{"strides", Shape{1, c.dice.between(1, 2)}},
+                            {"pads", Shape{1, 4, 1, 4}}};
+    const Map wide =
+        c.activated(first_layer ? c.conv(x, channels, {3, 5}, window) : c.conv(x, channels));
     Map y = depthwise(c, wide, side, stride, pads);
     if (residual) {
       y = c.sum(c.conv(y, x.channels), x);
@@ -203,6 +208,20 @@ TEST(Bands, RunAnInvertedResidualInOneStep) {
     const auto kernels = c.check(tolerance_for(100));
     EXPECT_THAT(kernels, Each(Contains("bands")));
     EXPECT_THAT(kernels, Each(Each(testing::AnyOf("bands", "eigen", "pool"))));
+  });
+}
+
+TEST(FirstLayer, RunsOnPaddedCopiesOfItsRows) {
+  for_each_case(40, [](Case& c) {
+    const Shape kernel{c.dice.between(2, 7), c.dice.between(1, 7)};
+    const auto pad = [&](int axis) { return c.dice.between(0, kernel[axis] - 1); };
+    const Map x = c.input(
+        {c.dice.between(1, 2), c.dice.between(1, 4), c.dice.between(7, 40), c.dice.between(7, 20)});
+    c.output(c.activated(c.conv(x, c.dice.between(2, 40), kernel,
+                                {{"strides", Shape{c.dice.between(1, 3), c.dice.between(1, 3)}},
+                                 {"pads", Shape{pad(0), pad(1), pad(0), pad(1)}}})));
+    EXPECT_THAT(c.check(tolerance_for(x.channels * element_count(kernel))),
+                Each(Contains("picture")));
   });
 }
 

@@ -160,8 +160,8 @@ TEST(Model, UsesTunedKernelsUnlessToldOtherwise) {
     return names;
   };
   EXPECT_THAT(kernels(Kernels::automatic),
-              testing::ElementsAre("eigen", "dense", "depthwise", "pool", "dense", "pool", "dense",
-                                   "eigen"));
+              testing::ElementsAre("eigen", "picture", "depthwise", "pool", "dense", "pool",
+                                   "dense", "eigen"));
   EXPECT_EQ(kernels(Kernels::eigen), std::vector<std::string>(8, "eigen"));
 }
 

@@ -50,9 +50,11 @@ class TileSums {
  public:
   TileSums(const float* bias, const Destination& to) {
     each([&](int /*p*/, int v, Vector& sum) { sum = load(bias + v * lanes); });
-    unrolled<Pixels>([&](int p) { __builtin_prefetch(to.output.data + p * to.output.stride, 1); });
-    if (to.residual.data == nullptr) return;
-    unrolled<Pixels>([&](int p) { __builtin_prefetch(to.residual.data + p * to.residual.stride); });
+    // Not through unrolled(): GCC drops a call that does nothing but prefetch.
+    for (int p = 0; p < Pixels; ++p) __builtin_prefetch(to.output.data + p * to.output.stride, 1);
+    for (int p = 0; p < Pixels && to.residual.data != nullptr; ++p) {
+      __builtin_prefetch(to.residual.data + p * to.residual.stride);
+    }
   }
 
   /// Adds `length` inputs of each pixel times as many rows of weights, and returns the next row.

@@ -4,6 +4,15 @@
 namespace infer::cpu::INFER_ISA {
 namespace {
 
+/// For at most `channels` from `first` on.
+Destination destination(const Product& work, int64_t first, int64_t channels) {
+  const auto [residual, residual_pitch] = work.residual;
+  return {{residual != nullptr ? residual + first : nullptr, residual_pitch},
+          {work.output.data + first, work.output.stride},
+          std::min(channels, work.channels - first),
+          Bounds(work.activation)};
+}
+
 /// `count` tiles of one size, from pixel `first` on.
 template <int Pixels, int Vectors>
 struct EqualTiles {
@@ -27,6 +36,28 @@ struct EqualTiles {
     shared_ahead = ahead;
   }
 };
+
+/// A single pixel uses each weight once, so it waits for memory. That comes faster in several
+/// streams than in one, and without prefetch instructions.
+template <int Panels>
+[[gnu::flatten]] void multiply_pixel(const Product& work, int64_t first) {
+  constexpr int vectors = Panels * tile_vectors;
+  const int64_t panel_size = (1 + work.run_length) * tile_channels;
+  const float* row = work.panels + first / tile_channels * panel_size;
+  const auto weights = [&](int v) {
+    return load(row + v / tile_vectors * panel_size + v % tile_vectors * lanes);
+  };
+  Vector sums[vectors];
+  unrolled<vectors>([&](int v) { sums[v] = weights(v); });
+  for (int64_t k = 0; k < work.run_length; ++k) {
+    row += tile_channels;
+    const Vector input = broadcast(work.input.data[k]);
+    unrolled<vectors>([&](int v) { sums[v] = fused(input, weights(v), sums[v]); });
+  }
+  Vector copies[vectors];
+  unrolled<vectors>([&](int v) { copies[v] = sums[v]; });
+  store_ragged(copies, 1, destination(work, first, vectors * lanes));
+}
 
 }  // namespace
 
@@ -58,13 +89,17 @@ void scale(int64_t pixels, int64_t channels, const float* input, const float* fa
 void product(const Product& work) {
   const EvenTiles tiles(work.pixels);
   const int64_t panel_size = (1 + work.runs * work.run_length) * tile_channels;
-  const float* panel = work.panels;
-  for (int64_t first = 0; first < work.channels; first += tile_channels, panel += panel_size) {
-    const Destination to{{work.residual.data != nullptr ? work.residual.data + first : nullptr,
-                          work.residual.stride},
-                         {work.output.data + first, work.output.stride},
-                         std::min(tile_channels, work.channels - first),
-                         Bounds(work.activation)};
+  int64_t first = 0;
+  if (work.pixels == 1 && work.runs == 1) {
+    constexpr int streams = 3;
+    for (; first + (streams - 1) * tile_channels < work.channels;
+         first += streams * tile_channels) {
+      multiply_pixel<streams>(work, first);
+    }
+  }
+  const float* panel = work.panels + first / tile_channels * panel_size;
+  for (; first < work.channels; first += tile_channels, panel += panel_size) {
+    const Destination to = destination(work, first, tile_channels);
     Lookahead ahead(panel + panel_size, tiles.count);
     if (tiles.large > 0) {
       tile_kernel<EqualTiles>(tiles.size + 1, to.channels)(work, panel, 0, tiles.large, to, ahead);
