@@ -50,12 +50,14 @@ if(INFER_SHARED_DATA)
                               COMPILE_DEFINITIONS INFER_SHARED_DATA="${INFER_SHARED_DATA}")
 endif()
 
-# Two proofs that AVX2 code stays behind its check. Sanitizers add symbols, and defeat the emulator.
+# Two proofs that AVX code stays behind its check. Sanitizers add symbols, and defeat the emulator.
 if(TARGET infer_kernels_avx2 AND NOT INFER_SANITIZERS)
-  add_test(NAME InstructionSets.ShareNoSymbol
-           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DINSTRUCTION_SET=avx2
-                   "-DOBJECTS=$<TARGET_OBJECTS:infer_kernels_avx2>"
-                   -P ${CMAKE_CURRENT_SOURCE_DIR}/cpu/separate_symbols.cmake)
+  foreach(set avx2 avx512)
+    add_test(NAME InstructionSets.ShareNoSymbol/${set}
+             COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DINSTRUCTION_SET=${set}
+                     "-DOBJECTS=$<TARGET_OBJECTS:infer_kernels_${set}>"
+                     -P ${CMAKE_CURRENT_SOURCE_DIR}/cpu/separate_symbols.cmake)
+  endforeach()
   find_program(INFER_QEMU qemu-x86_64)
   if(INFER_QEMU)
     add_test(NAME InstructionSets.RunOnAProcessorWithoutAvx

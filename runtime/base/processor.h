@@ -14,6 +14,9 @@ std::optional<int> cgroup_cores(const std::filesystem::path& root = "/");
 /// Whether both the processor and the kernel support AVX2 and FMA.
 bool has_avx2();
 
+/// Likewise for those and for AVX-512 F, DQ and VL.
+bool has_avx512();
+
 /// Tells the core that this thread is waiting in a loop.
 void spin_pause();
 

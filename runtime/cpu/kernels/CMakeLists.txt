@@ -1,22 +1,32 @@
 add_library(infer_kernels STATIC)
 
-# Compiles the kernels once more, with the given flags. isa.h explains the precautions.
+set(tuned activate.cpp dense.cpp depthwise.cpp kernel_set.cpp pool.cpp product.cpp transpose.cpp
+          winograd.cpp)
+set(general arrays.cpp multiply.cpp)
+
+# Compiles the SOURCES once more, with the given FLAGS. isa.h explains the precautions.
 function(add_instruction_set name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
   set(target infer_kernels_${name})
-  add_library(${target} OBJECT
-    activate.cpp arrays.cpp dense.cpp depthwise.cpp kernel_set.cpp multiply.cpp pool.cpp
-    product.cpp transpose.cpp winograd.cpp)
+  add_library(${target} OBJECT ${arg_SOURCES})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
   target_compile_definitions(${target} PRIVATE INFER_ISA=${name} INFER_ISA_NAME="${name}"
                              Eigen=Eigen_${name} EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
-  target_compile_options(${target} PRIVATE -O3 ${ARGN})
+  target_compile_options(${target} PRIVATE -O3 ${arg_FLAGS})
   target_link_libraries(${target} PRIVATE dependency::eigen)
   target_sources(infer_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  add_instruction_set(neon)
+  add_instruction_set(neon SOURCES ${tuned} ${general})
 else()
-  add_instruction_set(baseline)
-  add_instruction_set(avx2 -mavx2 -mfma)
+  add_instruction_set(baseline SOURCES ${tuned} ${general})
+  add_instruction_set(avx2 SOURCES ${tuned} ${general} FLAGS -mavx2 -mfma)
+  add_instruction_set(avx512 SOURCES ${tuned} FLAGS -mavx512f -mavx512dq -mavx512vl -mfma)
+  # GCC 12 warns of the undefined vectors in its own AVX-512 intrinsics.
+  target_compile_options(infer_kernels_avx512 PRIVATE
+                         "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+  # Editors and clang-tidy need each source once.
+  set_target_properties(infer_kernels_baseline infer_kernels_avx512 PROPERTIES
+                        EXPORT_COMPILE_COMMANDS OFF)
 endif()

@@ -103,7 +103,7 @@ struct GeneralKernels {
 struct KernelSet {
   const char* name;
   TunedKernels tuned;
-  GeneralKernels general;
+  const GeneralKernels& general;
 };
 
 namespace baseline {
@@ -111,7 +111,8 @@ extern const KernelSet kernel_set;
 }
 namespace avx2 {
 extern const KernelSet kernel_set;
-}
+extern const GeneralKernels general_kernels;
+}  // namespace avx2
 namespace avx512 {
 extern const KernelSet kernel_set;
 }
