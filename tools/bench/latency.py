@@ -3,7 +3,7 @@
 import math
 import statistics
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from chart import draw
 from networks import TITLES, Network, prepare, with_free_shapes
 from peers import PEERS
 from report import Ratio, Setup, table, verdict
-from runners import Runner, peer_runner
+from runners import PeerProcess, Runner
 
 TURN_MS = 150
 REFERENCE = PEERS[0].name
@@ -54,9 +54,12 @@ def check_outputs(title: str, runners: dict[str, Runner]) -> float:
 def race(setup: Setup, network: Network, threads: int) -> Race:
     print(f"{network.title}, threads: {threads}", file=sys.stderr)
     with ExitStack() as stack:
+        processes = {
+            peer.name: stack.enter_context(closing(PeerProcess(peer, network, threads)))
+            for peer in setup.peers
+        }
         runners = {"infer": setup.infer.runner(network, threads)}
-        for peer in setup.peers:
-            runners[peer.name] = stack.enter_context(peer_runner(peer, network, threads))
+        runners |= {name: process.runner() for name, process in processes.items()}
         difference = check_outputs(network.title, runners)
         runs = max(3, round(TURN_MS / runners[REFERENCE].median_ms(1)))
         turns: dict[str, list[float]] = {name: [] for name in runners}
@@ -70,11 +73,11 @@ def speed_targets(races: list[Race]) -> list[str]:
     """For races on one number of threads."""
     overall = [race.speed_up().median() for race in races]
     mean = statistics.geometric_mean(overall)
-    cells = [f"{mean:.2f}x, " + verdict("1.3x", mean >= 1.3)]
-    cells.append(f"{min(overall):.2f}x, " + verdict("1x", min(overall) >= 1))
+    cells = [f"{mean:.3f}x, " + verdict("1.3x", mean >= 1.3)]
+    cells.append(f"{min(overall):.3f}x, " + verdict("1x", min(overall) >= 1))
     headline = [race for race in races if race.title in map(TITLES.get, HEADLINE_MODELS)]
     least = min((race.speed_up(HEADLINE_PEERS).median() for race in headline), default=None)
-    return [*cells, f"{least:.2f}x, " + verdict("1.25x", least >= 1.25) if least else ""]
+    return [*cells, f"{least:.3f}x, " + verdict("1.25x", least >= 1.25) if least else ""]
 
 
 def speed(setup: Setup) -> str:

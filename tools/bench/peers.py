@@ -51,6 +51,8 @@ def load_ncnn(model: Path, threads: int, data: Array) -> Run:
         # The converter's program, without its Python wrapper, which needs PyTorch.
         converter = package_folder("pnnx") / "pnnx"
         subprocess.run([converter, model, "fp16=0"], check=True, capture_output=True)
+        for leftover in model.parent.glob(f"{model.stem}.pnnx*"):
+            leftover.unlink()
     net = ncnn.Net()
     net.opt.num_threads = threads
     net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False

@@ -8,8 +8,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -59,36 +58,41 @@ def serve(peer: Peer, model: Path, threads: int, data: Array, parent: Connection
         parent.send(1e3 * statistics.median(seconds[1:]))
 
 
-@contextmanager
-def peer_runner(peer: Peer, network: Network, threads: int) -> Iterator[Runner]:
-    """The peer's process is stopped between its turns, since idle threads may spin."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    arguments = (peer, network.file, threads, network.random_input(), theirs)
-    process = context.Process(target=serve, args=arguments)
-    process.start()
-    theirs.close()
-    pid = process.pid
-    assert pid is not None
+class PeerProcess:
+    """Loads in the background. It is stopped between its turns, since idle threads may spin."""
 
-    def answer() -> Any:
+    def __init__(self, peer: Peer, network: Network, threads: int) -> None:
+        self.failure = f"{peer.name} cannot run {network.title}; --peers can leave it out"
+        context = multiprocessing.get_context("spawn")
+        self.pipe, far_end = context.Pipe()
+        arguments = (peer, network.file, threads, network.random_input(), far_end)
+        self.process = context.Process(target=serve, args=arguments)
+        self.process.start()
+        far_end.close()
+
+    def runner(self) -> Runner:
+        return Runner(self.answer(), self.median_ms)
+
+    def median_ms(self, runs: int) -> float:
+        self.send_signal(signal.SIGCONT)
+        self.pipe.send(runs)
+        return float(self.answer())
+
+    def answer(self) -> Any:
         try:
-            result = ours.recv()
+            result = self.pipe.recv()
         except EOFError:
-            raise SystemExit(f"{peer.name} cannot run {network.title}; see --peers") from None
-        os.kill(pid, signal.SIGSTOP)
+            raise SystemExit(self.failure) from None
+        self.send_signal(signal.SIGSTOP)
         return result
 
-    def median_ms(runs: int) -> float:
-        os.kill(pid, signal.SIGCONT)
-        ours.send(runs)
-        return float(answer())
+    def send_signal(self, number: signal.Signals) -> None:
+        assert self.process.pid is not None
+        os.kill(self.process.pid, number)
 
-    try:
-        yield Runner(answer(), median_ms)
-    finally:
-        process.kill()
-        process.join()
+    def close(self) -> None:
+        self.process.kill()
+        self.process.join()
 
 
 @dataclass(frozen=True)
