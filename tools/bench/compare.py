@@ -37,7 +37,8 @@ def describe_host(setup: Setup) -> str:
     return (
         f"- Host: {processor}, {len(os.sched_getaffinity(0))} cores, `{instruction_set}` kernels."
         f" One core's FMA peak is {profile['peak_gflops']:.0f} GFLOP/s.\n"
-        f"- Peers: {', '.join(versions)}."
+        f"- Peers: {', '.join(versions)}.\n"
+        f"- Rounds: {setup.rounds}, and a third as many for pictures."
     )
 
 
@@ -58,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--models", nargs="+", default=list(TITLES), help=f"ONNX files, or of {', '.join(TITLES)}")
     add("--peers", nargs="+", choices=installed, default=installed, help="onnxruntime always runs")
     add("--threads", nargs="+", type=int, default=[1, 2])
-    add("--rounds", type=int, default=11, help="by default, %(default)s")
+    add("--rounds", type=int, default=9, help="by default, %(default)s")
     add("--build", type=Path, default=ROOT / "build", help="the folder that has bin/infer")
     add("--update-docs", action="store_true", help="write the tables and the chart into docs/")
     arguments = parser.parse_args()

@@ -88,7 +88,7 @@ def pictures(setup: Setup) -> str:
         "Script": [*SCRIPT, str(model), str(folder)],
         "Script with Pillow's `draft`": [*SCRIPT, str(model), str(folder), "--draft"],
     }
-    rounds = (setup.rounds + 1) // 2
+    rounds = (setup.rounds + 2) // 3
     results = dict(zip(commands, take_turns(list(commands.values()), rounds), strict=True))
     rows = []
     for name, outcomes in results.items():
