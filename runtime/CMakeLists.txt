@@ -16,7 +16,7 @@ add_library(infer_objects OBJECT
   backend/describe.cpp backend/schedule.cpp
   cpu/chains.cpp cpu/cpu_backend.cpp cpu/general_windows.cpp cpu/instruction_sets.cpp
   cpu/lower_bands.cpp cpu/lower_channelwise.cpp cpu/lower_dense.cpp cpu/lower_general.cpp
-  cpu/lower_tuned.cpp cpu/lower_winograd.cpp cpu/packing.cpp cpu/row_convolution.cpp
+  cpu/lower_tuned.cpp cpu/lower_winograd.cpp cpu/packing.cpp cpu/rounds.cpp cpu/row_convolution.cpp
   image/decode.cpp image/jpeg.cpp image/orientation.cpp image/png.cpp image/preprocess.cpp
   image/resize.cpp image/weighted_sums.cpp
   config/json.cpp config/labels.cpp config/pipelines.cpp config/recipe.cpp config/sources.cpp

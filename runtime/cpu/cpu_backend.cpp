@@ -1,7 +1,10 @@
 #include "cpu/cpu_backend.h"
 
+#include <algorithm>
 #include <chrono>
+#include <utility>
 
+#include "cpu/rounds.h"
 #include "cpu/step.h"
 
 namespace infer::cpu {
@@ -9,9 +12,12 @@ namespace {
 
 class CpuProgram final : public Program {
  public:
-  CpuProgram(Schedule schedule, std::vector<Step> steps, ThreadPool& pool,
+  CpuProgram(Schedule schedule, std::vector<Step> steps, Rounds rounds, ThreadPool& pool,
              std::string_view instruction_set)
-      : schedule_(std::move(schedule)), steps_(std::move(steps)), pool_(pool) {
+      : schedule_(std::move(schedule)),
+        steps_(std::move(steps)),
+        rounds_(std::move(rounds)),
+        pool_(pool) {
     first_scratch_ = schedule_.blocks.size();
     for (int64_t i = 0; i < std::ssize(steps_); ++i) {
       steps_[i].scratch_bytes = round_up(steps_[i].scratch_bytes, Buffer::alignment);
@@ -34,6 +40,7 @@ class CpuProgram final : public Program {
 
   Schedule schedule_;
   std::vector<Step> steps_;  // One for each task.
+  Rounds rounds_;
   ThreadPool& pool_;
   std::size_t first_scratch_;  // Each step's scratch block follows the schedule's own blocks.
   ArenaLayout layout_;
@@ -53,13 +60,19 @@ class CpuExecutor final : public Executor {
   void run(const Operands& buffers, std::span<double> step_seconds) override {
     using Clock = std::chrono::steady_clock;
     Team team(program_.pool_);
-    for (std::size_t i = 0; i < program_.steps_.size(); ++i) {
-      const auto start = step_seconds.empty() ? Clock::time_point{} : Clock::now();
-      run_step(i, buffers, team);
-      if (!step_seconds.empty()) {
-        step_seconds[i] = std::chrono::duration<double>(Clock::now() - start).count();
+    std::ranges::fill(step_seconds, 0);
+    const auto run_steps = [&](std::size_t first, std::size_t end, int64_t round) {
+      for (std::size_t i = first; i < end; ++i) {
+        const auto start = step_seconds.empty() ? Clock::time_point{} : Clock::now();
+        run_step(i, round, buffers, team);
+        if (!step_seconds.empty()) {
+          step_seconds[i] += std::chrono::duration<double>(Clock::now() - start).count();
+        }
       }
-    }
+    };
+    const Rounds& rounds = program_.rounds_;
+    for (int64_t round = 0; round < rounds.count; ++round) run_steps(0, rounds.tasks, round);
+    run_steps(rounds.tasks, program_.steps_.size(), 0);
   }
 
  private:
@@ -67,27 +80,32 @@ class CpuExecutor final : public Executor {
     return arena_.data() + program_.layout_.offsets[index];
   }
 
-  [[nodiscard]] void* writable(const Operand& operand, const Operands& buffers) const {
+  [[nodiscard]] std::byte* writable(const Operand& operand, const Operands& buffers) const {
     const bool in_arena = operand.space == Operand::Space::arena;
     return (in_arena ? block(operand.index) : buffers.out<std::byte>(operand.index)) +
            operand.offset;
   }
 
-  [[nodiscard]] const void* readable(const Operand& operand, const Operands& buffers) const {
+  [[nodiscard]] const std::byte* readable(const Operand& operand, const Operands& buffers) const {
     switch (operand.space) {
       case Operand::Space::absent: return nullptr;
       case Operand::Space::constant: return operand.constant->bytes().data();
-      case Operand::Space::input: return buffers.inputs[operand.index];
+      case Operand::Space::input: return buffers.in<std::byte>(operand.index);
       default: return writable(operand, buffers);
     }
   }
 
-  void run_step(std::size_t index, const Operands& buffers, Team& team) {
+  void run_step(std::size_t index, int64_t round, const Operands& buffers, Team& team) {
     const Task& task = program_.schedule_.tasks[index];
+    const auto moved = [&](const Operand& operand) {
+      return round > 0 ? round * program_.rounds_.step(operand, program_.schedule_) : 0;
+    };
     inputs_.clear();
     outputs_.clear();
-    for (const Operand& input : task.inputs) inputs_.push_back(readable(input, buffers));
-    for (const Operand& output : task.outputs) outputs_.push_back(writable(output, buffers));
+    for (const Operand& input : task.inputs)
+      inputs_.push_back(readable(input, buffers) + moved(input));
+    for (const Operand& output : task.outputs)
+      outputs_.push_back(writable(output, buffers) + moved(output));
     const Step& step = program_.steps_[index];
     step.run(
         {{inputs_, outputs_}, team, block(program_.first_scratch_ + index), step.scratch_bytes});
@@ -118,18 +136,24 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Program> compile(Schedule schedule) override {
     filters_.sweep();
     const Lowering lowering{kernel_set_, pool_.size(), filters_};
+    constexpr int64_t cache_bytes_a_thread = 4 << 20;  // About a core's share of L3.
+    Rounds rounds = split_batch(schedule, cache_bytes_a_thread * pool_.size());
+    const std::size_t repeated_tasks = std::exchange(rounds.tasks, 0);
+
     std::vector<Step> steps;
     std::vector<std::size_t> lengths;
     for (std::size_t first = 0; first < schedule.tasks.size(); first += lengths.back()) {
+      // No chain leads out of the rounds, since the tensor there would change its shape.
       const Chain chain = chain_from(schedule, first, max_step_tasks);
       auto tuned = choice_ == Kernels::automatic ? lower_tuned(chain, lowering) : std::nullopt;
       steps.push_back(tuned ? std::move(*tuned) : lower_general(chain[0], lowering));
       lengths.push_back(steps.back().tasks);
+      if (first < repeated_tasks) ++rounds.tasks;
     }
     merge_chains(schedule, lengths);
     filters_.fill(kernel_set_, pool_);
-    return std::make_unique<CpuProgram>(std::move(schedule), std::move(steps), pool_,
-                                        kernel_set_.name);
+    return std::make_unique<CpuProgram>(std::move(schedule), std::move(steps), std::move(rounds),
+                                        pool_, kernel_set_.name);
   }
 
  private:

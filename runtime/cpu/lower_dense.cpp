@@ -1,4 +1,5 @@
 // Convolutions that are computed directly, and products with constant weights.
+#include "cpu/fetching.h"
 #include "cpu/tuned.h"
 
 namespace infer::cpu {
@@ -61,47 +62,113 @@ int64_t output_pixels(const Convolution& work) {
   return work.batch * work.y.output * work.x.output;
 }
 
-/// One part of a pointwise convolution, but for its input.
-Product product_of(const Convolution& work, const PackedFilter& filter, const Partition::Part& part,
-                   const float* residual, float* output) {
-  const int64_t width = filter.format().panel_width;
-  const int64_t first = part.panels.begin * width;
-  return {.pixels = part.pixels.end - part.pixels.begin,
-          .channels = std::min(part.panels.end * width, work.group_outputs) - first,
-          .input = {},
-          .run_length = work.group_inputs,
-          .panels = filter.panel(part.panels.begin),
-          .residual = {offset_if_any(residual, part.pixels.begin * work.residual_pitch + first),
-                       work.residual_pitch},
-          .output = {output + part.pixels.begin * work.output_pitch + first, work.output_pitch},
-          .activation = work.activation};
+/// What to fetch during part `index`: the `maps` of the next. Their input is null unless each
+/// output pixel reads its own input pixel.
+Upcoming next_part(const Convolution& work, const Partition& parts, int64_t index,
+                   const ConvolutionData& maps, const TunedKernels& kernels) {
+  if (index + 1 == parts.count()) return {};
+  const Partition::Part part = parts[index];
+  const auto [group, pixels, panels] = parts[index + 1];
+  const int64_t first = group * work.group_outputs;
+  const Range channels{first + panels.begin * kernels.tile_channels,
+                       first + std::min(panels.end * kernels.tile_channels, work.group_outputs)};
+  return spread({region(maps.input, work.input_pitch, pixels, {0, work.group_inputs}),
+                 region(maps.residual, work.residual_pitch, pixels, channels),
+                 region(maps.output, work.output_pitch, pixels, channels)},
+                divide_up(part.pixels.end - part.pixels.begin, kernels.tile_pixels) *
+                    (part.panels.end - part.panels.begin));
 }
 
+/// A pointwise convolution. With a `gate`, the input is first multiplied by one factor for each
+/// channel and image, a block at a time in cache.
+class PointwiseRun {
+ public:
+  /// Which of the step's inputs is which.
+  struct Inputs {
+    std::size_t map = 0;
+    std::size_t residual = residual_input;
+    std::optional<std::size_t> gate{};
+  };
+
+  PointwiseRun(const Convolution& work, SharedFilter filter, Inputs inputs,
+               const Lowering& lowering)
+      : kernels_(lowering.kernels.tuned),
+        work_(work),
+        filter_(std::move(filter)),
+        inputs_(inputs),
+        parts_(output_pixels(work), filter_->format(), lowering),
+        fetches_(outgrows_cache(work)) {}
+
+  [[nodiscard]] int64_t scratch_bytes() const {
+    return inputs_.gate ? parts_.most_pixels() * work_.group_inputs * float_bytes : 0;
+  }
+
+  void operator()(const Frame& frame) const {
+    const ConvolutionData maps{.input = frame.in(inputs_.map),
+                               .residual = frame.in(inputs_.residual),
+                               .output = frame.out()};
+    frame.team.for_each(parts_.count(), [&](int64_t index, int worker) {
+      const auto [group, pixels, panels] = parts_[index];
+      const int64_t first = panels.begin * kernels_.tile_channels;
+      const float* input = inputs_.gate ? gated(frame, pixels, frame.scratch<float>(worker))
+                                        : maps.input + pixels.begin * work_.input_pitch;
+      Upcoming upcoming = fetches_ ? next_part(work_, parts_, index, maps, kernels_) : Upcoming{};
+      kernels_.product(
+          {.pixels = pixels.end - pixels.begin,
+           .channels = std::min(panels.end * kernels_.tile_channels, work_.group_outputs) - first,
+           .input = {input, work_.input_pitch},
+           .run_length = work_.group_inputs,
+           .panels = filter_->panel(panels.begin),
+           .residual = {offset_if_any(maps.residual, pixels.begin * work_.residual_pitch + first),
+                        work_.residual_pitch},
+           .output = {maps.output + pixels.begin * work_.output_pitch + first, work_.output_pitch},
+           .activation = work_.activation,
+           .upcoming = fetches_ ? &upcoming : nullptr});
+    });
+  }
+
+ private:
+  const float* gated(const Frame& frame, Range pixels, float* scratch) const {
+    const int64_t area = work_.y.output * work_.x.output;
+    const int64_t channels = work_.group_inputs;
+    for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
+      const int64_t count = std::min(pixels.end - pixel, area - pixel % area);
+      kernels_.scale(count, channels, frame.in(inputs_.map) + pixel * channels,
+                     frame.in(*inputs_.gate) + pixel / area * channels,
+                     scratch + (pixel - pixels.begin) * channels);
+      pixel += count;
+    }
+    return scratch;
+  }
+
+  const TunedKernels& kernels_;
+  Convolution work_;
+  SharedFilter filter_;
+  Inputs inputs_;
+  Partition parts_;
+  bool fetches_;
+};
+
 Step pointwise_step(const Convolution& work, const SharedFilter& filter, const Lowering& lowering) {
-  const Partition parts(output_pixels(work), filter->format(), lowering);
-  return {"dense", [=, &kernels = lowering.kernels.tuned](const Frame& frame) {
-            frame.team.for_each(parts.count(), [&](int64_t index, int /*worker*/) {
-              const Partition::Part part = parts[index];
-              Product product =
-                  product_of(work, *filter, part, frame.in(residual_input), frame.out());
-              product.input = {frame.in() + part.pixels.begin * work.input_pitch, work.input_pitch};
-              kernels.product(product);
-            });
-          }};
+  return {"dense", PointwiseRun(work, filter, {}, lowering)};
 }
 
 Step window_step(const Convolution& work, const SharedFilter& filter, const Lowering& lowering) {
   const Partition parts(output_pixels(work), filter->format(), lowering);
   const std::vector<float> zeros(work.x.kernel * work.group_inputs);
+  const bool fetches = outgrows_cache(work);
   const auto run = [=, &kernels = lowering.kernels.tuned](const Frame& frame) {
     frame.team.for_each(parts.count(), [&](int64_t index, int worker) {
       const auto [group, pixels, panels] = parts[index];
+      const ConvolutionData maps{.residual = frame.in(residual_input), .output = frame.out()};
+      Upcoming upcoming = fetches ? next_part(work, parts, index, maps, kernels) : Upcoming{};
       const ConvolutionData data{
           .input = frame.in() + group * work.group_inputs,
           .filter = filter->panel(0, group),
-          .residual = offset_if_any(frame.in(residual_input), group * work.group_outputs),
-          .output = frame.out() + group * work.group_outputs,
-          .zeros = zeros.data()};
+          .residual = offset_if_any(maps.residual, group * work.group_outputs),
+          .output = maps.output + group * work.group_outputs,
+          .zeros = zeros.data(),
+          .upcoming = fetches ? &upcoming : nullptr};
       kernels.dense(work, data, pixels, panels, frame.scratch<const float*>(worker));
     });
   };
@@ -162,36 +229,17 @@ std::optional<Step> dense_step(const Task& task, const Lowering& lowering) {
   return work != nullptr && can_pack(task) ? connected_step(*work, task, lowering) : std::nullopt;
 }
 
-// The end of a squeeze-and-excitation: each block is scaled in cache, on its way into the product.
+// The end of a squeeze-and-excitation, and the 1x1 convolution after it.
 std::optional<Step> gated_step(Chain chain, const Lowering& lowering) {
   const Convolution* convolution = chain.size() > 1 ? packable_convolution(chain[1]) : nullptr;
   if (convolution == nullptr || !is_pointwise(*convolution)) return std::nullopt;
   const std::optional<std::size_t> gate = gate_of(chain[0]);
   if (!gate) return std::nullopt;
 
-  const TunedKernels& kernels = lowering.kernels.tuned;
-  const SharedFilter filter = pack(chain[1], filter_format(*convolution, kernels), lowering);
-  const Partition parts(output_pixels(*convolution), filter->format(), lowering);
-  const int64_t channels = convolution->group_inputs;
-  const auto run = [=, work = *convolution, &kernels](const Frame& frame) {
-    frame.team.for_each(parts.count(), [&](int64_t index, int worker) {
-      const Partition::Part part = parts[index];
-      const int64_t area = work.y.output * work.x.output;
-      auto* scaled = frame.scratch<float>(worker);
-      for (int64_t pixel = part.pixels.begin; pixel < part.pixels.end;) {
-        const int64_t count = std::min(part.pixels.end - pixel, area - pixel % area);
-        kernels.scale(count, channels, frame.in(1 - *gate) + pixel * channels,
-                      frame.in(*gate) + pixel / area * channels,
-                      scaled + (pixel - part.pixels.begin) * channels);
-        pixel += count;
-      }
-      Product product =
-          product_of(work, *filter, part, frame.in(chained_input(1, residual_input)), frame.out());
-      product.input = {scaled, channels};
-      kernels.product(product);
-    });
-  };
-  return Step{"gated", run, parts.most_pixels() * channels * float_bytes, 2};
+  const PointwiseRun run(
+      *convolution, pack(chain[1], filter_format(*convolution, lowering.kernels.tuned), lowering),
+      {.map = 1 - *gate, .residual = chained_input(1, residual_input), .gate = gate}, lowering);
+  return Step{"gated", run, run.scratch_bytes(), 2};
 }
 
 }  // namespace infer::cpu

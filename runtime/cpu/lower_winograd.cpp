@@ -1,6 +1,7 @@
 // Convolutions by Winograd's method: whether it pays, in which forms, and the step.
 #include <utility>
 
+#include "cpu/fetching.h"
 #include "cpu/tuned.h"
 
 namespace infer::cpu {
@@ -71,7 +72,8 @@ class WinogradRun {
         filter_(std::move(filter)),
         threads_(lowering.threads),
         tiles_(work.batch * tiles_in_image(work, format().tiling)),
-        slices_(divide_up(work.group_outputs, winograd_slice)) {
+        slices_(divide_up(work.group_outputs, winograd_slice)),
+        fetches_(outgrows_cache(work)) {
     // Each block reads the whole filter, so its points may take as much room as that does, from
     // half of L2 up to a core's share of L3.
     const int64_t block_bytes =
@@ -119,10 +121,42 @@ class WinogradRun {
 
   [[nodiscard]] const FilterFormat& format() const { return filter_->format(); }
 
-  void run_part(const Frame& frame, int64_t block, int64_t first, Held& held) const {
+  [[nodiscard]] Range tiles_of(int64_t block) const {
     const Range groups = share(divide_up(tiles_, kernels_.tile_pixels), blocks_, block);
-    const Range tiles{groups.begin * kernels_.tile_pixels,
-                      std::min(tiles_, groups.end * kernels_.tile_pixels)};
+    return {groups.begin * kernels_.tile_pixels,
+            std::min(tiles_, groups.end * kernels_.tile_pixels)};
+  }
+
+  /// As many pixels of a map of `area` as `tiles` cover, from about where they lie. A block that
+  /// ends inside a row of tiles gets some pixels of its neighbour's, which is as good.
+  [[nodiscard]] Range pixels_near(Range tiles, int64_t area, int64_t lead) const {
+    const auto pixel = [&](int64_t tile) {
+      return std::min(tile * area * work_.batch / tiles_ + lead, area * work_.batch);
+    };
+    return {pixel(tiles.begin), pixel(tiles.end)};
+  }
+
+  /// What to fetch during a part's products: its outputs, and its share of the next block's input.
+  [[nodiscard]] Upcoming upcoming_maps(const Frame& frame, int64_t block, Range channels) const {
+    const WinogradForm& form = winograd_forms[format().tiling.y];
+    const Range tiles = tiles_of(block);
+    const Range outputs =
+        pixels_near(tiles, work_.y.output * work_.x.output, (form.outputs - 1) * work_.x.output);
+    const Range next =
+        pixels_near(tiles_of(std::min(block + 1, blocks_ - 1)), work_.y.input * work_.x.input,
+                    (form.points - 1) * work_.x.input);
+    const Range some = share(next.end - next.begin, slices_, channels.begin / winograd_slice);
+    return spread(
+        {region(frame.out(), work_.output_pitch, outputs, channels),
+         region(frame.in(residual_input), work_.residual_pitch, outputs, channels),
+         region(frame.in(), work_.input_pitch, {next.begin + some.begin, next.begin + some.end},
+                {0, work_.group_inputs})},
+        format().points() * divide_up(tiles.end - tiles.begin, kernels_.tile_pixels) *
+            divide_up(channels.end - channels.begin, kernels_.tile_channels));
+  }
+
+  void run_part(const Frame& frame, int64_t block, int64_t first, Held& held) const {
+    const Range tiles = tiles_of(block);
     const int64_t points = format().points();
     auto* inputs = reinterpret_cast<float*>(&held + 1);
     float* outputs = inputs + points * input_stride_;
@@ -135,13 +169,16 @@ class WinogradRun {
     const float* panels = filter_->panel(first / kernels_.tile_channels * points);
     const int64_t point_size =
         divide_up(slice.group_outputs, kernels_.tile_channels) * format().panel_size();
+    Upcoming upcoming =
+        fetches_ ? upcoming_maps(frame, block, {first, first + slice.group_outputs}) : Upcoming{};
     for (int64_t point = 0; point < points; ++point) {
       kernels_.product({.pixels = tiles.end - tiles.begin,
                         .channels = slice.group_outputs,
                         .input = {inputs + point * input_stride_, work_.group_inputs},
                         .run_length = work_.group_inputs,
                         .panels = panels + point * point_size,
-                        .output = {outputs + point * output_stride_, slice.group_outputs}});
+                        .output = {outputs + point * output_stride_, slice.group_outputs},
+                        .upcoming = fetches_ ? &upcoming : nullptr});
     }
     kernels_.winograd_outputs(slice, format().tiling,
                               {.filter = offset_if_any(filter_->bias(), first),
@@ -156,6 +193,7 @@ class WinogradRun {
   int threads_;
   int64_t tiles_;
   int64_t slices_;
+  bool fetches_;
   int64_t blocks_ = 1;
   int64_t input_stride_ = 0;
   int64_t output_stride_ = 0;

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <set>
 
@@ -153,6 +154,23 @@ TEST(Winograd, CoversManyBlocksAndReadsFromAConcatenation) {
   EXPECT_THAT(c.check(winograd_tolerance(32)), Each(Contains("winograd6x6")));
 }
 
+// With maps this large, each part fetches the next one's while it computes.
+TEST(LargeMaps, ComeOutAsTheyDoOnTheGeneralKernels) {
+  Case c(0);
+  const Attributes same{{"pads", Shape{1, 1, 1, 1}}};
+  const Map x = c.conv(c.input({1, 5, 181, 190}), 32);
+  const Map y = c.sum(c.conv(x, 32, {3, 3}, same), x);
+  c.model.output(c.conv(y, 9, {2, 1}).name);
+  const Network network = import_model(c.model);
+  const std::vector<Tensor> inputs = random_inputs(network);
+  const auto outputs = [&](Kernels kernels) {
+    return backend_outputs(
+        network, *cpu::make_backend(*cpu::supported_kernel_sets()[0], kernels, 2), inputs);
+  };
+  EXPECT_TRUE(
+      are_close(outputs(Kernels::automatic), outputs(Kernels::eigen), winograd_tolerance(32)));
+}
+
 TEST(Winograd, DoesNotHideNaN) {
   Case c(0);
   c.model.output(c.model.node("Relu", {c.conv(c.input({1, 32, 14, 14}), 32, {3, 3}).name}));
@@ -247,6 +265,68 @@ TEST(Gated, ScalesChannelsOnTheWayIntoAProduct) {
     const auto kernels = c.check(tolerance_for(400));
     EXPECT_THAT(kernels, Each(testing::IsSupersetOf({"pool", "gated"})));
   });
+}
+
+/// Compares a batch whose maps outgrow the cache with the reference, on one thread, where it runs
+/// in rounds if it can. Returns the arena's size over that of the largest map.
+double arena_share_of_a_large_batch(const std::function<std::string(Case&, const Map&)>& middle) {
+  Case c(0);
+  const Shape shape{6, 2, 64, 64};
+  const Map x = c.input(shape);
+  const Map y = c.conv(x, 2);
+  c.model.output(c.model.node("GlobalAveragePool", {y.name}));
+  const Map wide = c.conv(y, 32);
+  const std::string z = middle(c, wide);
+  const std::string means = c.model.node("Flatten", {c.model.node("GlobalAveragePool", {z})});
+  c.model.output(c.model.node("Softmax", {means}));
+  c.model.output(c.model.node("Softmax", {c.conv(y, 1).name}));
+  const Network network = import_model(c.model);
+  const std::vector<Tensor> inputs = random_inputs(network);
+  const std::vector<Tensor> expected = reference_outputs(network, inputs);
+  std::size_t arena_bytes = 0;
+  for (const Kernels kernels : {Kernels::eigen, Kernels::automatic}) {
+    const auto backend = cpu::make_backend(*cpu::supported_kernel_sets()[0], kernels, 1);
+    EXPECT_TRUE(
+        are_close(backend_outputs(network, *backend, inputs), expected, tolerance_for(4096)));
+    arena_bytes =
+        backend->compile(optimized_schedule(network, *backend, inputs))->plan().arena_bytes;
+  }
+  return static_cast<double>(arena_bytes) /
+         static_cast<double>(element_count(shape) * 16 * sizeof(float));
+}
+
+TEST(Rounds, KeepOnlyAFewImagesOfALargeBatchInTheArena) {
+  const double share = arena_share_of_a_large_batch([](Case& c, const Map& wide) {
+    const std::string mean = c.model.node("ReduceMean", {wide.name}, {{"axes", Shape{2, 3}}});
+    const std::string gated = c.model.node("Mul", {wide.name, c.model.node("Tanh", {mean})});
+    const std::string shifted = c.model.node("Add", {gated, c.model.weights({32, 1, 1})});
+    return c.model.node("Pad",
+                        {shifted, c.model.integers({0, 0, 1, 0, 0, 0, 0, 1}), c.model.scalar(2)});
+  });
+  EXPECT_LT(share, 1.4);  // Two whole maps would be alive at once.
+}
+
+TEST(Rounds, EndWhereImagesMixOrAConstantDiffersBetweenThem) {
+  const std::function<std::string(Case&, const std::string&)> mixers[] = {
+      [](Case& c, const std::string& x) {
+        return c.model.node("Add", {x, c.model.weights({6, 32, 1, 1})});
+      },
+      [](Case& c, const std::string& x) {
+        return c.model.node("Slice", {x, c.model.integers({5}), c.model.integers({-7}),
+                                      c.model.integers({0}), c.model.integers({-1})});
+      },
+      [](Case& c, const std::string& x) {
+        return c.sum(c.conv({x, 32}, 1), {c.model.weights({6, 1, 64, 64}), 1}).name;
+      },
+      [](Case& c, const std::string& x) {
+        return c.model.node("Sub", {x, c.model.node("ReduceMean", {x}, {{"axes", Shape{0}}})});
+      }};
+  for (const auto& mix : mixers) {
+    const double share = arena_share_of_a_large_batch([&](Case& c, const Map& wide) {
+      return mix(c, c.model.node("Add", {wide.name, wide.name}));
+    });
+    EXPECT_GE(share, 1);
+  }
 }
 
 }  // namespace

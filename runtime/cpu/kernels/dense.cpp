@@ -46,6 +46,7 @@ void dense(const Convolution& work, const ConvolutionData& data, Range pixels, R
     const Strided<float> output = to.output;
     Lookahead ahead(panel + panel_size, cut.count);
     for (int64_t t = 0; t < cut.count; ++t) {
+      if (data.upcoming != nullptr) fetch_some(*data.upcoming);
       tile_kernel<IndirectTile>(tiles[t].pixels, to.channels)(tiles[t], panel, to, ahead);
       to.skip(tiles[t].pixels);
     }

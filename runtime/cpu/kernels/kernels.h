@@ -3,6 +3,7 @@
 // or allocator. None reads or writes outside its tensors.
 #pragma once
 
+#include "cpu/kernels/upcoming.h"
 #include "cpu/kernels/winograd_forms.h"
 #include "ops/geometry.h"
 
@@ -16,6 +17,7 @@ struct ConvolutionData {
   const float* residual = nullptr;  ///< May be null.
   float* output = nullptr;
   const float* zeros = nullptr;  ///< As long as a row of the window, over all input channels.
+  Upcoming* upcoming = nullptr;  ///< May be null.
 };
 
 template <typename T>
@@ -43,6 +45,7 @@ struct Product {
   Strided<const float> residual{};  ///< May be null.
   Strided<float> output;
   Activation activation{};
+  Upcoming* upcoming = nullptr;  ///< May be null.
 };
 
 /// The most tiles that one call of the dense kernel takes.

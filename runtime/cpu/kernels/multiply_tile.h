@@ -42,6 +42,9 @@ class Lookahead {
   std::uintptr_t step_;
 };
 
+/// Fetches one tile's share of what is upcoming.
+void fetch_some(Upcoming& upcoming);
+
 /// Finishes a tile whose channels end inside a vector.
 void store_ragged(const Vector* sums, int64_t pixels, const Destination& to);
 

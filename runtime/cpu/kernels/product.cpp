@@ -24,6 +24,7 @@ struct EqualTiles {
     const float* input = work.input.data + first * stride;
     to.skip(first);
     for (; count > 0; --count, input += Pixels * stride, to.skip(Pixels)) {
+      if (work.upcoming != nullptr) fetch_some(*work.upcoming);
       TileSums<Pixels, Vectors> sums(panel, to);
       const float* weights = panel + tile_channels;
       for (int64_t run = 0; run < work.runs; ++run) {
@@ -61,7 +62,26 @@ template <int Panels>
 
 }  // namespace
 
-void store_ragged(const Vector* sums, int64_t pixels, const Destination& to) {
+[[gnu::noinline]] void fetch_some(Upcoming& upcoming) {
+  int64_t lines = upcoming.lines_a_tile;
+  int64_t channel = upcoming.next_channel;
+  while (lines > 0 && upcoming.next_region < Upcoming::max_regions) {
+    Upcoming::Region& region = upcoming.regions[upcoming.next_region];
+    if (region.data == nullptr || region.pixels == 0) {
+      ++upcoming.next_region;
+      continue;
+    }
+    for (; lines > 0 && channel < region.channels; --lines, channel += Upcoming::line_floats) {
+      __builtin_prefetch(region.data + channel, 0, 2);
+    }
+    if (channel < region.channels) break;
+    channel = 0;
+    if (--region.pixels > 0) region.data += region.pitch;
+  }
+  upcoming.next_channel = channel;
+}
+
+[[gnu::noinline]] void store_ragged(const Vector* sums, int64_t pixels, const Destination& to) {
   for (int64_t p = 0; p < pixels; ++p) {
     for (int64_t channel = 0; channel < to.channels; channel += lanes) {
       const int64_t count = std::min(lanes, to.channels - channel);

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/arithmetic.h"
+
+namespace infer::cpu {
+
+/// Feature maps that will soon be read or written. A product fetches a few cache lines of them
+/// before each of its tiles, so that maps too large for the cache move while it computes.
+struct Upcoming {
+  struct Region {
+    const float* data = nullptr;  ///< Null for none.
+    int64_t pixels = 0;
+    int64_t channels = 0;
+    int64_t pitch = 0;
+  };
+
+  static constexpr int64_t line_floats = 16;
+  static constexpr int max_regions = 3;
+
+  Region regions[max_regions];  ///< Each shrinks as it is fetched.
+  int64_t lines_a_tile = 0;
+  int next_region = 0;
+  int64_t next_channel = 0;
+};
+
+}  // namespace infer::cpu
