@@ -1,7 +1,9 @@
 // An inverted residual in one step: a 1x1 convolution or a first layer expands, a depthwise one
 // filters, and a 1x1 projects. It goes down the picture in bands of rows, so the wide tensors never
 // leave the cache. Within a band it goes a panel of channels at a time, from the product straight
-// through the depthwise kernel in L1. The rows that two bands share are kept, not computed twice.
+// through the depthwise kernel in L1.
+#include <utility>
+
 #include "cpu/kernels/taps.h"
 #include "cpu/row_convolution.h"
 
@@ -22,19 +24,19 @@ Range rows_under(const Axis& y, Range rows) {
 /// How many input rows one output row has in common with the next.
 int64_t shared_rows(const Axis& y) { return y.kernel - y.stride; }
 
-/// Into how many strips of rows the threads may cut an image. Each cut has its shared rows
-/// expanded on both sides.
-int64_t most_strips(const Axis& y) {
-  constexpr int64_t rows_per_shared_row = 3;
-  return std::clamp<int64_t>(y.input / std::max<int64_t>(1, rows_per_shared_row * shared_rows(y)),
-                             1, y.output);
+/// How many threads can share the rows of a batch. Where two meet, both expand the shared rows.
+int64_t most_threads(const Convolution& work) {
+  constexpr int64_t rows_a_shared_row = 3;
+  const int64_t least_rows = std::max<int64_t>(1, rows_a_shared_row * shared_rows(work.y));
+  return work.batch * std::clamp<int64_t>(work.y.input / least_rows, 1, work.y.output);
 }
 
-/// A part is a strip of rows of one image and, if nothing is projected, a slice of the channels.
+/// A part is a band and, if nothing is projected, perhaps only a slice of its channels. A worker
+/// keeps the expanded rows that the next band shares, and uses them if that is its next part.
 class BandsRun {
  public:
   BandsRun(Chain chain, const Lowering& lowering)
-      : kernels_(lowering.kernels.tuned), expand_(chain[0], lowering) {
+      : kernels_(lowering.kernels.tuned), expand_(chain[0], lowering), threads_(lowering.threads) {
     const auto stage = [&](const Task& task) {
       const auto& work = std::get<Convolution>(task.work);
       return Stage{work, pack(task, filter_format(work, kernels_), lowering)};
@@ -42,61 +44,59 @@ class BandsRun {
     depthwise_ = stage(chain[1]);
     if (chain.size() > 2) project_ = stage(chain[2]);
 
-    const Convolution& work = depthwise_.work;
-    const int64_t panels = expand_.format().panels();
-    const int64_t parts = lowering.parts(
-        work.batch * work.y.output * panels,
-        work.batch * work.y.input * work.x.input * expand_.format().group_size() / kernels_.lanes);
-    strips_ = std::min(divide_up(std::min<int64_t>(parts, lowering.threads), work.batch),
-                       most_strips(work.y));
-    if (!project_) slices_ = std::min(panels, divide_up(parts, work.batch * strips_));
-
     // A band's filtered rows fill half of L2, but a few rows must share the cost of keeping some.
     constexpr int64_t band_bytes = 256 << 10;
     constexpr int64_t least_rows = 4;
+    const Convolution& work = depthwise_.work;
     const int64_t row_bytes = work.x.output * work.groups * float_bytes;
-    band_rows_ =
-        std::min(std::max(band_bytes / row_bytes, least_rows), divide_up(work.y.output, strips_));
+    bands_ = divide_up(work.y.output, std::max(band_bytes / row_bytes, least_rows));
+    if (project_ || most_threads(work) >= 2 * threads_) {
+      bands_ = std::min(round_up(bands_, divide_up(threads_, work.batch)), work.y.output);
+    } else {
+      const int64_t cost = work.y.input * work.x.input * expand_.format().group_size();
+      slices_ = lowering.parts(panels(), cost / kernels_.lanes);
+    }
   }
 
   [[nodiscard]] int64_t scratch_bytes() const {
-    return (expanded_size() + all_kept_size() + filtered_size() +
-            expand_.scratch_size(band_inputs())) *
-           float_bytes;
+    const int64_t floats = expanded_size() + panels() * kept_size() + filtered_size() +
+                           expand_.scratch_size(band_inputs());
+    return int64_t{sizeof(Memo)} + floats * float_bytes;
   }
 
   void operator()(const Frame& frame) const {
-    const Convolution& work = depthwise_.work;
-    frame.team.for_each(work.batch * strips_ * slices_, [&](int64_t part, int worker) {
-      const Range panels = share(expand_.format().panels(), slices_, part % slices_);
-      const Range strip = share(work.y.output, strips_, part / slices_ % strips_);
-      const int64_t bands = divide_up(strip.end - strip.begin, band_rows_);
-      Band band{.image = part / slices_ / strips_};
-      for (int64_t index = 0; index < bands; ++index) {
-        const Range rows = share(strip.end - strip.begin, bands, index);
-        band.rows = {strip.begin + rows.begin, strip.begin + rows.end};
-        band.inputs = rows_under(work.y, band.rows);
-        band.kept_before = band.kept_after;
-        band.kept_after =
-            index + 1 < bands
-                ? band.inputs.end - rows_under(work.y, {band.rows.end, strip.end}).begin
-                : 0;
-        run_band(frame, band, panels, frame.scratch<float>(worker));
-      }
+    const Axis& y = depthwise_.work.y;
+    frame.forget(threads_);
+    frame.team.for_each(depthwise_.work.batch * slices_ * bands_, [&](int64_t part, int worker) {
+      const int64_t index = part % bands_;
+      const auto inputs = [&](int64_t band) {
+        return rows_under(y, share(y.output, bands_, band));
+      };
+      Memo& memo = *frame.scratch<Memo>(worker);
+      const bool follows = std::exchange(memo.last, part) == part - 1 && index > 0;
+      const Band band{
+          .image = part / bands_ / slices_,
+          .rows = share(y.output, bands_, index),
+          .inputs = inputs(index),
+          .kept_before = follows ? inputs(index - 1).end - inputs(index).begin : 0,
+          .kept_after = index + 1 < bands_ ? inputs(index).end - inputs(index + 1).begin : 0};
+      run_band(frame, band, share(panels(), slices_, part / bands_ % slices_), memo.floats());
     });
   }
 
  private:
   struct Band {
-    int64_t image = 0;
-    Range rows{};
-    Range inputs{};
-    int64_t kept_before = 0;  ///< Its first input rows, which the band before it has expanded.
-    int64_t kept_after = 0;   ///< Its last ones, which the next band needs.
+    int64_t image;
+    Range rows;
+    Range inputs;
+    int64_t kept_before;  ///< Its first input rows, which the band before it has expanded.
+    int64_t kept_after;   ///< Its last ones, which the next band needs.
   };
 
+  [[nodiscard]] int64_t panels() const { return expand_.format().panels(); }
+  [[nodiscard]] int64_t band_rows() const { return divide_up(depthwise_.work.y.output, bands_); }
   [[nodiscard]] int64_t band_inputs() const {
-    return band_rows_ * depthwise_.work.y.stride + shared_rows(depthwise_.work.y);
+    return band_rows() * depthwise_.work.y.stride + shared_rows(depthwise_.work.y);
   }
 
   // Scratch memory holds, in floats: one panel of a band expanded, each panel's kept rows, all of a
@@ -106,32 +106,31 @@ class BandsRun {
   }
   [[nodiscard]] int64_t expanded_size() const { return band_inputs() * row_size(); }
   [[nodiscard]] int64_t kept_size() const { return shared_rows(depthwise_.work.y) * row_size(); }
-  [[nodiscard]] int64_t all_kept_size() const { return expand_.format().panels() * kept_size(); }
   [[nodiscard]] int64_t filtered_size() const {
-    return project_ ? band_rows_ * depthwise_.work.x.output * depthwise_.work.groups : 0;
+    return project_ ? band_rows() * depthwise_.work.x.output * depthwise_.work.groups : 0;
   }
 
-  void run_band(const Frame& frame, const Band& band, Range panels, float* scratch) const {
+  void run_band(const Frame& frame, const Band& band, Range slice, float* scratch) const {
     const int64_t width = kernels_.tile_channels;
     float* expanded = scratch;
     float* kept = expanded + expanded_size();
+    float* rest = kept + panels() * kept_size();
     Convolution window = depthwise_.work;
     const int64_t pixel = (band.image * window.y.output + band.rows.begin) * window.x.output;
-    float* filtered = project_ ? kept + all_kept_size() : frame.out() + pixel * window.output_pitch;
+    float* filtered = project_ ? rest : frame.out() + pixel * window.output_pitch;
     const Range fresh{band.inputs.begin + band.kept_before, band.inputs.end};
-    const float* input =
-        expand_.prepare(frame.in(), band.image, fresh, kept + all_kept_size() + filtered_size());
+    const float* input = expand_.prepare(frame.in(), band.image, fresh, rest + filtered_size());
 
     window.y.pad_before = band.inputs.begin - window_start(window.y, band.rows.begin);
     window.y.input = band.inputs.end - band.inputs.begin;
     window.y.output = band.rows.end - band.rows.begin;
     window.input_pitch = width;
-    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+    for (int64_t panel = slice.begin; panel < slice.end; ++panel) {
       const int64_t first = panel * width;
       window.groups = std::min(width, depthwise_.work.groups - first);
-      std::copy_n(kept + panel * kept_size(), band.kept_before * row_size(), expanded);
-      expand_.compute(input, fresh.end - fresh.begin, {panel, panel + 1},
-                      {expanded + band.kept_before * row_size(), width});
+      float* next =
+          std::copy_n(kept + panel * kept_size(), band.kept_before * row_size(), expanded);
+      expand_.compute(input, fresh.end - fresh.begin, {panel, panel + 1}, {next, width});
       std::copy_n(expanded + (window.y.input - band.kept_after) * row_size(),
                   band.kept_after * row_size(), kept + panel * kept_size());
       kernels_.depthwise(window,
@@ -161,9 +160,9 @@ class BandsRun {
   RowConvolution expand_;
   Stage depthwise_;
   std::optional<Stage> project_;
-  int64_t strips_ = 1;
+  int threads_;
+  int64_t bands_ = 1;  ///< In each image.
   int64_t slices_ = 1;
-  int64_t band_rows_ = 1;
 };
 
 bool is_packable_pointwise(const Task& task) {
@@ -187,7 +186,7 @@ std::optional<Step> bands_step(Chain chain, const Lowering& lowering) {
   }
   // Projecting needs all channels, so then the threads can share only rows.
   const bool projects = chain.size() > 2 && is_packable_pointwise(chain[2]) &&
-                        window->batch * most_strips(window->y) >= lowering.threads;
+                        most_threads(*window) >= lowering.threads;
   chain = chain.first(projects ? 3 : 2);
   const BandsRun run(chain, lowering);
   return Step{"bands", run, run.scratch_bytes(), chain.size()};

@@ -95,24 +95,19 @@ class WinogradRun {
   }
 
   [[nodiscard]] int64_t scratch_bytes() const {
-    return int64_t{sizeof(Held)} +
+    return int64_t{sizeof(Memo)} +
            format().points() * (input_stride_ + output_stride_) * float_bytes;
   }
 
   void operator()(const Frame& frame) const {
-    for (int worker = 0; worker < threads_; ++worker) *frame.scratch<Held>(worker) = {};
+    frame.forget(threads_);
     frame.team.for_each(blocks_ * slices_, [&](int64_t part, int worker) {
       run_part(frame, part / slices_, part % slices_ * winograd_slice,
-               *frame.scratch<Held>(worker));
+               *frame.scratch<Memo>(worker));
     });
   }
 
  private:
-  /// Which block's points follow in a worker's scratch memory.
-  struct alignas(Buffer::alignment) Held {
-    int64_t block = -1;
-  };
-
   /// An odd number of cache lines, so that the points of a tile fall in different sets.
   static int64_t apart(int64_t floats) {
     constexpr int64_t line = Buffer::alignment / float_bytes;
@@ -155,12 +150,12 @@ class WinogradRun {
             divide_up(channels.end - channels.begin, kernels_.tile_channels));
   }
 
-  void run_part(const Frame& frame, int64_t block, int64_t first, Held& held) const {
+  void run_part(const Frame& frame, int64_t block, int64_t first, Memo& memo) const {
     const Range tiles = tiles_of(block);
     const int64_t points = format().points();
-    auto* inputs = reinterpret_cast<float*>(&held + 1);
+    float* inputs = memo.floats();
     float* outputs = inputs + points * input_stride_;
-    if (std::exchange(held.block, block) != block) {
+    if (std::exchange(memo.last, block) != block) {
       kernels_.winograd_inputs(work_, format().tiling, frame.in(), tiles, {inputs, input_stride_});
     }
 

@@ -14,6 +14,13 @@
 
 namespace infer::cpu {
 
+/// Heads a worker's scratch memory where one part leaves something there for the next.
+struct alignas(Buffer::alignment) Memo {
+  int64_t last = -1;  ///< What it was that the worker did last in this step.
+
+  [[nodiscard]] float* floats() { return reinterpret_cast<float*>(this + 1); }
+};
+
 /// What a step gets in one run.
 struct Frame : Operands {
   Team& team;
@@ -23,6 +30,11 @@ struct Frame : Operands {
   template <typename T>
   [[nodiscard]] T* scratch(int worker) const {
     return reinterpret_cast<T*>(scratch_memory + worker * scratch_stride);
+  }
+
+  /// Gives each worker a blank Memo.
+  void forget(int workers) const {
+    for (int worker = 0; worker < workers; ++worker) *scratch<Memo>(worker) = {};
   }
 };
 
