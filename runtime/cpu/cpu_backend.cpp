@@ -143,7 +143,7 @@ class CpuBackend final : public Backend {
     std::vector<Step> steps;
     std::vector<std::size_t> lengths;
     for (std::size_t first = 0; first < schedule.tasks.size(); first += lengths.back()) {
-      // No chain leads out of the rounds, since the tensor there would change its shape.
+      // No chain leads out of the rounds: the block there is larger than one round's tensor.
       const Chain chain = chain_from(schedule, first, max_step_tasks);
       auto tuned = choice_ == Kernels::automatic ? lower_tuned(chain, lowering) : std::nullopt;
       steps.push_back(tuned ? std::move(*tuned) : lower_general(chain[0], lowering));

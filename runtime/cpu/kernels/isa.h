@@ -29,7 +29,7 @@ inline constexpr int tile_vectors = 2;
 #endif
 inline constexpr int64_t tile_channels = tile_vectors * lanes;
 
-// product.cpp, dense.cpp, depthwise.cpp, pool.cpp, transpose.cpp
+// dense.cpp, depthwise.cpp, pool.cpp, product.cpp, transpose.cpp
 void product(const Product& work);
 void scale(int64_t pixels, int64_t channels, const float* input, const float* factors,
            float* output);

@@ -1,5 +1,5 @@
 // Eigen's packet math. It lives in Eigen::internal, so only this file names it.
-// The templates also take a plain float, which serves the channels that do not fill a vector.
+// The templates also take a plain float, which serves a pool's last few channels.
 #pragma once
 
 #include <Eigen/Core>
