@@ -50,7 +50,7 @@ class BandsRun {
     const Convolution& work = depthwise_.work;
     const int64_t row_bytes = work.x.output * work.groups * float_bytes;
     bands_ = divide_up(work.y.output, std::max(band_bytes / row_bytes, least_rows));
-    if (project_ || most_threads(work) >= 2 * threads_) {
+    if (project_ || most_threads(work) / 2 >= threads_) {
       bands_ = std::min(round_up(bands_, divide_up(threads_, work.batch)), work.y.output);
     } else {
       const int64_t cost = work.y.input * work.x.input * expand_.format().group_size();

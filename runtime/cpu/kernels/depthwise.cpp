@@ -125,12 +125,13 @@ template <int Kernel, int Stride, int Pixels, int64_t Pitch>
 using StripKernel = void (*)(const Convolution&, const ConvolutionData&, Range);
 
 /// Seven sums all but hide the latency of two FMA units, and leave registers for five weights.
+/// Narrow strips serve the small maps where those would not fit, or would overlap almost wholly.
 template <int Kernel, int Stride>
 StripKernel strips_of(const Convolution& work) {
   constexpr int wide = 7;
   constexpr int narrow = 4;
   if (work.x.output < narrow) return nullptr;
-  if (work.x.output < wide || work.x.output == 2 * narrow) {
+  if (work.x.output < wide || work.x.output == wide + 1) {
     return convolve_strips<Kernel, Stride, narrow, 0>;
   }
   return work.input_pitch == tile_channels ? convolve_strips<Kernel, Stride, wide, tile_channels>
