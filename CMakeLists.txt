@@ -5,6 +5,7 @@ project(infer VERSION 0.1.0 LANGUAGES CXX
 option(INFER_BUILD_TOOLS "Build the infer command" ${PROJECT_IS_TOP_LEVEL})
 option(INFER_BUILD_TESTS "Build the tests" OFF)
 option(INFER_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(INFER_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for where it can be")
 set(INFER_SANITIZERS "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -25,16 +26,22 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 if(INFER_SANITIZERS)
-  add_compile_options(-fsanitize=${INFER_SANITIZERS} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  set(flags -fsanitize=${INFER_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer
+            -D_GLIBCXX_ASSERTIONS)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   add_link_options(-fsanitize=${INFER_SANITIZERS})
 endif()
 
 add_subdirectory(third_party)
+include(third_party/cuda.cmake)
 
 # From here on, the code is ours. Indices are signed, so sign conversions are the one thing allowed.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
-                    $<$<BOOL:${INFER_WARNINGS_AS_ERRORS}>:-Werror>)
+set(flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion)
+if(INFER_WARNINGS_AS_ERRORS)
+  list(APPEND flags -Werror)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 
 add_subdirectory(runtime)
 if(INFER_BUILD_TOOLS OR INFER_BUILD_TESTS)

@@ -3,7 +3,7 @@ add_subdirectory(cpu/kernels)
 # Everything, with its insides showing. The tests link this; all else links the shared library.
 add_library(infer_objects OBJECT
   base/buffer.cpp base/error.cpp base/file.cpp base/processor.cpp base/shape.cpp
-  base/slab.cpp base/thread_pool.cpp
+  base/library.cpp base/process.cpp base/slab.cpp base/storage.cpp base/thread_pool.cpp
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
   ops/activation.cpp ops/arithmetic.cpp ops/axes.cpp ops/conversion.cpp ops/convolution.cpp
   ops/matrix.cpp ops/movement.cpp ops/normalization.cpp ops/operator.cpp ops/padding.cpp
@@ -20,12 +20,14 @@ add_library(infer_objects OBJECT
   image/decode.cpp image/jpeg.cpp image/orientation.cpp image/png.cpp image/preprocess.cpp
   image/resize.cpp image/weighted_sums.cpp
   config/json.cpp config/labels.cpp config/pipelines.cpp config/recipe.cpp config/sources.cpp
-  engine/classifier.cpp engine/compiler.cpp engine/device.cpp engine/engine.cpp
+  gpu/cache.cpp gpu/libraries.cpp gpu/probe.cpp gpu/profile.cpp
+  engine/classifier.cpp engine/compiler.cpp engine/device.cpp engine/dispatcher.cpp
+  engine/doctor.cpp engine/engine.cpp engine/verify.cpp
   engine/loading.cpp engine/model.cpp engine/scores.cpp engine/session.cpp engine/tensor_file.cpp)
 target_include_directories(infer_objects PUBLIC . include)
 target_compile_definitions(infer_objects PRIVATE INFER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(infer_objects PUBLIC infer_kernels dependency::codecs dependency::fmt
-                      dependency::json dependency::onnx dependency::threads)
+                      dependency::json dependency::onnx dependency::threads ${CMAKE_DL_LIBS})
 # A fused multiply-add would move the last bit of a filter weight away from Pillow's.
 set_source_files_properties(image/resize.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
@@ -36,3 +38,11 @@ target_include_directories(infer PUBLIC include)
 target_compile_features(infer PUBLIC cxx_std_20)
 set_target_properties(infer PROPERTIES VERSION ${PROJECT_VERSION}
                                        SOVERSION ${PROJECT_VERSION_MAJOR})
+
+set_source_files_properties(gpu/libraries.cpp PROPERTIES COMPILE_DEFINITIONS
+  "INFER_CUDA_MAJOR=$<IF:$<BOOL:${INFER_HAS_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>;\
+INFER_CUDA_FOLDER=\"${INFER_CUDA_FOLDER}\";INFER_CUDNN_FOLDER=\"${INFER_CUDNN_FOLDER}\"")
+if(INFER_HAS_CUDA)
+  add_subdirectory(cuda)
+  add_dependencies(infer infer_cuda infer_probe)
+endif()

@@ -65,3 +65,7 @@ if(TARGET infer_kernels_avx2 AND NOT INFER_SANITIZERS)
                      --gtest_filter=Conformance.*:Passes.*)
   endif()
 endif()
+
+if(INFER_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()

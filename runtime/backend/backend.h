@@ -2,7 +2,7 @@
 //
 //   Backend    one a model: the device, and the weights in the device's own form
 //   Program    one for each set of input shapes: steps and offsets; immutable
-//   Executor   one a session: an arena
+//   Executor   one a session: what a run needs to itself, such as an arena
 //
 // Each must outlive those that it made.
 #pragma once
@@ -46,8 +46,8 @@ class Backend {
   /// What the passes may fuse in the graphs for this back end.
   [[nodiscard]] virtual Fusions fusions() const = 0;
 
-  /// Lowers a schedule to steps and plans their memory. Throws unsupported_model, naming the task,
-  /// if the device cannot run one. Calls do not overlap each other, but may overlap runs.
+  /// Lowers a schedule to steps and plans their memory. Throws, naming the task, if the device
+  /// cannot run one. Calls do not overlap each other, but may overlap runs.
   [[nodiscard]] virtual std::unique_ptr<Program> compile(Schedule schedule) = 0;
 };
 

@@ -90,7 +90,7 @@ Settings settle(const Model& model, const ClassifierOptions& options) {
 
   setup.input_shape = settings.input.shape(*setup.preprocessing.size);
   const int64_t classes = about(name, [&] {
-    settings.outputs = engine.plan_for({{{settings.input.type, setup.input_shape}}})->outputs;
+    settings.outputs = engine.route({{{settings.input.type, setup.input_shape}}}).plan->outputs;
     return count_classes(model.outputs()[0], settings.outputs[0], settings.input.batch);
   });
   if (auto labels = find_labels(files, options.labels)) {
@@ -126,6 +126,8 @@ class Classifier::State {
     return rank(scores, setup.labels, settings->top);
   }
 
+  [[nodiscard]] Placement placement() const { return session_.placement(); }
+
   const std::shared_ptr<const Settings> settings;
 
  private:
@@ -158,6 +160,8 @@ std::vector<Prediction> Classifier::classify(std::span<const std::byte> picture)
 std::vector<Prediction> Classifier::classify_file(const std::filesystem::path& path) {
   return about(path.string(), [&] { return state_->classify(as_bytes(read_picture_file(path))); });
 }
+
+Placement Classifier::placement() const { return state_->placement(); }
 
 const Classifier::Setup& Classifier::setup() const noexcept { return state_->settings->setup; }
 

@@ -1,7 +1,5 @@
 #include "engine/compiler.h"
 
-#include <algorithm>
-
 #include "engine/loading.h"
 
 namespace infer {
@@ -13,23 +11,12 @@ Schedule schedule_for(Graph graph, std::span<const TensorType> inputs, const Fus
   return make_schedule(graph);
 }
 
-std::shared_ptr<const CompiledPlan> Compiler::compile(
-    std::span<const TensorType> inputs, const std::function<void(const Plan&)>& on_new) {
-  std::unique_lock lock(mutex_);
-  const auto cached = std::ranges::find_if(
-      recent_, [&](const auto& plan) { return std::ranges::equal(plan->inputs, inputs); });
-  if (cached != recent_.end()) {
-    recent_.splice(recent_.begin(), recent_, cached);
-    return recent_.front();
-  }
-
-  Schedule schedule = schedule_for(graph_, inputs, backend_->fusions());
-  auto plan = std::make_shared<CompiledPlan>(CompiledPlan{schedule.inputs, schedule.outputs, {}});
-  plan->program = backend_->compile(std::move(schedule));
-  recent_.push_front(plan);
-  if (recent_.size() > cached_plans) recent_.pop_back();
-  lock.unlock();
-  on_new(plan->program->plan());
+SharedPlan compile(const Graph& graph, const std::shared_ptr<Backend>& backend,
+                   std::span<const TensorType> inputs) {
+  Schedule schedule = schedule_for(graph, inputs, backend->fusions());
+  auto plan =
+      std::make_shared<CompiledPlan>(CompiledPlan{backend, schedule.inputs, schedule.outputs});
+  plan->program = backend->compile(std::move(schedule));
   return plan;
 }
 

@@ -1,22 +1,58 @@
 #include "engine/device.h"
 
+#include <charconv>
+
 #include "cpu/cpu_backend.h"
 #include "cpu/instruction_sets.h"
+#include "gpu/libraries.h"
+#include "gpu/probe.h"
+#include "gpu/profile.h"
 
 namespace infer {
 
-void check_device(const std::string& device) {
-  if (device == "auto" || device == "cpu") return;
-  const bool numbered = device.starts_with("cuda:") && device.size() > 5 &&
-                        device.find_first_not_of("0123456789", 5) == std::string::npos;
-  if (device != "cuda" && !numbered) {
-    fail(ErrorCode::bad_argument, "the device must be auto, cpu, cuda or cuda:N, not '{}'", device);
+DeviceChoice DeviceChoice::parse(const std::string& name) {
+  if (name == "auto") return {};
+  if (name == "cpu") return {.gpu = false};
+  if (name == "cuda") return {.cpu = false};
+  if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
+    const char* last = name.data() + name.size();
+    std::uint16_t ordinal = 0;
+    const auto [end, error] = std::from_chars(name.data() + prefix.size(), last, ordinal);
+    if (error == std::errc{} && end == last) return {.cpu = false, .ordinal = ordinal};
   }
-  fail(ErrorCode::device_unavailable, "{} is unavailable: this build has no CUDA back end", device);
+  fail(ErrorCode::bad_argument, "the device must be auto, cpu, cuda or cuda:N, not '{}'", name);
 }
 
-std::unique_ptr<Backend> open_backend(const Options& options) {
+Options resolved(Options options) {
+  constexpr int max_threads = 1024;
+  if (options.threads < 0 || options.threads > max_threads) {
+    fail(ErrorCode::bad_argument, "threads must be from 0 to {}, not {}", max_threads,
+         options.threads);
+  }
+  if (options.threads == 0) options.threads = available_cores();
+  if (options.gpu_timeout.count() < 1 || options.gpu_timeout > std::chrono::days(1)) {
+    fail(ErrorCode::bad_argument, "the GPU's time limit must be from 1 ms to a day, not {} ms",
+         options.gpu_timeout.count());
+  }
+  DeviceChoice::parse(options.device);
+  return options;
+}
+
+std::shared_ptr<Backend> open_cpu(const Options& options) {
   return cpu::make_backend(*cpu::supported_kernel_sets().front(), options.kernels, options.threads);
+}
+
+std::shared_ptr<Backend> open_gpu(const Options& options) {
+  const std::optional<int> ordinal = DeviceChoice::parse(options.device).ordinal;
+  gpu::require_sound_stack(options, gpu::Depth::device, ordinal);
+  return gpu::load_module(options).open(options, ordinal);
+}
+
+std::shared_ptr<Backend> open_gpu_profile(const Options& options,
+                                          const std::filesystem::path& path) {
+  const gpu::Profile profile = gpu::read_profile(path);
+  gpu::require_sound_stack(options, gpu::Depth::libraries, std::nullopt);
+  return gpu::load_module(options).open_profile(options, profile);
 }
 
 }  // namespace infer

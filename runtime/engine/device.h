@@ -1,7 +1,9 @@
-// The choice of device.
+// Naming devices, and opening their back ends.
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "backend/backend.h"
@@ -9,10 +11,23 @@
 
 namespace infer {
 
-/// Throws if `device` is not a device's name, or demands one that cannot be had.
-void check_device(const std::string& device);
+/// What Options::device asks for.
+struct DeviceChoice {
+  bool gpu = true;
+  bool cpu = true;
+  std::optional<int> ordinal{};
 
-/// The back end for options whose device has been checked and whose threads are resolved.
-std::unique_ptr<Backend> open_backend(const Options& options);
+  /// Throws bad_argument if `name` is not a device's.
+  static DeviceChoice parse(const std::string& name);
+};
+
+/// Checks the options, and resolves a thread count of 0.
+Options resolved(Options options);
+
+// These take resolved options. The two for a GPU try its libraries in a child process first.
+std::shared_ptr<Backend> open_cpu(const Options& options);
+std::shared_ptr<Backend> open_gpu(const Options& options);
+std::shared_ptr<Backend> open_gpu_profile(const Options& options,
+                                          const std::filesystem::path& path);
 
 }  // namespace infer

@@ -2,23 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "engine/device.h"
 #include "engine/loading.h"
 
 namespace infer {
 namespace {
-
-constexpr int max_threads = 1024;
-
-Options resolved(Options options) {
-  if (options.threads < 0 || options.threads > max_threads) {
-    fail(ErrorCode::bad_argument, "threads must be from 0 to {}, not {}", max_threads,
-         options.threads);
-  }
-  if (options.threads == 0) options.threads = available_cores();
-  check_device(options.device);
-  return options;
-}
 
 Network load_runnable(const std::filesystem::path& path) {
   return about(path.string(), [&] {
@@ -38,10 +25,20 @@ void check_input(const TensorInfo& declared, const TensorType& given) {
   }
 }
 
-std::string list_types(std::span<const TensorType> types) {
-  std::string text;
-  for (const TensorType& type : types) text += (text.empty() ? "" : ", ") + type.text();
-  return text;
+/// Calls `body`, which plans for `inputs`, and blames them for shapes that do not work out.
+template <typename Body>
+auto planning_for(const Network& network, std::span<const TensorType> inputs, const Body& body) {
+  if (inputs.size() != network.inputs.size()) {
+    fail(ErrorCode::bad_input, "the model takes {} input(s), not {}", network.inputs.size(),
+         inputs.size());
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) check_input(network.inputs[i], inputs[i]);
+  try {
+    return body();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::bad_model) throw;
+    fail(ErrorCode::bad_input, "the model cannot take {}: {}", types_text(inputs), error.what());
+  }
 }
 
 }  // namespace
@@ -50,27 +47,22 @@ Engine::Engine(std::filesystem::path path, Options options)
     : path_(std::move(path)),
       options_(resolved(std::move(options))),
       network_(load_runnable(path_)),
-      compiler_(network_.graph, open_backend(options_)) {
+      dispatcher_(network_.graph, options_) {
   log(LogLevel::debug, fmt::format("{}: opset {}, {} nodes after folding, {} threads on {}",
                                    path_.string(), network_.opset, network_.graph.nodes.size(),
-                                   options_.threads, compiler_.device()));
+                                   options_.threads, dispatcher_.placement().device));
 }
 
-std::shared_ptr<const CompiledPlan> Engine::plan_for(std::span<const TensorType> inputs) const {
-  if (inputs.size() != network_.inputs.size()) {
-    fail(ErrorCode::bad_input, "the model takes {} input(s), not {}", network_.inputs.size(),
-         inputs.size());
-  }
-  for (std::size_t i = 0; i < inputs.size(); ++i) check_input(network_.inputs[i], inputs[i]);
-  try {
-    return compiler_.compile(inputs, [&](const Plan& plan) {
-      log(LogLevel::debug, fmt::format("planned for {}: {} steps in an arena of {} bytes",
-                                       list_types(inputs), plan.steps.size(), plan.arena_bytes));
-    });
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::bad_model) throw;
-    fail(ErrorCode::bad_input, "the model cannot take {}: {}", list_types(inputs), error.what());
-  }
+Route Engine::route(std::span<const TensorType> inputs) const {
+  return planning_for(network_, inputs, [&] { return dispatcher_.route(inputs); });
+}
+
+Plan Engine::plan_for_profile(std::span<const TensorType> inputs,
+                              const std::filesystem::path& gpu_profile) const {
+  return planning_for(network_, inputs, [&] {
+    const auto backend = open_gpu_profile(options_, gpu_profile);
+    return Plan(compile(network_.graph, backend, inputs)->program->plan());
+  });
 }
 
 }  // namespace infer

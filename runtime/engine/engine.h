@@ -4,13 +4,13 @@
 #include <memory>
 #include <span>
 
-#include "engine/compiler.h"
+#include "engine/dispatcher.h"
 #include "infer/model.h"
 #include "onnx/import.h"
 
 namespace infer {
 
-/// What a Model is: a simplified network, and a compiler for the device that it runs on.
+/// What a Model is: a simplified network, and a dispatcher for the devices that it runs on.
 class Engine {
  public:
   Engine(std::filesystem::path path, Options options);
@@ -20,11 +20,12 @@ class Engine {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const Network& network() const { return network_; }
   [[nodiscard]] int threads() const { return options_.threads; }
-  [[nodiscard]] Placement placement() const { return {compiler_.device()}; }
+  [[nodiscard]] Dispatcher& dispatcher() const { return dispatcher_; }
 
-  /// The program for these inputs. Throws bad_input if they do not fit the model.
-  [[nodiscard]] std::shared_ptr<const CompiledPlan> plan_for(
-      std::span<const TensorType> inputs) const;
+  // Both throw bad_input if the inputs do not fit the model.
+  [[nodiscard]] Route route(std::span<const TensorType> inputs) const;
+  [[nodiscard]] Plan plan_for_profile(std::span<const TensorType> inputs,
+                                      const std::filesystem::path& gpu_profile) const;
 
   void log(LogLevel level, std::string_view message) const {
     if (options_.log) options_.log(level, message);
@@ -34,7 +35,7 @@ class Engine {
   std::filesystem::path path_;
   Options options_;
   Network network_;
-  mutable Compiler compiler_;
+  mutable Dispatcher dispatcher_;
 };
 
 }  // namespace infer

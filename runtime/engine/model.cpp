@@ -5,6 +5,19 @@
 #include "infer/inspect.h"
 
 namespace infer {
+namespace {
+
+std::vector<TensorType> input_types(const Model& model, std::span<const Shape> shapes) {
+  std::vector<TensorType> types;
+  for (const Shape& shape : shapes) {
+    element_count(shape);  // Throws for a shape that no tensor can have.
+    const bool expected = types.size() < model.inputs().size();
+    types.push_back({expected ? model.inputs()[types.size()].type : DataType::float32, shape});
+  }
+  return types;
+}
+
+}  // namespace
 
 std::string_view version() noexcept { return INFER_VERSION; }
 
@@ -24,19 +37,20 @@ const std::map<std::string, std::string>& Model::metadata() const noexcept {
   return engine_->network().metadata;
 }
 
-Placement Model::placement() const { return engine_->placement(); }
+Placement Model::placement() const { return engine_->dispatcher().placement(); }
 
 int Model::threads() const noexcept { return engine_->threads(); }
 
 Plan plan(const Model& model, std::span<const Shape> input_shapes) {
   return guarded([&] {
-    std::vector<TensorType> types;
-    for (const Shape& shape : input_shapes) {
-      element_count(shape);  // Throws for a shape that no tensor can have.
-      const bool expected = types.size() < model.inputs().size();
-      types.push_back({expected ? model.inputs()[types.size()].type : DataType::float32, shape});
-    }
-    return Engine::of(model)->plan_for(types)->program->plan();
+    return Engine::of(model)->route(input_types(model, input_shapes)).plan->program->plan();
+  });
+}
+
+Plan plan(const Model& model, std::span<const Shape> input_shapes,
+          const std::filesystem::path& gpu_profile) {
+  return guarded([&] {
+    return Engine::of(model)->plan_for_profile(input_types(model, input_shapes), gpu_profile);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "engine/engine.h"
 
@@ -28,37 +29,61 @@ class Session::State {
         inputs_(engine_->network().inputs.size()),
         outputs_(engine_->network().outputs.size()) {}
 
-  /// Switches to the plan for these inputs, unless it is the present one.
-  const CompiledPlan& prepare(std::span<const Tensor> inputs) {
-    if (executor_ && std::ranges::equal(inputs, plan_->inputs, has_type)) return *plan_;
-    std::vector<TensorType> types;
-    for (const Tensor& input : inputs) types.push_back(type_of(input));
-    auto plan = engine_->plan_for(types);
-    executor_.reset();  // First, so that two arenas never coexist.
-    plan_ = std::move(plan);
-    executor_ = plan_->program->make_executor();
-    return *plan_;
-  }
-
   std::vector<Tensor> allocate_outputs(std::span<const Tensor> inputs) {
+    prepare(inputs);
     std::vector<Tensor> outputs;
-    for (const TensorType& type : prepare(inputs).outputs) {
+    for (const TensorType& type : route_.plan->outputs)
       outputs.emplace_back(type.element, type.shape);
-    }
     return outputs;
   }
 
-  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
-           std::span<double> step_seconds = {}) {
+  /// `profile`, if given, receives the plan that ran, with its times.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, Plan* profile = nullptr) {
     prepare(inputs);
     check_outputs(inputs, outputs);
     for (std::size_t i = 0; i < inputs.size(); ++i) inputs_[i] = inputs[i].bytes().data();
     for (std::size_t i = 0; i < outputs.size(); ++i)
       outputs_[i] = outputs[i].mutable_bytes().data();
-    executor_->run({inputs_, outputs_}, step_seconds);
+    if (route_.is_on_gpu()) {
+      const auto fault = gpu::fault_from([&] { execute(profile); });
+      if (!fault) return;
+      executor_.reset();
+      route_ = engine_->dispatcher().fall_back(std::exchange(route_, {}), *fault);
+    }
+    execute(profile);
+  }
+
+  [[nodiscard]] Placement placement() const {
+    return route_.plan ? route_.placement : engine_->dispatcher().placement();
   }
 
  private:
+  /// Finds the route for these inputs, unless it is the present one.
+  void prepare(std::span<const Tensor> inputs) {
+    if (!route_.plan || !std::ranges::equal(inputs, route_.plan->inputs, has_type)) {
+      std::vector<TensorType> types;
+      for (const Tensor& input : inputs) types.push_back(type_of(input));
+      take({});  // First, so that the old plan's memory can make room for the new one's.
+      take(engine_->route(types));
+    } else if (Setback::Clock::now() >= route_.expiry) {
+      take(engine_->dispatcher().renew(route_));
+    }
+  }
+
+  void take(Route route) {
+    if (route.plan != route_.plan) executor_.reset();
+    route_ = std::move(route);
+  }
+
+  void execute(Plan* profile) {
+    const Program& program = *route_.plan->program;
+    if (!executor_) executor_ = program.make_executor();
+    std::vector<double> seconds(profile != nullptr ? program.plan().steps.size() : 0);
+    executor_->run({inputs_, outputs_}, seconds);
+    if (profile != nullptr) *profile = program.plan();
+    for (std::size_t i = 0; i < seconds.size(); ++i) profile->steps[i].seconds = seconds[i];
+  }
+
   void check_outputs(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
     if (outputs.size() != outputs_.size()) {
       fail(ErrorCode::bad_argument, "the model has {} output(s), not {}", outputs_.size(),
@@ -66,9 +91,9 @@ class Session::State {
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const std::string& name = engine_->network().outputs[i].name;
-      if (!has_type(outputs[i], plan_->outputs[i])) {
+      if (!has_type(outputs[i], route_.plan->outputs[i])) {
         fail(ErrorCode::bad_argument, "output '{}' must be {}, not {}", name,
-             plan_->outputs[i].text(), type_of(outputs[i]).text());
+             route_.plan->outputs[i].text(), type_of(outputs[i]).text());
       }
       const auto overlaps = [&](const Tensor& other) { return overlap(outputs[i], other); };
       if (std::ranges::any_of(inputs, overlaps) ||
@@ -80,7 +105,7 @@ class Session::State {
 
   // Each of these three must outlive the next.
   std::shared_ptr<const Engine> engine_;
-  std::shared_ptr<const CompiledPlan> plan_;
+  Route route_;
   std::unique_ptr<Executor> executor_;
   std::vector<const void*> inputs_;
   std::vector<void*> outputs_;
@@ -104,13 +129,13 @@ void Session::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   guarded([&] { state_->run(inputs, outputs); });
 }
 
+Placement Session::placement() const { return state_->placement(); }
+
 Plan Session::profile(std::span<const Tensor> inputs) {
   return guarded([&] {
-    Plan plan = state_->prepare(inputs).program->plan();
     std::vector<Tensor> outputs = state_->allocate_outputs(inputs);
-    std::vector<double> seconds(plan.steps.size());
-    state_->run(inputs, outputs, seconds);
-    for (std::size_t i = 0; i < seconds.size(); ++i) plan.steps[i].seconds = seconds[i];
+    Plan plan;
+    state_->run(inputs, outputs, &plan);
     return plan;
   });
 }

@@ -43,6 +43,12 @@ struct TensorType {
   bool operator==(const TensorType&) const = default;
 };
 
+inline std::string types_text(std::span<const TensorType> types) {
+  std::string text;
+  for (const TensorType& type : types) text.append(text.empty() ? "" : ", ").append(type.text());
+  return text;
+}
+
 inline TensorType type_of(const Tensor& tensor) { return {tensor.type(), tensor.shape()}; }
 
 /// A tensor that owns a copy of `elements`.

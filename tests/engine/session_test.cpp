@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "cpu/packing.h"
-#include "engine/compiler.h"
+#include "engine/recent.h"
 #include "infer/infer.h"
 #include "support/allocations.h"
 #include "support/errors.h"
@@ -94,11 +94,11 @@ TEST(Session, PlansEachNewShapeOnceAndForgetsTheOldest) {
     EXPECT_TRUE(
         are_close(session.run(inputs), reference_outputs(network, inputs), tolerance_for(360)));
   };
-  for (std::size_t i = 0; i < 2 * Compiler::cached_plans; ++i) run(i % Compiler::cached_plans);
-  EXPECT_EQ(plans, Compiler::cached_plans);
-  run(Compiler::cached_plans);
+  for (std::size_t i = 0; i < 2 * cached_plans; ++i) run(i % cached_plans);
+  EXPECT_EQ(plans, cached_plans);
+  run(cached_plans);
   run(0);
-  EXPECT_EQ(plans, Compiler::cached_plans + 2);
+  EXPECT_EQ(plans, cached_plans + 2);
 }
 
 TEST(FilterCache, PacksAFilterOnceForAsLongAsAPlanHoldsIt) {

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <map>
 #include <span>
@@ -18,6 +19,8 @@ Other commands, each with its own --help:
   infer run MODEL INPUT... --output-dir DIR   run raw tensors (.npy or .pb)
   infer inspect MODEL                         show inputs, preprocessing, steps and memory
   infer bench MODEL                           time the model
+  infer doctor                                why the GPU does or does not work, and the cure
+  infer cache list|clear                      the convolution algorithms that are kept on disk
 
 Exit status: 0 done; 1 some inputs failed and the rest were done; 2 bad usage or a model
 that cannot be run; 3 the demanded device is unavailable.)";
@@ -68,22 +71,76 @@ void add_triple(CLI::App& app, const std::string& flag,
   app.add_option_function<std::string>(flag, set, help)->type_name("X|A,B,C");
 }
 
+void add_bytes(CLI::App& app, const std::string& flag, std::size_t& target, const char* variable,
+               const std::string& help) {
+  const auto set = [=, &target](const std::string& text) {
+    static const std::map<std::string, double> units{
+        {"b", 1},    {"k", 0x1p10}, {"kib", 0x1p10}, {"kb", 1e3}, {"m", 0x1p20},   {"mib", 0x1p20},
+        {"mb", 1e6}, {"g", 0x1p30}, {"gib", 0x1p30}, {"gb", 1e9}, {"tib", 0x1p40}, {"tb", 1e12}};
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+    const std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(text.substr(digits)));
+    const auto factor = units.find(unit.empty() ? "b" : unit);
+    double number = 0;
+    if (factor == units.end() || !CLI::detail::lexical_cast(text.substr(0, digits), number)) {
+      throw CLI::ValidationError(flag, text + " is not a size such as 0, 256MiB or 1.5GiB");
+    }
+    target = static_cast<std::size_t>(std::min(number * factor->second, 0x1p62));
+  };
+  app.add_option_function<std::string>(flag, set, help)->type_name("SIZE")->envname(variable);
+}
+
 void add_common_flags(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", fmt::format("infer {}", version()));
-  app.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
-  app.add_option("--device", arguments.options.device, "Where to run")
-      ->type_name("auto|cpu|cuda|cuda:N")
-      ->envname("INFER_DEVICE");
-  app.add_option("--threads", arguments.options.threads, "Threads; by default, every usable core")
-      ->type_name("N")
-      ->envname("INFER_THREADS");
-  add_choice<Kernels>(app, "--kernels", arguments.options.kernels,
-                      {{"auto", Kernels::automatic}, {"eigen", Kernels::eigen}},
-                      "Tuned kernels, or the general Eigen path only")
-      ->envname("INFER_KERNELS");
   app.add_flag("--json", arguments.json, "Print results as JSON");
   app.add_flag("-q,--quiet", arguments.quiet, "Print no notices and no progress");
   app.add_flag("-v,--verbose", arguments.verbose, "Say more on standard error");
+
+  Options& options = arguments.options;
+  app.add_option("--device", options.device, "Where to run")
+      ->type_name("auto|cpu|cuda|cuda:N")
+      ->envname("INFER_DEVICE");
+  app.add_option("--threads", options.threads, "Threads; by default, every usable core")
+      ->type_name("N")
+      ->envname("INFER_THREADS");
+  add_choice<Kernels>(app, "--kernels", options.kernels,
+                      {{"auto", Kernels::automatic}, {"eigen", Kernels::eigen}},
+                      "Tuned CPU kernels, or the general Eigen path only")
+      ->envname("INFER_KERNELS");
+}
+
+void add_gpu_flags(CLI::App& app, Options& options) {
+  app.option_defaults()->group("GPU");
+  add_choice<Precision>(
+      app, "--precision", options.precision,
+      {{"fp32", Precision::fp32}, {"tf32", Precision::tf32}, {"fp16", Precision::fp16}},
+      "Strict fp32, or tensor cores (fp32)")
+      ->envname("INFER_PRECISION");
+  add_bytes(app, "--workspace-limit", options.workspace_limit, "INFER_WORKSPACE_LIMIT",
+            "The most scratch memory for cuDNN (256MiB)");
+  add_bytes(app, "--gpu-memory-limit", options.gpu_memory_limit, "INFER_GPU_MEMORY_LIMIT",
+            "The most for weights, arenas and workspaces");
+  const auto set_timeout = [&](double seconds) {
+    options.gpu_timeout = std::chrono::milliseconds(std::llround(seconds * 1e3));
+  };
+  app.add_option_function<double>("--gpu-timeout", set_timeout,
+                                  "Silence that counts as a hang (20)")
+      ->check(CLI::Range(0.001, 86400.0).description(""))
+      ->type_name("SECONDS")
+      ->envname("INFER_GPU_TIMEOUT");
+  const auto set_cache = [&](const std::string& folder) { options.cache_dir = folder; };
+  app.add_option_function<std::string>("--cache-dir", set_cache, "For algorithms (~/.cache/infer)")
+      ->type_name("DIR")
+      ->envname("INFER_CACHE_DIR");
+  const auto set_path = [&](const std::string& folders) {
+    for (const std::string& folder : CLI::detail::split(folders, ':')) {
+      if (!folder.empty()) options.cuda_path.emplace_back(folder);
+    }
+  };
+  app.add_option_function<std::string>("--cuda-path", set_path,
+                                       "Look here first for cuDNN, cuBLAS and CUDA")
+      ->type_name("DIR[:DIR...]")
+      ->envname("INFER_CUDA_PATH");
+  app.option_defaults()->group("Options");
 }
 
 void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
@@ -141,7 +198,20 @@ void add_shape_flags(CLI::App& app, Arguments& arguments) {
 /// Adds the flags of the command that `word` names, or those of classifying if it names none.
 void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
   add_common_flags(app, arguments);
-  if (word == "run") {
+  add_gpu_flags(app, arguments.options);
+  if (word != "doctor" && word != "cache") {
+    app.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  }
+  if (word == "doctor") {
+    arguments.command = doctor_command;
+    app.description("Tries each link from the driver to a convolution, and names the broken one.");
+  } else if (word == "cache") {
+    arguments.command = cache_command;
+    app.description("Lists or removes the choices of convolution algorithm that are kept on disk.");
+    add_choice<std::string>(app, "ACTION", arguments.action, {{"list", "list"}, {"clear", "clear"}},
+                            "")
+        ->required();
+  } else if (word == "run") {
     arguments.command = run_command;
     app.description("Runs raw tensors and writes output_0.npy, output_1.npy, ... in graph order.");
     app.add_option("INPUT", arguments.inputs, ".npy or .pb files, in graph order or as NAME=FILE")
@@ -153,6 +223,9 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
   } else if (word == "inspect") {
     arguments.command = inspect_command;
     app.description("Shows inputs, outputs, preprocessing, steps, memory and unsupported nodes.");
+    app.add_option("--gpu-profile", arguments.gpu_profile,
+                   "Plan for the GPU in a cuDNN device profile; needs no GPU")
+        ->type_name("FILE");
     add_shape_flags(app, arguments);
     add_classifier_flags(app, arguments.classifier);
   } else if (word == "bench") {

@@ -20,6 +20,8 @@ struct Arguments {
   bool quiet = false;
   bool verbose = false;
 
+  std::string action;               // cache
+  std::string gpu_profile;          // inspect
   std::string output_dir;           // run
   std::vector<std::string> shapes;  // inspect, bench
   int batch = 0;                    // inspect, bench: 0 leaves it to the model
@@ -36,5 +38,7 @@ Status classify_command(const Arguments& arguments);
 Status run_command(const Arguments& arguments);
 Status inspect_command(const Arguments& arguments);
 Status bench_command(const Arguments& arguments);
+Status doctor_command(const Arguments& arguments);
+Status cache_command(const Arguments& arguments);
 
 }  // namespace infer::cli

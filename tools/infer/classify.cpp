@@ -47,13 +47,13 @@ std::vector<Prediction> classify_standard_input(Classifier& classifier) {
   }
 }
 
-Result classify(const PictureWalk::Entry& entry, Classifier& classifier, const Model& model) {
+Result classify(const PictureWalk::Entry& entry, Classifier& classifier) {
   Result result{entry.path};
   try {
     if (!entry.fault.empty()) throw Error(ErrorCode::io_error, entry.path + ": " + entry.fault);
     result.predictions = entry.path == "-" ? classify_standard_input(classifier)
                                            : classifier.classify_file(entry.path);
-    result.placement = model.placement();
+    result.placement = classifier.placement();
   } catch (const Error& error) {
     result.error = error;
   }
@@ -111,9 +111,13 @@ Status classify_command(const Arguments& arguments) {
   Status status = Status::done;
   ordered_map(
       workers, [&] { return walk.next(); },
-      [&](const auto& entry, int worker) { return classify(entry, classifiers[worker], model); },
+      [&](const auto& entry, int worker) { return classify(entry, classifiers[worker]); },
       [&](const Result& result) {
-        if (result.error) status = Status::some_inputs_failed;
+        if (result.error) {
+          const bool lost_device = result.error->code() == ErrorCode::device_unavailable;
+          status = std::max(status,
+                            lost_device ? Status::device_unavailable : Status::some_inputs_failed);
+        }
         if (progress && (result.error || is_terminal(stdout))) progress->hide();
         (arguments.json ? print_as_json : print_as_text)(result);
         flush_output();

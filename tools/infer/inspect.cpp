@@ -33,10 +33,13 @@ Findings examine(const Arguments& arguments) {
   }
   Options options = arguments.options;
   if (!arguments.verbose) options.log = nullptr;  // The report says what the notices would.
+  const bool for_profile = !arguments.gpu_profile.empty();
+  if (for_profile) options.device = "cpu";
   const Model model = Model::load(arguments.model, options);
   try {
     findings.setup = Classifier(model, arguments.classifier).setup();
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::device_unavailable) throw;
     findings.setup_note = error.what();
     // Being no classifier is no fault, but labels or preprocessing that cannot work are.
     if (error.code() != ErrorCode::unsupported_model && error.code() != ErrorCode::bad_input) {
@@ -50,8 +53,9 @@ Findings examine(const Arguments& arguments) {
     findings.plan_note = error.what();
     return findings;
   }
-  findings.plan = plan(model, findings.shapes);
-  findings.placement = model.placement();
+  findings.plan = for_profile ? plan(model, findings.shapes, arguments.gpu_profile)
+                              : plan(model, findings.shapes);
+  findings.placement = for_profile ? Placement{"cuda"} : model.placement();
   return findings;
 }
 
@@ -85,7 +89,8 @@ void print_as_json(const Findings& findings) {
     json["plan"] = {
         {"input_shapes", findings.shapes},    {"output_shapes", plan->output_shapes},
         {"arena_bytes", plan->arena_bytes},   {"peak_live_bytes", plan->peak_live_bytes},
-        {"weight_bytes", plan->weight_bytes}, {"steps", steps_json(*plan, false)}};
+        {"weight_bytes", plan->weight_bytes}, {"workspace_bytes", plan->workspace_bytes},
+        {"steps", steps_json(*plan, false)}};
   }
   if (!findings.setup_note.empty()) json["classifier_error"] = findings.setup_note;
   if (!findings.plan_note.empty()) json["plan_error"] = findings.plan_note;
@@ -115,10 +120,16 @@ void print_plan(const Findings& findings, const Plan& plan) {
   print_heading(fmt::format("Steps on {}{}{}", findings.placement.device,
                             shapes.empty() ? "" : " for", shapes));
   print_steps(plan, false);
-  print_section("Memory", {{"weights", bytes_text(plan.weight_bytes), "shared by all sessions"},
-                           {"arena", bytes_text(plan.arena_bytes), "for each session"},
-                           {"peak of live bytes", bytes_text(plan.peak_live_bytes),
-                            "the arena's lower bound"}});
+  const bool on_gpu = findings.placement.device != "cpu";
+  Rows memory{{"weights", bytes_text(plan.weight_bytes), "shared by all sessions"},
+              {"arena", bytes_text(plan.arena_bytes),
+               on_gpu ? "shared by all sessions" : "for each session"},
+              {"peak of live bytes", bytes_text(plan.peak_live_bytes), "the arena's lower bound"}};
+  if (on_gpu)
+    memory.push_back({"workspace", bytes_text(plan.workspace_bytes), "shared by all steps"});
+  print_section("Memory", memory);
+  if (!findings.placement.reason.empty())
+    print_section("Not on a GPU", {{findings.placement.reason}});
 }
 
 void print_as_text(const std::string& model, const Findings& findings) {

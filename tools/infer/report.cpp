@@ -7,6 +7,14 @@
 #include "terminal.h"
 
 namespace infer::cli {
+namespace {
+
+std::string kernel_text(const Plan::Step& step) {
+  if (step.workspace_bytes == 0) return step.kernel;
+  return fmt::format("{} ({})", step.kernel, bytes_text(step.workspace_bytes));
+}
+
+}  // namespace
 
 void print_json(const Json& json) {
   fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
@@ -25,6 +33,7 @@ Json steps_json(const Plan& plan, bool timed) {
                      {"kernel", step.kernel},
                      {"shape", step.shape},
                      {"flops", static_cast<std::uint64_t>(step.flops)}});
+    if (step.workspace_bytes > 0) steps.back()["workspace_bytes"] = step.workspace_bytes;
     if (timed) steps.back()["ms"] = step.seconds * 1e3;
   }
   return steps;
@@ -42,7 +51,7 @@ void print_steps(const Plan& plan, bool timed, double peak_gflops) {
     const auto if_counted = [&](double value) {
       return step.flops > 0 ? fmt::format("{:.1f}", value) : "";
     };
-    std::vector<std::string> row{std::to_string(rows.size()), step.operation, step.kernel,
+    std::vector<std::string> row{std::to_string(rows.size()), step.operation, kernel_text(step),
                                  shape_text(step.shape), if_counted(step.flops / 1e6)};
     if (timed) {
       row.insert(row.end(), {fmt::format("{:.3f}", step.seconds * 1e3),

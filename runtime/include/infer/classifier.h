@@ -105,6 +105,9 @@ class INFER_API Classifier {
 
   [[nodiscard]] const Setup& setup() const noexcept;
 
+  /// Where the last picture was classified.
+  [[nodiscard]] Placement placement() const;
+
  private:
   class State;
   std::unique_ptr<State> state_;

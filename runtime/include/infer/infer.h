@@ -2,6 +2,7 @@
 #pragma once
 
 #include "infer/classifier.h"
+#include "infer/doctor.h"
 #include "infer/error.h"
 #include "infer/inspect.h"
 #include "infer/model.h"

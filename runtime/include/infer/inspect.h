@@ -20,17 +20,24 @@ struct Plan {
     Shape shape{};            ///< Of the first output, as it lies in memory.
     double flops = 0;         ///< Twice the multiply-adds of a convolution or matrix product.
     double seconds = 0;       ///< Set by Session::profile.
+    std::size_t workspace_bytes = 0;  ///< What cuDNN asks for.
   };
 
   std::vector<Step> steps{};
   std::vector<Shape> output_shapes{};
-  std::size_t arena_bytes = 0;      ///< What each session allocates.
+  std::size_t arena_bytes = 0;      ///< One for each session; on a GPU, one for all.
   std::size_t peak_live_bytes = 0;  ///< The most that is alive at once: the arena's lower bound.
   std::size_t weight_bytes = 0;     ///< The constants that the steps read, shared by all sessions.
+  std::size_t workspace_bytes = 0;  ///< On a GPU, the scratch memory that all steps share.
 };
 
 /// Plans a run without making it. Takes one shape for each of the model's inputs.
 INFER_API Plan plan(const Model& model, std::span<const Shape> input_shapes);
+
+/// Plans for the GPU that a cuDNN device profile describes. It needs cuDNN, but no GPU or driver.
+/// Nothing can be timed, so each convolution gets cuDNN's first choice within the limits.
+INFER_API Plan plan(const Model& model, std::span<const Shape> input_shapes,
+                    const std::filesystem::path& gpu_profile);
 
 /// What a model file asks for, whether or not infer can run it.
 struct Inspection {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <string>
@@ -24,6 +27,13 @@ enum class Kernels {
   eigen,      ///< The general Eigen path only.
 };
 
+/// The arithmetic on a GPU. The CPU always computes in fp32.
+enum class Precision {
+  fp32,  ///< Strict: no tensor cores.
+  tf32,  ///< Tensor cores multiply 10-bit mantissas. Tensors and sums stay fp32.
+  fp16,  ///< Tensors and weights are halves. Sums stay fp32.
+};
+
 enum class LogLevel { debug, notice };
 
 struct Options {
@@ -34,6 +44,19 @@ struct Options {
   Kernels kernels = Kernels::automatic;
   /// Receives the library's messages, on whichever thread is using the model.
   std::function<void(LogLevel, std::string_view)> log{};
+
+  // The rest concerns only the GPU.
+  Precision precision = Precision::fp32;
+  /// The most scratch memory that cuDNN and cuBLAS get in one plan, in bytes.
+  std::size_t workspace_limit = std::size_t{256} << 20U;
+  /// The most bytes that the model takes for weights, arenas and workspaces together.
+  std::size_t gpu_memory_limit = std::numeric_limits<std::size_t>::max();
+  /// How long the GPU or its libraries may stay silent before they count as hung.
+  std::chrono::milliseconds gpu_timeout = std::chrono::seconds(20);
+  /// Where choices of algorithm are kept. Empty means "infer" in the XDG cache folder.
+  std::filesystem::path cache_dir{};
+  /// Folders to search for NVIDIA's libraries before the system's, such as a site-packages folder.
+  std::vector<std::filesystem::path> cuda_path{};
 };
 
 /// An input or output as the model file declares it.
@@ -55,7 +78,8 @@ struct Placement {
 /// A loaded network. It is immutable and cheap to copy: share one between threads.
 class INFER_API Model {
  public:
-  /// Reads, checks and optimises an ONNX file. Throws if any node in it cannot run.
+  /// Reads, checks and optimises an ONNX file, and opens its device. Throws if any node in it
+  /// cannot run.
   static Model load(const std::filesystem::path& path, const Options& options = {});
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const noexcept;
@@ -64,6 +88,7 @@ class INFER_API Model {
   /// The file's `metadata_props`.
   [[nodiscard]] const std::map<std::string, std::string>& metadata() const noexcept;
 
+  /// Where the model runs now, as far as its latest plans and runs have shown.
   [[nodiscard]] Placement placement() const;
 
   /// Options::threads, with 0 resolved.

@@ -30,6 +30,9 @@ class INFER_API Session {
   /// Runs the model once and returns its plan, with the time that each step took.
   Plan profile(std::span<const Tensor> inputs);
 
+  /// Where the last run took place. Before the first, Model::placement().
+  [[nodiscard]] Placement placement() const;
+
  private:
   class State;
   std::unique_ptr<State> state_;

@@ -1,0 +1,85 @@
+// One GPU as one model uses it: a stream, and the library handles that work on it.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+
+#include "cuda/driver.h"
+#include "cuda/status.h"
+
+namespace infer::cuda {
+
+/// Where work is put.
+struct Queue {
+  cudaStream_t stream = nullptr;
+  cudnnHandle_t cudnn = nullptr;
+  cublasHandle_t cublas = nullptr;
+  void* workspace = nullptr;
+};
+
+/// Starts work, and does not wait for it.
+using Enqueue = std::function<void(const Queue&)>;
+
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+
+class Device {
+ public:
+  /// Makes the GPU the calling thread's current one, and later restores the host program's.
+  /// Every CUDA call, and so every destructor that makes one, needs a Scope around it.
+  class Scope {
+   public:
+    /// Does nothing for null, which stands for a GPU that is only described.
+    explicit Scope(const Device* device);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    const Device* device_;
+    CUcontext before_ = nullptr;
+  };
+
+  /// The libraries take memory of their own as they start, and fail obscurely without it. So they
+  /// start here, before anything else is allocated.
+  Device(std::optional<int> ordinal, std::chrono::milliseconds patience);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  [[nodiscard]] const Gpu& gpu() const { return gpu_; }
+  [[nodiscard]] const Driver& driver() const { return driver_; }
+  [[nodiscard]] std::size_t free_bytes() const;
+
+  /// Threads take turns at the queue. The stream then keeps their work apart.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> turn() const {
+    return std::unique_lock(mutex_);
+  }
+  [[nodiscard]] Queue queue(void* workspace = nullptr) const {
+    return {handles_->stream.get(), handles_->cudnn.get(), handles_->cublas.get(), workspace};
+  }
+
+  void record(const Event& event) const;
+  /// A wait that outlasts the patience is a fatal fault.
+  void wait(const Event& event) const;
+  /// Waits for all that is queued. Needs the turn.
+  void finish() const;
+
+ private:
+  struct Handles {
+    Owned<cudaStream_t, cudaStreamDestroy> stream;
+    Owned<cudnnHandle_t, cudnnDestroy> cudnn;
+    Owned<cublasHandle_t, cublasDestroy> cublas;
+    Event finished;
+  };
+
+  Driver driver_;
+  Gpu gpu_;
+  std::chrono::milliseconds patience_;
+  mutable std::recursive_mutex mutex_;
+  std::optional<Handles> handles_;
+};
+
+Event make_event(unsigned flags = cudaEventDisableTiming);
+
+}  // namespace infer::cuda

@@ -1,0 +1,47 @@
+// From a form of work and its addresses to launches of our own kernels. Each kernel gets its widest
+// form that the sizes and addresses allow.
+#pragma once
+
+#include <span>
+
+#include "cuda/convolution.h"
+#include "cuda/device.h"
+#include "ops/work.h"
+
+namespace infer::cuda {
+
+/// The filter has a row of channels for each tap. Inputs above `input_ceiling` are read as it.
+Enqueue depthwise(Precision precision, const Convolution& work, const ConvolutionData& data,
+                  float input_ceiling);
+
+Enqueue pool(Precision precision, const Pooling& work, void* input, void* output);
+
+/// `activation(input + bias_scale * bias + residual)` on a dense matrix.
+struct EpilogueWork {
+  int64_t count = 0;
+  void* input = nullptr;
+  void* output = nullptr;
+  Activation activation{};
+  void* residual = nullptr;
+  void* bias = nullptr;
+  int64_t columns = 1;
+  MatrixStrides bias_strides{0, 1};
+  float bias_scale = 1;
+};
+
+Enqueue epilogue(Precision precision, const EpilogueWork& work);
+
+Enqueue combine(Precision precision, const Arithmetic& work, void* a, void* b, void* output);
+Enqueue softmax(Precision precision, const Softmax& work, void* input, void* output);
+Enqueue mean(Precision precision, const Mean& work, void* input, void* output);
+
+/// The copies may not overlap, since they run at once.
+Enqueue copy(Precision precision, std::span<const Rearrangement::Copy> copies,
+             std::span<void* const> inputs, std::span<void* const> outputs);
+
+Enqueue to_halves(int64_t count, void* floats, void* halves);
+Enqueue to_floats(int64_t count, void* halves, void* floats);
+
+Enqueue in_sequence(std::vector<Enqueue> parts);
+
+}  // namespace infer::cuda

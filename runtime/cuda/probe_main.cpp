@@ -1,0 +1,179 @@
+// infer-probe: tries the GPU stack link by link. gpu/probe_protocol.h says how it is called.
+#include <cublas_api.h>
+#include <cudnn_graph.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+
+#include "cuda/driver.h"
+#include "engine/device.h"
+#include "engine/verify.h"
+#include "gpu/fault.h"
+#include "gpu/libraries.h"
+#include "gpu/probe_protocol.h"
+
+namespace infer::cuda {
+namespace {
+
+namespace protocol = gpu::protocol;
+using gpu::fault;
+using gpu::Library;
+using gpu::mebibytes;
+using Kind = gpu::Fault::Kind;
+
+/// Starts with a line break, in case a library has left a line open.
+void say(std::string_view verb, std::string text = {}) {
+  std::ranges::replace(text, '\n', ' ');
+  fmt::print("\n{}{} {}\n", protocol::mark, verb, text);
+  std::fflush(stdout);
+}
+
+void report_memory(const Gpu& gpu) {
+  const auto use = memory_use(gpu);
+  if (!use) return say(protocol::finding, fmt::format("cuda:{}: NVML cannot tell", gpu.ordinal));
+  say(protocol::finding, fmt::format("cuda:{}: {} free of {}", gpu.ordinal,
+                                     mebibytes(use->free_bytes), mebibytes(gpu.memory_bytes)));
+  for (const MemoryUse::Holder& holder : use->holders) {
+    say(protocol::finding,
+        fmt::format("cuda:{}: process {} ({}) holds {}", gpu.ordinal, holder.process,
+                    holder.name.empty() ? "unknown" : holder.name,
+                    holder.bytes ? mebibytes(*holder.bytes) : "some"));
+  }
+}
+
+/// Returns the GPU to try.
+int try_driver(std::optional<int> ordinal) {
+  say(protocol::link, "driver");
+  const Driver driver;
+  say(protocol::finding, fmt::format("for {} in {}", driver.version(),
+                                     driver.library().file().parent_path().string()));
+  say(protocol::link, "devices");
+  const std::vector<Gpu> gpus = driver.gpus();
+  for (const Gpu& gpu : gpus) {
+    say(protocol::finding, fmt::format("cuda:{}: {}, sm_{}, {} SMs", gpu.ordinal, gpu.name,
+                                       gpu.architecture, gpu.multiprocessors));
+  }
+  const int chosen = choose_gpu(gpus, ordinal).ordinal;
+  say(protocol::link, "memory");
+  for (const Gpu& gpu : gpus) report_memory(gpu);
+  return chosen;
+}
+
+void report_library(const SharedLibrary& library, const std::string& version) {
+  say(protocol::finding, fmt::format("{}, {}", version, library.file().string()));
+}
+
+void try_cudnn(const Options& options) {
+  say(protocol::link, "cuDNN");
+  // Otherwise a part that is missing or of another version only makes the fast engines vanish.
+  setenv("CUDNN_LIB_CONFIG", "FULL", /*overwrite=*/1);
+  const SharedLibrary cudnn = load_library(Library::cudnn, options);
+  const std::size_t version = cudnn.symbol<decltype(cudnnGetVersion)>("cudnnGetVersion")();
+  const auto cuda =
+      static_cast<int>(cudnn.symbol<decltype(cudnnGetCudartVersion)>("cudnnGetCudartVersion")());
+  report_library(cudnn, fmt::format("{}.{}.{} for CUDA {}", version / 10000, version / 100 % 100,
+                                    version % 100, cuda_version_text(cuda)));
+  if (cuda / 1000 != CUDA_VERSION / 1000) {
+    fault(Kind::lasting, "{} is for CUDA {}, and this build needs one for CUDA {}",
+          cudnn.file().string(), cuda / 1000, CUDA_VERSION / 1000);
+  }
+}
+
+const gpu::Module& try_libraries(const Options& options) {
+  say(protocol::link, "CUDA");
+  const SharedLibrary runtime = load_library(Library::runtime, options);
+  int version = 0;
+  runtime.symbol<decltype(cudaRuntimeGetVersion)>("cudaRuntimeGetVersion")(&version);
+  report_library(runtime, cuda_version_text(version));
+
+  say(protocol::link, "cuBLAS");
+  const SharedLibrary lt = load_library(Library::cublas_lt, options);
+  const SharedLibrary cublas = load_library(Library::cublas, options);
+  const auto version_of = [](const SharedLibrary& library, const char* function) {
+    const auto part = [&](libraryPropertyType type) {
+      int value = 0;
+      library.symbol<decltype(cublasGetProperty)>(function)(type, &value);
+      return value;
+    };
+    return fmt::format("{}.{}.{}", part(MAJOR_VERSION), part(MINOR_VERSION), part(PATCH_LEVEL));
+  };
+  report_library(cublas, version_of(cublas, "cublasGetProperty"));
+  report_library(lt, version_of(lt, "cublasLtGetProperty"));
+
+  try_cudnn(options);
+  say(protocol::link, "module");
+  const gpu::Module& module = gpu::load_module(options);
+  say(protocol::finding, fmt::format("{}, {}", module.version, gpu::module_folder().string()));
+  return module;
+}
+
+/// A step each for cuDNN, our own kernels and cuBLAS.
+Graph trial_network() {
+  Graph graph;
+  const auto weights = [&](const Shape& shape) {
+    Tensor tensor(DataType::float32, shape);
+    float phase = 0;
+    for (float& value : tensor.mutable_values<float>()) value = std::sin(phase += 1) / 8;
+    return graph.add_constant("weights", tensor);
+  };
+  ValueId last = graph.add_value("input");
+  graph.inputs = {last};
+  const auto add = [&](const char* op, std::vector<ValueId> inputs) {
+    inputs.insert(inputs.begin(), last);
+    last = graph.add_value(op);
+    graph.nodes.push_back({op, op, std::move(inputs), {last}});
+  };
+  add("Conv", {weights({32, 16, 3, 3}), weights({32})});
+  add("Relu", {});
+  add("MatMul", {weights({14, 8})});
+  graph.outputs = {last};
+  return graph;
+}
+
+void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
+  say(protocol::link, "handles");
+  const std::shared_ptr<Backend> backend = module.open(options, ordinal);
+  say(protocol::finding, fmt::format("cuDNN and cuBLAS start on {}", backend->device()));
+
+  say(protocol::link, "convolution");
+  const Graph graph = trial_network();
+  const std::vector<TensorType> inputs{{DataType::float32, {1, 16, 16, 16}}};
+  const double error = verify(*compile(graph, backend, inputs),
+                              *compile(graph, open_cpu(options), inputs), options.precision);
+  say(protocol::finding, fmt::format("within {:.1e} of the CPU", error));
+}
+
+void try_all(const std::vector<std::string>& arguments) {
+  const std::string& which = arguments.at(0);
+  // No file can lie below /dev/null, so nothing is cached and cuDNN's heuristics are tried too.
+  const Options options{.threads = 1,
+                        .gpu_timeout = std::chrono::milliseconds(std::stoll(arguments.at(1))),
+                        .cache_dir = "/dev/null",
+                        .cuda_path = {arguments.begin() + 2, arguments.end()}};
+  if (which == "none") {
+    try_libraries(options);
+  } else {
+    const int ordinal = try_driver(which == "any" ? std::nullopt : std::optional(std::stoi(which)));
+    try_gpu(try_libraries(options), options, ordinal);
+  }
+  say(protocol::file, gpu::module_folder());
+  for (const auto& file : loaded_libraries()) say(protocol::file, file);
+  say(protocol::sound);
+}
+
+}  // namespace
+}  // namespace infer::cuda
+
+int main(int argc, char** argv) {
+  using namespace infer::cuda;
+  const rlimit none{0, 0};
+  setrlimit(RLIMIT_CORE, &none);     // A crash here is an answer, and needs no core file.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // Nobody else would end a probe that hangs.
+  const auto fault = infer::gpu::fault_from([&] { try_all({argv + 1, argv + argc}); });
+  if (fault) say(fault->may_pass() ? protocol::passing : protocol::lasting, fault->what());
+  std::_Exit(fault ? 1 : 0);  // A broken library may hang in its clean-up too.
+}

@@ -1,0 +1,126 @@
+#include "cuda/program.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cuda/element.h"
+#include "cuda/executor.h"
+#include "cuda/launches.h"
+
+namespace infer::cuda {
+namespace {
+
+/// The first of half the limit, a quarter and so on that is under `too_much`, or else 0. Limits are
+/// part of the cache's keys, and these few rungs let a second start under pressure find its own.
+std::size_t step_down(std::size_t limit, std::size_t too_much) {
+  constexpr std::size_t smallest = std::size_t{1} << 20U;
+  do {
+    limit /= 2;
+  } while (limit >= too_much && limit >= smallest);
+  return limit >= smallest ? limit : 0;
+}
+
+void log(const Options& options, std::string_view message) {
+  if (options.log) options.log(LogLevel::debug, message);
+}
+
+}  // namespace
+
+CudaProgram::CudaProgram(Schedule schedule, const Resources& resources)
+    : device_(resources.device),
+      precision_(resources.options.precision),
+      schedule_(std::move(schedule)) {
+  check_support(schedule_);
+  Arena& arena = held_.emplace(Holdings{{schedule_, precision_}, Workspace(resources.heap)}).arena;
+  plan_ = summarize(schedule_, arena.layout());
+  const std::size_t needed =
+      plan_.arena_bytes + plan_.weight_bytes / sizeof(float) * element_bytes(precision_);
+  if (needed > resources.heap.limit()) {
+    fault(Fault::Kind::lasting,
+          "the weights and the arena need {}, past the GPU memory limit of {}", mebibytes(needed),
+          mebibytes(resources.heap.limit()));
+  }
+
+  arena.allocate(resources.heap);
+  if (device_ != nullptr && !arena.bytes().empty()) {
+    // All NaNs: a step that reads what no step wrote then fails the comparison with the CPU.
+    const auto turn = device_->turn();
+    check(
+        cudaMemsetAsync(arena.bytes().data(), 0xFF, arena.bytes().size(), device_->queue().stream),
+        "prepare the arena");
+  }
+  held_->lowered = lower(schedule_, precision_, arena, resources.weights, resources.selector);
+  settle_with_step_down(resources);
+  describe();
+
+  const Selector::Tally tally = resources.selector.take_tally();
+  log(resources.options,
+      fmt::format("convolutions: {} from the cache, {} searched, {} candidates timed",
+                  tally.restored, tally.searched, tally.timed));
+  if (held_->replay && !held_->replay->is_graph()) {
+    log(resources.options, "no CUDA graph could be captured, so steps are launched one by one");
+  }
+}
+
+CudaProgram::~CudaProgram() {
+  const Device::Scope scope(device_);
+  held_.reset();
+}
+
+std::unique_ptr<Executor> CudaProgram::make_executor() const {
+  if (device_ == nullptr) fault(Fault::Kind::lasting, "a device profile cannot run anything");
+  return std::make_unique<CudaExecutor>(*this);
+}
+
+void CudaProgram::settle_with_step_down(const Resources& resources) {
+  std::size_t limit = resources.options.workspace_limit;
+  if (const std::size_t available = resources.heap.available(); limit > available) {
+    limit = step_down(limit, available + 1);
+    log(resources.options, fmt::format("{} are available, so the workspace limit is {}",
+                                       mebibytes(available), mebibytes(limit)));
+  }
+  for (;;) {
+    try {
+      return settle(limit);
+    } catch (const Fault& failure) {
+      if (failure.kind() != Fault::Kind::out_of_memory || limit == 0) throw;
+      limit = step_down(limit, held_->workspace.asked());
+      held_->workspace.resize(0);
+      log(resources.options, fmt::format("{}; stepping down to a workspace limit of {}",
+                                         failure.what(), mebibytes(limit)));
+    }
+  }
+}
+
+void CudaProgram::settle(std::size_t workspace_limit) {
+  std::vector<Enqueue> all;
+  std::size_t largest = 0;
+  held_->methods.clear();
+  for (const Step& step : held_->lowered.steps) {
+    const Method& method =
+        held_->methods.emplace_back(step.settle(workspace_limit, held_->workspace));
+    all.push_back(method.enqueue);
+    largest = std::max(largest, method.workspace_bytes);
+  }
+  held_->workspace.resize(largest);
+  if (device_ == nullptr) return;
+  const auto turn = device_->turn();
+  held_->replay.emplace(*device_, held_->workspace.address(), in_sequence(std::move(all)));
+}
+
+void CudaProgram::describe() {
+  plan_.steps.clear();
+  for (std::size_t i = 0; i < held_->methods.size(); ++i) {
+    Plan::Step& step = plan_.steps.emplace_back(held_->lowered.steps[i].summary);
+    step.kernel = held_->methods[i].kernel;
+    step.workspace_bytes = held_->methods[i].workspace_bytes;
+  }
+  plan_.workspace_bytes = held_->workspace.asked();
+  plan_.weight_bytes = 0;
+  for (const auto& weight :
+       std::set(held_->lowered.weights.begin(), held_->lowered.weights.end())) {
+    plan_.weight_bytes += size_of(weight->memory);
+  }
+}
+
+}  // namespace infer::cuda

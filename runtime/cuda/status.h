@@ -1,0 +1,48 @@
+// Turning the statuses of NVIDIA's libraries into gpu::Fault, and owning their handles.
+#pragma once
+
+#include <cublas_v2.h>
+#include <cuda_runtime_api.h>
+#include <cudnn_graph.h>
+
+#include <atomic>
+#include <memory>
+#include <string_view>
+#include <type_traits>
+
+#include "gpu/fault.h"
+
+namespace infer::cuda {
+
+using gpu::Fault;
+using gpu::fault;
+using gpu::mebibytes;
+
+/// Each throws unless the status is success. `action` completes "cannot ...".
+void check(cudaError_t status, std::string_view action);
+void check(cudnnStatus_t status, std::string_view action);
+void check(cublasStatus_t status, std::string_view action);
+
+/// Set once a GPU has stopped answering. Freeing anything would then wait for it for ever, and it
+/// might yet write to the memory, so from then on handles are left to the end of the process.
+inline std::atomic<bool> is_hung = false;
+
+template <auto destroy>
+struct Destroy {
+  void operator()(auto* handle) const {
+    if (!is_hung) destroy(handle);
+  }
+};
+
+template <typename Handle, auto destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
+
+/// Calls one of the functions that return a new handle through their first argument.
+template <typename Owner, typename Create, typename... Args>
+Owner create(std::string_view action, Create function, Args... args) {
+  typename Owner::pointer handle = nullptr;
+  check(function(&handle, args...), action);
+  return Owner(handle);
+}
+
+}  // namespace infer::cuda

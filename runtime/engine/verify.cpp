@@ -1,0 +1,69 @@
+#include "engine/verify.h"
+
+#include <cmath>
+#include <random>
+
+#include "gpu/fault.h"
+
+namespace infer {
+namespace {
+
+using Arrays = std::vector<std::vector<float>>;
+
+/// Far above rounding, and far below what a wrong weight or offset does.
+double tolerance_of(Precision precision) { return precision == Precision::fp32 ? 1e-3 : 5e-2; }
+
+/// From 0 to 1, which lies within every usual range of pixels.
+Arrays test_inputs(const CompiledPlan& plan) {
+  std::minstd_rand random;
+  std::uniform_real_distribution<float> uniform;
+  Arrays inputs;
+  for (const TensorType& type : plan.inputs) {
+    for (float& value : inputs.emplace_back(type.count())) value = uniform(random);
+  }
+  return inputs;
+}
+
+Arrays run(const CompiledPlan& plan, const Arrays& inputs) {
+  std::vector<const void*> input_data;
+  for (const auto& input : inputs) input_data.push_back(input.data());
+  Arrays outputs;
+  std::vector<void*> output_data;
+  for (const TensorType& type : plan.outputs) {
+    output_data.push_back(outputs.emplace_back(type.count()).data());
+  }
+  plan.program->make_executor()->run({input_data, output_data}, {});
+  return outputs;
+}
+
+}  // namespace
+
+double verify(const CompiledPlan& on_gpu, const CompiledPlan& on_cpu, Precision precision) {
+  const Arrays inputs = test_inputs(on_gpu);
+  const Arrays actual = run(on_gpu, inputs);
+  const Arrays expected = run(on_cpu, inputs);
+  double worst = 0;
+  for (std::size_t output = 0; output < expected.size(); ++output) {
+    double scale = 1e-3;  // An output of nothing but rounding errors has no scale of its own.
+    for (const float value : expected[output]) {
+      if (std::isfinite(value)) scale = std::max<double>(scale, std::abs(value));
+    }
+    for (std::size_t i = 0; i < expected[output].size(); ++i) {
+      const float got = actual[output][i];
+      const float wanted = expected[output][i];
+      if (!std::isfinite(wanted) && !std::isfinite(got)) continue;
+      const double error = std::abs(got - wanted) / scale;
+      if (!(error <= tolerance_of(precision))) {
+        gpu::fault(
+            gpu::Fault::Kind::lasting,
+            "the GPU gave a wrong result on a test input: element {} of output {} is {}, and "
+            "{} on the CPU",
+            i, output, got, wanted);
+      }
+      worst = std::max(worst, error);
+    }
+  }
+  return worst;
+}
+
+}  // namespace infer

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/compiler.h"
+#include "infer/model.h"
+
+namespace infer {
+
+/// Runs both plans on one seeded input, and throws a lasting gpu::Fault unless they agree as well
+/// as the precision lets them. Returns the largest difference, as a share of the largest output.
+double verify(const CompiledPlan& on_gpu, const CompiledPlan& on_cpu, Precision precision);
+
+}  // namespace infer

@@ -1,0 +1,29 @@
+// Finding and loading NVIDIA's libraries and our module. A broken one may abort or hang the
+// process that loads it, so the probe does all of this first.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "base/library.h"
+#include "gpu/module.h"
+
+namespace infer::gpu {
+
+inline constexpr auto driver_library = "libcuda.so.1";
+
+enum class Library { runtime, cublas_lt, cublas, cudnn };
+
+/// Where the module and the probe are. Throws a lasting fault if this build has none.
+std::filesystem::path module_folder();
+
+/// The folders in which libraries may lie below those of Options::cuda_path.
+std::vector<std::filesystem::path> search_folders(const Options& options);
+
+/// Looks in search_folders(), then where the system's loader does, then where the build found it.
+SharedLibrary load_library(Library library, const Options& options);
+
+/// Loads the libraries too.
+const Module& load_module(const Options& options);
+
+}  // namespace infer::gpu

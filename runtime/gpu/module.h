@@ -1,0 +1,33 @@
+// The CUDA module as the core sees it. The core links no CUDA library, and loads it at run time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "backend/backend.h"
+#include "infer/model.h"
+
+namespace infer::gpu {
+
+/// A GPU that is only described.
+struct Profile {
+  std::string json;  ///< As cuDNN reads it, and checked.
+  std::string name;  ///< What tells it from other profiles in the cache.
+  std::size_t memory_bytes = 0;
+};
+
+/// Everything here throws Fault.
+struct Module {
+  /// C++ types cross this boundary, so it must be the core's own version.
+  const char* version;
+  /// Creates the library handles on that GPU, or on the one with the most free memory.
+  std::unique_ptr<Backend> (*open)(const Options& options, std::optional<int> ordinal);
+  /// A back end whose programs can describe their plans, but not run.
+  std::unique_ptr<Backend> (*open_profile)(const Options& options, const Profile& profile);
+};
+
+/// The name under which the module exports its `Module`.
+inline constexpr auto module_symbol = "infer_cuda_module";
+
+}  // namespace infer::gpu

@@ -1,0 +1,187 @@
+#include "gpu/probe.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <sstream>
+
+#include "base/process.h"
+#include "base/storage.h"
+#include "gpu/cache.h"
+#include "gpu/libraries.h"
+#include "gpu/probe_protocol.h"
+
+namespace infer::gpu {
+namespace {
+
+namespace fs = std::filesystem;
+using Kind = Fault::Kind;
+
+struct Link {
+  const char* name;
+  const char* cure;
+};
+
+constexpr std::array links{
+    Link{"driver",
+         "Install a current NVIDIA driver (580 or newer for CUDA 13, 525 for CUDA 12), and restart "
+         "the machine if it was just updated. In a container, pass the GPU in with --gpus all."},
+    Link{"devices",
+         "Check that nvidia-smi lists a GPU of sm_75 or newer, and that CUDA_VISIBLE_DEVICES does "
+         "not hide it."},
+    Link{"memory", "Restart the machine, or reinstall the NVIDIA driver."},
+    Link{"CUDA", "Install the CUDA runtime, or name its folder with --cuda-path."},
+    Link{"cuBLAS", "Install cuBLAS afresh, or name its folder with --cuda-path."},
+    Link{
+        "cuDNN",
+        "Install one whole cuDNN 9 for this version of CUDA and remove any other copy, or name its "
+        "folder with --cuda-path."},
+    Link{"module", "Build or install infer again, with the CUDA Toolkit and cuDNN 9 at hand."},
+    Link{"handles", "Make sure that the driver, cuBLAS and cuDNN are all for one version of CUDA."},
+    Link{"convolution",
+         "Install cuDNN afresh. If other programs fail on this GPU too, restart the machine."}};
+
+constexpr auto cure_for_pressure =
+    "Stop the processes that hold the GPU, or make them take less of it. A model that is loaded "
+    "returns to the GPU by itself.";
+
+class Transcript {
+ public:
+  Transcript() {
+    for (const Link& link : links) report_.checks.push_back({link.name});
+  }
+
+  /// Returns whether the child came to a verdict.
+  bool read(const std::string& output) {
+    std::istringstream lines(output);
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with(protocol::mark)) {
+        if (!line.empty())
+          last_words_ += fmt::format("{}{}", last_words_.empty() ? ": " : " ", line);
+        continue;
+      }
+      const std::size_t space = line.find(' ');
+      const std::string verb = line.substr(protocol::mark.size(), space - protocol::mark.size());
+      const std::string text = line.substr(space + 1);
+      if (verb == protocol::link) enter(text);
+      if (verb == protocol::finding) present().findings.push_back(text);
+      if (verb == protocol::file) report_.files.emplace_back(text);
+      if (verb == protocol::lasting) fail({Kind::lasting, text});
+      if (verb == protocol::passing) fail({Kind::passing, text});
+      if (verb == protocol::sound || report_.fault) return true;
+    }
+    return false;
+  }
+
+  void enter(std::string_view name) {
+    const auto* link = std::ranges::find(links, name, &Link::name);
+    if (link != links.end()) present_ = link - links.begin();
+    present().result = Check::Result::ok;
+    last_words_.clear();
+  }
+
+  void fail(const Fault& fault) {
+    present().result = Check::Result::failed;
+    present().findings.emplace_back(fault.what());
+    present().cure = fault.may_pass() ? cure_for_pressure : links.at(present_).cure;
+    report_.fault = fault;
+  }
+
+  /// For a child that came to no verdict.
+  void fail(std::string_view how) {
+    fail({Kind::lasting,
+          fmt::format("the check of {} {}{:.300}", present().name, how, last_words_)});
+  }
+
+  ProbeReport report() && { return std::move(report_); }
+
+ private:
+  Check& present() { return report_.checks[present_]; }
+
+  ProbeReport report_;
+  std::size_t present_ = 0;
+  std::string last_words_;
+};
+
+void require_driver(Depth depth) {
+  if (depth == Depth::device && !SharedLibrary::is_installed(driver_library)) {
+    fault(Kind::absent, "no NVIDIA driver is installed ({} was not found)", driver_library);
+  }
+}
+
+std::string gpu_argument(Depth depth, std::optional<int> ordinal) {
+  return depth == Depth::libraries ? "none" : ordinal ? std::to_string(*ordinal) : "any";
+}
+
+/// What decides which libraries the child loads and which GPUs it sees.
+std::string key_for(const Options& options, Depth depth, std::optional<int> ordinal) {
+  std::string setting = module_folder().string();
+  for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT", "CUDA_VISIBLE_DEVICES"}) {
+    setting.append("\n").append(environment(name));
+  }
+  for (const fs::path& folder : search_folders(options)) setting.append("\n").append(folder);
+  return fmt::format("probe of GPU {} in setting {}", gpu_argument(depth, ordinal),
+                     digest(setting));
+}
+
+/// A digest of the files' stamps, then the files. A library that is added to a searched folder
+/// changes that folder's stamp.
+std::string record_of(const std::vector<fs::path>& files) {
+  std::string stamps;
+  std::string names;
+  for (const fs::path& file : files) {
+    stamps.append(file_stamp(file)).append("\n");
+    names.append("\n").append(file);
+  }
+  return fmt::format("sound {}{}", digest(stamps), names);
+}
+
+bool still_stands(const std::string& record) {
+  std::istringstream lines(record.substr(record.find('\n') + 1));
+  std::vector<fs::path> files;
+  for (std::string line; std::getline(lines, line);) files.emplace_back(line);
+  return record == record_of(files);
+}
+
+}  // namespace
+
+ProbeReport probe(const Options& options, Depth depth, std::optional<int> ordinal) {
+  Transcript transcript;
+  const auto fault = fault_from([&] {
+    require_driver(depth);
+    const auto patience = options.gpu_timeout;
+    std::vector<std::string> command{module_folder() / "infer-probe", gpu_argument(depth, ordinal),
+                                     std::to_string(patience.count())};
+    command.insert(command.end(), options.cuda_path.begin(), options.cuda_path.end());
+    const ChildResult child = run_child(std::move(command), patience);
+    if (!transcript.read(child.output)) {
+      transcript.fail(child.timed_out     ? fmt::format("hung for {} ms", patience.count())
+                      : child.signal != 0 ? fmt::format("crashed ({})", strsignal(child.signal))
+                                          : "ended early");
+    }
+  });
+  if (fault) {
+    transcript.enter(fault->kind() == Kind::absent ? "driver" : "module");
+    transcript.fail(*fault);
+  }
+  return std::move(transcript).report();
+}
+
+void require_sound_stack(const Options& options, Depth depth, std::optional<int> ordinal) {
+  require_driver(depth);
+  Cache cache(options);
+  const std::string key = key_for(options, depth, ordinal);
+  if (const auto record = cache.find(key); record && still_stands(*record)) return;
+
+  ProbeReport report = probe(options, depth, ordinal);
+  if (report.fault) throw Fault(*report.fault);
+  if (options.log) options.log(LogLevel::debug, "the GPU's libraries passed their check");
+  std::vector<fs::path> files = search_folders(options);
+  std::istringstream loader_path(environment("LD_LIBRARY_PATH"));
+  for (std::string folder; std::getline(loader_path, folder, ':');) files.emplace_back(folder);
+  files.emplace_back("/etc/ld.so.cache");
+  files.insert(files.end(), report.files.begin(), report.files.end());
+  cache.store(key, record_of(files));
+}
+
+}  // namespace infer::gpu

@@ -1,0 +1,31 @@
+// Trying the GPU stack in a child process, where an abort or a hang does no harm.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "gpu/fault.h"
+#include "infer/doctor.h"
+
+namespace infer::gpu {
+
+/// How far the probe goes.
+enum class Depth {
+  libraries,  ///< Only what planning for a device profile needs.
+  device,
+};
+
+struct ProbeReport {
+  std::vector<Check> checks;  ///< One for each link, in order.
+  std::optional<Fault> fault{};
+  std::vector<std::filesystem::path> files{};  ///< All that the child loaded.
+};
+
+/// On a host without a driver, it starts no process and loads nothing.
+ProbeReport probe(const Options& options, Depth depth, std::optional<int> ordinal);
+
+/// Throws the probe's fault. A success is kept in the cache, and stands until a file that the child
+/// loaded changes, or anything that decides which files those are.
+void require_sound_stack(const Options& options, Depth depth, std::optional<int> ordinal);
+
+}  // namespace infer::gpu

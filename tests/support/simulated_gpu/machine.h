@@ -1,0 +1,141 @@
+// A GPU that computes on the host. Preloaded, it stands in for the driver, NVML, the CUDA runtime,
+// cuBLAS and the running half of cuDNN, so the module under test is the one that ships. Real cuDNN
+// still does the planning. Work runs only when it is waited for, and misuse aborts.
+//
+// SIMULATED_GPU holds settings, as words of the form NAME=VALUE:
+//
+//   free=6144:512     a GPU for each number, with that many MiB free
+//   driver=12020      the CUDA version that the driver supports
+//   architecture=61
+//   engines=0         cuDNN's heuristics return nothing
+//   error=1           cuDNN adds this to every result
+//   cublas_cost=1     microseconds; a convolution takes 10 to 20
+//   FUNCTION=WHAT@N   the Nth call fails. "@N+" is from then on, and without "@" all fail. WHAT is
+//   a
+//                     status, abort, hang or kill. FUNCTION may be "allocation", for any that does.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#define SIMULATED extern "C" __attribute__((visibility("default")))
+
+namespace infer::test::simulated {
+
+using Work = std::function<void()>;
+
+struct Stream {
+  int gpu = 0;
+  std::vector<Work> pending{};
+  std::optional<std::vector<Work>> captured{};
+};
+
+class __attribute__((visibility("default"))) Machine {
+ public:
+  static Machine& get();
+
+  // For the tests.
+
+  /// Replaces the settings, and forgets the calls so far and a dead context.
+  void configure(const std::string& settings);
+  [[nodiscard]] int calls(const std::string& function);
+  [[nodiscard]] std::size_t bytes_in_use();
+  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
+  /// Allocations, handles, streams, events, graphs and descriptors.
+  [[nodiscard]] std::size_t live_objects();
+
+  // For the libraries, which hold `mutex`.
+
+  /// Counts a call, and returns the status that the settings give it. An allocating function
+  /// passes its status for being out of memory.
+  int enter(const char* function, int out_of_memory = 0);
+  [[nodiscard]] double setting(const std::string& name, double fallback) const;
+  [[nodiscard]] std::vector<std::size_t> free_bytes() const;
+
+  enum class Place { object, device, pinned };
+  void add(const void* address, Place place = Place::object, std::size_t bytes = 0);
+  void remove(const void* address);
+  [[nodiscard]] bool holds(Place place, const void* address, std::size_t bytes) const;
+
+  void submit(Stream& stream, Work work);
+  /// Arithmetic. It is skipped while the arena holds no input, which makes tuning quick.
+  void compute(Stream& stream, double microseconds, Work work);
+  static void drain(Stream& stream);
+
+  /// The calling thread's, or -1.
+  static int& current_gpu();
+
+  std::recursive_mutex mutex;
+  std::vector<Stream*> streams;
+  double clock_microseconds = 0;
+  bool has_input = true;
+  int fatal_status = 0;
+
+ private:
+  struct Region {
+    Place place;
+    std::size_t bytes;
+    int gpu;
+  };
+
+  Machine();
+  bool strikes(const std::string& name);
+
+  std::map<std::string, std::string> settings_;
+  std::map<std::string, int> calls_;
+  std::map<const void*, Region> live_;
+  std::size_t peak_bytes_ = 0;
+};
+
+/// Aborts unless the caller has kept a rule of the real libraries.
+void require(bool condition, std::string_view rule);
+
+/// What tensor cores make of a float.
+float to_tf32(float value);
+
+/// Runs `body(machine)` under the lock, unless the settings fail the call.
+template <typename Status, typename Body>
+Status call(const char* function, const Body& body, int out_of_memory = 0) {
+  Machine& machine = Machine::get();
+  const std::scoped_lock lock(machine.mutex);
+  if (const int status = machine.enter(function, out_of_memory)) return static_cast<Status>(status);
+  if constexpr (std::is_void_v<decltype(body(machine))>) {
+    body(machine);
+    return Status{};
+  } else {
+    return body(machine);
+  }
+}
+
+/// A handle is a pointer to our own object.
+template <typename Handle, typename Object>
+Handle make_handle(Machine& machine, Object object) {
+  require(Machine::current_gpu() >= 0, "a GPU must be selected before anything is created");
+  auto* address = new Object(std::move(object));
+  machine.add(address);
+  return reinterpret_cast<Handle>(address);
+}
+
+template <typename Object>
+Object& object_of(void* handle) {
+  require(Machine::get().holds(Machine::Place::object, handle, 0), "the handle must be alive");
+  return *static_cast<Object*>(handle);
+}
+
+template <typename Object>
+void destroy(void* handle) {
+  Machine& machine = Machine::get();
+  const std::scoped_lock lock(machine.mutex);
+  require(Machine::current_gpu() >= 0, "a GPU must be selected while anything is destroyed");
+  Object* object = &object_of<Object>(handle);
+  machine.remove(handle);
+  delete object;
+}
+
+}  // namespace infer::test::simulated

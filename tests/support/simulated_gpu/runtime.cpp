@@ -1,0 +1,240 @@
+// The CUDA runtime. A kernel runs its body for every thread of its grid.
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <typeinfo>
+
+#include "cuda/kernels/kernel.h"
+#include "support/simulated_gpu/machine.h"
+
+using namespace infer::test::simulated;
+using Place = Machine::Place;
+
+namespace {
+
+struct Event {
+  Stream* stream = nullptr;
+  std::shared_ptr<double> microseconds{};
+  bool is_timed = false;
+};
+
+using Graph = std::vector<Work>;
+
+/// Takes the kernel's argument, and the threads in its grid.
+using Launch = Work (*)(const void* body, std::size_t threads);
+
+std::string demangled(const char* name) {
+  char* text = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
+  std::string result = text != nullptr ? text : "";
+  std::free(text);
+  return result;
+}
+
+/// Backwards, since no kernel may count on an order.
+template <typename Body>
+Work launch_of(const void* argument, std::size_t threads) {
+  const Body& body = *static_cast<const Body*>(argument);
+  require(body.threads > 0 && threads >= std::size_t(body.threads), "the grid must cover the work");
+  return [body] {
+    for (int thread = body.threads - 1; thread >= 0; --thread) body(thread);
+  };
+}
+
+template <typename... Bodies>
+Launch find_launch(const std::string& kernel, const std::variant<Bodies...>* /*all*/) {
+  for (const auto& [type, launch] : {std::pair(&typeid(Bodies), &launch_of<Bodies>)...}) {
+    if (kernel.find("run<" + demangled(type->name())) != std::string::npos) return launch;
+  }
+  return nullptr;
+}
+
+std::map<const void*, Launch>& kernels() {
+  static std::map<const void*, Launch> by_host_function;
+  return by_host_function;
+}
+
+Stream& stream_of(cudaStream_t stream) { return object_of<Stream>(stream); }
+
+template <typename Body>
+cudaError_t allocating(const char* function, const Body& body) {
+  return call<cudaError_t>(function, body, cudaErrorMemoryAllocation);
+}
+
+void allocate(Machine& machine, void** address, std::size_t bytes, Place place) {
+  require(Machine::current_gpu() >= 0, "a GPU must be selected before memory is allocated");
+  require(posix_memalign(address, 256, bytes) == 0, "the host must have the memory");
+  machine.add(*address, place, bytes);
+}
+
+cudaError_t release(void* address) {
+  Machine& machine = Machine::get();
+  const std::scoped_lock lock(machine.mutex);
+  require(Machine::current_gpu() >= 0, "a GPU must be selected while memory is freed");
+  for (Stream* stream : machine.streams) Machine::drain(*stream);
+  machine.remove(address);
+  std::free(address);
+  return cudaSuccess;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier)
+
+// nvcc's start-up code calls this for each kernel, with more arguments than matter here.
+SIMULATED void __cudaRegisterFunction(void** /*module*/, const char* function, char* name) {
+  kernels()[function] = find_launch(demangled(name), static_cast<infer::cuda::Kernel*>(nullptr));
+}
+
+SIMULATED cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block,
+                                       void** arguments, std::size_t /*shared_bytes*/,
+                                       cudaStream_t stream) {
+  return call<cudaError_t>(__func__, [&](Machine& machine) {
+    const Launch launch = kernels()[function];
+    require(launch != nullptr && block.x % 32 == 0, "a known kernel must run in whole warps");
+    machine.compute(stream_of(stream), 1, launch(arguments[0], std::size_t{grid.x} * block.x));
+  });
+}
+
+SIMULATED cudaError_t cudaGetLastError() { return cudaSuccess; }
+
+SIMULATED cudaError_t cudaSetDevice(int gpu) {
+  Machine::current_gpu() = gpu;
+  return call<cudaError_t>(__func__, [](Machine&) {});
+}
+
+SIMULATED cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* /*total*/) {
+  return call<cudaError_t>(
+      __func__, [&](Machine& machine) { *free = machine.free_bytes().at(Machine::current_gpu()); });
+}
+
+SIMULATED cudaError_t cudaMalloc(void** address, std::size_t bytes) {
+  return allocating(__func__, [&](Machine& machine) {
+    if (bytes > machine.free_bytes().at(Machine::current_gpu())) return cudaErrorMemoryAllocation;
+    allocate(machine, address, bytes, Place::device);
+    return cudaSuccess;
+  });
+}
+
+SIMULATED cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned /*flags*/) {
+  return allocating(__func__,
+                    [&](Machine& machine) { allocate(machine, address, bytes, Place::pinned); });
+}
+
+SIMULATED cudaError_t cudaFree(void* address) { return release(address); }
+SIMULATED cudaError_t cudaFreeHost(void* address) { return release(address); }
+
+SIMULATED cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t stream) {
+  return call<cudaError_t>(__func__, [&](Machine& machine) {
+    require(machine.holds(Place::device, to, bytes), "a memset must stay in device memory");
+    machine.submit(stream_of(stream), [=, &machine] {
+      std::memset(to, value, bytes);
+      machine.has_input = false;
+    });
+  });
+}
+
+SIMULATED cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes,
+                                      cudaMemcpyKind kind, cudaStream_t stream) {
+  return call<cudaError_t>(__func__, [&](Machine& machine) {
+    const bool up = kind == cudaMemcpyHostToDevice;
+    require(machine.holds(Place::device, up ? to : from, bytes), "a copy must stay in bounds");
+    const bool is_pinned = machine.holds(Place::pinned, up ? from : to, bytes);
+    machine.submit(stream_of(stream), [=, &machine] {
+      std::memcpy(to, from, bytes);
+      machine.has_input = machine.has_input || is_pinned;
+    });
+    if (!is_pinned) Machine::drain(stream_of(stream));
+  });
+}
+
+SIMULATED cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  return allocating(__func__, [&](Machine& machine) {
+    *stream = make_handle<cudaStream_t>(machine, Stream{Machine::current_gpu()});
+    machine.streams.push_back(&stream_of(*stream));
+  });
+}
+
+SIMULATED cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  const std::scoped_lock lock(Machine::get().mutex);
+  std::erase(Machine::get().streams, &stream_of(stream));
+  destroy<Stream>(stream);
+  return cudaSuccess;
+}
+
+SIMULATED cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  return allocating(__func__, [&](Machine& machine) {
+    *event = make_handle<cudaEvent_t>(machine, Event{.is_timed = flags != cudaEventDisableTiming});
+  });
+}
+
+SIMULATED cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  destroy<Event>(event);
+  return cudaSuccess;
+}
+
+SIMULATED cudaError_t cudaEventRecord(cudaEvent_t handle, cudaStream_t stream) {
+  return call<cudaError_t>(__func__, [&](Machine& machine) {
+    auto& event = object_of<Event>(handle);
+    event = {&stream_of(stream), std::make_shared<double>(), event.is_timed};
+    require(!event.stream->captured, "nothing may be waited for during a capture");
+    machine.submit(*event.stream,
+                   [time = event.microseconds, &machine] { *time = machine.clock_microseconds; });
+  });
+}
+
+SIMULATED cudaError_t cudaEventQuery(cudaEvent_t event) {
+  return call<cudaError_t>(__func__,
+                           [&](Machine&) { Machine::drain(*object_of<Event>(event).stream); });
+}
+
+SIMULATED cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start,
+                                           cudaEvent_t end) {
+  return call<cudaError_t>(__func__, [&](Machine&) {
+    const auto& [first, last] = std::pair(object_of<Event>(start), object_of<Event>(end));
+    require(first.is_timed && last.is_timed, "only timing events have a time");
+    *milliseconds = static_cast<float>((*last.microseconds - *first.microseconds) / 1e3);
+  });
+}
+
+SIMULATED cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+  return call<cudaError_t>(__func__, [&](Machine&) {
+    require(!stream_of(stream).captured, "a capture must end before the next");
+    stream_of(stream).captured.emplace();
+  });
+}
+
+SIMULATED cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  const std::scoped_lock lock(Machine::get().mutex);
+  const Graph captured = std::exchange(stream_of(stream).captured, {}).value();
+  return allocating(
+      __func__, [&](Machine& machine) { *graph = make_handle<cudaGraph_t>(machine, captured); });
+}
+
+SIMULATED cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                                    unsigned long long /*flags*/) {
+  return allocating(__func__, [&](Machine& machine) {
+    *executable = make_handle<cudaGraphExec_t>(machine, object_of<Graph>(graph));
+  });
+}
+
+SIMULATED cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
+  return call<cudaError_t>(__func__, [&](Machine& machine) {
+    require(!stream_of(stream).captured, "a run must not fall into another thread's capture");
+    for (const Work& work : object_of<Graph>(graph)) machine.submit(stream_of(stream), work);
+  });
+}
+
+SIMULATED cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  destroy<Graph>(graph);
+  return cudaSuccess;
+}
+
+SIMULATED cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) {
+  destroy<Graph>(graph);
+  return cudaSuccess;
+}
+
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier)

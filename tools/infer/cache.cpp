@@ -1,0 +1,50 @@
+// infer cache list|clear
+#include <fmt/core.h>
+
+#include "arguments.h"
+#include "report.h"
+#include "terminal.h"
+
+namespace infer::cli {
+namespace {
+
+void clear(const Arguments& arguments) {
+  const std::size_t removed = clear_cache(arguments.options);
+  if (arguments.json) {
+    print_json({{"removed", removed}});
+  } else {
+    fmt::print("entries removed: {}\n", removed);
+  }
+}
+
+void list(const Arguments& arguments) {
+  const std::vector<CacheEntry> entries = list_cache(arguments.options);
+  Json json = Json::array();
+  for (const CacheEntry& entry : entries) {
+    const bool is_sound = entry.fault.empty();
+    if (arguments.json) {
+      json.push_back({{"file", entry.file.string()}});
+      json.back().update(is_sound ? Json{{"key", entry.key}, {"value", entry.value}}
+                                  : Json{{"ignored", entry.fault}});
+    } else if (is_sound) {
+      fmt::print("{}\n  {}\n", printable(entry.key),
+                 printable(entry.value.substr(0, entry.value.find('\n'))));
+    } else {
+      fmt::print("{}\n  ignored: {}\n", printable(entry.file.string()), printable(entry.fault));
+    }
+  }
+  if (arguments.json) {
+    print_json({{"entries", json}});
+  } else {
+    fmt::print("entries: {}\n", entries.size());
+  }
+}
+
+}  // namespace
+
+Status cache_command(const Arguments& arguments) {
+  (arguments.action == "clear" ? clear : list)(arguments);
+  return Status::done;
+}
+
+}  // namespace infer::cli

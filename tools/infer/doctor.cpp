@@ -1,0 +1,70 @@
+// infer doctor
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "arguments.h"
+#include "report.h"
+#include "terminal.h"
+
+namespace infer::cli {
+namespace {
+
+using Result = Check::Result;
+
+const char* name_of(Result result) {
+  switch (result) {
+    case Result::ok: return "ok";
+    case Result::warning: return "warning";
+    case Result::failed: return "failed";
+    case Result::skipped: break;
+  }
+  return "skipped";
+}
+
+void print_as_json(const std::vector<Check>& checks, const Check* broken) {
+  Json json{{"gpu_works", broken == nullptr}};
+  if (broken != nullptr) {
+    json["broken"] = {
+        {"name", broken->name}, {"reason", broken->findings.back()}, {"cure", broken->cure}};
+  }
+  for (const Check& check : checks) {
+    json["checks"].push_back(
+        {{"name", check.name}, {"result", name_of(check.result)}, {"findings", check.findings}});
+    if (!check.cure.empty()) json["checks"].back()["cure"] = check.cure;
+  }
+  print_json(json);
+}
+
+void print_as_text(const std::vector<Check>& checks, const Check* broken) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Check& check : checks) {
+    rows.push_back({name_of(check.result), check.name});
+    for (const std::string& finding : check.findings) {
+      if (rows.back().size() > 2) rows.push_back({"", ""});
+      rows.back().push_back(finding);
+    }
+    if (check.result == Result::warning) rows.push_back({"", "", check.cure});
+  }
+  print_table(rows, "<<<", false);
+  if (broken == nullptr) {
+    fmt::print("\n{}\n", styled("The GPU works.", Style::green));
+    return;
+  }
+  fmt::print("\n{} Models run on the CPU.\nCause: {}\nCure: {}\n",
+             styled(fmt::format("The first broken link is '{}'.", broken->name), Style::red),
+             printable(broken->findings.back()), broken->cure);
+}
+
+}  // namespace
+
+Status doctor_command(const Arguments& arguments) {
+  const std::vector<Check> checks = diagnose(arguments.options);
+  const auto failed = std::ranges::find(checks, Result::failed, &Check::result);
+  const Check* broken = failed != checks.end() ? &*failed : nullptr;
+  (arguments.json ? print_as_json : print_as_text)(checks, broken);
+  const bool is_demanded = arguments.options.device.starts_with("cuda");
+  return broken != nullptr && is_demanded ? Status::device_unavailable : Status::done;
+}
+
+}  // namespace infer::cli
