@@ -17,13 +17,23 @@ function(add_infer_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 
+add_library(infer_test_harness OBJECT support/harness.cpp)
+target_link_libraries(infer_test_harness PUBLIC infer_test_support)
+
+add_library(infer_test_command OBJECT support/command.cpp)
+target_link_libraries(infer_test_command PUBLIC infer_test_support)
+target_compile_definitions(infer_test_command
+                           PRIVATE INFER_COMMAND_FOLDER="$<TARGET_FILE_DIR:infer_command>")
+add_dependencies(infer_test_command infer_command)
+
 find_path(INFER_ONNX_TEST_DATA node/test_relu/model.onnx PATHS /usr/share/libonnx-testdata/data
           DOC "ONNX's backend test data" REQUIRED)
 add_infer_test(engine_tests
   base/threads_test.cpp cpu/kernels_test.cpp cpu/steps_test.cpp engine/session_test.cpp
   graph/tensor_test.cpp
   onnx/import_test.cpp ops/conformance_test.cpp ops/values_test.cpp passes/passes_test.cpp
-  plan/arena_test.cpp support/allocations.cpp support/harness.cpp support/random_graph.cpp)
+  plan/arena_test.cpp support/allocations.cpp gpu/cache_test.cpp support/random_graph.cpp)
+target_link_libraries(engine_tests PRIVATE infer_test_harness)
 target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}")
 if(INFER_SANITIZERS)
   target_compile_definitions(engine_tests PRIVATE INFER_SANITIZED)
@@ -36,13 +46,9 @@ add_infer_test(picture_tests image/decode_test.cpp image/preprocess_test.cpp con
                engine/classifier_test.cpp)
 target_link_libraries(picture_tests PRIVATE infer_test_pictures dependency::zlib)
 
-add_infer_test(command_tests command/command_test.cpp command/ordered_map_test.cpp
-               support/command.cpp)
-target_link_libraries(command_tests PRIVATE infer_test_pictures)
+add_infer_test(command_tests command/command_test.cpp command/ordered_map_test.cpp)
+target_link_libraries(command_tests PRIVATE infer_test_command infer_test_pictures)
 target_include_directories(command_tests PRIVATE ${PROJECT_SOURCE_DIR}/tools/infer)
-target_compile_definitions(command_tests
-                           PRIVATE INFER_COMMAND_FOLDER="$<TARGET_FILE_DIR:infer_command>")
-add_dependencies(command_tests infer_command)
 
 if(INFER_SHARED_DATA)
   target_sources(command_tests PRIVATE command/shared_data_test.cpp)

@@ -14,16 +14,17 @@ std::string identity_of(const Device& device) {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(const Options& options, std::optional<int> ordinal)
+  CudaBackend(const Options& options, const gpu::Cache& cache, std::optional<int> ordinal)
       : options_(options),
         device_(std::make_unique<Device>(ordinal, options.gpu_timeout)),
         heap_(device_.get(), options.gpu_memory_limit),
-        selector_(device_.get(), device_->queue().cudnn, identity_of(*device_), options) {}
+        selector_(device_.get(), device_->queue().cudnn, identity_of(*device_), options.precision,
+                  cache) {}
 
-  CudaBackend(const Options& options, const gpu::Profile& profile)
+  CudaBackend(const Options& options, const gpu::Cache& cache, const gpu::Profile& profile)
       : options_(options),
         heap_(nullptr, std::min(options.gpu_memory_limit, profile.memory_bytes)),
-        selector_(nullptr, describe_device(profile.json), profile.name, options) {}
+        selector_(nullptr, describe_device(profile.json), profile.name, options.precision, cache) {}
 
   [[nodiscard]] std::string device() const override {
     return device_ ? fmt::format("cuda:{}", device_->gpu().ordinal) : "cuda";
@@ -46,8 +47,8 @@ class CudaBackend final : public Backend {
 };
 
 template <typename Which>
-std::unique_ptr<Backend> open(const Options& options, Which which) {
-  return std::make_unique<CudaBackend>(options, which);
+std::unique_ptr<Backend> open(const Options& options, const gpu::Cache& cache, Which which) {
+  return std::make_unique<CudaBackend>(options, cache, which);
 }
 
 }  // namespace

@@ -120,7 +120,7 @@ Graph trial_network() {
     for (float& value : tensor.mutable_values<float>()) value = std::sin(phase += 1) / 8;
     return graph.add_constant("weights", tensor);
   };
-  ValueId last = graph.add_value("input");
+  ValueId last = graph.add_value("input", TensorType{DataType::float32, {1, 16, 16, 16}});
   graph.inputs = {last};
   const auto add = [&](const char* op, std::vector<ValueId> inputs) {
     inputs.insert(inputs.begin(), last);
@@ -134,28 +134,39 @@ Graph trial_network() {
   return graph;
 }
 
+/// No file can lie below /dev/null, so cuDNN's heuristics are tried too.
+gpu::Cache no_cache() { return gpu::Cache({.cache_dir = "/dev/null"}); }
+
 void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
   say(protocol::link, "handles");
-  const std::shared_ptr<Backend> backend = module.open(options, ordinal);
+  const std::shared_ptr<Backend> backend = module.open(options, no_cache(), ordinal);
   say(protocol::finding, fmt::format("cuDNN and cuBLAS start on {}", backend->device()));
 
   say(protocol::link, "convolution");
   const Graph graph = trial_network();
-  const std::vector<TensorType> inputs{{DataType::float32, {1, 16, 16, 16}}};
+  const std::vector<TensorType> inputs{graph.type(graph.inputs[0])};
   const double error = verify(*compile(graph, backend, inputs),
                               *compile(graph, open_cpu(options), inputs), options.precision);
+  for (const auto& file : loaded_libraries()) {
+    if (file.filename().string().starts_with("libcudnn_")) say(protocol::finding, file);
+  }
   say(protocol::finding, fmt::format("within {:.1e} of the CPU", error));
+}
+
+void try_profile(const gpu::Module& module, const Options& options, const std::string& json) {
+  say(protocol::link, "convolution");
+  const Graph graph = trial_network();
+  compile(graph, module.open_profile(options, no_cache(), {json, "trial", SIZE_MAX}),
+          {{graph.type(graph.inputs[0])}});
 }
 
 void try_all(const std::vector<std::string>& arguments) {
   const std::string& which = arguments.at(0);
-  // No file can lie below /dev/null, so nothing is cached and cuDNN's heuristics are tried too.
   const Options options{.threads = 1,
                         .gpu_timeout = std::chrono::milliseconds(std::stoll(arguments.at(1))),
-                        .cache_dir = "/dev/null",
                         .cuda_path = {arguments.begin() + 2, arguments.end()}};
-  if (which == "none") {
-    try_libraries(options);
+  if (which.starts_with('{')) {
+    try_profile(try_libraries(options), options, which);
   } else {
     const int ordinal = try_driver(which == "any" ? std::nullopt : std::optional(std::stoi(which)));
     try_gpu(try_libraries(options), options, ordinal);

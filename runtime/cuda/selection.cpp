@@ -192,13 +192,13 @@ class Selector::Search {
 };
 
 Selector::Selector(const Device* device, Target target, const std::string& identity,
-                   const Options& options)
+                   Precision precision, gpu::Cache cache)
     : device_(device),
       target_(std::move(target)),
-      precision_(options.precision),
+      precision_(precision),
       stack_(fmt::format("{}, cuDNN {}, cuBLASLt {}, deterministic", identity, cudnnGetVersion(),
                          cublasLtGetVersion())),
-      cache_(options) {}
+      cache_(std::move(cache)) {}
 
 Method Selector::choose(const Convolution& work, const ConvolutionData& data,
                         std::size_t workspace_limit, Workspace& workspace) {

@@ -27,8 +27,8 @@ class Selector {
 
   /// Without a `device`, nothing is timed and the first candidate wins. `identity` names the GPU
   /// and its driver in the cache's keys.
-  Selector(const Device* device, Target target, const std::string& identity,
-           const Options& options);
+  Selector(const Device* device, Target target, const std::string& identity, Precision precision,
+           gpu::Cache cache);
 
   /// Timing overwrites the output, and grows `workspace` within the limit.
   Method choose(const Convolution& work, const ConvolutionData& data, std::size_t workspace_limit,

@@ -57,7 +57,11 @@ void check(cudaError_t status, std::string_view action) {
 
 void check(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
-  fault(kind_of(status), "cannot {}: {}", action, cudnnGetErrorString(status));
+  std::array<char, 300> detail{};
+  cudnnGetLastErrorString(detail.data(), detail.size());
+  std::ranges::replace(detail, '\n', '\0');
+  fault(kind_of(status), "cannot {}: {}{}{}", action, cudnnGetErrorString(status),
+        detail[0] != '\0' ? ": " : "", detail.data());
 }
 
 void check(cublasStatus_t status, std::string_view action) {

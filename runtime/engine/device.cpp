@@ -44,15 +44,17 @@ std::shared_ptr<Backend> open_cpu(const Options& options) {
 
 std::shared_ptr<Backend> open_gpu(const Options& options) {
   const std::optional<int> ordinal = DeviceChoice::parse(options.device).ordinal;
-  gpu::require_sound_stack(options, gpu::Depth::device, ordinal);
-  return gpu::load_module(options).open(options, ordinal);
+  gpu::Cache cache(options);
+  gpu::require_sound_stack(options, cache, ordinal);
+  return gpu::load_module(options).open(options, cache, ordinal);
 }
 
 std::shared_ptr<Backend> open_gpu_profile(const Options& options,
                                           const std::filesystem::path& path) {
   const gpu::Profile profile = gpu::read_profile(path);
-  gpu::require_sound_stack(options, gpu::Depth::libraries, std::nullopt);
-  return gpu::load_module(options).open_profile(options, profile);
+  gpu::Cache cache(options);
+  gpu::require_sound_stack(options, cache, profile);
+  return gpu::load_module(options).open_profile(options, cache, profile);
 }
 
 }  // namespace infer

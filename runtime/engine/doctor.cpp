@@ -41,7 +41,7 @@ Check check_cache(const gpu::Cache& cache) {
 std::vector<Check> diagnose(const Options& options) {
   return guarded([&] {
     const auto ordinal = DeviceChoice::parse(options.device).ordinal;
-    std::vector<Check> checks = gpu::probe(resolved(options), gpu::Depth::device, ordinal).checks;
+    std::vector<Check> checks = gpu::probe(resolved(options), ordinal).checks;
     checks.insert(checks.begin(), check_cpu());
     checks.push_back(check_cache(gpu::Cache(options)));
     return checks;

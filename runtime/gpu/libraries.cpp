@@ -42,6 +42,7 @@ std::vector<fs::path> search_folders(const Options& options) {
   std::vector<fs::path> folders;
   std::error_code ignored;
   for (const fs::path& given : options.cuda_path) {
+    if (given.empty()) continue;
     const fs::path root = fs::absolute(given, ignored);
     const fs::path packages = fs::exists(root / "nvidia", ignored) ? root / "nvidia" : root;
     folders.insert(folders.end(), {root, root / "lib", root / "lib64"});

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "backend/backend.h"
+#include "gpu/cache.h"
 #include "infer/model.h"
 
 namespace infer::gpu {
@@ -22,9 +23,11 @@ struct Module {
   /// C++ types cross this boundary, so it must be the core's own version.
   const char* version;
   /// Creates the library handles on that GPU, or on the one with the most free memory.
-  std::unique_ptr<Backend> (*open)(const Options& options, std::optional<int> ordinal);
+  std::unique_ptr<Backend> (*open)(const Options& options, const Cache& cache,
+                                   std::optional<int> ordinal);
   /// A back end whose programs can describe their plans, but not run.
-  std::unique_ptr<Backend> (*open_profile)(const Options& options, const Profile& profile);
+  std::unique_ptr<Backend> (*open_profile)(const Options& options, const Cache& cache,
+                                           const Profile& profile);
 };
 
 /// The name under which the module exports its `Module`.

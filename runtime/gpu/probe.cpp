@@ -7,7 +7,6 @@
 
 #include "base/process.h"
 #include "base/storage.h"
-#include "gpu/cache.h"
 #include "gpu/libraries.h"
 #include "gpu/probe_protocol.h"
 
@@ -103,25 +102,26 @@ class Transcript {
   std::string last_words_;
 };
 
-void require_driver(Depth depth) {
-  if (depth == Depth::device && !SharedLibrary::is_installed(driver_library)) {
+void require_driver(const Subject& subject) {
+  if (!std::holds_alternative<Profile>(subject) && !SharedLibrary::is_installed(driver_library)) {
     fault(Kind::absent, "no NVIDIA driver is installed ({} was not found)", driver_library);
   }
 }
 
-std::string gpu_argument(Depth depth, std::optional<int> ordinal) {
-  return depth == Depth::libraries ? "none" : ordinal ? std::to_string(*ordinal) : "any";
+std::string gpu_argument(const Subject& subject) {
+  if (const auto* profile = std::get_if<Profile>(&subject)) return profile->json;
+  const auto ordinal = std::get<std::optional<int>>(subject);
+  return ordinal ? std::to_string(*ordinal) : "any";
 }
 
 /// What decides which libraries the child loads and which GPUs it sees.
-std::string key_for(const Options& options, Depth depth, std::optional<int> ordinal) {
-  std::string setting = module_folder().string();
+std::string key_for(const Options& options, const Subject& subject) {
+  std::string setting = fmt::format("{}\n{}", module_folder().string(), gpu_argument(subject));
   for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT", "CUDA_VISIBLE_DEVICES"}) {
     setting.append("\n").append(environment(name));
   }
   for (const fs::path& folder : search_folders(options)) setting.append("\n").append(folder);
-  return fmt::format("probe of GPU {} in setting {}", gpu_argument(depth, ordinal),
-                     digest(setting));
+  return fmt::format("probe in setting {}", digest(setting));
 }
 
 /// A digest of the files' stamps, then the files. A library that is added to a searched folder
@@ -145,12 +145,12 @@ bool still_stands(const std::string& record) {
 
 }  // namespace
 
-ProbeReport probe(const Options& options, Depth depth, std::optional<int> ordinal) {
+ProbeReport probe(const Options& options, const Subject& subject) {
   Transcript transcript;
   const auto fault = fault_from([&] {
-    require_driver(depth);
+    require_driver(subject);
     const auto patience = options.gpu_timeout;
-    std::vector<std::string> command{module_folder() / "infer-probe", gpu_argument(depth, ordinal),
+    std::vector<std::string> command{module_folder() / "infer-probe", gpu_argument(subject),
                                      std::to_string(patience.count())};
     command.insert(command.end(), options.cuda_path.begin(), options.cuda_path.end());
     const ChildResult child = run_child(std::move(command), patience);
@@ -167,13 +167,12 @@ ProbeReport probe(const Options& options, Depth depth, std::optional<int> ordina
   return std::move(transcript).report();
 }
 
-void require_sound_stack(const Options& options, Depth depth, std::optional<int> ordinal) {
-  require_driver(depth);
-  Cache cache(options);
-  const std::string key = key_for(options, depth, ordinal);
+void require_sound_stack(const Options& options, Cache& cache, const Subject& subject) {
+  require_driver(subject);
+  const std::string key = key_for(options, subject);
   if (const auto record = cache.find(key); record && still_stands(*record)) return;
 
-  ProbeReport report = probe(options, depth, ordinal);
+  ProbeReport report = probe(options, subject);
   if (report.fault) throw Fault(*report.fault);
   if (options.log) options.log(LogLevel::debug, "the GPU's libraries passed their check");
   std::vector<fs::path> files = search_folders(options);

@@ -2,18 +2,17 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "gpu/fault.h"
+#include "gpu/module.h"
 #include "infer/doctor.h"
 
 namespace infer::gpu {
 
-/// How far the probe goes.
-enum class Depth {
-  libraries,  ///< Only what planning for a device profile needs.
-  device,
-};
+/// What to try: the GPU that would be chosen, the one with a number, or planning for a profile.
+using Subject = std::variant<std::optional<int>, Profile>;
 
 struct ProbeReport {
   std::vector<Check> checks;  ///< One for each link, in order.
@@ -22,10 +21,10 @@ struct ProbeReport {
 };
 
 /// On a host without a driver, it starts no process and loads nothing.
-ProbeReport probe(const Options& options, Depth depth, std::optional<int> ordinal);
+ProbeReport probe(const Options& options, const Subject& subject);
 
 /// Throws the probe's fault. A success is kept in the cache, and stands until a file that the child
 /// loaded changes, or anything that decides which files those are.
-void require_sound_stack(const Options& options, Depth depth, std::optional<int> ordinal);
+void require_sound_stack(const Options& options, Cache& cache, const Subject& subject);
 
 }  // namespace infer::gpu

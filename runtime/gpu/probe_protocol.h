@@ -2,7 +2,7 @@
 //
 //   infer-probe GPU MILLISECONDS FOLDER...
 //
-// GPU is a number, "any", or "none" for the libraries alone. The rest are Options::gpu_timeout and
+// GPU is a number, "any", or a device profile in JSON. The rest are Options::gpu_timeout and
 // Options::cuda_path. The probe prints lines of "<mark><verb> <text>". It names each link before it
 // tries it, so a crash has a culprit. Lines without the mark are the libraries' own.
 #pragma once

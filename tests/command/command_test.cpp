@@ -172,7 +172,9 @@ TEST_F(Command, FlagsSetLabelsAndPreprocessing) {
 TEST_F(Command, VariablesStandInForFlags) {
   EXPECT_EQ(json_from("INFER_THREADS=3 infer bench m.onnx").at("threads"), 3);
   EXPECT_EQ(json_from("INFER_THREADS=x infer bench m.onnx --threads 2").at("threads"), 2);
-  EXPECT_EQ(json_from("INFER_DEVICE= INFER_THREADS= infer m.onnx red.png").at("device"), "cpu");
+  EXPECT_EQ(json_from("CUDA_VISIBLE_DEVICES= INFER_DEVICE= INFER_THREADS= infer m.onnx red.png")
+                .at("device"),
+            "cpu");
   EXPECT_THAT(verdicts("INFER_MAX_PIXELS=19 infer m.onnx red.png", 1),
               ElementsAre("red.png limit_exceeded"));
   const Json eigen = json_from("INFER_KERNELS=eigen infer inspect m.onnx");

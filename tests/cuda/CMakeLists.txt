@@ -20,4 +20,39 @@ file(CREATE_LINK ../lib/infer-cuda ${PROJECT_BINARY_DIR}/tests/infer-cuda SYMBOL
 add_library(hide_library MODULE ../support/hide_library.cpp)
 target_compile_options(hide_library PRIVATE -fno-sanitize=all)
 target_link_options(hide_library PRIVATE -fno-sanitize=all)
-set_target_properties(hide_library PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${simulator_folder})
+add_library(other_cudnn MODULE ../support/other_cudnn.cpp)
+set_target_properties(hide_library other_cudnn PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${simulator_folder})
+
+add_library(infer_test_zoo OBJECT ../support/zoo.cpp)
+target_link_libraries(infer_test_zoo PUBLIC infer_test_support)
+target_compile_options(infer_test_zoo PRIVATE -O2)
+target_compile_definitions(infer_test_zoo PRIVATE INFER_GRAPHS="${PROJECT_SOURCE_DIR}/models/graphs")
+
+# Real cuDNN and no simulation.
+add_infer_test(planning_tests planning_test.cpp)
+target_link_libraries(planning_tests PRIVATE infer_test_zoo)
+target_compile_definitions(planning_tests
+                           PRIVATE INFER_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
+
+# The library in this process, and the command in others, on the simulated GPU.
+add_infer_test(gpu_tests backend_test.cpp dispatch_test.cpp faults_test.cpp)
+target_link_libraries(gpu_tests PRIVATE infer_test_zoo infer_test_harness infer_test_command
+                      infer_test_pictures simulated_gpu dependency::cuda_headers)
+target_compile_definitions(gpu_tests PRIVATE SIMULATOR_FOLDER="${simulator_folder}"
+                           CUDNN_FOLDER="${INFER_CUDNN_FOLDER}"
+                           INFER_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
+foreach(program engine_tests planning_tests gpu_tests)
+  add_dependencies(${program} infer_cuda infer_probe simulated_gpu hide_library other_cudnn)
+endforeach()
+
+# The cases that every back end must pass. tools/gpu-check runs the same on a real GPU.
+file(STRINGS operator_cases.txt lines REGEX "^[^#]")
+foreach(line IN LISTS lines)
+  separate_arguments(line)
+  list(POP_FRONT line precision filter)
+  add_test(NAME SimulatedGpu.OperatorCases.${precision}
+           COMMAND engine_tests --gtest_filter=${filter})
+  set_property(TEST SimulatedGpu.OperatorCases.${precision} PROPERTY ENVIRONMENT
+               INFER_TEST_GPU=${precision} LD_PRELOAD=${simulator_folder}/libcuda.so.1
+               ASAN_OPTIONS=verify_asan_link_order=0)
+endforeach()

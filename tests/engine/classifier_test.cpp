@@ -27,7 +27,8 @@ class ClassifierTest : public testing::Test {
     const auto log = [this](LogLevel level, std::string_view text) {
       if (level == LogLevel::notice) notices.emplace_back(text);
     };
-    return Model::load(folder.write("model.onnx", builder.bytes()), {.threads = 2, .log = log});
+    return Model::load(folder.write("model.onnx", builder.bytes()),
+                       {.device = "cpu", .threads = 2, .log = log});
   }
 
   Model load_described(ModelBuilder builder) {

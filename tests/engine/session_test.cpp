@@ -31,7 +31,8 @@ ModelBuilder small_network() {
   return model;
 }
 
-Model load(const ModelBuilder& model, const Options& options = {}) {
+Model load(const ModelBuilder& model, Options options = {}) {
+  if (options.device == "auto") options.device = "cpu";
   ScratchFolder folder;
   return Model::load(folder.write("model.onnx", model.bytes()), options);
 }
@@ -167,8 +168,8 @@ TEST(Model, UsesTunedKernelsUnlessToldOtherwise) {
 
 TEST(Model, ChecksItsOptions) {
   EXPECT_EQ(load(small_network(), {.device = "cpu"}).placement().device, "cpu");
-  EXPECT_THAT([] { load(small_network(), {.device = "cuda:1"}); },
-              fails_with(ErrorCode::device_unavailable, "cuda:1"));
+  EXPECT_THAT([] { load(small_network(), {.device = "cuda:99"}); },
+              fails_with(ErrorCode::device_unavailable, "cuda:99"));
   EXPECT_THAT([] { load(small_network(), {.device = "gpu"}); },
               fails_with(ErrorCode::bad_argument, "'gpu'"));
   EXPECT_THAT([] { load(small_network(), {.threads = -1}); },

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "base/storage.h"
 #include "engine/loading.h"
 #include "onnx.pb.h"
 #include "ops/registry.h"
@@ -51,16 +52,15 @@ void check_case(const onnx::ModelProto& model, const fs::path& data,
   const auto expected = load_tensors(data, "output", network.outputs.size());
   constexpr double tolerance = 1e-5;
   EXPECT_TRUE(are_close(reference, expected, tolerance));
-  for (const NamedBackend& each : backends) {
-    EXPECT_TRUE(are_close(backend_outputs(network, *each.backend, inputs), expected, tolerance))
-        << each.name;
-  }
+  expect_outputs(network, inputs, expected, backends, tolerance);
 }
 
 TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
   const std::vector<NamedBackend> backends = all_backends();
   std::set<std::string> passed;
-  for (const auto& entry : fs::directory_iterator(fs::path(ONNX_TEST_DATA) / "node")) {
+  const std::string moved = environment("INFER_TEST_ONNX_DATA");  // As in the GPU bundle.
+  const fs::path cases = moved.empty() ? ONNX_TEST_DATA : moved;
+  for (const auto& entry : fs::directory_iterator(cases / "node")) {
     SCOPED_TRACE(entry.path().filename().string());
     onnx::ModelProto model;
     ASSERT_TRUE(model.ParseFromString(contents(entry.path() / "model.onnx")));

@@ -23,9 +23,10 @@ std::string shell_word(const std::filesystem::path& path) {
 Outcome run_shell(const std::filesystem::path& folder, const std::string& line) {
   const ScratchFolder streams;
   const std::string script = fmt::format(
-      "unset $(env | grep -o '^INFER_[A-Z_]*') NO_COLOR; PATH={}:$PATH; cd {} && ({}) </dev/null "
+      "unset $(env | grep -o '^INFER_[A-Z_]*') NO_COLOR; export INFER_DEVICE=cpu "
+      "XDG_CACHE_HOME={}; PATH={}:$PATH; cd {} && ({}) </dev/null "
       ">{} 2>{}",
-      shell_word(INFER_COMMAND_FOLDER), shell_word(folder), line,
+      shell_word(streams.path()), shell_word(INFER_COMMAND_FOLDER), shell_word(folder), line,
       shell_word(streams.path() / "out"), shell_word(streams.path() / "err"));
   const int status = std::system(script.c_str());
   const auto read = [&](const char* name) {

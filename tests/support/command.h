@@ -13,7 +13,7 @@ struct Outcome {
 };
 
 /// Runs a line of shell in `folder`, with the built `infer` first on the path, no INFER_* variables
-/// and an empty standard input.
+/// but INFER_DEVICE=cpu, a cache folder of its own and an empty standard input.
 Outcome run_shell(const std::filesystem::path& folder, const std::string& line);
 
 std::vector<std::string> lines_of(const std::string& text);

@@ -1,12 +1,17 @@
 #include "support/harness.h"
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 #include <limits>
 
+#include "base/storage.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/instruction_sets.h"
 #include "engine/compiler.h"
+#include "engine/device.h"
 #include "engine/loading.h"
+#include "gpu/fault.h"
 #include "support/scratch_folder.h"
 
 namespace infer::test {
@@ -92,6 +97,21 @@ std::vector<NamedBackend> all_backends() {
         {name + " tuned, 3 threads", cpu::make_backend(*set, Kernels::automatic, 3)});
     backends.push_back({name + " eigen, 2 threads", cpu::make_backend(*set, Kernels::eigen, 2)});
   }
+  if (const std::string name = environment("INFER_TEST_GPU"); !name.empty()) {
+    const Precision precision = std::map<std::string, Precision>{
+        {"fp32", Precision::fp32},
+        {"tf32", Precision::tf32},
+        {"fp16", Precision::fp16}}.at(name);
+    // Both keep 10 bits of a mantissa, so each rounding costs up to 5e-4.
+    const double least_tolerance = precision == Precision::fp32 ? 0 : 1e-2;
+    static const ScratchFolder cache;
+    backends.resize(1);
+    backends.push_back({"the GPU in " + name,
+                        open_gpu({.precision = precision,
+                                  .cache_dir = cache.path(),
+                                  .cuda_path = {environment("INFER_CUDA_PATH")}}),
+                        least_tolerance});
+  }
   return backends;
 }
 
@@ -124,15 +144,25 @@ double tolerance_for(int64_t terms) {
   return std::numeric_limits<float>::epsilon() * (8 + 2 * std::sqrt(static_cast<double>(terms)));
 }
 
+void expect_outputs(const Network& network, std::span<const Tensor> inputs,
+                    std::span<const Tensor> expected, std::span<const NamedBackend> backends,
+                    double tolerance) {
+  for (const NamedBackend& each : backends) {
+    try {
+      EXPECT_TRUE(are_close(backend_outputs(network, *each.backend, inputs), expected,
+                            std::max(tolerance, each.least_tolerance)))
+          << "on " << each.name;
+    } catch (const gpu::Fault& fault) {
+      EXPECT_THAT(fault.what(), testing::ContainsRegex("has no kernel for|only float32"));
+    }
+  }
+}
+
 void expect_matches_reference(const ModelBuilder& model, std::span<const NamedBackend> backends,
                               double tolerance) {
   const Network network = import_model(model);
   const std::vector<Tensor> inputs = random_inputs(network);
-  const std::vector<Tensor> expected = reference_outputs(network, inputs);
-  for (const NamedBackend& each : backends) {
-    EXPECT_TRUE(are_close(backend_outputs(network, *each.backend, inputs), expected, tolerance))
-        << "on " << each.name;
-  }
+  expect_outputs(network, inputs, reference_outputs(network, inputs), backends, tolerance);
 }
 
 }  // namespace infer::test

@@ -32,11 +32,13 @@ std::vector<Tensor> backend_outputs(const Network& network, Backend& backend,
 
 struct NamedBackend {
   std::string name;
-  std::unique_ptr<Backend> backend;
+  std::shared_ptr<Backend> backend;
+  double least_tolerance = 0;  ///< What a precision below fp32 costs.
 };
 
 /// Every instruction set that this host runs, with tuned and with Eigen kernels. The first is the
 /// default. Their thread counts differ, so that work is cut up in several ways.
+/// With INFER_TEST_GPU set to fp32, tf32 or fp16, the default and the GPU in that precision.
 std::vector<NamedBackend> all_backends();
 
 /// Whether types are equal and elements within `tolerance` of the largest finite expected one, or
@@ -46,6 +48,11 @@ testing::AssertionResult are_close(std::span<const Tensor> actual, std::span<con
 
 /// The rounding that float32 gathers over a sum of `terms` products.
 double tolerance_for(int64_t terms);
+
+/// Expects each of `backends` to give `expected`, unless it is a GPU that lacks an operator.
+void expect_outputs(const Network& network, std::span<const Tensor> inputs,
+                    std::span<const Tensor> expected, std::span<const NamedBackend> backends,
+                    double tolerance);
 
 /// Expects each of `backends` to agree with the reference on random inputs.
 void expect_matches_reference(const ModelBuilder& model, std::span<const NamedBackend> backends,

@@ -1,6 +1,7 @@
 // For LD_AUDIT: the loader finds no library whose name holds the text in HIDDEN_LIBRARY.
 #include <link.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -13,6 +14,8 @@ extern "C" __attribute__((visibility("default"))) char* la_objsearch(const char*
                                                                      uintptr_t* /*cookie*/,
                                                                      unsigned /*stage*/) {
   const char* hidden = std::getenv("HIDDEN_LIBRARY");
-  const bool is_hidden = hidden != nullptr && std::strstr(name, hidden) != nullptr;
-  return const_cast<char*>(is_hidden ? "/nonexistent/hidden" : name);
+  if (hidden == nullptr || std::strstr(name, hidden) == nullptr) return const_cast<char*>(name);
+  static char nowhere[4096];
+  std::snprintf(nowhere, sizeof nowhere, "/nonexistent/%s", name);
+  return nowhere;
 }

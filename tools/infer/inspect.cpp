@@ -32,7 +32,11 @@ Findings examine(const Arguments& arguments) {
     return findings;
   }
   Options options = arguments.options;
-  if (!arguments.verbose) options.log = nullptr;  // The report says what the notices would.
+  options.log = [&](LogLevel level, std::string_view message) {
+    // The report repeats what a classifier says of the model's files.
+    const bool is_repeated = level == LogLevel::notice && message.starts_with(arguments.model);
+    if (arguments.verbose || !is_repeated) arguments.options.log(level, message);
+  };
   const bool for_profile = !arguments.gpu_profile.empty();
   if (for_profile) options.device = "cpu";
   const Model model = Model::load(arguments.model, options);

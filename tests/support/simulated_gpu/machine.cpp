@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 #include <utility>
 
@@ -85,7 +86,9 @@ double Machine::setting(const std::string& name, double fallback) const {
 
 std::vector<std::size_t> Machine::free_bytes() const {
   std::vector<std::size_t> free;
-  std::istringstream list(settings_.at("free"));
+  std::string numbers = settings_.at("free");
+  if (numbers.starts_with('/')) std::ifstream(settings_.at("free")) >> numbers;
+  std::istringstream list(numbers);
   for (std::string number; std::getline(list, number, ':');) {
     free.push_back(static_cast<std::size_t>(std::stod(number) * 0x1p20));
   }

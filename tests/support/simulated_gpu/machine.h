@@ -4,7 +4,7 @@
 //
 // SIMULATED_GPU holds settings, as words of the form NAME=VALUE:
 //
-//   free=6144:512     a GPU for each number, with that many MiB free
+//   free=6144:512     a GPU for each number, with that many MiB free; or /a/file that holds this
 //   driver=12020      the CUDA version that the driver supports
 //   architecture=61
 //   engines=0         cuDNN's heuristics return nothing
@@ -44,6 +44,7 @@ class __attribute__((visibility("default"))) Machine {
 
   /// Replaces the settings, and forgets the calls so far and a dead context.
   void configure(const std::string& settings);
+  /// A kernel counts as a function under its body's typeid name.
   [[nodiscard]] int calls(const std::string& function);
   [[nodiscard]] std::size_t bytes_in_use();
   [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }

@@ -38,6 +38,7 @@ template <typename Body>
 Work launch_of(const void* argument, std::size_t threads) {
   const Body& body = *static_cast<const Body*>(argument);
   require(body.threads > 0 && threads >= std::size_t(body.threads), "the grid must cover the work");
+  Machine::get().enter(typeid(Body).name());
   return [body] {
     for (int thread = body.threads - 1; thread >= 0; --thread) body(thread);
   };
@@ -67,6 +68,7 @@ void allocate(Machine& machine, void** address, std::size_t bytes, Place place) 
   require(Machine::current_gpu() >= 0, "a GPU must be selected before memory is allocated");
   require(posix_memalign(address, 256, bytes) == 0, "the host must have the memory");
   machine.add(*address, place, bytes);
+  if (place == Place::pinned) machine.has_input = true;  // A model need not have any.
 }
 
 cudaError_t release(void* address) {

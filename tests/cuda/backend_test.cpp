@@ -1,0 +1,220 @@
+// What the back end computes, which algorithms it chooses, and how much memory it takes.
+#include <typeinfo>
+
+#include "cuda/kernels/kernel.h"
+#include "cuda/simulation.h"
+#include "gpu/cache.h"
+#include "support/zoo.h"
+
+namespace infer::test {
+namespace {
+
+using testing::Contains;
+using testing::ContainsRegex;
+using testing::Each;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+const Shape large{4, 16, 80, 80};  // Its first convolution would like some 5 MiB of workspace.
+
+class Gpu : public Simulation {
+ protected:
+  void expect_matches_cpu(const std::filesystem::path& file, const Shape& shape,
+                          Precision precision, double tolerance) {
+    std::mt19937 random(1);
+    const std::vector inputs{random_tensor(shape, random, -2, 2)};
+    const auto expected = Session(load(file, {.device = "cpu"})).run(inputs);
+    Session session(load(file, {.device = "cuda", .precision = precision}));
+    EXPECT_TRUE(are_close(session.run(inputs), expected, tolerance));
+  }
+
+  static std::vector<std::string> kernels(const Model& model,
+                                          const Shape& shape = {1, 16, 12, 12}) {
+    std::vector<std::string> names;
+    for (const Plan::Step& step : plan(model, {&shape, 1}).steps) names.push_back(step.kernel);
+    return names;
+  }
+};
+
+class WholeModel : public Gpu, public testing::WithParamInterface<ZooModel> {};
+
+TEST_P(WholeModel, MatchesTheCpu) {
+  const auto file = with_random_weights(GetParam(), folder);
+  const Shape shape{GetParam().name == std::string("mobilenetv2") ? 2 : 1, 3, GetParam().side,
+                    GetParam().side};
+  expect_matches_cpu(file, shape, Precision::fp32, 1e-4);
+  expect_matches_cpu(file, shape, Precision::fp16, 1e-2);
+}
+
+INSTANTIATE_TEST_SUITE_P(Zoo, WholeModel, testing::ValuesIn(zoo),
+                         [](const auto& each) { return each.param.name; });
+
+/// With 16 channels it reaches each kernel's wide form, and with 5 its narrow one.
+ModelBuilder every_kernel(int64_t channels) {
+  ModelBuilder model;
+  const std::string input = model.input({2, channels, 9, 11});
+  const auto relu6 = [&](const std::string& x) {
+    return model.node("Clip", {x, model.scalar(0), model.scalar(6)});
+  };
+  const auto wide = [&] {
+    return model.node("Conv", {input, model.weights({channels, channels, 1, 1}, -3, 3)});
+  };
+  const std::string clipped_by_its_readers = relu6(wide());
+  for (const auto& [width, stride] : {std::pair{3, 1}, {3, 2}, {5, 1}, {5, 2}, {2, 1}}) {
+    model.output(model.node(
+        "Conv", {clipped_by_its_readers, model.weights({channels, 1, width, width})},
+        {{"group", channels}, {"strides", Shape{stride, stride}}, {"auto_pad", "SAME_UPPER"}}));
+  }
+  const std::string x = relu6(wide());
+  const std::string gate = model.node("GlobalAveragePool", {x});
+  const std::string pooled = model.node("MaxPool", {x}, {{"kernel_shape", Shape{3, 3}}});
+  model.output(
+      model.node("Concat", std::vector(11, model.node("Mul", {pooled, gate})), {{"axis", 1}}));
+  model.output(model.node("Softmax", {model.node("ReduceMean", {x}, {{"axes", Shape{2}}})}));
+  return model;
+}
+
+template <typename... Bodies>
+std::vector<std::string> type_names(const std::variant<Bodies...>& /*any*/) {
+  return {typeid(Bodies).name()...};
+}
+
+TEST_F(Gpu, EveryKernelOfTheModuleRunsAndIsRight) {
+  for (const int64_t channels : {16, 5}) {
+    const auto file = folder.write("kernels.onnx", every_kernel(channels).bytes());
+    expect_matches_cpu(file, {2, channels, 9, 11}, Precision::fp32, 1e-5);
+    expect_matches_cpu(file, {2, channels, 9, 11}, Precision::fp16, 1e-2);
+  }
+  for (const std::string& name : type_names(cuda::Kernel{})) EXPECT_GT(gpu.calls(name), 0) << name;
+}
+
+TEST_F(Gpu, UsesTensorCoresOnlyWhenAsked) {
+  ModelBuilder model;
+  const std::string x = model.input({1, 64, 28, 28});
+  model.output(model.node("Conv", {x, model.weights({64, 64, 3, 3})}));
+  model.output(model.node("MatMul", {x, model.weights({28, 8})}));
+  const auto file = folder.write("dense.onnx", model.bytes());
+  const std::vector inputs = random_inputs(import_model(model));
+  const auto expected = reference_outputs(import_model(model), inputs);
+  EXPECT_TRUE(are_close(Session(load(file, {.device = "cuda"})).run(inputs), expected, 1e-5));
+  const auto rounded =
+      Session(load(file, {.device = "cuda", .precision = Precision::tf32})).run(inputs);
+  EXPECT_TRUE(are_close(rounded, expected, 1e-3));
+  for (std::size_t i = 0; i < 2; ++i)
+    EXPECT_FALSE(are_close({&rounded[i], 1}, {&expected[i], 1}, 1e-5));
+}
+
+TEST_F(Gpu, ReplaysARunAsOneGraphOrElseLaunchesItsSteps) {
+  for (const bool can_capture : {true, false}) {
+    const std::string settings = can_capture ? "" : "cudaStreamEndCapture=901";
+    gpu.configure(settings);
+    Session session(load());
+    answer(session);
+    gpu.configure(settings);
+    EXPECT_THAT(answer(session, {1, 16, 12, 12}, 1), on_gpu());
+    EXPECT_EQ(gpu.calls("cudaGraphLaunch"), can_capture ? 1 : 0);
+    EXPECT_EQ(gpu.calls("cudaLaunchKernel") > 0, !can_capture);
+    EXPECT_EQ(gpu.calls("cudaMalloc") + gpu.calls("cudaHostAlloc"), 0);
+  }
+}
+
+TEST_F(Gpu, ProfilesEachStepAndTakesAnEmptyBatch) {
+  Session session(load({.device = "cuda"}));
+  const Plan profile = session.profile({{Tensor(DataType::float32, {1, 16, 12, 12})}});
+  EXPECT_THAT(profile.steps, Each(testing::Field(&Plan::Step::seconds, testing::Gt(0))));
+  EXPECT_EQ(session.run({{Tensor(DataType::float32, {0, 16, 12, 12})}})[0].shape(), (Shape{0, 5}));
+}
+
+TEST_F(Gpu, KeepsTheFastestCandidateAndASecondStartTimesNothing) {
+  gpu.configure("cublas_cost=1");
+  const auto first = kernels(load());
+  EXPECT_THAT(first, testing::ElementsAre("copy.cuda", StartsWith("cudnn.fused "), "depthwise.cuda",
+                                          "cublas", "pool.cuda", "cublas"));
+  EXPECT_GT(gpu.calls("cudaEventElapsedTime"), 0);
+
+  gpu.configure("cublas_cost=99");
+  EXPECT_EQ(kernels(load()), first);
+  EXPECT_EQ(gpu.calls("cudaEventElapsedTime"), 0);
+  clear_cache({.cache_dir = folder.path() / "cache"});
+  EXPECT_THAT(kernels(load())[3], StartsWith("cudnn.fused "));
+}
+
+TEST_F(Gpu, AnotherPrecisionLimitShapeGpuOrDriverMissesTheCache) {
+  const auto searches = [&](const std::string& settings, const Options& options,
+                            int64_t batch = 1) {
+    gpu.configure(settings);
+    kernels(load(options), {batch, 16, 12, 12});
+    return gpu.calls("cudaEventElapsedTime") > 0;
+  };
+  EXPECT_TRUE(searches("", {}));
+  EXPECT_FALSE(searches("", {}));
+  EXPECT_TRUE(searches("", {.precision = Precision::tf32}));
+  EXPECT_TRUE(searches("", {.workspace_limit = 1U << 20U}));
+  EXPECT_TRUE(searches("", {}, 2));
+  EXPECT_TRUE(searches("architecture=89", {}));
+  EXPECT_TRUE(searches("driver=99000", {}));
+}
+
+TEST_F(Gpu, AWholeEntryThatCudnnWillNotHaveIsAMiss) {
+  const auto chosen = kernels(load());
+  gpu::Cache cache({.cache_dir = folder.path() / "cache"});
+  for (const char* stale : {"", "cublas?", "cudnn.fused", "cudnn.fused 9999", "cudnn.fused -1",
+                            "cudnn.fused 0 999=1", "cudnn.fused 11 3=99999", "cudnn.other 0"}) {
+    for (const CacheEntry& entry : cache.list()) {
+      if (entry.key.starts_with("conv")) cache.store(entry.key, stale);
+    }
+    EXPECT_EQ(kernels(load()), chosen) << stale;
+  }
+}
+
+TEST_F(Gpu, TakesOnlyWhatThePlanNeedsAndSharesWeightsBetweenPlans) {
+  const Model model = load();
+  EXPECT_EQ(gpu.bytes_in_use(), 0U) << "the handles come first";
+  const Plan one = plan(model, {{{1, 16, 12, 12}}});
+  EXPECT_EQ(gpu.bytes_in_use(), one.weight_bytes + one.arena_bytes + one.workspace_bytes);
+  const Plan two = plan(model, {&large, 1});
+  EXPECT_EQ(gpu.bytes_in_use(), one.weight_bytes + one.arena_bytes + one.workspace_bytes +
+                                    two.arena_bytes + two.workspace_bytes);
+}
+
+TEST_F(Gpu, StaysWithinEachLimit) {
+  const Plan roomy = plan(load(), {&large, 1});
+  ASSERT_GT(roomy.workspace_bytes, 4U << 20U);
+  const std::size_t needed = roomy.weight_bytes + roomy.arena_bytes;
+  for (const std::size_t spare : {0U, 3U << 20U}) {
+    for (const Options& options :
+         {Options{.workspace_limit = spare}, Options{.gpu_memory_limit = needed + spare}}) {
+      gpu.configure("");
+      EXPECT_THAT(answer(load(options), large), on_gpu());
+      EXPECT_LE(gpu.peak_bytes(), needed + spare);
+    }
+  }
+  EXPECT_THAT(answer(load({.gpu_memory_limit = needed - 1}), large),
+              on_cpu("need .* MiB, past the GPU memory limit"));
+}
+
+TEST_F(Gpu, LeavesRoomWhenLittleIsFree) {
+  gpu.configure("free=60");
+  const Model model = load();
+  EXPECT_THAT(answer(model, large), on_gpu());
+  EXPECT_EQ(plan(model, {&large, 1}).workspace_bytes, 0U);
+}
+
+TEST_F(Gpu, StepsDownToSmallerWorkspacesThenToNoneAndOnlyThenToTheCpu) {
+  EXPECT_THAT(answer(load({.workspace_limit = 0}), large), on_gpu());
+  const int without_workspace = gpu.calls("cudaMalloc");
+
+  gpu.configure(fmt::format("cudaMalloc=2@{}+", without_workspace + 1));
+  EXPECT_THAT(answer(load(), large), on_gpu());
+  std::erase_if(debug, [](const auto& line) { return line.find("stepping down") == line.npos; });
+  ASSERT_GE(debug.size(), 2U);
+  EXPECT_THAT(debug.front(), ContainsRegex("out of memory.*limit of [1-9]"));
+  EXPECT_THAT(debug.back(), HasSubstr("limit of 0.0 MiB"));
+
+  gpu.configure(fmt::format("cudaMalloc=2@{}+", without_workspace));
+  EXPECT_THAT(answer(load(), large), on_cpu("out of memory"));
+  EXPECT_THAT(notices, Contains(HasSubstr("running on the CPU: cannot allocate")));
+}
+
+}  // namespace
+}  // namespace infer::test

@@ -1,0 +1,173 @@
+// A long-lived model on a GPU that fails.
+#include <latch>
+#include <thread>
+
+#include "cuda/simulation.h"
+#include "engine/setback.h"
+#include "support/errors.h"
+
+namespace infer::test {
+namespace {
+
+using testing::AnyOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class Fallback : public Simulation {
+ protected:
+  static void outwait_the_first_delay() { std::this_thread::sleep_for(Setback::first_delay); }
+
+  /// Fails each call of `function` in turn, in a start with a warm cache and a run.
+  void fail_each_call(const std::string& function, int status, const std::string& reason) {
+    answer(load());
+    gpu.configure("");
+    answer(load());
+    const int calls = gpu.calls(function);
+    EXPECT_GT(calls, 0) << function;
+    for (int call = 1; call <= calls && !HasFailure(); ++call) {
+      SCOPED_TRACE(fmt::format("call {} of {}", call, function));
+      gpu.configure(fmt::format("{}={}@{}", function, status, call));
+      EXPECT_THAT(answer(load()), AnyOf(on_gpu(), on_cpu(reason)));
+      EXPECT_EQ(gpu.live_objects(), 0U);
+    }
+  }
+};
+
+TEST_F(Fallback, OutOfMemoryAtEachAllocationInTurn) {
+  fail_each_call("allocation", 2, "out of memory|ALLOCATION_FAILED|ALLOC_FAILED");
+}
+
+TEST_F(Fallback, OutOfMemoryFromEachAllocationOnwardsWhileTuning) {
+  for (int call = 1; !HasFailure(); call += call < 30 ? 1 : 7) {
+    SCOPED_TRACE(call);
+    for (const CacheEntry& entry : list_cache({.cache_dir = folder.path() / "cache"})) {
+      if (entry.key.starts_with("conv")) std::filesystem::remove(entry.file);
+    }
+    gpu.configure(fmt::format("allocation=2@{}+", call));
+    const Placement placement = answer(load());
+    EXPECT_EQ(gpu.live_objects(), 0U);
+    if (gpu.calls("allocation") < call) break;
+    EXPECT_THAT(placement, on_cpu("out of memory|ALLOCATION_FAILED|ALLOC_FAILED"));
+  }
+}
+
+TEST_F(Fallback, AnErrorAtEachCallInTurn) {
+  for (const char* function :
+       {"cudaMemGetInfo", "cudaMemsetAsync", "cudaMemcpyAsync", "cudaLaunchKernel",
+        "cudaEventRecord", "cudaEventQuery", "cudaStreamBeginCapture", "cudaGraphLaunch"}) {
+    fail_each_call(function, 999, "cudaErrorUnknown");
+  }
+  fail_each_call("cudaEventQuery", 700, "illegal memory access.*lost until the process restarts");
+  fail_each_call("cudnnBackendExecute", 5000, "CUDNN_STATUS_EXECUTION_FAILED");
+  fail_each_call("cublasGemmStridedBatchedEx", 13, "CUBLAS_STATUS_EXECUTION_FAILED");
+}
+
+TEST_F(Fallback, NoEngineOrAWrongResultIsFoundBeforeAnyRequest) {
+  gpu.configure("engines=0");
+  EXPECT_THAT(answer(load()), on_cpu("cuDNN has no convolution engine for conv.bias.relu fp32"));
+  for (const char* error : {"error=0.05", "error=nan"}) {
+    gpu.configure(error);
+    const Model model = load();
+    EXPECT_THAT(answer(model), on_cpu("the GPU gave a wrong result on a test input"));
+    EXPECT_EQ(gpu.live_objects(), 0U) << "a model on the CPU holds nothing of the GPU";
+  }
+}
+
+TEST_F(Fallback, AnOperatorThatTheGpuLacksIsNamed) {
+  ModelBuilder builder;
+  builder.output(builder.node("Cast", {builder.input({2}, DataType::uint8)}, {{"to", 1}}));
+  const auto file = folder.write("cast.onnx", builder.bytes());
+  const std::vector inputs{make_vector<std::uint8_t>({3, 200})};
+  const Model model = load(file, {});
+  EXPECT_THAT(Session(model).run(inputs)[0].values<float>(), ElementsAre(3, 200));
+  EXPECT_THAT(model.placement(), on_cpu(R"(the GPU has no kernel for Cast \(node 'Cast_0'\))"));
+  EXPECT_THAT(
+      [&] { Session(load(file, {.device = "cuda"})).run(inputs); },
+      fails_with(ErrorCode::device_unavailable, "cuda is unavailable: the GPU has no kernel"));
+}
+
+TEST_F(Fallback, ARequestThatOverflowsFp16IsRepeatedOnTheCpu) {
+  ModelBuilder builder;
+  builder.output(builder.node("Mul", {builder.input({1}), builder.scalar(1000)}));
+  Session session(
+      load(folder.write("scale.onnx", builder.bytes()), {.precision = Precision::fp16}));
+  EXPECT_THAT(session.run({{make_vector<float>({2})}})[0].values<float>(), ElementsAre(2000));
+  EXPECT_THAT(session.placement(), on_gpu());
+  EXPECT_THAT(session.run({{make_vector<float>({200})}})[0].values<float>(), ElementsAre(200000));
+  EXPECT_THAT(session.placement(), on_cpu("not finite in fp16"));
+}
+
+TEST_F(Fallback, ReturnsToTheGpuOnceTheOtherProcessLetsGo) {
+  for (const char* pressure : {"free=0.01", "cudnnCreate=4004"}) {
+    notices.clear();
+    gpu.configure(pressure);
+    const Model model = load();
+    Session session(model);
+    EXPECT_THAT(answer(session), on_cpu("out of memory|ALLOCATION_FAILED"));
+    gpu.configure("");
+    outwait_the_first_delay();
+    EXPECT_THAT(answer(session), on_gpu());
+    EXPECT_THAT(model.placement(), on_gpu());
+    EXPECT_THAT(notices,
+                ElementsAre(StartsWith("running on the CPU: "), "running on cuda:0 again"));
+  }
+}
+
+TEST_F(Fallback, StaysOnTheCpuAfterAFatalErrorMidRun) {
+  const Model model = load();
+  Session session(model);
+  EXPECT_THAT(answer(session), on_gpu());
+  gpu.configure("cudaEventQuery=719");
+  EXPECT_THAT(answer(session), on_cpu("cudaErrorLaunchFailure.*lost until the process restarts"));
+  EXPECT_EQ(gpu.live_objects(), 0U);
+  gpu.configure("");
+  outwait_the_first_delay();
+  EXPECT_THAT(answer(session), on_cpu("lost until"));
+  EXPECT_THAT(answer(model, {2, 16, 5, 5}), on_cpu("lost until"));
+  EXPECT_THAT(model.placement(), on_cpu("lost until"));
+  EXPECT_EQ(gpu.calls("cudaSetDevice"), 0);
+  EXPECT_THAT(notices, ElementsAre(HasSubstr("lost until")));
+}
+
+TEST_F(Fallback, ADemandedGpuFailsTheRequestAndRecoversToo) {
+  Session session(load({.device = "cuda:0"}));
+  answer(session);
+  gpu.configure("cudaGraphLaunch=999@1");
+  EXPECT_THAT([&] { answer(session); }, fails_with(ErrorCode::device_unavailable,
+                                                   "cuda:0 is unavailable: cannot run on the GPU"));
+  outwait_the_first_delay();
+  EXPECT_THAT(answer(session), on_gpu());
+}
+
+TEST_F(Fallback, OnlyTheShapeThatDoesNotFitLeavesTheGpuAndIdlePlansMakeRoom) {
+  const Model model = load({.workspace_limit = 0, .gpu_memory_limit = 3U << 20U});
+  Session session(model);
+  EXPECT_THAT(answer(session), on_gpu());
+  EXPECT_THAT(answer(model, {8, 16, 80, 80}), on_cpu("GPU memory limit"));
+  for (const int64_t side : {80, 81, 82}) EXPECT_THAT(answer(model, {1, 16, side, side}), on_gpu());
+  EXPECT_THAT(answer(session), on_gpu());
+}
+
+TEST_F(Fallback, EveryThreadGetsItsOwnAnswerWhileTheGpuDies) {
+  const Model model = load();
+  std::latch halfway(6);
+  std::vector<std::jthread> threads;
+  for (unsigned thread = 0; thread < 6; ++thread) {
+    threads.emplace_back([&, thread] {
+      Session session(model);
+      const Shape shape{1 + thread % 3, 16, 6, 6};
+      for (unsigned run = 0; run < 10; ++run) {
+        EXPECT_THAT(answer(session, shape, 100 * thread + run), on_gpu());
+      }
+      halfway.arrive_and_wait();
+      if (thread == 0) gpu.configure("cudaGraphLaunch=700");
+      for (unsigned run = 0; run < 10; ++run) answer(session, shape, 100 * thread + run);
+    });
+  }
+  threads.clear();
+  EXPECT_THAT(notices, ElementsAre(HasSubstr("lost until")));
+}
+
+}  // namespace
+}  // namespace infer::test

@@ -1,0 +1,85 @@
+// Real cuDNN, planning for GPUs that are only described.
+#include "base/file.h"
+#include "infer/infer.h"
+#include "support/colour_model.h"
+#include "support/errors.h"
+#include "support/zoo.h"
+
+namespace infer::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ContainsRegex;
+using testing::MatchesRegex;
+
+const fs::path profiles = INFER_PROFILES;
+
+std::vector<std::string> kernels_of(const Plan& plan) {
+  std::vector<std::string> kernels;
+  for (const Plan::Step& step : plan.steps) kernels.push_back(step.kernel);
+  return kernels;
+}
+
+class Planning : public testing::TestWithParam<ZooModel> {};
+
+// An engine that needs run-time compilation is never built, so any engine here is precompiled.
+TEST_P(Planning, FindsAnEngineWithinTheLimitForEveryConvolutionAndRebuildsItFromTheCache) {
+  ScratchFolder folder;
+  const fs::path file = with_random_weights(GetParam(), folder);
+  const std::vector<Shape> shapes{{1, 3, GetParam().side, GetParam().side}};
+  std::string tally;
+  const auto log = [&](LogLevel, std::string_view message) {
+    if (message.starts_with("convolutions:")) tally = message;
+  };
+  for (const Precision precision : {Precision::fp32, Precision::tf32, Precision::fp16}) {
+    for (const std::size_t limit : {0U, 16U << 20U, 1U << 30U}) {
+      const Model model = Model::load(file, {.device = "cpu",
+                                             .log = log,
+                                             .precision = precision,
+                                             .workspace_limit = limit,
+                                             .cache_dir = folder.path() / "cache"});
+      for (const char* profile : {"h100.json", "rtx2060.json"}) {
+        SCOPED_TRACE(testing::Message() << profile << ", " << int(precision) << ", " << limit);
+        const Plan first = plan(model, shapes, profiles / profile);
+        EXPECT_THAT(tally, ContainsRegex(" [1-9][0-9]* searched"));
+        EXPECT_LE(first.workspace_bytes, limit);
+        for (const Plan::Step& step : first.steps) {
+          EXPECT_LE(step.workspace_bytes, first.workspace_bytes);
+          if (!step.operation.starts_with("Conv")) continue;
+          // A ReLU6 that no depthwise convolution follows cannot fuse.
+          EXPECT_THAT(step.kernel,
+                      MatchesRegex(step.operation.ends_with("Relu6") ? "cudnn.*|depthwise.cuda"
+                                                                     : "cudnn.fused .*"));
+        }
+        EXPECT_EQ(kernels_of(plan(model, shapes, profiles / profile)), kernels_of(first));
+        EXPECT_THAT(tally, ContainsRegex(" 0 searched"));
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Zoo, Planning, testing::ValuesIn(zoo),
+                         [](const auto& each) { return each.param.name; });
+
+TEST(Profile, IsCheckedBeforeCudnnSeesIt) {
+  ScratchFolder folder;
+  const Model model = Model::load(folder.write("model.onnx", colour_model().bytes()),
+                                  {.device = "cpu", .cache_dir = folder.path()});
+  const std::string good = InputFile(profiles / "h100.json").read_all(10000);
+  const auto planning = [&](const std::string& text) {
+    return [&, text] { return plan(model, {{{1, 3, 8, 8}}}, folder.write("profile.json", text)); };
+  };
+  const auto with = [&](const std::string& from, const std::string& to) {
+    return std::string(good).replace(good.find(from), from.size(), to);
+  };
+  EXPECT_EQ(planning("\xEF\xBB\xBF" + with(",", ",\r\n"))().steps.back().kernel, "pool.cuda");
+  EXPECT_THAT(planning(good.substr(0, 99)), fails_with(ErrorCode::bad_config, "not valid JSON"));
+  EXPECT_THAT(planning("[]"), fails_with(ErrorCode::bad_config, "lacks 'deviceVer'"));
+  EXPECT_THAT(planning(with(":132", ":0")),
+              fails_with(ErrorCode::bad_config, "'multiProcessorCount' must be"));
+  EXPECT_THAT(planning(with("[1024,1024,64]", "[1024]")),
+              fails_with(ErrorCode::bad_config, "three whole numbers"));
+}
+
+}  // namespace
+}  // namespace infer::test

@@ -1,0 +1,123 @@
+// The parts of the GPU's policy that need no CUDA.
+#include "gpu/cache.h"
+
+#include <sys/stat.h>
+
+#include <thread>
+
+#include "base/file.h"
+#include "engine/setback.h"
+#include "support/errors.h"
+#include "support/scratch_folder.h"
+
+namespace infer::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using gpu::Fault;
+
+class Cache : public testing::Test {
+ protected:
+  ScratchFolder folder;
+  gpu::Cache cache{{.cache_dir = folder.path()}};
+};
+
+// Written out by hand, as a released infer would have left it.
+TEST_F(Cache, ReadsFormatOne) {
+  folder.write("3dc94a19365b10ec.infer-cache",
+               "infer-cache 1 88fcbd3034209fab\nkey\ncudnn.fused 4 2=1");
+  EXPECT_EQ(cache.find("key"), "cudnn.fused 4 2=1");
+}
+
+TEST_F(Cache, EveryTruncationAndEveryFlippedBitIsAMiss) {
+  cache.store("key", "value\nof two lines");
+  const fs::path file = cache.list().at(0).file;
+  const std::string whole = InputFile(file).read_all(1000);
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    folder.write(file, whole.substr(0, i));
+    EXPECT_FALSE(cache.find("key")) << "cut at " << i;
+    for (int bit = 0; bit < 8; ++bit) {
+      std::string flipped = whole;
+      flipped[i] = static_cast<char>(flipped[i] ^ (1 << bit));
+      folder.write(file, flipped);
+      EXPECT_FALSE(cache.find("key")) << "byte " << i;
+    }
+  }
+  folder.write(file, whole);
+  EXPECT_EQ(cache.find("key"), "value\nof two lines");
+}
+
+TEST_F(Cache, SaysWhyItIgnoresAFile) {
+  cache.store("other", "value");
+  const std::string other = InputFile(cache.list().at(0).file).read_all(1000);
+  EXPECT_EQ(cache.clear(), 1U);
+  const fs::path file = folder.path() / (gpu::digest("key") + ".infer-cache");
+  const auto fault_now = [&] {
+    EXPECT_FALSE(cache.find("key"));
+    return cache.list().at(0).fault;
+  };
+  for (const auto& [contents, fault] : std::map<std::string, std::string>{
+           {"{}", "not a cache entry"},
+           {"infer-cache 2 0\nkey\nvalue", "of another format version"},
+           {other + "x", "damaged"},
+           {other, "under another entry's name"},
+           {std::string(2U << 20U, 'x'), "the file is past the limit of 1 MiB"}}) {
+    folder.write(file, contents);
+    EXPECT_EQ(fault_now(), fault);
+  }
+  fs::remove(file);
+  mkfifo(file.c_str(), 0600);
+  EXPECT_EQ(fault_now(), "not a file");
+  cache.store("key", "value");
+  EXPECT_EQ(cache.find("key"), "value");
+}
+
+TEST_F(Cache, ClearsOnlyItsOwnFiles) {
+  cache.store("key", "value");
+  folder.write(gpu::digest("key") + ".infer-cache.0123", "a draft");
+  const fs::path foreign = folder.write("notes.infer-cache", "mine");
+  EXPECT_EQ(cache.clear(), 2U);
+  EXPECT_TRUE(fs::exists(foreign));
+  EXPECT_TRUE(list_cache({.cache_dir = folder.path() / "missing"}).empty());
+}
+
+TEST_F(Cache, ReadersSeeOnlyWholeEntriesAmongManyWriters) {
+  cache.store("key", std::string(20000, 'a'));
+  std::vector<std::jthread> threads;
+  for (const char letter : {'a', 'b', 'c', 'd'}) {
+    threads.emplace_back([&, letter] {
+      gpu::Cache own({.cache_dir = folder.path()});
+      for (int i = 0; i < 30; ++i) {
+        own.store("key", std::string(20000, letter));
+        const std::string value = own.find("key").value_or("miss");
+        EXPECT_EQ(std::ranges::count(value, value[0]), 20000);
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(cache.list().size(), 1U);
+}
+
+TEST(Setback, DoublesItsDelayUpToAMinuteAndForgetsAfterAQuietSpell) {
+  Setback setback;
+  Setback::Clock::time_point now{};
+  EXPECT_FALSE(setback.holds_at(now));
+  for (const auto delay : {1s, 2s, 4s, 8s, 16s, 32s, 60s, 60s}) {
+    setback.record({Fault::Kind::out_of_memory, "full"}, now);
+    EXPECT_TRUE(setback.holds_at(now + delay - 1ms));
+    now += delay;
+    EXPECT_FALSE(setback.holds_at(now));
+  }
+  now += 10min;
+  setback.record({Fault::Kind::passing, "busy"}, now);
+  EXPECT_EQ(setback.retry_at(), now + 1s);
+
+  setback.record({Fault::Kind::lasting, "broken"}, now);
+  setback.record({Fault::Kind::passing, "busy"}, now);
+  EXPECT_TRUE(setback.holds_at(now + 1000h));
+  EXPECT_EQ(setback.reason(), "broken");
+}
+
+}  // namespace
+}  // namespace infer::test

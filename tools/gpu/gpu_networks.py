@@ -1,0 +1,71 @@
+"""The networks of the check, made on the spot, since the host may have no network of its own."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torchvision import models
+
+CLASSIFIERS = ("MobileNetV2", "InceptionV3", "ResNet-50")
+
+RECIPES: dict[str, tuple[Callable[[], torch.nn.Module], tuple[int, int, int]]] = {
+    "MobileNetV2": (models.mobilenet_v2, (3, 224, 224)),
+    "InceptionV3": (
+        functools.partial(models.inception_v3, aux_logits=False, init_weights=False),
+        (3, 299, 299),
+    ),
+    "ResNet-50": (models.resnet50, (3, 224, 224)),
+    "lone 7x7": (lambda: torch.nn.Conv2d(3, 32, 7), (3, 100, 100)),
+    "lone 3x3": (lambda: torch.nn.Conv2d(64, 64, 3, padding=1), (64, 56, 56)),
+}
+
+
+@dataclass(frozen=True)
+class Network:
+    module: torch.nn.Module
+    picture: tuple[int, int, int]
+    file: Path
+
+    def pictures(self, batch: int) -> torch.Tensor:
+        return torch.rand(batch, *self.picture, generator=torch.Generator().manual_seed(batch))
+
+
+def settle(module: torch.nn.Module, pictures: torch.Tensor) -> None:
+    """Makes random weights behave as trained ones do.
+
+    Without true statistics in the batch norms the signal fades, and any output would pass. With
+    them alone each layer magnifies rounding errors, which a shift away from ReLU's corner ends.
+    """
+    for layer in module.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+            torch.nn.init.uniform_(layer.weight, 0.5, 1)
+            torch.nn.init.uniform_(layer.bias, 0.5, 1.5)
+    with torch.no_grad():
+        module.train()(pictures)
+    module.eval()
+
+
+@functools.cache
+def network(name: str, folder: Path) -> Network:
+    torch.manual_seed(0)
+    make, picture = RECIPES[name]
+    made = Network(make(), picture, folder / f"{name}.onnx")
+    settle(made.module, made.pictures(4))
+    with warnings.catch_warnings():
+        warnings.simplefilter(
+            "ignore"
+        )  # That this exporter, which needs only onnx, is the old one.
+        torch.onnx.export(
+            made.module,
+            (made.pictures(1),),
+            str(made.file),
+            input_names=["image"],
+            dynamic_axes={"image": {0: "batch"}},
+            opset_version=17,
+            dynamo=False,
+        )
+    return made
