@@ -22,7 +22,7 @@ CudaExecutor::CudaExecutor(const CudaProgram& program)
   const Device::Scope scope(&device_);
   Event done = make_event();
   if (bytes > 0) {
-    staging_ = create<decltype(staging_)>(fmt::format("pin {} of host memory", mebibytes(bytes)),
+    staging_ = create<decltype(staging_)>(fmt::format("pin {} of host memory", size_text(bytes)),
                                           cudaHostAlloc, bytes, cudaHostAllocDefault);
   }
   done_ = std::move(done);

@@ -11,10 +11,10 @@ void ReturnToHeap::operator()(std::byte* memory) const {
 
 Memory Heap::allocate(std::size_t bytes, std::string_view purpose) {
   if (bytes == 0) return {};
-  const std::string action = fmt::format("allocate {} for {}", mebibytes(bytes), purpose);
+  const std::string action = fmt::format("allocate {} for {}", size_text(bytes), purpose);
   if (bytes > limit_ - taken_) {
     fault(Fault::Kind::out_of_memory, "cannot {}: {} of the GPU memory limit of {} are in use",
-          action, mebibytes(taken_), mebibytes(limit_));
+          action, size_text(taken_), size_text(limit_));
   }
   alignas(256) static std::byte nowhere;
   void* address = &nowhere;

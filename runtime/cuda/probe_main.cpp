@@ -22,7 +22,7 @@ namespace {
 namespace protocol = gpu::protocol;
 using gpu::fault;
 using gpu::Library;
-using gpu::mebibytes;
+using gpu::size_text;
 using Kind = gpu::Fault::Kind;
 
 /// Starts with a line break, in case a library has left a line open.
@@ -36,12 +36,12 @@ void report_memory(const Gpu& gpu) {
   const auto use = memory_use(gpu);
   if (!use) return say(protocol::finding, fmt::format("cuda:{}: NVML cannot tell", gpu.ordinal));
   say(protocol::finding, fmt::format("cuda:{}: {} free of {}", gpu.ordinal,
-                                     mebibytes(use->free_bytes), mebibytes(gpu.memory_bytes)));
+                                     size_text(use->free_bytes), size_text(gpu.memory_bytes)));
   for (const MemoryUse::Holder& holder : use->holders) {
     say(protocol::finding,
         fmt::format("cuda:{}: process {} ({}) holds {}", gpu.ordinal, holder.process,
                     holder.name.empty() ? "unknown" : holder.name,
-                    holder.bytes ? mebibytes(*holder.bytes) : "some"));
+                    holder.bytes ? size_text(*holder.bytes) : "some"));
   }
 }
 
@@ -145,7 +145,7 @@ void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
   say(protocol::link, "convolution");
   const Graph graph = trial_network();
   const std::vector<TensorType> inputs{graph.type(graph.inputs[0])};
-  const double error = verify(*compile(graph, backend, inputs),
+  const double error = verify(graph, *compile(graph, backend, inputs),
                               *compile(graph, open_cpu(options), inputs), options.precision);
   for (const auto& file : loaded_libraries()) {
     if (file.filename().string().starts_with("libcudnn_")) say(protocol::finding, file);

@@ -37,8 +37,8 @@ CudaProgram::CudaProgram(Schedule schedule, const Resources& resources)
       plan_.arena_bytes + plan_.weight_bytes / sizeof(float) * element_bytes(precision_);
   if (needed > resources.heap.limit()) {
     fault(Fault::Kind::lasting,
-          "the weights and the arena need {}, past the GPU memory limit of {}", mebibytes(needed),
-          mebibytes(resources.heap.limit()));
+          "the weights and the arena need {}, past the GPU memory limit of {}", size_text(needed),
+          size_text(resources.heap.limit()));
   }
 
   arena.allocate(resources.heap);
@@ -77,7 +77,7 @@ void CudaProgram::settle_with_step_down(const Resources& resources) {
   if (const std::size_t available = resources.heap.available(); limit > available) {
     limit = step_down(limit, available + 1);
     log(resources.options, fmt::format("{} are available, so the workspace limit is {}",
-                                       mebibytes(available), mebibytes(limit)));
+                                       size_text(available), size_text(limit)));
   }
   for (;;) {
     try {
@@ -87,7 +87,7 @@ void CudaProgram::settle_with_step_down(const Resources& resources) {
       limit = step_down(limit, held_->workspace.asked());
       held_->workspace.resize(0);
       log(resources.options, fmt::format("{}; stepping down to a workspace limit of {}",
-                                         failure.what(), mebibytes(limit)));
+                                         failure.what(), size_text(limit)));
     }
   }
 }

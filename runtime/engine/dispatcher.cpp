@@ -107,13 +107,13 @@ SharedPlan Dispatcher::gpu_plan(const std::shared_ptr<Backend>& backend,
     if (fault.kind() != Fault::Kind::out_of_memory || !drop_idle_gpu_plans()) throw;
     plan = compile(graph_, backend, on_cpu.inputs);
   }
-  const double error = verify(*plan, on_cpu, options_.precision);
+  const double error = verify(graph_, *plan, on_cpu, options_.precision);
   const Plan& summary = plan->program->plan();
   log(LogLevel::debug,
       fmt::format("{} has {} of weights, {} of arena and {} of workspace, and is within {:.1e} of "
                   "the CPU on a test input",
-                  backend->device(), gpu::mebibytes(summary.weight_bytes),
-                  gpu::mebibytes(summary.arena_bytes), gpu::mebibytes(summary.workspace_bytes),
+                  backend->device(), gpu::size_text(summary.weight_bytes),
+                  gpu::size_text(summary.arena_bytes), gpu::size_text(summary.workspace_bytes),
                   error));
   return plan;
 }

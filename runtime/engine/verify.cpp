@@ -1,5 +1,6 @@
 #include "engine/verify.h"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -36,23 +37,34 @@ Arrays run(const CompiledPlan& plan, const Arrays& inputs) {
   return outputs;
 }
 
+/// A softmax that is sure of its class gives 1 and 0 whatever went wrong before it. Its logarithm
+/// does not, down to where the element type runs out.
+double comparable(float value, bool is_softmax, Precision precision) {
+  return is_softmax ? std::log(value + (precision == Precision::fp16 ? 1e-5 : 1e-30)) : value;
+}
+
 }  // namespace
 
-double verify(const CompiledPlan& on_gpu, const CompiledPlan& on_cpu, Precision precision) {
+double verify(const Graph& graph, const CompiledPlan& on_gpu, const CompiledPlan& on_cpu,
+              Precision precision) {
   const Arrays inputs = test_inputs(on_gpu);
   const Arrays actual = run(on_gpu, inputs);
   const Arrays expected = run(on_cpu, inputs);
   double worst = 0;
   for (std::size_t output = 0; output < expected.size(); ++output) {
+    const bool is_softmax = std::ranges::any_of(graph.nodes, [&](const Node& node) {
+      return node.op == "Softmax" && node.outputs[0] == graph.outputs[output];
+    });
+    const auto measure = [&](float value) { return comparable(value, is_softmax, precision); };
     double scale = 1e-3;  // An output of nothing but rounding errors has no scale of its own.
     for (const float value : expected[output]) {
-      if (std::isfinite(value)) scale = std::max<double>(scale, std::abs(value));
+      if (std::isfinite(value)) scale = std::max(scale, std::abs(measure(value)));
     }
     for (std::size_t i = 0; i < expected[output].size(); ++i) {
       const float got = actual[output][i];
       const float wanted = expected[output][i];
       if (!std::isfinite(wanted) && !std::isfinite(got)) continue;
-      const double error = std::abs(got - wanted) / scale;
+      const double error = std::abs(measure(got) - measure(wanted)) / scale;
       if (!(error <= tolerance_of(precision))) {
         gpu::fault(
             gpu::Fault::Kind::lasting,

@@ -51,9 +51,10 @@ std::optional<Fault> fault_from(const Body& body) {
   }
 }
 
-/// "256.0 MiB".
-inline std::string mebibytes(std::size_t bytes) {
-  return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1U << 20U));
+/// "256.0 MiB", or "400 bytes" for what would round to nothing.
+inline std::string size_text(std::size_t bytes) {
+  const double count = static_cast<double>(bytes) / (1U << 20U);
+  return count < 0.1 ? fmt::format("{} bytes", bytes) : fmt::format("{:.1f} MiB", count);
 }
 
 }  // namespace infer::gpu

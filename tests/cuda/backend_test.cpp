@@ -209,7 +209,7 @@ TEST_F(Gpu, StepsDownToSmallerWorkspacesThenToNoneAndOnlyThenToTheCpu) {
   std::erase_if(debug, [](const auto& line) { return line.find("stepping down") == line.npos; });
   ASSERT_GE(debug.size(), 2U);
   EXPECT_THAT(debug.front(), ContainsRegex("out of memory.*limit of [1-9]"));
-  EXPECT_THAT(debug.back(), HasSubstr("limit of 0.0 MiB"));
+  EXPECT_THAT(debug.back(), HasSubstr("limit of 0 bytes"));
 
   gpu.configure(fmt::format("cudaMalloc=2@{}+", without_workspace));
   EXPECT_THAT(answer(load(), large), on_cpu("out of memory"));

@@ -74,6 +74,26 @@ TEST_F(Fallback, NoEngineOrAWrongResultIsFoundBeforeAnyRequest) {
   }
 }
 
+TEST_F(Fallback, ASaturatedSoftmaxDoesNotHideAWrongResult) {
+  ModelBuilder builder;
+  const std::string x =
+      builder.node("Conv", {builder.input({1, 1, 3, 3}), builder.weights({2, 1, 3, 3})});
+  const std::string logits =
+      builder.node("Gemm", {builder.node("Flatten", {x}),
+                            builder.constant(make_tensor<float>({1, 0, 0, -1}, {2, 2})),
+                            builder.constant(make_vector<float>({25, 0}))});
+  builder.output(builder.node("Softmax", {logits}));
+  const auto file = folder.write("sure.onnx", builder.bytes());
+  const auto placement = [&](const char* settings) {
+    gpu.configure(settings);
+    const Model model = load(file, {});
+    plan(model, {{{1, 1, 3, 3}}});
+    return model.placement();
+  };
+  EXPECT_THAT(placement(""), on_gpu());
+  EXPECT_THAT(placement("error=1"), on_cpu("wrong result"));
+}
+
 TEST_F(Fallback, AnOperatorThatTheGpuLacksIsNamed) {
   ModelBuilder builder;
   builder.output(builder.node("Cast", {builder.input({2}, DataType::uint8)}, {{"to", 1}}));
