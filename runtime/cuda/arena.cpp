@@ -18,10 +18,8 @@ Arena::Arena(const Schedule& schedule, Precision precision)
       element_bytes_(element_bytes(precision)),
       first_floats_(schedule.blocks.size()) {
   const int64_t end = std::ssize(schedule.tasks) + 1;
-  std::vector<Block> blocks;
-  for (const Block& block : schedule.blocks) {
-    blocks.push_back({block.bytes, block.first + 1, block.last + 1});
-  }
+  std::vector<Block> blocks = schedule.blocks;
+  for (Block& block : blocks) block = {block.bytes, block.first + 1, block.last + 1};
   const auto add_ports = [&] {
     for (const TensorType& type : schedule.inputs) blocks.push_back({type.bytes(), 0, 0});
     for (const TensorType& type : schedule.outputs) blocks.push_back({type.bytes(), end, end});

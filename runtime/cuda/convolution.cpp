@@ -73,6 +73,7 @@ std::vector<Descriptor> operations(const Convolution& work, Tail tail, cudnnData
   if (tail.relu) addends.emplace_back();
 
   std::vector<Descriptor> results;
+  results.reserve(addends.size() + 1);
   for (int64_t i = 0; i < std::ssize(addends); ++i) {
     results.push_back(tensor(virtual_uids + i, CUDNN_DATA_FLOAT, dims));
   }
@@ -100,6 +101,7 @@ Algorithm algorithm_of(const Descriptor& configuration) {
 
 Descriptor configure(const Descriptor& engine, const Algorithm& algorithm) {
   std::vector<Descriptor> knobs;
+  knobs.reserve(algorithm.knobs.size());
   for (const auto& [type, value] : algorithm.knobs) {
     knobs.push_back(
         Descriptor(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR)

@@ -17,11 +17,11 @@ Dispatcher::Dispatcher(const Graph& graph, const Options& options)
       cpu_(open_cpu(options)) {
   if (!choice_.gpu) {
     placement_ = {cpu_->device()};
-  } else if ((awaiting_first_plan_ = gpu_backend())) {
-    placement_ = {awaiting_first_plan_->device()};
-  } else if (!choice_.cpu) {
-    refuse(device_setback_);
+    return;
   }
+  awaiting_first_plan_ = gpu_backend();
+  if (awaiting_first_plan_) placement_ = {awaiting_first_plan_->device()};
+  if (!awaiting_first_plan_ && !choice_.cpu) refuse(device_setback_);
 }
 
 Route Dispatcher::route(std::span<const TensorType> inputs) {

@@ -4,6 +4,7 @@
 #include "cuda/kernels/pack.h"
 #include "ops/geometry.h"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit an int.
 namespace infer::cuda {
 
 /// A StridedLoop over `Arrays` arrays, innermost axis first.
@@ -48,7 +49,7 @@ struct Epilogue {
     if (bias != nullptr) {
       int row = offset;
       const int column = peel(row, columns);
-      const T* address = bias + int{row * bias_row_stride + column * bias_column_stride};
+      const T* address = bias + (row * bias_row_stride + column * bias_column_stride);
       pack = pack + load<N>(address, bias_column_stride) * Pack<N>::all(bias_scale);
     }
     if (residual != nullptr) pack = pack + load<N>(residual + offset);
@@ -186,3 +187,4 @@ struct Average {
 };
 
 }  // namespace infer::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

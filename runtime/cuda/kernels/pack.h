@@ -94,7 +94,10 @@ INFER_KERNEL Pack<N> load(const T* address) {
 template <int N, typename T>
 INFER_KERNEL Pack<N> load(const T* address, int stride) {
   if (stride == 1) return load<N>(address);
-  return Pack<N>::of([&](int i) { return static_cast<float>(*(address + int{i * stride})); });
+  return Pack<N>::of([&](int i) {
+    const int offset = i * stride;
+    return static_cast<float>(address[offset]);
+  });
 }
 
 template <int N, typename T>

@@ -3,6 +3,7 @@
 
 #include "cuda/kernels/pack.h"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit an int.
 namespace infer::cuda {
 
 /// An Axis in ints.
@@ -59,29 +60,28 @@ struct Depthwise {
     for (int tap = 0; tap < window.y.kernel; ++tap) {
       const int y = window.y.position(row, tap);
       if (!window.y.holds(y)) continue;
-      add_row(window.input + int{window.input_pixel(image, y, 0) * window.input_pitch + channel},
-              filter + int{tap * window.x.kernel * window.packs * N + channel}, first, sums);
+      add_row(window.input + (window.input_pixel(image, y, 0) * window.input_pitch + channel),
+              filter + (tap * window.x.kernel * window.packs * N + channel), first, sums);
     }
     INFER_UNROLL
     for (int p = 0; p < pixels; ++p) {
       if (first + p >= window.x.output) break;
       const int pixel = window.output_pixel(image, row, first + p);
       if (residual != nullptr) {
-        sums[p] = sums[p] + load<N>(residual + int{pixel * residual_pitch + channel});
+        sums[p] = sums[p] + load<N>(residual + (pixel * residual_pitch + channel));
       }
-      store(window.output + int{pixel * window.output_pitch + channel},
-            activate(activation, sums[p]));
+      store(window.output + (pixel * window.output_pitch + channel), activate(activation, sums[p]));
     }
   }
 
   INFER_KERNEL void add_row(const T* inputs, const T* taps, int first, Pack<N>* sums) const {
     const auto input = [&](int x) {
       if (!window.x.holds(x)) return Pack<N>::all(0);
-      return load<N>(inputs + int{x * window.input_pitch}).map([&](float value) {
+      return load<N>(inputs + (x * window.input_pitch)).map([&](float value) {
         return at_most(value, input_ceiling);
       });
     };
-    const auto weight = [&](int tap) { return load<N>(taps + int{tap * window.packs * N}); };
+    const auto weight = [&](int tap) { return load<N>(taps + (tap * window.packs * N)); };
     if constexpr (Width > 0) {
       constexpr int reach = (pixels - 1) * Stride + Width;
       Pack<N> values[reach];
@@ -150,3 +150,4 @@ struct Pool {
 };
 
 }  // namespace infer::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
