@@ -38,7 +38,7 @@ Route Dispatcher::renew(const Route& expired) {
 Route Dispatcher::fall_back(const Route& failed, const Fault& fault) {
   const std::scoped_lock lock(gpu_mutex_);
   GpuEntry& entry = gpu_plans_[failed.plan->inputs];
-  if (entry.plan == failed.plan) entry.plan.reset();
+  entry.plan.reset();
   // Sessions that shared the plan fail together, and that is one failure.
   if (!obstacle(entry).holds_at(Clock::now()) || !fault.may_pass()) record(entry.setback, fault);
   return detour(failed.plan->inputs, obstacle(entry));

@@ -42,7 +42,8 @@ struct Options {
   /// Threads in one run, the caller's included. 0 means available_cores().
   int threads = 0;
   Kernels kernels = Kernels::automatic;
-  /// Receives the library's messages, on whichever thread is using the model.
+  /// Receives the library's messages, on whichever thread is using the model. It may not run or
+  /// plan that model.
   std::function<void(LogLevel, std::string_view)> log{};
 
   // The rest concerns only the GPU.
