@@ -11,17 +11,6 @@ const Convolution* packable_convolution(const Task& task) {
   return can_pack(task) ? std::get_if<Convolution>(&task.work) : nullptr;
 }
 
-bool is_depthwise(const Convolution& work) {
-  return work.group_inputs == 1 && work.group_outputs == 1;
-}
-
-bool is_pointwise(const Convolution& work) {
-  const auto is_identity = [](const Axis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
-  };
-  return work.groups == 1 && !is_depthwise(work) && is_identity(work.y) && is_identity(work.x);
-}
-
 FilterFormat filter_format(const Convolution& work, const TunedKernels& kernels) {
   const int64_t taps = work.y.kernel * work.x.kernel;
   const bool depthwise = is_depthwise(work);

@@ -24,12 +24,6 @@ bool can_pack(const Task& task);
 /// The task's work if that is a convolution that can be packed, or null.
 const Convolution* packable_convolution(const Task& task);
 
-/// Whether each output channel reads one input channel, its own.
-bool is_depthwise(const Convolution& work);
-
-/// Whether each output pixel reads all channels of one input pixel, its own.
-bool is_pointwise(const Convolution& work);
-
 /// For the depthwise kernel if that takes the convolution, and for the dense ones otherwise.
 FilterFormat filter_format(const Convolution& work, const TunedKernels& kernels);
 

@@ -15,10 +15,9 @@ using Settle = decltype(Step::settle);
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
-bool is_depthwise(const Work& work) {
+bool runs_depthwise(const Work& work) {
   const auto* convolution = std::get_if<Convolution>(&work);
-  return convolution != nullptr && convolution->group_inputs == 1 &&
-         convolution->group_outputs == 1;
+  return convolution != nullptr && is_depthwise(*convolution);
 }
 
 /// What about a task the GPU cannot do, as words that follow its operation. Null if nothing.
@@ -38,11 +37,11 @@ std::map<std::size_t, float> deferred_ceilings(const Schedule& schedule) {
   std::map<std::size_t, float> ceilings;
   for (const Task& task : schedule.tasks) {
     for (std::size_t i = 0; i < task.inputs.size(); ++i) {
-      const bool clips = i == 0 && is_depthwise(task.work);
+      const bool clips = i == 0 && runs_depthwise(task.work);
       if (task.inputs[i].space == Space::arena && !clips) ceilings.erase(task.inputs[i].index);
     }
     const auto* work = std::get_if<Convolution>(&task.work);
-    if (work != nullptr && !is_depthwise(task.work) && task.outputs[0].space == Space::arena &&
+    if (work != nullptr && !runs_depthwise(task.work) && task.outputs[0].space == Space::arena &&
         work->activation.kind == Activation::Kind::clip && work->activation.alpha == 0) {
       ceilings[task.outputs[0].index] = work->activation.beta;
     }
@@ -202,7 +201,7 @@ Fusions fusions() {
   return {.activation = [](const Work&, const Activation&) { return true; },
           .channel_slices =
               [](const Work& work) {
-                return is_depthwise(work) || std::holds_alternative<Pooling>(work);
+                return runs_depthwise(work) || std::holds_alternative<Pooling>(work);
               }};
 }
 

@@ -149,7 +149,7 @@ class Selector::Search {
   /// A 1x1 window that skips nothing is a matrix product. In strict fp32, cuDNN's first choices for
   /// it ask for a workspace the size of the input and the output, and cuBLAS needs no such thing.
   [[nodiscard]] std::optional<Method> as_product() const {
-    if (work_.groups != 1 || !is_identity(work_.y) || !is_identity(work_.x)) return std::nullopt;
+    if (!is_pointwise(work_)) return std::nullopt;
     const MatrixProduct product{.batch = {Shape{}, {}},
                                 .rows = pixels(),
                                 .columns = work_.group_outputs,
@@ -161,10 +161,6 @@ class Selector::Search {
                   with_epilogue(multiply(selector_.precision_, product, data_.input, data_.filter,
                                          data_.output, bytes)),
                   bytes};
-  }
-
-  static bool is_identity(const Axis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
   }
 
   /// Calls `use(device)`, if there is a device. False if the method fails and another may not.

@@ -26,10 +26,11 @@ Arrays test_inputs(const CompiledPlan& plan) {
 }
 
 Arrays run(const CompiledPlan& plan, const Arrays& inputs) {
-  std::vector<const void*> input_data;
-  for (const auto& input : inputs) input_data.push_back(input.data());
+  std::vector<const void*> input_data(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) input_data[i] = inputs[i].data();
   Arrays outputs;
   std::vector<void*> output_data;
+  output_data.reserve(plan.outputs.size());
   for (const TensorType& type : plan.outputs) {
     output_data.push_back(outputs.emplace_back(type.count()).data());
   }

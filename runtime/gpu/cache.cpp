@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 
 #include "base/error.h"
@@ -66,7 +67,8 @@ void Cache::check_writable() const {
 std::vector<CacheEntry> Cache::list() const {
   std::vector<CacheEntry> entries;
   for (const fs::path& file : files()) entries.push_back(read(file));
-  std::ranges::stable_sort(entries, {}, &CacheEntry::key);
+  std::ranges::sort(entries, {},
+                    [](const CacheEntry& entry) { return std::tie(entry.key, entry.file); });
   return entries;
 }
 

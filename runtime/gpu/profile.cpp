@@ -1,5 +1,6 @@
 #include "gpu/profile.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/arithmetic.h"
@@ -47,8 +48,7 @@ const Json& checked(const Json& profile, const Field& field) {
     return number.is_number_integer() && number >= field.least && number <= field.most;
   };
   const bool is_list = value->is_array() && value->size() == field.length;
-  if (field.length == 0 ? !fits(*value)
-                        : !is_list || !std::all_of(value->begin(), value->end(), fits)) {
+  if (field.length == 0 ? !fits(*value) : !is_list || !std::ranges::all_of(*value, fits)) {
     fail(ErrorCode::bad_config, "'{}' must be {} from {} to {}, not {:.60}", field.name,
          field.length == 0 ? "a whole number" : "three whole numbers", field.least, field.most,
          value->dump());

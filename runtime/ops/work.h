@@ -17,6 +17,19 @@ struct Plain {};
 /// The output is the first input under another shape, of any element type. It costs nothing.
 struct View {};
 
+/// Whether each output channel reads one input channel, its own.
+inline bool is_depthwise(const Convolution& work) {
+  return work.group_inputs == 1 && work.group_outputs == 1;
+}
+
+/// Whether each output pixel reads all channels of one input pixel, its own.
+inline bool is_pointwise(const Convolution& work) {
+  const auto is_identity = [](const Axis& axis) {
+    return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
+  };
+  return work.groups == 1 && !is_depthwise(work) && is_identity(work.y) && is_identity(work.x);
+}
+
 /// `activation(alpha * a * b + beta * bias)` for each of a batch of matrices.
 struct MatrixProduct {
   StridedLoop<3> batch;  ///< Offsets into a, b and the output.

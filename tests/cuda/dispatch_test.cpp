@@ -173,6 +173,7 @@ TEST_F(Fallback, EveryThreadGetsItsOwnAnswerWhileTheGpuDies) {
   const Model model = load();
   std::latch halfway(6);
   std::vector<std::jthread> threads;
+  threads.reserve(6);
   for (unsigned thread = 0; thread < 6; ++thread) {
     threads.emplace_back([&, thread] {
       Session session(model);

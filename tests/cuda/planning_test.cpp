@@ -16,6 +16,7 @@ const fs::path profiles = INFER_PROFILES;
 
 std::vector<std::string> kernels_of(const Plan& plan) {
   std::vector<std::string> kernels;
+  kernels.reserve(plan.steps.size());
   for (const Plan::Step& step : plan.steps) kernels.push_back(step.kernel);
   return kernels;
 }
