@@ -1,6 +1,7 @@
 #include "cpu/chains.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace infer::cpu {
 namespace {
@@ -17,7 +18,7 @@ bool hands_over(const Schedule& schedule, std::size_t index) {
     return operand.space == Space::arena && operand.index == output.index;
   };
   const Block& block = schedule.blocks[output.index];
-  return block.first == static_cast<int64_t>(index) && block.last == block.first + 1 &&
+  return std::cmp_equal(block.first, index) && block.last == block.first + 1 &&
          block.bytes == output.type.bytes() && shares_block(next.inputs[0]) &&
          next.inputs[0].type == output.type &&
          std::ranges::count_if(next.inputs, shares_block) == 1;

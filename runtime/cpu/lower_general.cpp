@@ -107,6 +107,7 @@ class GeneralLowering {
 
   Step operator()(const Rearrangement& work) const {
     std::vector<int64_t> parts;
+    parts.reserve(work.copies.size());
     for (const auto& copy : work.copies) {
       parts.push_back(lowering_.parts(copy.loop.count(), copy.loop.count() / 2));
     }

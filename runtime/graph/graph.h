@@ -63,7 +63,7 @@ struct Node {
   }
 
   template <typename T>
-  [[nodiscard]] T attribute(std::string_view key, T fallback) const {
+  [[nodiscard]] T attribute(std::string_view key, const T& fallback) const {
     const T* value = find_attribute<T>(attributes, key);
     return value != nullptr ? *value : fallback;
   }

@@ -59,7 +59,7 @@ void read_with_alpha(png_structp png, int passes, Picture& picture) {
 int read_orientation(const Decoder& decoder) {
   try {
     png_read_end(decoder.png, decoder.info);
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
   png_uint_32 size = 0;
   png_bytep exif = nullptr;

@@ -166,7 +166,7 @@ class Relayout {
 
   /// Adapts a node to whichever order its first input has. Returns its output's order, if it can.
   std::optional<Order> adapt(Node& node) {
-    const Order order = stored(node.inputs[0]).order;
+    Order order = stored(node.inputs[0]).order;
     if (node.op == "ReduceMean") return remap_reduction(node, order);
     if (node.op == "Pad") {
       remap_pads(node, order);

@@ -23,7 +23,8 @@ template <typename Key>
 Indices sorted_by(std::span<const Block> blocks, Key key) {
   Indices order(blocks.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t block) { return key(blocks[block]); });
+  std::ranges::sort(order, {},
+                    [&](std::size_t block) { return std::pair(key(blocks[block]), block); });
   return order;
 }
 

@@ -69,6 +69,7 @@ TEST(Session, EightThreadsSharingOneModelMatchTheSerialResult) {
   std::vector<std::vector<std::vector<Tensor>>> results(8);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(8);
     for (unsigned thread = 0; thread < 8; ++thread) {
       threads.emplace_back([&, thread] {
         Session session(shared);

@@ -72,7 +72,8 @@ TEST(Jpeg, AShrunkPictureIsSampledWhereTheWholeOneIs) {
   Bytes ramps;
   for (int y = 0; y < 65; ++y) {
     for (int x = 0; x < 82; ++x)
-      ramps.insert(ramps.end(), {std::uint8_t(3 * x), std::uint8_t(3 * y), 128});
+      ramps.insert(ramps.end(),
+                   {static_cast<std::uint8_t>(3 * x), static_cast<std::uint8_t>(3 * y), 128});
   }
   for (int orientation = 1; orientation <= 8; ++orientation) {
     const std::string file = jpeg_file(82, 65, ramps, {.exif = exif(orientation, false)});

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <numbers>
+
 #include "cpu/kernels/packet.h"
 
 namespace infer::cpu::INFER_ISA {
@@ -14,6 +16,7 @@ Vector one_plus_power_of_two(Vector t) {
   const Vector shifted = add(t, shifter);
   const Vector fraction = subtract(t, subtract(shifted, shifter));
   Vector power = broadcast(0.0013264737F);  // A minimax fit of 2^fraction, from -1/2 to 1/2.
+  // NOLINTNEXTLINE(modernize-use-std-numbers): the fit only comes near ln 2.
   for (const float coefficient : {0.009671517F, 0.055507336F, 0.24022242F, 0.693147F, 1.0F}) {
     power = fused(power, fraction, broadcast(coefficient));
   }
@@ -23,7 +26,7 @@ Vector one_plus_power_of_two(Vector t) {
 /// Calls `apply` with the activation as a function of a vector.
 template <typename Apply>
 void with_function(const Activation& activation, const Apply& apply) {
-  constexpr float log2_e = 1.442695041F;
+  constexpr float log2_e = std::numbers::log2e_v<float>;
   const Vector alpha = broadcast(activation.alpha);
   const Vector beta = broadcast(activation.beta);
   const auto hard_sigmoid = [=](Vector x) {

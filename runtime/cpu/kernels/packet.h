@@ -22,6 +22,7 @@ using Square = Eigen::internal::PacketBlock<Vector, lanes>;  ///< The rows of a 
 #pragma GCC diagnostic pop
 
 template <typename V>
+// NOLINTNEXTLINE(bugprone-sizeof-expression): V may be a float.
 inline constexpr int64_t lanes_of = sizeof(V) / sizeof(float);
 
 /// Calls `body(0)` to `body(Count - 1)` without a loop. An array that only constants index is
