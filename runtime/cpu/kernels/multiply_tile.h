@@ -26,11 +26,13 @@ struct Destination {
 /// of their use, so that is the next panel, and it is in cache by its turn.
 class Lookahead {
  public:
+  static constexpr int rows = 2;
+
   Lookahead(const float* panel_end, int64_t tiles)
       : next_(reinterpret_cast<std::uintptr_t>(panel_end)),
-        step_(divide_up(tile_channels * int64_t{sizeof(float)}, tiles)) {}
+        step_(divide_up(rows * tile_channels * int64_t{sizeof(float)}, tiles)) {}
 
-  /// Called once for each row of weights that a tile uses.
+  /// Called once for every `rows` rows of weights that a tile uses.
   void advance() {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past every array.
     __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
@@ -63,12 +65,22 @@ class TileSums {
   /// Adds `length` inputs of each pixel times as many rows of weights, and returns the next row.
   const float* add_run(const float* const (&inputs)[Pixels], int64_t length, const float* weights,
                        Lookahead& ahead) {
-    for (int64_t k = 0; k < length; ++k, weights += tile_channels) {
-      ahead.advance();
+    const auto add_row = [&](int64_t k) {
       Vector row[Vectors];
       unrolled<Vectors>([&](int v) { row[v] = load(weights + v * lanes); });
       each([&](int p, int v, Vector& sum) { sum = fused(broadcast(inputs[p][k]), row[v], sum); });
+      weights += tile_channels;
+    };
+    // A core that has only this thread hides the loop's own instructions. One whose other hardware
+    // thread is busy, as in most virtual machines, does not.
+    int64_t k = 0;
+    for (; k + 4 <= length; k += 4) {
+      unrolled<4>([&](int i) {
+        if (i % Lookahead::rows == 0) ahead.advance();
+        add_row(k + i);
+      });
     }
+    for (; k < length; ++k) add_row(k);
     return weights;
   }
 
