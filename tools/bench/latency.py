@@ -1,10 +1,13 @@
 """The sections that time a loaded model: beside its peers, and on larger inputs."""
 
+import functools
 import math
 import statistics
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from chart import draw
@@ -14,6 +17,7 @@ from report import Ratio, Setup, table, verdict
 from runners import PeerProcess, Runner
 
 TURN_MS = 150
+SCALING_ROUNDS = 5
 REFERENCE = PEERS[0].name
 TOLERANCE = 1e-4  # Of the reference's largest output.
 PEER_TOLERANCE = 1e-3  # Enough to catch a wrong conversion, or half precision.
@@ -110,6 +114,11 @@ def speed(setup: Setup) -> str:
     return table(header, rows) + "\n\n" + table(summary, targets)
 
 
+def pixel_cost(setup: Setup, file: Path, threads: int, shape: Sequence[int], runs: int) -> float:
+    result = setup.infer.bench(file, threads, runs, "--shape", "x".join(map(str, shape)))
+    return float(result["median_ms"]) / math.prod(shape)
+
+
 def scaling(setup: Setup) -> str:
     rows = []
     for name in (name for name in HEADLINE_MODELS if name in setup.models):
@@ -118,12 +127,11 @@ def scaling(setup: Setup) -> str:
         _, channels, height, width = usual = network.shape
         wide = [1, channels, round(height * 10**0.5), round(width * 10**0.5)]
         for threads in setup.threads:
-            costs = []  # Each large case lies between two usual ones.
-            for shape in (usual, [32, *usual[1:]], usual, wide, usual):
-                flags = ("--shape", "x".join(map(str, shape)))
-                result = setup.infer.bench(file, threads, 15 if shape is usual else 3, *flags)
-                costs.append(result["median_ms"] / math.prod(shape))
-            ratios = [cost / statistics.median(costs[::2]) for cost in costs[1::2]]
-            cells = [f"{ratio:.2f}x" for ratio in ratios]
-            rows.append([network.title, threads, *cells, verdict("1.1x", max(ratios) <= 1.1)])
+            cost = functools.partial(pixel_cost, setup, file, threads)
+            ratios = []
+            for shape in ([32, *usual[1:]], wide):
+                pairs = [(cost(shape, 1), cost(usual, 7)) for _ in range(SCALING_ROUNDS)]
+                ratios.append(Ratio(*zip(*pairs, strict=True)))
+            met = all(ratio.median() <= 1.1 for ratio in ratios)
+            rows.append([network.title, threads, *ratios, verdict("1.1x", met)])
     return table(["Model", "Threads", "Batch 32", "Ten times the pixels", "Target"], rows)

@@ -37,13 +37,16 @@ double median(std::vector<double> values) {
 
 std::vector<double> time_runs(Session& session, const std::vector<Tensor>& inputs, int runs) {
   using Clock = std::chrono::steady_clock;
+  const auto warm_by = Clock::now() + std::chrono::seconds(1);
   std::vector<Tensor> outputs = session.run(inputs);
+  for (int run = 0; run < warm_up_runs && Clock::now() < warm_by; ++run)
+    session.run(inputs, outputs);
   std::vector<double> milliseconds;
-  for (int run = -warm_up_runs; run < runs; ++run) {
+  for (int run = 0; run < runs; ++run) {
     const auto start = Clock::now();
     session.run(inputs, outputs);
     const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
-    if (run >= 0) milliseconds.push_back(elapsed.count());
+    milliseconds.push_back(elapsed.count());
   }
   return milliseconds;
 }
