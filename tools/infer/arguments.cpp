@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <map>
 #include <span>
 
+#include "flag_values.h"
 #include "terminal.h"
 
 namespace infer::cli {
@@ -24,70 +24,6 @@ Other commands, each with its own --help:
 
 Exit status: 0 done; 1 some inputs failed and the rest were done; 2 bad usage or a model
 that cannot be run; 3 the demanded device is unavailable.)";
-
-CLI::Validator at_least(int least) { return CLI::Range(least, 1'000'000).description(""); }
-
-template <typename Choice, typename Target>
-CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
-                        const std::map<std::string, Choice>& names, const std::string& help) {
-  std::string list;
-  for (const auto& [name, choice] : names) list += (list.empty() ? "" : "|") + name;
-  const auto set = [=, &target](const std::string& name) {
-    if (!names.contains(name)) throw CLI::ValidationError(flag, name + " is not one of " + list);
-    target = names.at(name);
-  };
-  return app.add_option_function<std::string>(flag, set, help)->type_name(list);
-}
-
-void add_size(CLI::App& app, const std::string& flag, std::optional<Preprocessing::Size>& target,
-              const std::string& help) {
-  const auto set = [=, &target](const std::string& text) {
-    const std::vector<std::string> sides = CLI::detail::split(text, 'x');
-    Preprocessing::Size size;
-    if (sides.size() > 2 || text.ends_with('x') ||
-        !CLI::detail::lexical_cast(sides.front(), size.height) ||
-        !CLI::detail::lexical_cast(sides.back(), size.width)) {
-      throw CLI::ValidationError(flag, text + " is not a size such as 224 or 240x320");
-    }
-    target = size;
-  };
-  app.add_option_function<std::string>(flag, set, help)->type_name("N|HxW");
-}
-
-void add_triple(CLI::App& app, const std::string& flag,
-                std::optional<std::array<double, 3>>& target, const std::string& help) {
-  const auto set = [=, &target](const std::string& text) {
-    const std::vector<std::string> parts = CLI::detail::split(text, ',');
-    target.emplace();
-    for (std::size_t c = 0; c < 3; ++c) {
-      if ((parts.size() != 1 && parts.size() != 3) ||
-          !CLI::detail::lexical_cast(CLI::detail::trim_copy(parts[c % parts.size()]),
-                                     (*target)[c])) {
-        throw CLI::ValidationError(flag,
-                                   text + " is neither one number nor three, as in 0.5,0.4,0.3");
-      }
-    }
-  };
-  app.add_option_function<std::string>(flag, set, help)->type_name("X|A,B,C");
-}
-
-void add_bytes(CLI::App& app, const std::string& flag, std::size_t& target, const char* variable,
-               const std::string& help) {
-  const auto set = [=, &target](const std::string& text) {
-    static const std::map<std::string, double> units{
-        {"b", 1},    {"k", 0x1p10}, {"kib", 0x1p10}, {"kb", 1e3}, {"m", 0x1p20},   {"mib", 0x1p20},
-        {"mb", 1e6}, {"g", 0x1p30}, {"gib", 0x1p30}, {"gb", 1e9}, {"tib", 0x1p40}, {"tb", 1e12}};
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-    const std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(text.substr(digits)));
-    const auto factor = units.find(unit.empty() ? "b" : unit);
-    double number = 0;
-    if (factor == units.end() || !CLI::detail::lexical_cast(text.substr(0, digits), number)) {
-      throw CLI::ValidationError(flag, text + " is not a size such as 0, 256MiB or 1.5GiB");
-    }
-    target = static_cast<std::size_t>(std::min(number * factor->second, 0x1p62));
-  };
-  app.add_option_function<std::string>(flag, set, help)->type_name("SIZE")->envname(variable);
-}
 
 void add_common_flags(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", fmt::format("infer {}", version()));
