@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/log.h"
 #include "cuda/element.h"
 #include "cuda/executor.h"
 #include "cuda/launches.h"
@@ -18,10 +19,6 @@ std::size_t step_down(std::size_t limit, std::size_t too_much) {
     limit /= 2;
   } while (limit >= too_much && limit >= smallest);
   return limit >= smallest ? limit : 0;
-}
-
-void log(const Options& options, std::string_view message) {
-  if (options.log) options.log(LogLevel::debug, message);
 }
 
 }  // namespace
@@ -54,11 +51,12 @@ CudaProgram::CudaProgram(Schedule schedule, const Resources& resources)
   describe();
 
   const Selector::Tally tally = resources.selector.take_tally();
-  log(resources.options,
+  log(resources.options, LogLevel::debug,
       fmt::format("convolutions: {} from the cache, {} searched, {} candidates timed",
                   tally.restored, tally.searched, tally.timed));
   if (held_->replay && !held_->replay->is_graph()) {
-    log(resources.options, "no CUDA graph could be captured, so steps are launched one by one");
+    log(resources.options, LogLevel::debug,
+        "no CUDA graph could be captured, so steps are launched one by one");
   }
 }
 
@@ -76,8 +74,9 @@ void CudaProgram::settle_with_step_down(const Resources& resources) {
   std::size_t limit = resources.options.workspace_limit;
   if (const std::size_t available = resources.heap.available(); limit > available) {
     limit = step_down(limit, available + 1);
-    log(resources.options, fmt::format("{} are available, so the workspace limit is {}",
-                                       size_text(available), size_text(limit)));
+    log(resources.options, LogLevel::debug,
+        fmt::format("{} are available, so the workspace limit is {}", size_text(available),
+                    size_text(limit)));
   }
   for (;;) {
     try {
@@ -86,8 +85,9 @@ void CudaProgram::settle_with_step_down(const Resources& resources) {
       if (failure.kind() != Fault::Kind::out_of_memory || limit == 0) throw;
       limit = step_down(limit, held_->workspace.asked());
       held_->workspace.resize(0);
-      log(resources.options, fmt::format("{}; stepping down to a workspace limit of {}",
-                                         failure.what(), size_text(limit)));
+      log(resources.options, LogLevel::debug,
+          fmt::format("{}; stepping down to a workspace limit of {}", failure.what(),
+                      size_text(limit)));
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "engine/dispatcher.h"
 
+#include "base/log.h"
 #include "engine/verify.h"
 
 namespace infer {
@@ -55,7 +56,7 @@ SharedPlan Dispatcher::cpu_plan(std::span<const TensorType> inputs) {
   if (!plan) {
     plan = compile(graph_, cpu_, inputs);
     const Plan& summary = plan->program->plan();
-    log(LogLevel::debug,
+    log(options_, LogLevel::debug,
         fmt::format("planned for {}: {} steps in an arena of {} bytes", types_text(inputs),
                     summary.steps.size(), summary.arena_bytes));
   }
@@ -109,7 +110,7 @@ SharedPlan Dispatcher::gpu_plan(const std::shared_ptr<Backend>& backend,
   }
   const double error = verify(graph_, *plan, on_cpu, options_.precision);
   const Plan& summary = plan->program->plan();
-  log(LogLevel::debug,
+  log(options_, LogLevel::debug,
       fmt::format("{} has {} of weights, {} of arena and {} of workspace, and is within {:.1e} of "
                   "the CPU on a test input",
                   backend->device(), gpu::size_text(summary.weight_bytes),
@@ -151,12 +152,9 @@ void Dispatcher::announce(const Placement& placement, LogLevel level) {
   std::unique_lock lock(placement_mutex_);
   if (std::exchange(placement_, placement).device == placement.device) return;
   lock.unlock();
-  log(level, placement.reason.empty() ? fmt::format("running on {} again", placement.device)
-                                      : fmt::format("running on the CPU: {}", placement.reason));
-}
-
-void Dispatcher::log(LogLevel level, std::string_view message) const {
-  if (options_.log) options_.log(level, message);
+  log(options_, level,
+      placement.reason.empty() ? fmt::format("running on {} again", placement.device)
+                               : fmt::format("running on the CPU: {}", placement.reason));
 }
 
 }  // namespace infer

@@ -60,7 +60,6 @@ class Dispatcher {
   [[noreturn]] void refuse(const Setback& setback) const;
 
   void announce(const Placement& placement, LogLevel level);
-  void log(LogLevel level, std::string_view message) const;
 
   const Graph& graph_;
   const Options& options_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "base/log.h"
 #include "engine/dispatcher.h"
 #include "infer/model.h"
 #include "onnx/import.h"
@@ -27,9 +28,7 @@ class Engine {
   [[nodiscard]] Plan plan_for_profile(std::span<const TensorType> inputs,
                                       const std::filesystem::path& gpu_profile) const;
 
-  void log(LogLevel level, std::string_view message) const {
-    if (options_.log) options_.log(level, message);
-  }
+  void log(LogLevel level, std::string_view message) const { infer::log(options_, level, message); }
 
  private:
   std::filesystem::path path_;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "base/log.h"
 #include "base/process.h"
 #include "base/storage.h"
 #include "gpu/libraries.h"
@@ -174,7 +175,7 @@ void require_sound_stack(const Options& options, Cache& cache, const Subject& su
 
   ProbeReport report = probe(options, subject);
   if (report.fault) throw Fault(*report.fault);
-  if (options.log) options.log(LogLevel::debug, "the GPU's libraries passed their check");
+  log(options, LogLevel::debug, "the GPU's libraries passed their check");
   std::vector<fs::path> files = search_folders(options);
   std::istringstream loader_path(environment("LD_LIBRARY_PATH"));
   for (std::string folder; std::getline(loader_path, folder, ':');) files.emplace_back(folder);
