@@ -29,9 +29,8 @@ add_dependencies(infer_test_command infer_command)
 find_path(INFER_ONNX_TEST_DATA node/test_relu/model.onnx PATHS /usr/share/libonnx-testdata/data
           DOC "ONNX's backend test data" REQUIRED)
 add_infer_test(engine_tests
-  base/threads_test.cpp cpu/kernels_test.cpp cpu/steps_test.cpp engine/session_test.cpp
-  graph/tensor_test.cpp
-  onnx/import_test.cpp ops/conformance_test.cpp ops/values_test.cpp passes/passes_test.cpp
+  base/threads_test.cpp engine/session_test.cpp graph/tensor_test.cpp
+  onnx/import_test.cpp ops/conformance_test.cpp ops/values_test.cpp
   plan/arena_test.cpp support/allocations.cpp gpu/cache_test.cpp support/random_graph.cpp)
 target_link_libraries(engine_tests PRIVATE infer_test_harness)
 target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}")
@@ -39,39 +38,9 @@ if(INFER_SANITIZERS)
   target_compile_definitions(engine_tests PRIVATE INFER_SANITIZED)
 endif()
 
-add_library(infer_test_pictures OBJECT support/pictures.cpp)
-target_link_libraries(infer_test_pictures PUBLIC infer_test_support)
-
-add_infer_test(picture_tests image/decode_test.cpp image/preprocess_test.cpp config/config_test.cpp
-               engine/classifier_test.cpp)
-target_link_libraries(picture_tests PRIVATE infer_test_pictures dependency::zlib)
-
-add_infer_test(command_tests command/command_test.cpp command/ordered_map_test.cpp)
-target_link_libraries(command_tests PRIVATE infer_test_command infer_test_pictures)
-target_include_directories(command_tests PRIVATE ${PROJECT_SOURCE_DIR}/tools/infer)
-
-if(INFER_SHARED_DATA)
-  target_sources(command_tests PRIVATE command/shared_data_test.cpp)
-  set_source_files_properties(command/shared_data_test.cpp PROPERTIES
-                              COMPILE_DEFINITIONS INFER_SHARED_DATA="${INFER_SHARED_DATA}")
-endif()
-
-# Two proofs that AVX code stays behind its check. Sanitizers add symbols, and defeat the emulator.
-if(TARGET infer_kernels_avx2 AND NOT INFER_SANITIZERS)
-  foreach(set avx2 avx512)
-    add_test(NAME InstructionSets.ShareNoSymbol/${set}
-             COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DINSTRUCTION_SET=${set}
-                     "-DOBJECTS=$<TARGET_OBJECTS:infer_kernels_${set}>"
-                     -P ${CMAKE_CURRENT_SOURCE_DIR}/cpu/separate_symbols.cmake)
-  endforeach()
-  find_program(INFER_QEMU qemu-x86_64)
-  if(INFER_QEMU)
-    add_test(NAME InstructionSets.RunOnAProcessorWithoutAvx
-             COMMAND ${INFER_QEMU} -cpu Nehalem $<TARGET_FILE:engine_tests>
-                     --gtest_filter=Conformance.*:Passes.*)
-  endif()
-endif()
-
+foreach(folder passes cpu image command)
+  add_subdirectory(${folder})
+endforeach()
 if(INFER_HAS_CUDA)
   add_subdirectory(cuda)
 endif()

@@ -7,7 +7,7 @@ namespace {
 /// A mean over the pixels of a channels-last map is a pool.
 std::optional<Pooling> as_pooling(const Work& work) {
   if (const auto* pooling = std::get_if<Pooling>(&work)) return *pooling;
-  const auto* mean = std::get_if<Mean>(&work);
+  const auto* mean = std::get_if<Reduction>(&work);
   if (mean == nullptr) return std::nullopt;
   const auto& axes = mean->loop.dimensions();
   const auto is_reduced = [](const auto& axis) { return axis.strides[1] == 0; };

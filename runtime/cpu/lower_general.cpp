@@ -39,6 +39,10 @@ class GeneralLowering {
 
   Step operator()(const Plain& /*work*/) const { return {"plain", task_.evaluate}; }
   Step operator()(const View& /*work*/) const { return {"plain", task_.evaluate}; }
+  Step operator()(const Normalization& /*work*/) const { return {"plain", task_.evaluate}; }
+  Step operator()(const LocalResponse& /*work*/) const { return {"plain", task_.evaluate}; }
+  Step operator()(const Resampling& /*work*/) const { return {"plain", task_.evaluate}; }
+  Step operator()(const Widening& /*work*/) const { return {"plain", task_.evaluate}; }
   Step operator()(const Convolution& work) const { return general_convolution(work, kernels_); }
   Step operator()(const Pooling& work) const { return general_pooling(work, kernels_); }
 
@@ -87,7 +91,7 @@ class GeneralLowering {
                     });
   }
 
-  Step operator()(const Mean& work) const {
+  Step operator()(const Reduction& work) const {
     return {
         "eigen", [work, &kernels = kernels_](const Frame& frame) {
           std::fill_n(frame.out(), work.outputs, 0.0F);

@@ -54,7 +54,7 @@ struct Shrink {
   bool operator()(Arithmetic& work) const {
     return cut(work.loop, {&task.inputs[0], &task.inputs[1], &task.outputs[0]});
   }
-  bool operator()(Mean& work) const {
+  bool operator()(Reduction& work) const {
     work.outputs /= parts;
     return cut(work.loop, {&task.inputs[0], &task.outputs[0]});
   }

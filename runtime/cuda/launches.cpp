@@ -171,7 +171,7 @@ Enqueue softmax(Precision precision, const Softmax& work, void* input, void* out
   });
 }
 
-Enqueue mean(Precision precision, const Mean& work, void* input, void* output) {
+Enqueue mean(Precision precision, const Reduction& work, void* input, void* output) {
   return with_element(precision, [&]<typename T>(T) {
     return launching(
         Average<T>{narrow(work.outputs * warp_size), as<T>(input), as<T>(output),

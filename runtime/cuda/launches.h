@@ -33,7 +33,7 @@ Enqueue epilogue(Precision precision, const EpilogueWork& work);
 
 Enqueue combine(Precision precision, const Arithmetic& work, void* a, void* b, void* output);
 Enqueue softmax(Precision precision, const Softmax& work, void* input, void* output);
-Enqueue mean(Precision precision, const Mean& work, void* input, void* output);
+Enqueue mean(Precision precision, const Reduction& work, void* input, void* output);
 
 /// The copies may not overlap, since they run at once.
 Enqueue copy(Precision precision, std::span<const Rearrangement::Copy> copies,

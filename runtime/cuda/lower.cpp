@@ -162,7 +162,7 @@ class Lowering {
     return own_kernel("softmax.cuda", softmax(precision_, work, in(), out()));
   }
 
-  Settle lower(const Mean& work) {
+  Settle lower(const Reduction& work) {
     return own_kernel("mean.cuda", mean(precision_, work, in(), out()));
   }
 

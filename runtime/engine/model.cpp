@@ -54,7 +54,7 @@ Plan plan(const Model& model, std::span<const Shape> input_shapes,
   });
 }
 
-Inspection inspect(const std::filesystem::path& path) {
+Inspection inspect(const std::filesystem::path& path, const ModelLimits& /*limits*/) {
   return about(path.string(), [&] {
     const Network network = load_network(path);
     return Inspection{network.inputs, network.outputs, network.opset, network.producer,

@@ -13,6 +13,14 @@ struct Activation {
     sigmoid,
     swish,  ///< x * sigmoid(alpha * x), which covers SiLU.
     tanh,
+    gelu,       ///< x / 2 * (1 + erf(x / sqrt(2)))
+    gelu_tanh,  ///< x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))
+    elu,        ///< beta * (x < 0 ? alpha * (exp(x) - 1) : x), which covers Selu.
+    softplus,   ///< log(1 + exp(x))
+    mish,       ///< x * tanh(softplus(x))
+    erf,
+    exp,
+    sqrt,
   };
 
   Kind kind = Kind::none;

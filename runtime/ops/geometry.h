@@ -49,7 +49,39 @@ struct Pooling {
   int64_t output_pitch = 1;
 };
 
-enum class Operation { add, subtract, multiply, divide };
+enum class Operation {
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,
+  minimum,
+  power,
+  prelu,  ///< a < 0 ? a * b : a
+};
+
+/// Gives mean 0 and variance 1 to each group of each of `outer` arrays of `length` x `groups` x
+/// `width`. Then it multiplies by input 1 and adds input 2, if there is one: both hold `groups` x
+/// `width` numbers. Channels-last layer, instance and group normalisations all have this form.
+struct Normalization {
+  int64_t outer = 1;
+  int64_t length = 1;
+  int64_t groups = 1;
+  int64_t width = 1;
+  float epsilon = 0;
+};
+
+/// For each of `pixels` runs of channels: `x / (bias + scale * s)^power`, where `s` sums the
+/// squares from `before` channels below `x` to `after` channels above it.
+struct LocalResponse {
+  int64_t pixels = 1;
+  int64_t channels = 1;
+  int64_t before = 0;
+  int64_t after = 0;
+  float bias = 1;
+  float scale = 1;
+  float power = 1;
+};
 
 /// Element (i, j) of a matrix is at `i * row + j * column`.
 struct MatrixStrides {

@@ -22,9 +22,10 @@ Binding reduce_mean(const Call& call) {
   }
 
   const Shape strides = dense_strides(shape);
-  const Mean work{.loop = {shape, {strides, broadcast_strides(kept, shape)}},
-                  .outputs = element_count(kept),
-                  .terms = element_count(terms)};
+  const Reduction work{.kind = Reduction::Kind::mean,
+                       .loop = {shape, {strides, broadcast_strides(kept, shape)}},
+                       .outputs = element_count(kept),
+                       .terms = element_count(terms)};
   const StridedLoop<2> each_output(kept, {strides, dense_strides(kept)});
   const StridedLoop<1> each_term(terms, {strides});
   return {{{DataType::float32, output}}, work, [each_output, each_term](const Operands& data) {

@@ -65,7 +65,10 @@ struct Softmax {
   bool logarithm = false;
 };
 
-struct Mean {
+struct Reduction {
+  enum class Kind { sum, mean, maximum, minimum, euclidean_norm };
+
+  Kind kind = Kind::sum;
   StridedLoop<2> loop;  ///< Offsets into the input and the output, whose reduced axes stand still.
   int64_t outputs = 1;
   int64_t terms = 1;  ///< In each output.
@@ -84,8 +87,32 @@ struct Rearrangement {
   int64_t fill_count = 0;
 };
 
-/// Convolution and Pooling appear only for channels-last nodes.
-using Work = std::variant<Plain, View, Convolution, Pooling, MatrixProduct, Mapping, Arithmetic,
-                          Softmax, Mean, Rearrangement>;
+/// Resizes the two middle axes of an `outer` x `y.input` x `x.input` x `inner` array.
+struct Resampling {
+  /// Output `o` is the sum over `t < count` of `weights[o * count + t]` times the input at
+  /// `indices[o * count + t]`, which is always inside it. With one tap, every weight is 1.
+  struct Taps {
+    int64_t input = 1;
+    int64_t output = 1;
+    int64_t count = 1;
+    std::vector<int64_t> indices{0};
+    std::vector<float> weights{1};
+  };
+
+  int64_t outer = 1;
+  Taps y{};
+  Taps x{};
+  int64_t inner = 1;
+};
+
+/// Turns `count` bytes into floats of the same value.
+struct Widening {
+  int64_t count = 0;
+};
+
+/// Convolution, Pooling and LocalResponse appear only for channels-last nodes.
+using Work =
+    std::variant<Plain, View, Convolution, Pooling, MatrixProduct, Mapping, Arithmetic, Softmax,
+                 Reduction, Normalization, LocalResponse, Resampling, Widening, Rearrangement>;
 
 }  // namespace infer

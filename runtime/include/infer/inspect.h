@@ -55,6 +55,6 @@ struct Inspection {
 };
 
 /// Reads a model as Model::load does, but returns the unsupported nodes instead of throwing.
-INFER_API Inspection inspect(const std::filesystem::path& path);
+INFER_API Inspection inspect(const std::filesystem::path& path, const ModelLimits& limits = {});
 
 }  // namespace infer

@@ -36,12 +36,30 @@ enum class Precision {
 
 enum class LogLevel { debug, notice };
 
+/// What a model may ask for. Past one of these it is refused, with ErrorCode::limit_exceeded,
+/// before the memory is taken.
+struct ModelLimits {
+  /// The ONNX file and the external data that it uses, together.
+  std::size_t file_bytes = std::size_t{4} << 30U;
+  /// Any one tensor: a weight, an input, or one that a node computes.
+  std::size_t tensor_bytes = std::size_t{2} << 30U;
+  /// Counted with every call of a function written out.
+  std::size_t nodes = 100'000;
+  /// Of functions and branches within one another.
+  std::size_t nesting = 32;
+  /// The constants that are computed at load or for a plan, as far as they are alive at once.
+  std::size_t folding_bytes = std::size_t{2} << 30U;
+  /// The working memory of one session.
+  std::size_t arena_bytes = std::size_t{4} << 30U;
+};
+
 struct Options {
   /// "auto", "cpu", "cuda" or "cuda:N". Only "auto" may fall back to another device.
   std::string device = "auto";
   /// Threads in one run, the caller's included. 0 means available_cores().
   int threads = 0;
   Kernels kernels = Kernels::automatic;
+  ModelLimits limits{};
   /// Receives the library's messages, on whichever thread is using the model. It may not run or
   /// plan that model.
   std::function<void(LogLevel, std::string_view)> log{};
