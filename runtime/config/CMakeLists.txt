@@ -1,2 +1,2 @@
 target_sources(infer_objects PRIVATE
-  json.cpp labels.cpp pipelines.cpp recipe.cpp sources.cpp)
+  json.cpp labels.cpp pipelines.cpp presets.cpp recipe.cpp sources.cpp)

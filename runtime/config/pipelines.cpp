@@ -47,7 +47,10 @@ std::optional<Filter> filter(const Json& config, std::string_view key) {
                          {"box", Filter::box},
                          {"4", Filter::box},
                          {"hamming", Filter::hamming},
-                         {"5", Filter::hamming}});
+                         {"5", Filter::hamming},
+                         {"opencv", Filter::opencv},
+                         {"linear", Filter::linear},
+                         {"linear_aligned", Filter::linear_aligned}});
 }
 
 /// One number for all channels, or a list of one or three.
@@ -127,14 +130,21 @@ std::string lowercase_entry(const std::map<std::string, std::string>& metadata, 
 }  // namespace
 
 Preprocessing from_timm(const Json& config) {
-  return {
+  Preprocessing result{
       .size = size(config, "input_size"),
       .crop_fraction = field<double>(config, "crop_pct").value_or(0.875),
-      .fit = choice<Fit>(config, "crop_mode", {{"center", Fit::cover}, {"squash", Fit::stretch}})
-                 .value_or(Fit::cover),
+      .fit =
+          choice<Fit>(config, "crop_mode",
+                      {{"center", Fit::cover}, {"squash", Fit::stretch}, {"border", Fit::contain}})
+              .value_or(Fit::cover),
       .filter = filter(config, "interpolation").value_or(Filter::bicubic),
       .mean = triple(config, "mean").value_or(Triple{0.485, 0.456, 0.406}),
       .deviation = triple(config, "std").value_or(Triple{0.229, 0.224, 0.225})};
+  if (result.fit == Fit::contain) {
+    result.fill = result.mean;
+    for (double& level : *result.fill) level = std::rint(255 * level);
+  }
+  return result;
 }
 
 Preprocessing from_hugging_face(const Json& config) {
@@ -160,7 +170,11 @@ Preprocessing from_own_format(const Json& config) {
   return {.size = size(config, "size"),
           .resize = size(config, "resize"),
           .crop_fraction = field<double>(config, "crop_fraction"),
-          .fit = choice<Fit>(config, "fit", {{"cover", Fit::cover}, {"stretch", Fit::stretch}}),
+          .fit = choice<Fit>(config, "fit",
+                             {{"cover", Fit::cover},
+                              {"stretch", Fit::stretch},
+                              {"contain", Fit::contain},
+                              {"pad", Fit::pad}}),
           .filter = filter(config, "filter"),
           .crop_rounding = choice<Rounding>(
               config, "crop_rounding", {{"to_even", Rounding::to_even}, {"down", Rounding::down}}),
@@ -168,7 +182,8 @@ Preprocessing from_own_format(const Json& config) {
                                        {{"rgb", Channels::rgb}, {"bgr", Channels::bgr}}),
           .scale = field<double>(config, "scale"),
           .mean = triple(config, "mean"),
-          .deviation = triple(config, "deviation")};
+          .deviation = triple(config, "deviation"),
+          .fill = triple(config, "fill")};
 }
 
 std::optional<Preprocessing> from_foreign_metadata(

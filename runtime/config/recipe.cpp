@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "config/presets.h"
 
 namespace infer {
 namespace {
@@ -65,6 +66,9 @@ void check_recipe(const Preprocessing& recipe) {
       fail(ErrorCode::bad_config,
            "the scale, mean and deviation must be finite, and the last not 0");
     }
+    if (!((*recipe.fill)[c] >= 0 && (*recipe.fill)[c] <= 255)) {
+      fail(ErrorCode::bad_config, "the fill must be from 0 to 255, not {}", (*recipe.fill)[c]);
+    }
   }
 }
 
@@ -72,12 +76,7 @@ void check_recipe(const Preprocessing& recipe) {
 
 Preprocessing default_preprocessing(const PictureInput& input) {
   if (input.channels == 1) return {};
-  if (input.channels_last)
-    return {.mean = Triple{0.5, 0.5, 0.5}, .deviation = Triple{0.5, 0.5, 0.5}};
-  return {.crop_fraction = 0.875,
-          .fit = Fit::cover,
-          .mean = Triple{0.485, 0.456, 0.406},
-          .deviation = Triple{0.229, 0.224, 0.225}};
+  return preset(input.channels_last ? "keras" : "torchvision");
 }
 
 Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& base,
@@ -86,9 +85,9 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
     return (overrides.*field).value_or((base.*field).value_or(neutral));
   };
   const Size size = crop_size(overrides, base, input.size);
-  // Whoever asks for a stretch wants the whole picture, not the margin that went with a cover.
+  // Whoever asks for another fit wants the whole picture, not the margin that went with a cover.
   const bool own_margin = overrides.resize || overrides.crop_fraction ||
-                          (overrides.fit == Fit::stretch && base.fit == Fit::cover);
+                          (base.fit == Fit::cover && overrides.fit && overrides.fit != base.fit);
   Preprocessing recipe{
       .size = size,
       .resize = resize_for(size, own_margin ? overrides : base),
@@ -98,7 +97,8 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
       .channels = pick(&Preprocessing::channels, Preprocessing::Channels::rgb),
       .scale = pick(&Preprocessing::scale, 1.0 / 255),
       .mean = pick(&Preprocessing::mean, Triple{0, 0, 0}),
-      .deviation = pick(&Preprocessing::deviation, Triple{1, 1, 1})};
+      .deviation = pick(&Preprocessing::deviation, Triple{1, 1, 1}),
+      .fill = pick(&Preprocessing::fill, Triple{0, 0, 0})};
   if (input.type == DataType::uint8) {
     if (overrides.scale || overrides.mean || overrides.deviation) {
       fail(ErrorCode::bad_config, "the model takes uint8 pixels, which cannot be normalised");
@@ -112,10 +112,15 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
 }
 
 std::string recipe_text(const Preprocessing& recipe) {
-  constexpr std::array filters{"nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"};
-  std::string text = fmt::format("{} {}x{} ({})", recipe.fit == Fit::cover ? "cover" : "stretch to",
+  constexpr std::array filters{"nearest", "box",    "bilinear", "hamming",       "bicubic",
+                               "lanczos", "opencv", "linear",   "linear_aligned"};
+  constexpr std::array fits{"cover", "stretch to", "contain in", "pad and stretch to"};
+  std::string text = fmt::format("{} {}x{} ({})", fits.at(static_cast<std::size_t>(*recipe.fit)),
                                  recipe.resize->height, recipe.resize->width,
                                  filters.at(static_cast<std::size_t>(*recipe.filter)));
+  if (recipe.fit == Fit::contain || recipe.fit == Fit::pad) {
+    text += fmt::format(", fill {:g}", fmt::join(*recipe.fill, ","));
+  }
   if (recipe.fit == Fit::cover || recipe.resize != recipe.size) {
     text += fmt::format(", crop {}x{}", recipe.size->height, recipe.size->width);
   }

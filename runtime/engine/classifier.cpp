@@ -1,11 +1,17 @@
 #include "infer/classifier.h"
 
+#include <algorithm>
+#include <bit>
+#include <limits>
+
 #include "base/file.h"
+#include "config/presets.h"
 #include "config/recipe.h"
 #include "config/sources.h"
 #include "engine/engine.h"
 #include "engine/scores.h"
-#include "image/decode.h"
+#include "image/png_writer.h"
+#include "image/reader.h"
 #include "infer/session.h"
 
 namespace infer {
@@ -16,10 +22,10 @@ struct Settings {
   Model model;
   PictureInput input;
   Classifier::Setup setup{};
-  std::vector<TensorType> outputs{};
   bool has_probabilities = false;
   int top = 0;
-  DecodeOptions decoding{};
+  LeastSize least_size{};
+  TensorType prepared{};  ///< The input, for one picture.
 };
 
 PictureInput picture_input(const Model& model) {
@@ -59,39 +65,52 @@ bool is_deliberate(const Preprocessing& overrides) {
          overrides.deviation;
 }
 
-Settings settle(const Model& model, const ClassifierOptions& options) {
+void check_options(const ClassifierOptions& options) {
   if (options.top < 0) fail(ErrorCode::bad_argument, "top cannot be {}", options.top);
   if (options.max_pixels < 1) {
     fail(ErrorCode::bad_argument, "the pixel limit cannot be {}", options.max_pixels);
   }
+  if (options.max_frames < 1) {
+    fail(ErrorCode::bad_argument, "the frame limit cannot be {}", options.max_frames);
+  }
+  if (options.max_file_bytes < 1) fail(ErrorCode::bad_argument, "the file size limit cannot be 0");
+}
+
+Settings settle(const Model& model, const ClassifierOptions& options) {
+  check_options(options);
   const Engine& engine = *Engine::of(model);
   const std::string name = engine.path().string();
   const ModelFiles files{engine.path(), model.metadata()};
   Settings settings{.model = model,
                     .input = about(name, [&] { return picture_input(model); }),
                     .has_probabilities = ends_in_probabilities(engine.network().graph),
-                    .top = options.top,
-                    .decoding = {options.max_pixels}};
+                    .top = options.top};
   Classifier::Setup& setup = settings.setup;
+  setup.limits = {options.max_pixels, options.max_frames, options.max_file_bytes};
   std::string notice;
 
-  const auto described = find_preprocessing(files);
+  const auto described =
+      options.preset.empty()
+          ? find_preprocessing(files)
+          : Sourced<Preprocessing>{preset(options.preset), "the preset " + options.preset};
   setup.preprocessing_source = described ? described->source : "the default";
   setup.preprocessing = about(described ? described->source : name, [&] {
     return make_recipe(options.preprocessing,
                        described ? described->value : default_preprocessing(settings.input),
                        settings.input);
   });
-  if (!options.exact_decode) settings.decoding.least_size = least_decoded_size(setup.preprocessing);
+  if (!options.exact_decode) settings.least_size = least_decoded_size(setup.preprocessing);
   setup.summary = recipe_text(setup.preprocessing);
   if (!described && !is_deliberate(options.preprocessing)) {
     notice = "no preprocessing found, so using the default: " + setup.summary;
   }
 
   setup.input_shape = settings.input.shape(*setup.preprocessing.size);
+  settings.prepared = {settings.input.type, setup.input_shape};
+  settings.prepared.shape[0] = 1;
   const int64_t classes = about(name, [&] {
-    settings.outputs = engine.route({{{settings.input.type, setup.input_shape}}}).plan->outputs;
-    return count_classes(model.outputs()[0], settings.outputs[0], settings.input.batch);
+    const Route route = engine.route({{{settings.input.type, setup.input_shape}}});
+    return count_classes(model.outputs()[0], route.plan->outputs[0], settings.input.batch);
   });
   if (auto labels = find_labels(files, options.labels)) {
     setup.labels_source = labels->source;
@@ -105,25 +124,46 @@ Settings settle(const Model& model, const ClassifierOptions& options) {
   return settings;
 }
 
+void check_prepared(const Tensor& input, const Settings& settings) {
+  if (type_of(input) != settings.prepared) {
+    fail(ErrorCode::bad_input, "a prepared input must be {}, not {}", settings.prepared.text(),
+         type_of(input).text());
+  }
+}
+
 }  // namespace
 
 class Classifier::State {
  public:
   explicit State(std::shared_ptr<const Settings> shared)
-      : settings(std::move(shared)),
-        session_(settings->model),
-        input_(settings->input.type, settings->setup.input_shape) {
-    for (const TensorType& type : settings->outputs)
-      outputs_.emplace_back(type.element, type.shape);
+      : settings(std::move(shared)), session_(settings->model) {
+    const TensorInfo& input = settings->model.inputs()[0];
+    if (input.has_shape && input.shape[0] > 0) largest_batch_ = input.shape[0];
   }
 
-  std::vector<Prediction> classify(std::span<const std::byte> bytes) {
-    const Setup& setup = settings->setup;
-    preprocess(decode(bytes, settings->decoding), setup.preprocessing, settings->input, input_);
-    session_.run({&input_, 1}, outputs_);
-    const auto scores = outputs_[0].mutable_values<float>().first(setup.labels.size());
-    if (!settings->has_probabilities) to_probabilities(scores);
-    return rank(scores, setup.labels, settings->top);
+  std::vector<Prediction> classify(const Picture& picture) {
+    shape_for(1);
+    preprocess(picture, settings->setup.preprocessing, settings->input, *input_);
+    session_.run({&*input_, 1}, outputs_);
+    return ranked(0);
+  }
+
+  std::vector<Ranking> classify(std::span<const Tensor> inputs) {
+    for (const Tensor& input : inputs) check_prepared(input, *settings);
+    std::vector<Ranking> rankings;
+    while (!inputs.empty()) {
+      const int64_t count = std::min(std::ssize(inputs), largest_batch_);
+      if (!run(inputs.first(count))) continue;
+      for (int64_t i = 0; i < count; ++i) {
+        try {
+          rankings.push_back({ranked(i)});
+        } catch (const Error& error) {
+          rankings.push_back({.error = error});
+        }
+      }
+      inputs = inputs.subspan(count);
+    }
+    return rankings;
   }
 
   [[nodiscard]] Placement placement() const { return session_.placement(); }
@@ -131,8 +171,68 @@ class Classifier::State {
   const std::shared_ptr<const Settings> settings;
 
  private:
+  /// The batch that holds `count` pictures.
+  [[nodiscard]] int64_t batch_for(int64_t count) const {
+    if (count <= settings->input.batch) return settings->input.batch;
+    // On a GPU, each new size is tuned and checked, which costs far more than some idle places.
+    const bool on_gpu = settings->model.placement().device != "cpu";
+    return on_gpu ? static_cast<int64_t>(std::bit_ceil<std::uint64_t>(count)) : count;
+  }
+
+  /// Gives the tensors room for `count` pictures. Throws if the model has no scores for so many.
+  void shape_for(int64_t count) {
+    TensorType type = settings->prepared;
+    type.shape[0] = batch_for(count);
+    if (input_ && input_->shape() == type.shape) return;
+    input_.reset();
+    outputs_.clear();
+    const Route route = Engine::of(settings->model)->route({&type, 1});
+    const TensorInfo& declared = settings->model.outputs()[0];
+    if (count_classes(declared, route.plan->outputs[0], type.shape[0]) !=
+        std::ssize(settings->setup.labels)) {
+      fail(ErrorCode::unsupported_model, "output '{}' does not grow with the batch", declared.name);
+    }
+    for (const TensorType& output : route.plan->outputs) {
+      outputs_.emplace_back(output.element, output.shape);
+    }
+    input_.emplace(type.element, type.shape);
+  }
+
+  /// Returns false, and lowers `largest_batch_`, if the model cannot take so many at once.
+  bool run(std::span<const Tensor> inputs) {
+    const int64_t count = std::ssize(inputs);
+    try {
+      shape_for(count);
+    } catch (const Error& error) {
+      if (count <= settings->input.batch || error.code() == ErrorCode::device_unavailable) throw;
+      const bool too_large =
+          error.code() == ErrorCode::limit_exceeded || error.code() == ErrorCode::out_of_memory;
+      largest_batch_ = too_large ? batch_for(count) / 2 : 1;
+      Engine::of(settings->model)
+          ->log(LogLevel::debug,
+                fmt::format("taking at most {} at a time: {}", largest_batch_, error.what()));
+      return false;
+    }
+    const std::span<std::byte> batch = input_->mutable_bytes();
+    auto next = batch.begin();
+    for (const Tensor& input : inputs) next = std::ranges::copy(input.bytes(), next).out;
+    std::fill(next, batch.end(), std::byte{});
+    session_.run({&*input_, 1}, outputs_);
+    return true;
+  }
+
+  /// The predictions for one picture of the last run.
+  std::vector<Prediction> ranked(int64_t index) {
+    const std::vector<std::string>& labels = settings->setup.labels;
+    const auto scores =
+        outputs_[0].mutable_values<float>().subspan(index * labels.size(), labels.size());
+    if (!settings->has_probabilities) to_probabilities(scores);
+    return rank(scores, labels, settings->top);
+  }
+
   Session session_;
-  Tensor input_;
+  int64_t largest_batch_ = std::numeric_limits<int64_t>::max();
+  std::optional<Tensor> input_;
   std::vector<Tensor> outputs_;
 };
 
@@ -154,11 +254,37 @@ Classifier& Classifier::operator=(Classifier&& other) noexcept = default;
 Classifier::~Classifier() = default;
 
 std::vector<Prediction> Classifier::classify(std::span<const std::byte> picture) {
-  return guarded([&] { return state_->classify(picture); });
+  const Picture first =
+      PictureReader(picture, setup().limits).state_->decode(0, state_->settings->least_size);
+  return guarded([&] { return state_->classify(first); });
 }
 
 std::vector<Prediction> Classifier::classify_file(const std::filesystem::path& path) {
-  return about(path.string(), [&] { return state_->classify(as_bytes(read_picture_file(path))); });
+  const Picture first =
+      PictureReader::open(path, setup().limits).state_->decode(0, state_->settings->least_size);
+  return about(path.string(), [&] { return state_->classify(first); });
+}
+
+Tensor Classifier::prepare(PictureReader& picture, int frame) const {
+  return guarded([&] {
+    const Settings& settings = *state_->settings;
+    Tensor input(settings.prepared.element, settings.prepared.shape);
+    preprocess(picture.state_->decode(frame, settings.least_size), setup().preprocessing,
+               settings.input, input);
+    return input;
+  });
+}
+
+std::vector<Ranking> Classifier::classify_batch(std::span<const Tensor> inputs) {
+  return guarded([&] { return state_->classify(inputs); });
+}
+
+void Classifier::save_as_picture(const Tensor& input, const std::filesystem::path& path) const {
+  check_prepared(input, *state_->settings);
+  about(path.string(), [&] {
+    const Picture seen = undo_normalization(input, setup().preprocessing, state_->settings->input);
+    write_file(path, {as_bytes(encode_png(seen))});
+  });
 }
 
 Placement Classifier::placement() const { return state_->placement(); }

@@ -12,20 +12,24 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "image/codecs.h"
+#include "image/decoder.h"
 #include "image/orientation.h"
 
 namespace infer {
 namespace {
 
+constexpr std::string_view format = "JPEG";
+
 /// Real files have about ten. Each costs a pass over the picture, and takes only a few bytes.
 constexpr int max_scans = 256;
+/// The most that a picture of the largest size allowed may have.
+constexpr int max_full_scans = 32;
 
 [[noreturn]] void throw_error(j_common_ptr common) {
   if (common->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
   std::array<char, JMSG_LENGTH_MAX> message{};
   common->err->format_message(common, message.data());
-  fail(ErrorCode::bad_image, "the JPEG cannot be decoded: {}", message.data());
+  fail_damaged(format, message.data());
 }
 
 /// Whether the scan being read completes the picture.
@@ -50,46 +54,77 @@ void check_warning(j_common_ptr common, int level) {
       if (decoder->arith_code == FALSE && in_last_scan(*decoder)) return;
       [[fallthrough]];
     case JWRN_HIT_MARKER:
-    case JWRN_MUST_RESYNC: fail(ErrorCode::bad_image, "the JPEG is truncated: its data ends early");
+    case JWRN_MUST_RESYNC: fail_truncated(format);
+    case JWRN_ARITH_BAD_CODE:
     case JWRN_HUFF_BAD_CODE: throw_error(common);
     default: return;
   }
 }
 
-void check_scans(j_common_ptr common) {
-  if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > max_scans) {
+/// What a walk from marker to marker finds.
+struct Survey {
+  int64_t scans = 0;
+  std::optional<int> orientation{};
+};
+
+/// In coded data, 0xFF is followed only by 0 or a restart marker, so that is walked over as well.
+Survey survey(std::string_view bytes) {
+  constexpr int first_with_length = 0xC0;
+  constexpr int start_of_image = 0xD8;
+  constexpr int start_of_scan = 0xDA;
+  constexpr std::string_view exif_prefix("Exif\0\0", 6);
+  const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(bytes[at]); };
+  Survey found;
+  for (std::size_t at = 0; (at = bytes.find('\xFF', at)) < bytes.size() - 3;) {
+    const int marker = byte(++at);
+    if (marker == JPEG_EOI) break;
+    if (marker < first_with_length || marker == 0xFF ||
+        (marker >= JPEG_RST0 && marker <= start_of_image)) {
+      continue;
+    }
+    const int length = std::max(byte(at + 1) * 256 + byte(at + 2), 2);
+    const std::string_view segment = bytes.substr(at + 3, length - 2);
+    at += 1 + length;
+    if (marker == start_of_scan) ++found.scans;
+    if (marker == JPEG_APP0 + 1 && segment.starts_with(exif_prefix) && !found.orientation) {
+      found.orientation = exif_orientation(as_bytes(segment.substr(exif_prefix.size())));
+    }
+  }
+  return found;
+}
+
+void check_scans(int64_t scans, int64_t pixels, const PictureLimits& limits) {
+  if (scans > max_scans) {
     fail(ErrorCode::limit_exceeded, "the JPEG is past the limit of {} scans", max_scans);
+  }
+  if (scans * pixels / max_full_scans > limits.pixels) {
+    fail(ErrorCode::limit_exceeded,
+         "the JPEG is too large: its {} scans are past {} times the limit of {} pixels", scans,
+         max_full_scans, limits.pixels);
   }
 }
 
-struct Decoder : jpeg_decompress_struct {
-  Decoder() : jpeg_decompress_struct{} {
+struct Context : jpeg_decompress_struct {
+  Context() : jpeg_decompress_struct{} {
     err = jpeg_std_error(&errors);
     errors.error_exit = throw_error;
     errors.emit_message = check_warning;
     jpeg_create_decompress(this);
-    monitor.progress_monitor = check_scans;
-    progress = &monitor;
   }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { jpeg_destroy_decompress(this); }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { jpeg_destroy_decompress(this); }
+
+  void read_header(Encoded bytes) {
+    jpeg_mem_src(this, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    jpeg_read_header(this, TRUE);
+  }
 
   jpeg_error_mgr errors{};
-  jpeg_progress_mgr monitor{};
 };
 
-int orientation_of(const Decoder& decoder) {
-  constexpr std::string_view prefix("Exif\0\0", 6);
-  for (const auto* marker = decoder.marker_list; marker != nullptr; marker = marker->next) {
-    const auto bytes = std::as_bytes(std::span(marker->data, marker->data_length));
-    if (as_text(bytes).starts_with(prefix)) return exif_orientation(bytes.subspan(prefix.size()));
-  }
-  return upright;
-}
-
 /// libjpeg can shrink by 2, 4 or 8 for less work than none, by dropping high frequencies.
-int largest_reduction(const Decoder& decoder, int orientation, Preprocessing::Size least) {
+int largest_reduction(const Context& decoder, int orientation, Preprocessing::Size least) {
   if (swaps_axes(orientation)) std::swap(least.width, least.height);
   int reduction = DCTSIZE;
   while (reduction > 1 && (decoder.image_width < int64_t{least.width} * reduction ||
@@ -100,7 +135,7 @@ int largest_reduction(const Decoder& decoder, int orientation, Preprocessing::Si
 }
 
 /// CMYK files hold the complement of each ink, as Adobe wrote them, so white is 255.
-void read_cmyk_row(Decoder& decoder, std::vector<JSAMPLE>& inks, std::uint8_t* rgb) {
+void read_cmyk_row(Context& decoder, std::vector<JSAMPLE>& inks, std::uint8_t* rgb) {
   JSAMPROW row = inks.data();
   jpeg_read_scanlines(&decoder, &row, 1);
   for (std::size_t i = 0; i < inks.size(); i += 4) {
@@ -110,34 +145,48 @@ void read_cmyk_row(Decoder& decoder, std::vector<JSAMPLE>& inks, std::uint8_t* r
   }
 }
 
+class Jpeg final : public Decoder {
+ public:
+  Jpeg(Encoded bytes, const PictureLimits& limits) : bytes_(bytes) {
+    Context decoder;
+    decoder.read_header(bytes);
+    const Survey found = survey(as_text(bytes));
+    orientation_ = found.orientation.value_or(upright);
+    set_header({decoder.image_width, decoder.image_height}, orientation_, limits);
+    check_scans(found.scans, header().width * header().height, limits);
+  }
+
+  Picture decode(int64_t /*frame*/, LeastSize least) override {
+    Context decoder;
+    decoder.read_header(bytes_);
+    const int step = least ? largest_reduction(decoder, orientation_, *least) : 1;
+    decoder.scale_num = 1;
+    decoder.scale_denom = step;
+    const bool cmyk = decoder.num_components == 4;
+    decoder.out_color_space = cmyk ? JCS_CMYK : JCS_RGB;
+    jpeg_start_decompress(&decoder);
+    Picture picture(Coverage{decoder.image_width, step}, Coverage{decoder.image_height, step});
+    std::vector<JSAMPLE> inks(cmyk ? picture.width() * 4 : 0);
+    for (int64_t y = 0; y < picture.height(); ++y) {
+      JSAMPROW row = picture.pixel(0, y);
+      if (cmyk) {
+        read_cmyk_row(decoder, inks, row);
+      } else {
+        jpeg_read_scanlines(&decoder, &row, 1);
+      }
+    }
+    return turn_upright(std::move(picture), orientation_);
+  }
+
+ private:
+  Encoded bytes_;
+  int orientation_ = upright;
+};
+
 }  // namespace
 
-Picture decode_jpeg(std::span<const std::byte> bytes, const DecodeOptions& options) {
-  Decoder decoder;
-  jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  jpeg_save_markers(&decoder, JPEG_APP0 + 1, 0xFFFF);
-  jpeg_read_header(&decoder, TRUE);
-  check_pixel_limit(decoder.image_width, decoder.image_height, options.max_pixels);
-
-  const int orientation = orientation_of(decoder);
-  const int step =
-      options.least_size ? largest_reduction(decoder, orientation, *options.least_size) : 1;
-  decoder.scale_num = 1;
-  decoder.scale_denom = step;
-  const bool cmyk = decoder.num_components == 4;
-  decoder.out_color_space = cmyk ? JCS_CMYK : JCS_RGB;
-  jpeg_start_decompress(&decoder);
-  Picture picture(Coverage{decoder.image_width, step}, Coverage{decoder.image_height, step});
-  std::vector<JSAMPLE> inks(cmyk ? picture.width() * 4 : 0);
-  for (int64_t y = 0; y < picture.height(); ++y) {
-    JSAMPROW row = picture.pixel(0, y);
-    if (cmyk) {
-      read_cmyk_row(decoder, inks, row);
-    } else {
-      jpeg_read_scanlines(&decoder, &row, 1);
-    }
-  }
-  return turn_upright(std::move(picture), orientation);
+std::unique_ptr<Decoder> open_jpeg(Encoded bytes, const PictureLimits& limits) {
+  return std::make_unique<Jpeg>(bytes, limits);
 }
 
 }  // namespace infer

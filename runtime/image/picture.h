@@ -1,11 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "base/arithmetic.h"
 #include "base/buffer.h"
 
 namespace infer {
+
+using Colour = std::array<std::uint8_t, 3>;
+inline constexpr Colour pure_white{255, 255, 255};
 
 /// How the pixels along one axis cover the picture at its full size.
 struct Coverage {
@@ -45,6 +49,11 @@ class Picture {
   [[nodiscard]] const std::uint8_t* pixel(int64_t x, int64_t y) const {
     return pixels_.as<std::uint8_t>() + (y * width_ + x) * channels;
   }
+
+  [[nodiscard]] Picture copy() const;
+
+  /// Paints a rectangle, which may reach past the right and bottom edges.
+  void fill(Range columns, Range rows, Colour colour);
 
  private:
   Coverage x_;

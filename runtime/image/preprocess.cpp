@@ -2,35 +2,77 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <type_traits>
 
 #include "base/error.h"
 #include "base/shape.h"
+#include "image/interpolate.h"
 #include "image/resize.h"
 
 namespace infer {
 namespace {
 
-Scaling centred(int64_t length, int64_t crop, Preprocessing::Rounding rounding) {
-  const int64_t margin = length - crop;
-  const bool up = rounding == Preprocessing::Rounding::to_even && margin % 4 == 3;
-  const int64_t begin = margin / 2 + (up ? 1 : 0);
-  return {length, {begin, begin + crop}};
+using Filter = Preprocessing::Filter;
+using Fit = Preprocessing::Fit;
+
+/// One axis of the way from a picture to the crop.
+struct Axis {
+  Scaling scaling;
+  int64_t margin = 0;  ///< The padding in the crop before the picture.
+
+  [[nodiscard]] int64_t count() const { return scaling.kept.end - scaling.kept.begin; }
+};
+
+Axis centred(int64_t length, int64_t crop, Preprocessing::Rounding rounding) {
+  const int64_t excess = length - crop;
+  if (excess < 0) return {{length, {0, length}}, -excess / 2};
+  const bool up = rounding == Preprocessing::Rounding::to_even && excess % 4 == 3;
+  const int64_t begin = excess / 2 + (up ? 1 : 0);
+  return {{length, {begin, begin + crop}}};
 }
 
-Picture resize_and_crop(const Picture& picture, const Preprocessing& recipe) {
-  int64_t width = recipe.resize->width;
-  int64_t height = recipe.resize->height;
-  if (recipe.fit == Preprocessing::Fit::cover) {
-    const int64_t full_width = picture.x().full_length;
-    const int64_t full_height = picture.y().full_length;
-    if (full_width * height > full_height * width) {
-      width = height * full_width / full_height;
-    } else {
-      height = width * full_height / full_width;
-    }
+/// Across, then down.
+std::array<Axis, 2> axes_of(const Picture& picture, const Preprocessing& recipe) {
+  const std::array full{picture.x().full_length, picture.y().full_length};
+  std::array<int64_t, 2> length{recipe.resize->width, recipe.resize->height};
+  std::array<int64_t, 2> padded{};
+  // The axis along which the picture is the longer, for the shape that it is resized to.
+  const int longer = full[0] * length[1] > full[1] * length[0] ? 0 : 1;
+  const int shorter = 1 - longer;
+  if (recipe.fit == Fit::cover) {
+    length[longer] = length[shorter] * full[longer] / full[shorter];
+  } else if (recipe.fit == Fit::contain) {
+    const double ratio = static_cast<double>(full[longer]) / static_cast<double>(length[longer]);
+    length[shorter] = std::max<int64_t>(std::llrint(static_cast<double>(full[shorter]) / ratio), 1);
+  } else if (recipe.fit == Fit::pad) {
+    padded[longer] = full[longer];
+    padded[shorter] = divide_up(full[longer] * length[shorter], length[longer]);
   }
-  return resize(picture, centred(width, recipe.size->width, *recipe.crop_rounding),
-                centred(height, recipe.size->height, *recipe.crop_rounding), *recipe.filter);
+  std::array axes{centred(length[0], recipe.size->width, *recipe.crop_rounding),
+                  centred(length[1], recipe.size->height, *recipe.crop_rounding)};
+  for (const int i : {0, 1}) axes[i].scaling.padded_length = padded[i];
+  return axes;
+}
+
+Colour fill_colour(const Preprocessing& recipe) {
+  Colour colour{};
+  std::ranges::transform(*recipe.fill, colour.begin(),
+                         [](double level) { return static_cast<std::uint8_t>(std::lrint(level)); });
+  return colour;
+}
+
+/// A column or row more where it is to be padded. The resize repeats that, so that a long strip
+/// never becomes a huge square.
+Picture with_edge(const Picture& picture, const std::array<Axis, 2>& axes, Colour colour) {
+  Picture result(std::min(picture.width() + 1, axes[0].scaling.padded_length),
+                 std::min(picture.height() + 1, axes[1].scaling.padded_length));
+  for (int64_t y = 0; y < picture.height(); ++y) {
+    std::copy_n(picture.pixel(0, y), picture.width() * Picture::channels, result.pixel(0, y));
+  }
+  result.fill({picture.width(), result.width()}, {0, result.height()}, colour);
+  result.fill({0, result.width()}, {picture.height(), result.height()}, colour);
+  return result;
 }
 
 /// ITU-R 601 luma, in the fixed point of Pillow's mode "L".
@@ -39,23 +81,75 @@ std::uint8_t luma(const std::uint8_t* rgb) {
                                    16);
 }
 
-template <typename T>
-void normalize(const Picture& picture, const Preprocessing& recipe, const PictureInput& input,
-               T* output) {
-  const int64_t pixels = picture.width() * picture.height();
-  const int64_t stride = input.channels_last ? input.channels : 1;
+float luma(const float* rgb) { return rgb[0] * 0.299F + rgb[1] * 0.587F + rgb[2] * 0.114F; }
+
+/// Where one channel lies in a tensor, and which of a pixel's it is.
+struct Plane {
+  Plane(const Preprocessing& recipe, const PictureInput& input, int64_t channel)
+      : start(input.channels_last ? channel : channel * recipe.size->width * recipe.size->height),
+        step(input.channels_last ? input.channels : 1),
+        colour(recipe.channels == Preprocessing::Channels::bgr ? 2 - channel : channel) {}
+
+  int64_t start;
+  int64_t step;
+  int64_t colour;
+};
+
+/// Writes resized pixels, and the padding around them.
+template <typename T, typename Level>
+void normalize(const Level* pixels, const std::array<Axis, 2>& axes, const Preprocessing& recipe,
+               const PictureInput& input, T* output) {
+  const auto& [x, y] = axes;
+  const int64_t width = recipe.size->width;
+  const int64_t area = width * recipe.size->height;
   for (int64_t channel = 0; channel < input.channels; ++channel) {
-    std::array<T, 256> levels{};
-    for (int level = 0; level < 256; ++level) {
-      levels[level] = static_cast<T>((level * *recipe.scale - (*recipe.mean)[channel]) /
-                                     (*recipe.deviation)[channel]);
+    const Plane plane(recipe, input, channel);
+    const auto value_of = [&](double level) {
+      const double value =
+          (level * *recipe.scale - (*recipe.mean)[channel]) / (*recipe.deviation)[channel];
+      return static_cast<T>(std::is_integral_v<T> ? std::rint(value) : value);
+    };
+    std::array<T, 256> table{};
+    for (int level = 0; level < 256; ++level) table[level] = value_of(level);
+    const auto convert = [&]<typename Source>(const Source* rgb) {
+      const Source level = input.channels == 1 ? luma(rgb) : rgb[plane.colour];
+      if constexpr (std::is_integral_v<Source>) {
+        return table[level];
+      } else {
+        return value_of(level);
+      }
+    };
+
+    if (x.count() * y.count() < area) {
+      const T padding = convert(fill_colour(recipe).data());
+      for (int64_t i = 0; i < area; ++i) output[plane.start + i * plane.step] = padding;
     }
-    const int64_t source = recipe.channels == Preprocessing::Channels::bgr ? 2 - channel : channel;
-    T* plane = output + (input.channels_last ? channel : channel * pixels);
-    const std::uint8_t* pixel = picture.pixel(0, 0);
-    for (int64_t i = 0; i < pixels; ++i, pixel += Picture::channels) {
-      plane[i * stride] = levels[input.channels == 1 ? luma(pixel) : pixel[source]];
+    const Level* pixel = pixels;
+    for (int64_t row = y.margin; row < y.margin + y.count(); ++row) {
+      T* values = output + plane.start + (row * width + x.margin) * plane.step;
+      for (int64_t i = 0, count = x.count(); i < count; ++i, pixel += Picture::channels) {
+        values[i * plane.step] = convert(pixel);
+      }
     }
+  }
+}
+
+template <typename T>
+void resize_and_normalize(const Picture& whole, const Preprocessing& recipe,
+                          const PictureInput& input, T* output) {
+  const std::array<Axis, 2> axes = axes_of(whole, recipe);
+  std::optional<Picture> edged;
+  if (recipe.fit == Fit::pad) edged = with_edge(whole, axes, fill_colour(recipe));
+  const Picture& picture = edged ? *edged : whole;
+  const Scaling x = axes[0].scaling;
+  const Scaling y = axes[1].scaling;
+  if (recipe.filter == Filter::linear || recipe.filter == Filter::linear_aligned) {
+    const auto levels = interpolate(picture, x, y, recipe.filter == Filter::linear_aligned);
+    normalize(levels.data(), axes, recipe, input, output);
+  } else {
+    const Picture crop = recipe.filter == Filter::opencv ? interpolate_as_opencv(picture, x, y)
+                                                         : resize(picture, x, y, *recipe.filter);
+    normalize(crop.pixel(0, 0), axes, recipe, input, output);
   }
 }
 
@@ -92,18 +186,38 @@ Shape PictureInput::shape(Preprocessing::Size crop) const {
 }
 
 std::optional<Preprocessing::Size> least_decoded_size(const Preprocessing& recipe) {
-  if (recipe.filter == Preprocessing::Filter::nearest) return std::nullopt;
+  const bool antialiased = recipe.filter >= Filter::box && recipe.filter <= Filter::lanczos;
+  if (!antialiased || recipe.fit == Fit::pad) return std::nullopt;
   return {{2 * recipe.resize->height, 2 * recipe.resize->width}};
 }
 
 void preprocess(const Picture& picture, const Preprocessing& recipe, const PictureInput& input,
                 Tensor& tensor) {
-  const Picture crop = resize_and_crop(picture, recipe);
   if (input.type == DataType::uint8) {
-    normalize(crop, recipe, input, tensor.mutable_values<std::uint8_t>().data());
+    resize_and_normalize(picture, recipe, input, tensor.mutable_values<std::uint8_t>().data());
   } else {
-    normalize(crop, recipe, input, tensor.mutable_values<float>().data());
+    resize_and_normalize(picture, recipe, input, tensor.mutable_values<float>().data());
   }
+}
+
+Picture undo_normalization(const Tensor& tensor, const Preprocessing& recipe,
+                           const PictureInput& input) {
+  Picture picture(recipe.size->width, recipe.size->height);
+  for (int64_t c = 0; c < Picture::channels; ++c) {
+    const int64_t channel = input.channels == 1 ? 0 : c;
+    const Plane plane(recipe, input, channel);
+    for (int64_t i = 0; i < picture.width() * picture.height(); ++i) {
+      const int64_t at = plane.start + i * plane.step;
+      const double value = input.type == DataType::uint8
+                               ? static_cast<float>(tensor.values<std::uint8_t>()[at])
+                               : tensor.values<float>()[at];
+      const double level =
+          (value * (*recipe.deviation)[channel] + (*recipe.mean)[channel]) / *recipe.scale;
+      picture.pixel(i, 0)[input.channels == 1 ? c : plane.colour] =
+          static_cast<std::uint8_t>(level > 0 ? std::min(std::rint(level), 255.0) : 0);
+    }
+  }
+  return picture;
 }
 
 }  // namespace infer

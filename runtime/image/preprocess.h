@@ -21,13 +21,17 @@ struct PictureInput {
 };
 
 /// How far a decoder may shrink a picture and hardly change what `recipe` makes of it: to twice the
-/// size that it resizes to. Empty for the nearest filter, which keeps the detail that shrinking
-/// averages away.
+/// size that it resizes to. Empty for filters without antialiasing, which keep the detail that
+/// shrinking averages away, and for a picture that is padded first.
 std::optional<Preprocessing::Size> least_decoded_size(const Preprocessing& recipe);
 
 /// Writes `picture` into the first image of `tensor`. Every field of `recipe` is set, but for
 /// `crop_fraction`.
 void preprocess(const Picture& picture, const Preprocessing& recipe, const PictureInput& input,
                 Tensor& tensor);
+
+/// What preprocess() wrote, as a picture again.
+Picture undo_normalization(const Tensor& tensor, const Preprocessing& recipe,
+                           const PictureInput& input);
 
 }  // namespace infer

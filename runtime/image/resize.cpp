@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "image/weighted_sums.h"
@@ -78,7 +79,7 @@ Samples nearest_samples(int64_t source_length, double scale, Range kept) {
   return samples;
 }
 
-Samples samples_of(Filter filter, Coverage source, Scaling scaling) {
+Samples samples_over(Filter filter, Coverage source, Scaling scaling) {
   const int64_t source_length = divide_up(source.full_length, source.step);
   const double scale =
       static_cast<double>(source.full_length) / static_cast<double>(source.step * scaling.length);
@@ -90,6 +91,21 @@ Samples samples_of(Filter filter, Coverage source, Scaling scaling) {
   for (int64_t position = scaling.kept.begin; position < scaling.kept.end; ++position) {
     const double centre = edge + (static_cast<double>(position) + 0.5) * scale;
     samples.push_back(filtered_sample(filter, source_length, scale, centre));
+  }
+  return samples;
+}
+
+Samples samples_of(Filter filter, Coverage source, Scaling scaling) {
+  if (scaling.padded_length <= source.full_length) return samples_over(filter, source, scaling);
+  Samples samples = samples_over(filter, {scaling.padded_length}, scaling);
+  // The last pixel takes the weights of all its repeats.
+  const int64_t last = source.full_length - 1;
+  for (auto& [first, weights] : samples) {
+    first = std::min(first, last);
+    if (first + std::ssize(weights) <= last) continue;
+    const auto repeats = weights.begin() + (last - first);
+    *repeats = std::reduce(repeats, weights.end());
+    weights.erase(repeats + 1, weights.end());
   }
   return samples;
 }

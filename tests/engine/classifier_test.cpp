@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "engine/scores.h"
-#include "image/decode.h"
 #include "support/colour_model.h"
 #include "support/errors.h"
 #include "support/pictures.h"
@@ -64,7 +63,7 @@ TEST_F(ClassifierTest, ShrinksLargeJpegsUnlessToldOrFilteringToTheNearest) {
   const Model model = load_described(colour_model());
   const auto is_exact = [&](int side, const ClassifierOptions& options) {
     const std::string jpeg = jpeg_file(side, side, bytes_of(noise(side, side)));
-    const std::string same_pixels = png_file(decode(as_bytes(jpeg), {1 << 20}));
+    const std::string same_pixels = png_file(decoded(jpeg));
     Classifier classifier(model, options);
     return scores(classifier.classify(jpeg)) == scores(classifier.classify(same_pixels));
   };

@@ -1,5 +1,3 @@
-#include "image/decode.h"
-
 #include <algorithm>
 #include <random>
 
@@ -16,10 +14,6 @@ namespace infer::test {
 namespace {
 
 using namespace std::string_literals;
-
-Picture decoded(std::string_view file, int64_t max_pixels = 1 << 20) {
-  return decode(as_bytes(file), {max_pixels});
-}
 
 int largest_difference(const Bytes& a, const Bytes& b) {
   if (a.size() != b.size()) return 256;
@@ -56,7 +50,7 @@ TEST(Jpeg, ShrinksAsFarAsTheUprightPictureStaysLargeEnough) {
   const auto width_for = [](int orientation, int least_height, int least_width) {
     const std::string file =
         jpeg_file(65, 32, bytes_of(noise(65, 32)), {.exif = exif(orientation, false)});
-    return decode(as_bytes(file), {1 << 20, {{least_height, least_width}}}).width();
+    return decoded(file, {}, {{least_height, least_width}}).width();
   };
   EXPECT_EQ(width_for(1, 1, 1), 9);
   EXPECT_EQ(width_for(1, 8, 16), 17);
@@ -80,7 +74,7 @@ TEST(Jpeg, AShrunkPictureIsSampledWhereTheWholeOneIs) {
     const auto middle = [](const Picture& picture) {
       return bytes_of(resize(picture, {4, {1, 3}}, {4, {1, 3}}, Preprocessing::Filter::bilinear));
     };
-    const Picture shrunk = decode(as_bytes(file), {1 << 20, {{8, 8}}});
+    const Picture shrunk = decoded(file, {}, {{8, 8}});
     ASSERT_EQ(shrunk.width() * shrunk.height(), 11 * 9);
     EXPECT_LE(largest_difference(middle(shrunk), middle(decoded(file))), 2) << orientation;
   }
@@ -237,8 +231,8 @@ TEST(Decode, RandomDamageGivesAPictureOrAnError) {
 
 TEST(Decode, ThePixelLimitIsExact) {
   for (const std::string& file : {noisy_jpeg(), png_file(noise(19, 11))}) {
-    EXPECT_EQ(decoded(file, 209).height(), 11);
-    EXPECT_THAT([&] { decoded(file, 208); },
+    EXPECT_EQ(decoded(file, {209}).height(), 11);
+    EXPECT_THAT([&] { decoded(file, {208}); },
                 fails_with(ErrorCode::limit_exceeded, "19x11 is past the limit of 208 pixels"));
   }
 }
@@ -246,26 +240,18 @@ TEST(Decode, ThePixelLimitIsExact) {
 TEST(Decode, TheContentNamesTheFormat) {
   ScratchFolder folder;
   const std::string png = png_file(noise(3, 2));
-  EXPECT_EQ(bytes_of(decoded(read_picture_file(folder.write("a.jpg", png)))),
-            bytes_of(noise(3, 2)));
+  EXPECT_EQ(PictureReader::open(folder.write("a.jpg", png)).format(), "PNG");
 
   const std::vector<std::pair<std::string, std::string>> refusals{
       {"", "the file is empty"},
       {"\n<!DOCTYPE html><html>", "an HTML page"},
       {"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"},
-      {"GIF89a", "GIF pictures are not supported"},
-      {"RIFF1234WEBPVP8 ", "WebP"},
-      {"BM1234\0\0\0\0"s, "BMP"},
-      {"II*\0"s, "TIFF"},
-      {"MM\0*"s, "TIFF"},
-      {"1234ftypavif", "AVIF"},
-      {"1234ftypheic", "HEIC"},
-      {"BMW is no picture", "not a JPEG or PNG"},
-      {"\xFF\xD8", "not a JPEG or PNG"}};
+      {"BMW is no picture", "not a JPEG, PNG"},
+      {"\xFF\xD8", "not a JPEG, PNG"}};
   for (const auto& refusal : refusals) {
     const auto refused = fails_with(ErrorCode::bad_image, refusal.second);
     EXPECT_THAT([&] { decoded(refusal.first); }, refused);
-    EXPECT_THAT([&] { read_picture_file(folder.write("a.png", refusal.first)); }, refused);
+    EXPECT_THAT([&] { PictureReader::open(folder.write("a.png", refusal.first)); }, refused);
   }
 }
 

@@ -9,6 +9,9 @@
 // This needs <cstdio> first.
 #include <jpeglib.h>
 
+#include "base/file.h"
+#include "image/formats.h"
+
 namespace infer::test {
 namespace {
 
@@ -42,6 +45,10 @@ Picture flat(int64_t width, int64_t height, Colour colour) {
 
 Bytes bytes_of(const Picture& picture) {
   return {picture.pixel(0, 0), picture.pixel(0, picture.height())};
+}
+
+Picture decoded(std::string_view file, const PictureLimits& limits, LeastSize least) {
+  return decodable_format(file).open(as_bytes(file), limits)->decode(0, least);
 }
 
 std::string jpeg_file(int width, int height, Bytes samples, const JpegOptions& options) {

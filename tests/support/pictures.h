@@ -1,23 +1,25 @@
 // Pictures for tests, and their files.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "image/picture.h"
+#include "image/decoder.h"
 
 namespace infer::test {
 
 using Bytes = std::vector<std::uint8_t>;
-using Colour = std::array<std::uint8_t, 3>;
 
 /// Noise with many pure blacks and whites, so that filters overshoot. tests/image/resize_cases.py
 /// makes the same.
 Picture noise(int64_t width, int64_t height);
 Picture flat(int64_t width, int64_t height, Colour colour);
 Bytes bytes_of(const Picture& picture);
+
+/// A file's first frame.
+Picture decoded(std::string_view file, const PictureLimits& limits = {.pixels = 1 << 20},
+                LeastSize least = {});
 
 struct JpegOptions {
   int channels = 3;  ///< 1 is grey and 4 is CMYK.

@@ -12,8 +12,10 @@
 #include <string_view>
 #include <vector>
 
+#include "infer/error.h"
 #include "infer/export.h"
 #include "infer/model.h"
+#include "infer/picture.h"
 
 namespace infer {
 
@@ -28,8 +30,22 @@ struct Preprocessing {
   enum class Fit {
     cover,    ///< Keep the aspect ratio: the picture just covers `resize`.
     stretch,  ///< Make the picture exactly `resize`.
+    contain,  ///< Keep the aspect ratio: the picture just fits in `resize`, centred on `fill`.
+    pad,      ///< Extend the picture with `fill`, to the right or below, and then stretch it.
   };
-  enum class Filter { nearest, box, bilinear, hamming, bicubic, lanczos };
+  enum class Filter {
+    // Pillow's. All but the first are antialiased.
+    nearest,
+    box,
+    bilinear,
+    hamming,
+    bicubic,
+    lanczos,
+    // Bilinear, without antialiasing.
+    opencv,          ///< In the 8-bit arithmetic of OpenCV's INTER_LINEAR.
+    linear,          ///< In floating point, as in TensorFlow and PyTorch.
+    linear_aligned,  ///< The same with `align_corners`.
+  };
   enum class Channels { rgb, bgr };
   enum class Rounding { to_even, down };
 
@@ -48,6 +64,8 @@ struct Preprocessing {
   /// In the order of `channels`.
   std::optional<std::array<double, 3>> mean{};
   std::optional<std::array<double, 3>> deviation{};
+  /// The red, green and blue of padding, from 0 to 255.
+  std::optional<std::array<double, 3>> fill{};
 };
 
 struct ClassifierOptions {
@@ -56,11 +74,16 @@ struct ClassifierOptions {
   /// A file of class names, which takes precedence over the model's own.
   std::filesystem::path labels{};
   Preprocessing preprocessing{};
-  /// Larger pictures are refused from their header.
-  std::int64_t max_pixels = 200'000'000;
+  /// This, `max_frames` and `max_file_bytes` are the PictureLimits.
+  std::int64_t max_pixels = PictureLimits{}.pixels;
   /// Decodes every pixel of a large JPEG. Otherwise it shrinks while it is decoded, as long as
   /// twice the needed size remains, which is several times faster and moves the scores a little.
   bool exact_decode = false;
+  int max_frames = PictureLimits{}.frames;
+  std::size_t max_file_bytes = PictureLimits{}.file_bytes;
+  /// A usual pipeline, in place of the model's own description: "timm", "torchvision", "keras",
+  /// "caffe", "nsfwjs", "yolo" or "nudenet". The fields of `preprocessing` override it.
+  std::string preset{};
 };
 
 struct Prediction {
@@ -69,8 +92,15 @@ struct Prediction {
   float score = 0;      ///< Between 0 and 1.
 };
 
+/// The outcome for one input of a batch: its predictions, or why it has none.
+struct Ranking {
+  std::vector<Prediction> predictions{};
+  std::optional<Error> error{};
+};
+
 /// Decodes pictures and ranks their classes. Use one classifier in each thread: a copy has its own
-/// working memory and shares everything else.
+/// working memory and shares everything else. Only placement() and the classify functions use that
+/// memory, so any number of threads may call the others at any time.
 class INFER_API Classifier {
  public:
   /// What the classifier settled on, and where it found it.
@@ -81,6 +111,7 @@ class INFER_API Classifier {
     Shape input_shape{};
     std::vector<std::string> labels{};
     std::string labels_source{};
+    PictureLimits limits{};  ///< The options' own, to open a PictureReader with.
   };
 
   /// Throws unless the model takes one picture and its first output holds one score a class.
@@ -91,7 +122,7 @@ class INFER_API Classifier {
   Classifier& operator=(Classifier&& other) noexcept;
   ~Classifier();
 
-  /// Classifies an encoded picture. The best prediction comes first.
+  /// Classifies an encoded picture, or an animation's first frame. The best prediction comes first.
   std::vector<Prediction> classify(std::span<const std::byte> picture);
 
   /// The same for a string, or for a vector or span of any kind of byte.
@@ -103,6 +134,17 @@ class INFER_API Classifier {
 
   std::vector<Prediction> classify_file(const std::filesystem::path& path);
 
+  /// Decodes a frame and makes the model's input of it, as a batch of one. A large JPEG shrinks
+  /// while it is decoded, unless `exact_decode` is set.
+  [[nodiscard]] Tensor prepare(PictureReader& picture, int frame = 0) const;
+
+  /// Ranks prepared inputs, in one run if the model can take them all and in several otherwise.
+  /// NaN scores are the error of their own input; what fails a whole run is thrown.
+  std::vector<Ranking> classify_batch(std::span<const Tensor> inputs);
+
+  /// Writes a prepared input as a PNG file, with its normalisation and channel order undone.
+  void save_as_picture(const Tensor& input, const std::filesystem::path& path) const;
+
   [[nodiscard]] const Setup& setup() const noexcept;
 
   /// Where the last picture was classified.
@@ -112,9 +154,5 @@ class INFER_API Classifier {
   class State;
   std::unique_ptr<State> state_;
 };
-
-/// The picture format that a file's first 32 bytes announce, such as "JPEG", whether or not infer
-/// decodes it. Empty if they announce none.
-INFER_API std::string_view picture_format(std::span<const std::byte> head) noexcept;
 
 }  // namespace infer

@@ -6,5 +6,6 @@
 #include "infer/error.h"
 #include "infer/inspect.h"
 #include "infer/model.h"
+#include "infer/picture.h"
 #include "infer/session.h"
 #include "infer/tensor.h"
