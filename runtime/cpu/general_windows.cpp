@@ -1,7 +1,7 @@
-#include "cpu/general_windows.h"
-
+// Any convolution and any pool.
 #include <limits>
 
+#include "cpu/general.h"
 #include "cpu/kernels/taps.h"
 
 namespace infer::cpu {
@@ -62,7 +62,8 @@ void multiply_patches(const Convolution& work, const GeneralKernels& kernels, co
 
 }  // namespace
 
-Step general_convolution(const Convolution& work, const GeneralKernels& kernels) {
+Step general_step(const Convolution& work, const Lowering& lowering) {
+  const GeneralKernels& kernels = lowering.kernels.general;
   constexpr int64_t block_pixels = 96;
   const int64_t count = work.batch * work.y.output * work.x.output;
   const int64_t blocks = divide_up(count, block_pixels);
@@ -75,13 +76,13 @@ Step general_convolution(const Convolution& work, const GeneralKernels& kernels)
       for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
         float* output = frame.out() + pixel * work.output_pitch;
         const float zero = 0;
-        Strided<const float> bias{&zero, 0};
-        Strided<const float> residual{&zero, 0};
-        if (const float* data = frame.in(bias_input)) bias = {data};
+        Matrix<const float> bias{&zero, {}};
+        Matrix<const float> residual{&zero, {}};
+        if (const float* data = frame.in(bias_input)) bias = {data, {0, 1}};
         if (const float* data = frame.in(residual_input)) {
-          residual = {data + pixel * work.residual_pitch};
+          residual = {data + pixel * work.residual_pitch, {0, 1}};
         }
-        kernels.combine(Operation::add, channels, bias, residual, output);
+        kernels.combine(Operation::add, 1, channels, bias, residual, output);
       }
       if (depthwise) {
         multiply_depthwise(work, kernels, frame, pixels);
@@ -98,7 +99,8 @@ Step general_convolution(const Convolution& work, const GeneralKernels& kernels)
   return {"eigen", run, divide_up(count, blocks) * patch * int64_t{sizeof(float)}};
 }
 
-Step general_pooling(const Pooling& work, const GeneralKernels& kernels) {
+Step general_step(const Pooling& work, const Lowering& lowering) {
+  const GeneralKernels& kernels = lowering.kernels.general;
   const bool max = work.kind == Pooling::Kind::max;
   const float start = max ? -std::numeric_limits<float>::infinity() : 0.0F;
   return {"eigen", [=, &kernels](const Frame& frame) {
@@ -111,7 +113,8 @@ Step general_pooling(const Pooling& work, const GeneralKernels& kernels) {
                 for_each_tap(work, pixel, [&](int64_t /*tap*/, int64_t source) {
                   const float* input = frame.in() + source * work.input_pitch;
                   if (max) {
-                    kernels.maximize(work.channels, input, output);
+                    kernels.combine(Operation::maximum, 1, work.channels, {output, {0, 1}},
+                                    {input, {0, 1}}, output);
                   } else {
                     kernels.accumulate(work.channels, input, {&scale, 0}, output);
                   }

@@ -4,22 +4,26 @@
 namespace infer::cpu {
 namespace {
 
-/// A mean over the pixels of a channels-last map is a pool.
+/// A mean or a maximum over the pixels of a channels-last map is a pool.
 std::optional<Pooling> as_pooling(const Work& work) {
+  using Kind = Reduction::Kind;
   if (const auto* pooling = std::get_if<Pooling>(&work)) return *pooling;
-  const auto* mean = std::get_if<Reduction>(&work);
-  if (mean == nullptr) return std::nullopt;
-  const auto& axes = mean->loop.dimensions();
+  const auto* reduction = std::get_if<Reduction>(&work);
+  if (reduction == nullptr || (reduction->kind != Kind::mean && reduction->kind != Kind::maximum)) {
+    return std::nullopt;
+  }
+  const auto& axes = reduction->loop.dimensions();
   const auto is_reduced = [](const auto& axis) { return axis.strides[1] == 0; };
   if (std::ranges::count_if(axes, is_reduced) != 1 || is_reduced(axes.back())) return std::nullopt;
   const int64_t channels = axes.back().length;
-  return Pooling{.kind = Pooling::Kind::average,
-                 .batch = mean->outputs / channels,
-                 .y = {},
-                 .x = {.input = mean->terms, .kernel = mean->terms},
-                 .channels = channels,
-                 .input_pitch = channels,
-                 .output_pitch = channels};
+  return Pooling{
+      .kind = reduction->kind == Kind::mean ? Pooling::Kind::average : Pooling::Kind::max,
+      .batch = reduction->outputs / channels,
+      .y = {},
+      .x = {.input = reduction->terms, .kernel = reduction->terms},
+      .channels = channels,
+      .input_pitch = channels,
+      .output_pitch = channels};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 namespace infer::cpu {
 namespace {
@@ -43,13 +44,13 @@ struct Shrink {
     return !is_shared(0) && is_shared(weights_input) &&
            is_shared(bias_input) == task.has(bias_input) && !is_shared(residual_input);
   }
-  bool operator()(Pooling& work) const {
-    work.batch /= parts;
-    return true;
-  }
-  bool operator()(Mapping& work) const {
-    work.count /= parts;
-    return true;
+  bool operator()(Pooling& work) const { return divide(work.batch); }
+  bool operator()(Mapping& work) const { return divide(work.count); }
+  bool operator()(Widening& work) const { return divide(work.count); }
+  bool operator()(LocalResponse& work) const { return divide(work.pixels); }
+  bool operator()(Resampling& work) const { return divide(work.outer); }
+  bool operator()(Normalization& work) const {
+    return std::none_of(task.inputs.begin() + 1, task.inputs.end(), varies) && divide(work.outer);
   }
   bool operator()(Arithmetic& work) const {
     return cut(work.loop, {&task.inputs[0], &task.inputs[1], &task.outputs[0]});
@@ -69,6 +70,9 @@ struct Shrink {
   bool operator()(Other& /*work*/) const {
     return false;
   }
+
+  /// `count` is the product of some leading axes, which may be none.
+  bool divide(int64_t& count) const { return std::exchange(count, count / parts) % parts == 0; }
 
   template <std::size_t N>
   bool cut(StridedLoop<N>& loop, const std::array<const Operand*, N>& operands) const {

@@ -14,6 +14,8 @@
 
 namespace infer::cpu {
 
+inline constexpr int64_t float_bytes = sizeof(float);
+
 /// Heads a worker's scratch memory where one part leaves something there for the next.
 struct alignas(Buffer::alignment) Memo {
   int64_t last = -1;  ///< What it was that the worker did last in this step.

@@ -8,8 +8,6 @@
 
 namespace infer::cpu {
 
-inline constexpr int64_t float_bytes = sizeof(float);
-
 std::optional<Step> bands_step(Chain chain, const Lowering& lowering);
 std::optional<Step> gated_step(Chain chain, const Lowering& lowering);
 std::optional<Step> winograd_step(const Task& task, const Lowering& lowering);

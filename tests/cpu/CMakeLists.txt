@@ -1,4 +1,4 @@
-target_sources(engine_tests PRIVATE kernels_test.cpp steps_test.cpp)
+target_sources(engine_tests PRIVATE functions_test.cpp kernels_test.cpp steps_test.cpp)
 
 # Two proofs that AVX code stays behind its check. Sanitizers add symbols, and defeat the emulator.
 if(TARGET infer_kernels_avx2 AND NOT INFER_SANITIZERS)

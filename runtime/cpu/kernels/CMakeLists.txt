@@ -2,7 +2,7 @@ add_library(infer_kernels STATIC)
 
 set(tuned activate.cpp dense.cpp depthwise.cpp kernel_set.cpp pool.cpp product.cpp transpose.cpp
           winograd.cpp)
-set(general arrays.cpp multiply.cpp)
+set(general arrays.cpp combine.cpp multiply.cpp normalize.cpp resample.cpp)
 
 # Compiles the SOURCES once more, with the given FLAGS. isa.h explains the precautions.
 function(add_instruction_set name)
@@ -10,8 +10,10 @@ function(add_instruction_set name)
   set(target infer_kernels_${name})
   add_library(${target} OBJECT ${arg_SOURCES})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+  # With its fast math, Eigen's square root of infinity is NaN.
   target_compile_definitions(${target} PRIVATE INFER_ISA=${name} INFER_ISA_NAME="${name}"
-                             Eigen=Eigen_${name} EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
+                             Eigen=Eigen_${name} EIGEN_DONT_PARALLELIZE EIGEN_FAST_MATH=0
+                             EIGEN_MPL2_ONLY)
   target_compile_options(${target} PRIVATE -O3 ${arg_FLAGS})
   target_link_libraries(${target} PRIVATE dependency::eigen)
   target_sources(infer_kernels PRIVATE $<TARGET_OBJECTS:${target}>)

@@ -1,39 +1,38 @@
-#include <algorithm>
-
-#include <numbers>
-
-#include "cpu/kernels/packet.h"
+#include "cpu/kernels/functions.h"
 
 namespace infer::cpu::INFER_ISA {
 namespace {
 
-/// 1 + 2^t, to two units in the last place, in half the operations of Eigen's exponential. It is
-/// infinite from t = 128 on, so that a quotient by it vanishes.
-Vector one_plus_power_of_two(Vector t) {
-  // Adding this rounds to an integer, and leaves that in the low bits with an exponent's bias.
-  const Vector shifter = broadcast(0x1.8p23F + 127);
-  t = bounded(t, broadcast(-126), broadcast(128));
-  const Vector shifted = add(t, shifter);
-  const Vector fraction = subtract(t, subtract(shifted, shifter));
-  Vector power = broadcast(0.0013264737F);  // A minimax fit of 2^fraction, from -1/2 to 1/2.
-  // NOLINTNEXTLINE(modernize-use-std-numbers): the fit only comes near ln 2.
-  for (const float coefficient : {0.009671517F, 0.055507336F, 0.24022242F, 0.693147F, 1.0F}) {
-    power = fused(power, fraction, broadcast(coefficient));
-  }
-  return fused(power, low_bits_as_exponent(shifted), broadcast(1));
+/// x * sigmoid(2 * u), where u is the argument of the tanh.
+Vector gelu_by_tanh(Vector x) {
+  constexpr float slope =
+      -2 * log2_e * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+  const Vector exponent = multiply(x, polynomial(multiply(x, x), slope * 0.044715F, slope));
+  return divide(x, power_of_two_plus(exponent, 1));
+}
+
+Vector softplus(Vector x) {
+  const Vector tail = log_of_one_plus(Exponential(subtract(broadcast(0), magnitude(x))).value());
+  return by_sign(x, tail, add(x, tail));
+}
+
+/// With e = exp(x), tanh(softplus(x)) is n / (n + 2) for n = e * (e + 2). From x = 20 on it is 1.
+Vector mish(Vector x) {
+  const Vector e = Exponential(bounded(x, broadcast(-100), broadcast(20))).value();
+  const Vector n = multiply(e, add(e, broadcast(2)));
+  return multiply(x, divide(n, add(n, broadcast(2))));
 }
 
 /// Calls `apply` with the activation as a function of a vector.
 template <typename Apply>
 void with_function(const Activation& activation, const Apply& apply) {
-  constexpr float log2_e = std::numbers::log2e_v<float>;
   const Vector alpha = broadcast(activation.alpha);
   const Vector beta = broadcast(activation.beta);
   const auto hard_sigmoid = [=](Vector x) {
     return bounded(fused(alpha, x, beta), broadcast(0), broadcast(1));
   };
   const auto one_plus_exp = [](Vector x, float factor) {
-    return one_plus_power_of_two(multiply(x, broadcast(factor * log2_e)));
+    return power_of_two_plus(multiply(x, broadcast(factor * log2_e)), 1);
   };
 
   using Kind = Activation::Kind;
@@ -41,7 +40,7 @@ void with_function(const Activation& activation, const Apply& apply) {
     case Kind::none: return apply([](Vector x) { return x; });
     case Kind::clip: return apply([=](Vector x) { return bounded(x, alpha, beta); });
     case Kind::leaky_relu:
-      return apply([=](Vector x) { return replace_negative(x, multiply(alpha, x)); });
+      return apply([=](Vector x) { return by_sign(x, multiply(alpha, x), x); });
     case Kind::hard_sigmoid: return apply(hard_sigmoid);
     case Kind::hard_swish: return apply([=](Vector x) { return multiply(x, hard_sigmoid(x)); });
     case Kind::sigmoid:
@@ -50,23 +49,27 @@ void with_function(const Activation& activation, const Apply& apply) {
       return apply(
           [=, factor = -activation.alpha](Vector x) { return divide(x, one_plus_exp(x, factor)); });
     case Kind::tanh: return apply([](Vector x) { return hyperbolic_tangent(x); });
+    case Kind::gelu: return apply([](Vector x) { return multiply(x, normal_distribution(x)); });
+    case Kind::gelu_tanh: return apply([](Vector x) { return gelu_by_tanh(x); });
+    case Kind::elu:
+      return apply([=](Vector x) {
+        return multiply(beta, by_sign(x, multiply(alpha, Exponential(x).less_one()), x));
+      });
+    case Kind::softplus: return apply([](Vector x) { return softplus(x); });
+    case Kind::mish: return apply([](Vector x) { return mish(x); });
+    case Kind::erf: return apply([](Vector x) { return error_function(x); });
+    case Kind::exp: return apply([](Vector x) { return Exponential(x).value(); });
+    case Kind::sqrt: return apply([](Vector x) { return square_root(x); });
   }
-}
-
-/// The last few elements go through a vector too, so that a result does not depend on where a
-/// thread's share of the work ends.
-template <typename Function>
-void map(int64_t count, const float* input, float* output, const Function& function) {
-  int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) store(output + i, function(load(input + i)));
-  if (i < count) store_part(output + i, function(load_part(input + i, count - i)), count - i);
 }
 
 [[gnu::flatten]] void map_rows(const Activation& activation, int64_t rows, int64_t count,
                                const float* input, Strided<float> output) {
   with_function(activation, [=](auto function) {
     for (int64_t row = 0; row < rows; ++row) {
-      map(count, input + row * output.stride, output.data + row * output.stride, function);
+      const float* from = input + row * output.stride;
+      float* to = output.data + row * output.stride;
+      for_each_vector(count, [&](auto at) { at.store(to, function(at.load(from))); });
     }
   });
 }

@@ -2,13 +2,12 @@
 #include <Eigen/Core>
 #include <utility>
 
-#include "cpu/kernels/isa.h"
+#include "cpu/kernels/packet.h"
 
 namespace infer::cpu::INFER_ISA {
 namespace {
 
 using Array = Eigen::ArrayXf;
-using Grid = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 template <typename Float>
 auto strided(Float* data, int64_t count, int64_t stride) {
@@ -27,23 +26,13 @@ void with_array(Strided<const float> values, int64_t count, const Visit& visit) 
   }
 }
 
-template <typename Input, typename Output>
-void normalize(const Input& input, Output output, bool logarithm) {
-  output = input - input.maxCoeff();
-  if (logarithm) {
-    output -= std::log(output.exp().sum());
-  } else {
-    output = output.exp();
-    output /= output.sum();
-  }
-}
-
 }  // namespace
 
 void copy(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float> to) {
   if (from.strides.column == 1 && to.strides.column == 1) {
-    Grid::Map(to.data, rows, columns, Eigen::OuterStride<>(to.strides.row)) =
-        Grid::Map(from.data, rows, columns, Eigen::OuterStride<>(from.strides.row));
+    for (int64_t i = 0; i < rows; ++i, from.data += from.strides.row, to.data += to.strides.row) {
+      for_each_vector(columns, [&](auto at) { at.store(to.data, at.load(from.data)); });
+    }
     return;
   }
   if (from.strides.row == 1 && to.strides.column == 1) {
@@ -60,41 +49,14 @@ void copy(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float>
   }
 }
 
-void combine(Operation operation, int64_t count, Strided<const float> a, Strided<const float> b,
-             float* output) {
-  auto result = Array::Map(output, count);
-  with_array(a, count, [&](const auto& left) {
-    with_array(b, count, [&](const auto& right) {
-      switch (operation) {
-        case Operation::add: result = left + right; break;
-        case Operation::subtract: result = left - right; break;
-        case Operation::multiply: result = left * right; break;
-        case Operation::divide: result = left / right; break;
-      }
-    });
-  });
-}
-
 void accumulate(int64_t count, const float* a, Strided<const float> b, float* sums) {
   with_array(b, count, [&](const auto& factors) {
     Array::Map(sums, count) += Array::Map(a, count) * factors;
   });
 }
 
-void maximize(int64_t count, const float* values, float* largest) {
-  const auto candidates = Array::Map(values, count);
-  auto result = Array::Map(largest, count);
-  result = (candidates > result || candidates.isNaN()).select(candidates, result);
-}
-
-float sum(int64_t count, const float* values) { return Array::Map(values, count).sum(); }
-
-void softmax(int64_t count, const float* input, float* output, int64_t stride, bool logarithm) {
-  if (stride == 1) {
-    normalize(Array::Map(input, count), Array::Map(output, count), logarithm);
-  } else {
-    normalize(strided(input, count, stride), strided(output, count, stride), logarithm);
-  }
+void widen(int64_t count, const std::uint8_t* bytes, float* output) {
+  Array::Map(output, count) = Eigen::ArrayX<std::uint8_t>::Map(bytes, count).cast<float>();
 }
 
 }  // namespace infer::cpu::INFER_ISA

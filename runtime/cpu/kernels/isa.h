@@ -58,11 +58,22 @@ void multiply_add(int64_t rows, int64_t columns, int64_t depth, float alpha, Mat
 
 // arrays.cpp
 void copy(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float> to);
-void combine(Operation operation, int64_t count, Strided<const float> a, Strided<const float> b,
-             float* output);
 void accumulate(int64_t count, const float* a, Strided<const float> b, float* sums);
-void maximize(int64_t count, const float* values, float* largest);
-float sum(int64_t count, const float* values);
-void softmax(int64_t count, const float* input, float* output, int64_t stride, bool logarithm);
+void widen(int64_t count, const std::uint8_t* bytes, float* output);
+
+// combine.cpp
+void combine(Operation operation, int64_t rows, int64_t columns, Matrix<const float> a,
+             Matrix<const float> b, float* output);
+float reduce(Fold kind, int64_t count, const float* values);
+
+// normalize.cpp
+void softmax(int64_t length, int64_t lines, Strided<const float> input, float* output,
+             bool logarithm);
+void normalize(const Normalization& work, Range groups, const NormalizationData& data,
+               double* scratch);
+void local_response(const LocalResponse& work, const float* input, float* output, float* squares);
+
+// resample.cpp
+void resample(const RowTaps& taps, int64_t channels, const float* input, float* output);
 
 }  // namespace infer::cpu::INFER_ISA

@@ -5,8 +5,9 @@ namespace infer::cpu::INFER_ISA {
 #if defined(__AVX512F__)
 using avx2::general_kernels;  // They take the longest to compile, and little of a run.
 #else
-constinit const GeneralKernels general_kernels{multiply_add, copy, combine, accumulate,
-                                               maximize,     sum,  softmax, activate};
+constinit const GeneralKernels general_kernels{multiply_add,   copy,     combine, accumulate,
+                                               reduce,         activate, softmax, normalize,
+                                               local_response, resample, widen};
 #endif
 
 constinit const KernelSet kernel_set{

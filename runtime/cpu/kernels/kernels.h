@@ -84,23 +84,49 @@ struct TunedKernels {
                            Range tiles, Strided<const float> points);
 };
 
-/// Eigen expressions over strided memory, from which any work can be put together.
+/// NaN wins a maximum and a minimum.
+enum class Fold { sum, sum_of_squares, maximum, minimum };
+
+struct NormalizationData {
+  const float* input = nullptr;
+  const float* scale = nullptr;
+  const float* bias = nullptr;  ///< May be null.
+  float* output = nullptr;
+};
+
+/// Each of `outputs` pixels is the weighted sum of the input pixels at its `count` indices.
+struct RowTaps {
+  int64_t outputs = 0;
+  int64_t count = 1;
+  const int64_t* indices = nullptr;
+  const float* weights = nullptr;
+};
+
+/// Eigen's expressions and packets over strided memory, from which any work can be put together.
 struct GeneralKernels {
   /// c += alpha * a * b. One stride each of a and b is 1, and the rows of c are dense.
   void (*multiply_add)(int64_t rows, int64_t columns, int64_t depth, float alpha,
                        Matrix<const float> a, Matrix<const float> b, Matrix<float> c);
   void (*copy)(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float> to);
-  /// `output` may be `a` or `b`.
-  void (*combine)(Operation operation, int64_t count, Strided<const float> a,
-                  Strided<const float> b, float* output);
+  /// The column strides of `a` and `b` are 0 or 1. `output` is dense, and may be either of them.
+  void (*combine)(Operation operation, int64_t rows, int64_t columns, Matrix<const float> a,
+                  Matrix<const float> b, float* output);
   /// sums += a * b.
   void (*accumulate)(int64_t count, const float* a, Strided<const float> b, float* sums);
-  /// largest = max(largest, values), where NaN wins.
-  void (*maximize)(int64_t count, const float* values, float* largest);
-  float (*sum)(int64_t count, const float* values);
-  void (*softmax)(int64_t count, const float* input, float* output, int64_t stride, bool logarithm);
+  float (*reduce)(Fold kind, int64_t count, const float* values);
   /// `output` may be `input`.
   void (*activate)(const Activation& activation, int64_t count, const float* input, float* output);
+  /// For `lines` that start at neighbouring floats. The stride is along a line, in both arrays.
+  void (*softmax)(int64_t length, int64_t lines, Strided<const float> input, float* output,
+                  bool logarithm);
+  /// Some groups of one of the `outer` arrays. `scratch` holds two doubles for each channel.
+  void (*normalize)(const Normalization& work, Range groups, const NormalizationData& data,
+                    double* scratch);
+  /// `squares` is scratch memory of three floats for each channel.
+  void (*local_response)(const LocalResponse& work, const float* input, float* output,
+                         float* squares);
+  void (*resample)(const RowTaps& taps, int64_t channels, const float* input, float* output);
+  void (*widen)(int64_t count, const std::uint8_t* bytes, float* output);
 };
 
 struct KernelSet {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <utility>
@@ -50,6 +51,10 @@ void store(float* to, V value) {
 inline Vector load_part(const float* from, int64_t count) {
 #if defined(__AVX512F__)
   return Eigen::internal::ploadu<Vector>(from, static_cast<std::uint16_t>((1U << count) - 1));
+#elif defined(__AVX2__)
+  const __m256i mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),
+                                          _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+  return _mm256_maskload_ps(from, mask);
 #else
   if (count == lanes) return load(from);
   float padded[lanes] = {};
@@ -60,6 +65,19 @@ inline Vector load_part(const float* from, int64_t count) {
 inline void store_part(float* to, Vector value, int64_t count) {
 #if defined(__AVX512F__)
   Eigen::internal::pstoreu(to, value, static_cast<std::uint16_t>((1U << count) - 1));
+#elif defined(__AVX2__)
+  // AMD's masked stores are slower than these pieces of four, two and one.
+  if (count == lanes) return store(to, value);
+  __m128 rest = _mm256_castps256_ps128(value);
+  if ((count & 4) != 0) {
+    _mm_storeu_ps(std::exchange(to, to + 4), rest);
+    rest = _mm256_extractf128_ps(value, 1);
+  }
+  if ((count & 2) != 0) {
+    _mm_storel_pi(reinterpret_cast<__m64*>(std::exchange(to, to + 2)), rest);
+    rest = _mm_movehl_ps(rest, rest);
+  }
+  if ((count & 1) != 0) _mm_store_ss(to, rest);
 #else
   if (count == lanes) return store(to, value);
   float padded[lanes];
@@ -68,6 +86,29 @@ inline void store_part(float* to, Vector value, int64_t count) {
     if (i < count) to[i] = padded[i];
   });
 #endif
+}
+
+/// The place of one vector in any array. Unless it is `Whole`, it has only `count` floats.
+template <bool Whole>
+struct Place {
+  int64_t first;
+  int64_t count;
+
+  [[nodiscard]] Vector load(const float* array) const {
+    return Whole ? INFER_ISA::load(array + first) : load_part(array + first, count);
+  }
+  void store(float* array, Vector value) const {
+    Whole ? INFER_ISA::store(array + first, value) : store_part(array + first, value, count);
+  }
+};
+
+/// Calls `body(place)` to cover `count` floats. The last few go through a vector too, so that a
+/// result does not depend on where a thread's share of the work ends.
+template <typename Body>
+void for_each_vector(int64_t count, const Body& body) {
+  int64_t first = 0;
+  for (; first + lanes <= count; first += lanes) body(Place<true>{first, lanes});
+  if (first < count) body(Place<false>{first, count - first});
 }
 
 inline void transpose(Square& square) { Eigen::internal::ptranspose(square); }
@@ -100,6 +141,12 @@ V larger(V a, V b) {
 inline float larger(float a, float b) { return b > a || b != b ? b : a; }
 
 template <typename V>
+V smaller(V a, V b) {
+  using Eigen::internal::pnegate;
+  return pnegate(larger(pnegate(a), pnegate(b)));
+}
+
+template <typename V>
 V divide(V a, V b) {
   return Eigen::internal::pdiv(a, b);
 }
@@ -108,16 +155,28 @@ template <typename V>
 V bounded(V value, V low, V high) {
   return Eigen::internal::pmin(Eigen::internal::pmax(value, low), high);
 }
-/// `negative` where x < 0, and x elsewhere.
-inline Vector replace_negative(Vector x, Vector negative) {
-  return Eigen::internal::pselect(Eigen::internal::pcmp_lt(x, broadcast(0)), negative, x);
+/// `negative` where x < 0, and `otherwise` elsewhere.
+inline Vector by_sign(Vector x, Vector negative, Vector otherwise) {
+  return Eigen::internal::pselect(Eigen::internal::pcmp_lt(x, broadcast(0)), negative, otherwise);
 }
+inline Vector magnitude(Vector x) { return Eigen::internal::pabs(x); }
 /// Moves the low nine bits of each float into its sign and exponent, over a mantissa of zero.
 inline Vector low_bits_as_exponent(Vector x) {
   using Eigen::internal::preinterpret;
   return preinterpret<Vector>(Eigen::internal::plogical_shift_left<23>(preinterpret<Integers>(x)));
 }
 inline Vector hyperbolic_tangent(Vector x) { return Eigen::internal::ptanh(x); }
+inline Vector square_root(Vector x) { return Eigen::internal::psqrt(x); }
+inline Vector natural_logarithm(Vector x) { return Eigen::internal::plog(x); }
+/// The C library's, a lane at a time. Eigen's does not compile for SSE2.
+inline Vector power(Vector base, Vector exponent) {
+  float bases[lanes];
+  float exponents[lanes];
+  store(bases, base);
+  store(exponents, exponent);
+  for (int64_t i = 0; i < lanes; ++i) bases[i] = std::pow(bases[i], exponents[i]);
+  return load(bases);
+}
 
 /// The part of an activation that is cheap enough to do in registers: the bounds of a clip. Any
 /// other kind is left to finish_activation(). NaN passes through.

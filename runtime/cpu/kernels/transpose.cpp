@@ -16,8 +16,9 @@ void interleave(int64_t columns, Strided<const float> from, float* __restrict to
 
 [[gnu::flatten]] void transpose(int64_t rows, int64_t columns, Strided<const float> from,
                                 Strided<float> to) {
-  constexpr int colours = 3;
-  if (rows == colours && to.stride == colours) return interleave<colours>(columns, from, to.data);
+  // The two halves of a channel shuffle, and the colours of a picture.
+  if (rows == 2 && to.stride == 2) return interleave<2>(columns, from, to.data);
+  if (rows == 3 && to.stride == 3) return interleave<3>(columns, from, to.data);
 
   const int64_t whole_rows = rows / lanes * lanes;
   const int64_t whole_columns = columns / lanes * lanes;
