@@ -3,6 +3,16 @@ target_sources(infer_objects PRIVATE
   png.cpp png_writer.cpp preprocess.cpp reader.cpp resize.cpp weighted_sums.cpp)
 target_link_libraries(infer_objects PUBLIC dependency::codecs)
 
+# Only these files learn which optional codecs there are, so a new one rebuilds little.
+get_property(codecs GLOBAL PROPERTY INFER_FOUND_CODECS)
+foreach(codec IN LISTS codecs)
+  string(TOLOWER ${codec}.cpp source)
+  target_sources(infer_objects PRIVATE ${source})
+  set_property(SOURCE formats.cpp ${source} TARGET_DIRECTORY infer_objects APPEND PROPERTY
+               COMPILE_DEFINITIONS INFER_${codec}_LIBRARY="${INFER_${codec}_SONAME}")
+  target_include_directories(infer_objects SYSTEM PRIVATE ${INFER_${codec}_INCLUDE_DIR})
+endforeach()
+
 # A fused multiply-add would move the last bit of a filter weight away from Pillow's or OpenCV's.
 set_source_files_properties(interpolate.cpp resize.cpp TARGET_DIRECTORY infer_objects
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

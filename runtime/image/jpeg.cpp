@@ -72,7 +72,6 @@ Survey survey(std::string_view bytes) {
   constexpr int first_with_length = 0xC0;
   constexpr int start_of_image = 0xD8;
   constexpr int start_of_scan = 0xDA;
-  constexpr std::string_view exif_prefix("Exif\0\0", 6);
   const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(bytes[at]); };
   Survey found;
   for (std::size_t at = 0; (at = bytes.find('\xFF', at)) < bytes.size() - 3;) {
@@ -87,7 +86,7 @@ Survey survey(std::string_view bytes) {
     at += 1 + length;
     if (marker == start_of_scan) ++found.scans;
     if (marker == JPEG_APP0 + 1 && segment.starts_with(exif_prefix) && !found.orientation) {
-      found.orientation = exif_orientation(as_bytes(segment.substr(exif_prefix.size())));
+      found.orientation = exif_orientation(as_bytes(segment));
     }
   }
   return found;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "base/file.h"
+
 namespace infer {
 
 int exif_orientation(std::span<const std::byte> exif) {
+  if (as_text(exif).starts_with(exif_prefix)) exif = exif.subspan(exif_prefix.size());
   const bool big_endian = !exif.empty() && exif[0] == std::byte{'M'};
   const auto number = [&](std::size_t offset, std::size_t size) {
     std::size_t value = 0;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string_view>
 
 #include "image/picture.h"
 
@@ -12,8 +13,11 @@ inline constexpr int upright = 1;
 
 constexpr bool swaps_axes(int orientation) { return orientation >= 5; }
 
-/// Reads the tag from EXIF data, which starts with a TIFF header. As in a viewer, data that is
-/// damaged or says nothing means `upright`.
+/// A JPEG's EXIF data starts with this, and so does that of some other files.
+inline constexpr std::string_view exif_prefix("Exif\0\0", 6);
+
+/// Reads the tag from EXIF data: a TIFF header, perhaps after the prefix. As in a viewer, data that
+/// is damaged or says nothing means `upright`.
 int exif_orientation(std::span<const std::byte> exif);
 
 Picture turn_upright(Picture picture, int orientation);

@@ -2,6 +2,7 @@
 // an animation needs no alpha channel in its canvas.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace infer {
@@ -12,6 +13,10 @@ enum class Backdrop { white, canvas };
 inline void lay_over(Backdrop backdrop, const std::uint8_t* rgba, std::int64_t pixels,
                      std::uint8_t* rgb) {
   for (; pixels > 0; --pixels, rgba += 4, rgb += 3) {
+    if (rgba[3] == 255) {
+      std::copy_n(rgba, 3, rgb);
+      continue;
+    }
     for (int c = 0; c < 3; ++c) {
       const int under = backdrop == Backdrop::white ? 255 : rgb[c];
       rgb[c] = static_cast<std::uint8_t>((rgba[c] * rgba[3] + under * (255 - rgba[3]) + 127) / 255);
@@ -19,9 +24,14 @@ inline void lay_over(Backdrop backdrop, const std::uint8_t* rgba, std::int64_t p
   }
 }
 
-/// A level that is already multiplied by its alpha, over white.
-inline std::uint8_t premultiplied_over_white(unsigned level, unsigned alpha) {
-  return static_cast<std::uint8_t>(level < alpha ? level + 255 - alpha : 255);
+/// The same over white, for pixels that are already multiplied by their alpha.
+inline void lay_premultiplied_over_white(const std::uint8_t* rgba, std::int64_t pixels,
+                                         std::uint8_t* rgb) {
+  for (; pixels > 0; --pixels, rgba += 4, rgb += 3) {
+    for (int c = 0; c < 3; ++c) {
+      rgb[c] = static_cast<std::uint8_t>(std::min(rgba[c] + 255 - rgba[3], 255));
+    }
+  }
 }
 
 }  // namespace infer

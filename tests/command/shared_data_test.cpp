@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "config/json.h"
-#include "infer/classifier.h"
 #include "support/command.h"
 
 namespace infer::test {
@@ -28,13 +27,9 @@ TEST_P(TrainedModel, GivesTheExpectedScores) {
     const Json result = parse_json(text);
     const std::string file = result.at("file");
     const Json& wanted = expected.at(file);
-    const std::string_view format = picture_format(as_bytes(InputFile(images / file).read(32)));
     if (wanted.contains("error")) {
       EXPECT_THAT(result.at("error").at("message").get<std::string>(),
                   testing::ContainsRegex(": .*(truncated|empty|HTML page|too large)"));
-    } else if (format != "JPEG" && format != "PNG") {
-      EXPECT_THAT(result.at("error").at("message").get<std::string>(),
-                  testing::HasSubstr(fmt::format("{} pictures are not supported", format)));
     } else {
       const std::vector<double> scores = wanted.at("scores").at(GetParam());
       ASSERT_EQ(result.at("predictions").size(), scores.size());

@@ -1,0 +1,28 @@
+// The optional codecs' libraries are loaded by the first picture that needs them: together they
+// take longer to load than the rest of the program takes to start.
+#pragma once
+
+#include <string_view>
+
+#include "base/error.h"
+#include "base/library.h"
+
+/// Declares a member that points to the function `name`, in a struct with a SharedLibrary `file`.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define INFER_IMPORT(name) decltype(::name)* name = file.symbol<decltype(::name)>(#name)
+
+namespace infer {
+
+/// The one instance of such a struct. A library that is missing is the picture's error.
+template <typename Library>
+const Library& loaded() {
+  try {
+    static const Library library;
+    return library;
+  } catch (const Error& error) {
+    fail(ErrorCode::bad_image, "{} pictures need a library that cannot be loaded: {}",
+         Library::format, error.what());
+  }
+}
+
+}  // namespace infer
