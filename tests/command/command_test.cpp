@@ -154,6 +154,56 @@ TEST_F(Command, TakesOddFileNames) {
   EXPECT_THAT(verdicts("infer m.onnx latin"), ElementsAre("latin/caf\uFFFD.png red"));
 }
 
+TEST_F(Command, PrintsCsvThatASpreadsheetDoesNotCompute) {
+  folder.write("labels.json", R"(["=1+1", " @a, \"b\"", "c;\nd"])");
+  folder.write("d/caf\xE9 au lait.png", red);
+  folder.write("-2+3.png", "");
+  const Outcome outcome = run("infer m.onnx --csv --labels labels.json -- d -2+3.png", 1);
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(
+      lines_of(outcome.out),
+      ElementsAre("file,rank,index,label,score,device,error,message",
+                  MatchesRegex("d/caf\uFFFD au lait.png,1,0,'=1\\+1,0\\.57611[0-9]{2,3},cpu,,"),
+                  StartsWith("d/caf\uFFFD au lait.png,2,1,\"' @a, \"\"b\"\"\",0.21194"),
+                  "d/caf\uFFFD au lait.png,3,2,\"c;", StartsWith("d\",0.21194"),
+                  "'-2+3.png,,,,,,bad_image,'-2+3.png: not a picture: the file is empty"));
+  expect_refusals({{"infer m.onnx red.png --csv --json", "excludes"}});
+}
+
+TEST_F(Command, InspectSavesWhatTheNetworkSees) {
+  run("infer inspect m.onnx red.png --save-input seen.png --preset yolo --channels bgr --std 2");
+  Picture seen = flat(8, 8, {114, 114, 114});
+  seen.fill({0, 8}, {1, 7}, {255, 0, 0});
+  EXPECT_EQ(bytes_of(decoded(run("cat seen.png").out)), bytes_of(seen));
+
+  run("infer inspect m.onnx red.png --save-input seen.npy --scale 2");
+  const Tensor tensor = Tensor::load(folder.path() / "seen.npy");
+  EXPECT_EQ(tensor.shape(), (Shape{1, 3, 8, 8}));
+  EXPECT_EQ(tensor.values<float>()[0], 510);
+  expect_refusals({{"infer inspect m.onnx red.png", "--save-input"},
+                   {"infer inspect m.onnx --save-input a.png", "IMAGE"},
+                   {"infer inspect m.onnx red.png --save-input a.jpg", ".png or .npy"},
+                   {"infer inspect m.onnx red.png --save-input ./red.png", "overwrite"},
+                   {"infer inspect m.onnx red.png --save-input none/a.png", "cannot write"},
+                   {"infer inspect m.onnx a.npy --save-input a.png", "a.npy: not a JPEG"},
+                   {"infer inspect pair.onnx red.png --save-input a.png", "a classifier has one"},
+                   {"infer m.onnx red.png --preset tim", "one of timm, torchvision"}});
+}
+
+TEST_F(Command, FlagsAndVariablesSetTheLimitsOfPictures) {
+  const std::string size = std::to_string(red.size());
+  const std::string less = std::to_string(red.size() - 1);
+  EXPECT_THAT(verdicts("infer m.onnx red.png - <red.png --max-frames 1 --max-file-size " + size),
+              ElementsAre("red.png red", "- red"));
+  expect_refusals({{"infer m.onnx red.png --max-file-size " + less, less + " bytes"},
+                   {"INFER_MAX_FILE_SIZE=" + less + " infer m.onnx - <red.png", less + " bytes"},
+                   {"cat red.png /dev/zero | infer m.onnx - --max-file-size 1MB", "1000000 bytes"}},
+                  1);
+  expect_refusals({{"INFER_MAX_FRAMES=0 infer m.onnx red.png", "the frame limit cannot be 0"},
+                   {"infer m.onnx red.png --max-nodes -1", "-1 is not a count"},
+                   {"INFER_MAX_ARENA_MEMORY=lots infer bench m.onnx", "INFER_MAX_ARENA_MEMORY"}});
+}
+
 TEST_F(Command, FlagsSetLabelsAndPreprocessing) {
   folder.write("free.onnx", colour_model({}, {-1, 3, -1, -1}).bytes());
   folder.write("labels.txt", "x\ny\nz\n");

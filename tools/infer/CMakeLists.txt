@@ -1,5 +1,5 @@
 add_executable(infer_command
-  cache.cpp doctor.cpp
+  cache.cpp csv.cpp doctor.cpp
   arguments.cpp bench.cpp classify.cpp input_shapes.cpp inspect.cpp main.cpp picture_walk.cpp
   peak.cpp progress.cpp report.cpp run.cpp terminal.cpp)
 set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")

@@ -79,6 +79,32 @@ void add_gpu_flags(CLI::App& app, Options& options) {
   app.option_defaults()->group("Options");
 }
 
+void add_model_limits(CLI::App& app, ModelLimits& limits) {
+  app.option_defaults()->group("Limits");
+  add_bytes(app, "--max-model-size", limits.file_bytes, "INFER_MAX_MODEL_SIZE",
+            "The model's files together (4GiB)");
+  add_bytes(app, "--max-tensor-size", limits.tensor_bytes, "INFER_MAX_TENSOR_SIZE",
+            "Any one tensor (2GiB)");
+  add_count(app, "--max-nodes", limits.nodes, "INFER_MAX_NODES", "Nodes in the model (100000)");
+  add_count(app, "--max-nesting", limits.nesting, "INFER_MAX_NESTING",
+            "Functions and branches within one another (32)");
+  add_bytes(app, "--max-folding-memory", limits.folding_bytes, "INFER_MAX_FOLDING_MEMORY",
+            "Constants computed from the model (2GiB)");
+  add_bytes(app, "--max-arena-memory", limits.arena_bytes, "INFER_MAX_ARENA_MEMORY",
+            "The working memory of one session (4GiB)");
+  app.option_defaults()->group("Options");
+}
+
+void add_picture_limits(CLI::App& app, ClassifierOptions& options) {
+  app.option_defaults()->group("Limits");
+  add_count(app, "--max-pixels", options.max_pixels, "INFER_MAX_PIXELS",
+            "Pixels in a picture (200000000)");
+  add_count(app, "--max-frames", options.max_frames, "INFER_MAX_FRAMES",
+            "Frames in a picture (10000)");
+  add_bytes(app, "--max-file-size", options.max_file_bytes, "INFER_MAX_FILE_SIZE",
+            "A picture's file (1GiB)");
+}
+
 void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
   using P = Preprocessing;
   app.add_option("--top", options.top, "Classes to show; 0 shows all (5)")
@@ -88,28 +114,36 @@ void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
          "--labels", [&](const std::string& path) { options.labels = path; },
          "Class names: one on each line, or JSON")
       ->type_name("FILE");
-  app.add_option("--max-pixels", options.max_pixels, "Refuse larger pictures (200000000)")
-      ->type_name("N")
-      ->envname("INFER_MAX_PIXELS");
   app.add_flag("--exact-decode", options.exact_decode, "Never shrink a JPEG while decoding it");
+  add_picture_limits(app, options);
 
   P& steps = options.preprocessing;
   app.option_defaults()->group("Preprocessing, in place of the model's own");
+  app.add_option("--preset", options.preset,
+                 "timm, torchvision, keras, caffe, nsfwjs, yolo or nudenet")
+      ->type_name("NAME");
   add_size(app, "--size", steps.size, "What the model sees, if its input leaves that free");
   add_size(app, "--resize", steps.resize, "The size before the centre crop");
   app.add_option("--crop-fraction", steps.crop_fraction, "Or the crop's share of that size")
       ->type_name("X");
   add_choice<P::Fit>(app, "--fit", steps.fit,
-                     {{"cover", P::Fit::cover}, {"stretch", P::Fit::stretch}},
-                     "Keep the aspect ratio, or not");
+                     {{"cover", P::Fit::cover},
+                      {"stretch", P::Fit::stretch},
+                      {"contain", P::Fit::contain},
+                      {"pad", P::Fit::pad}},
+                     "Crop, distort, letterbox, or pad first");
+  add_triple(app, "--fill", steps.fill, "The padding's red, green and blue, from 0 to 255");
   add_choice<P::Filter>(app, "--filter", steps.filter,
                         {{"nearest", P::Filter::nearest},
                          {"box", P::Filter::box},
                          {"bilinear", P::Filter::bilinear},
                          {"hamming", P::Filter::hamming},
                          {"bicubic", P::Filter::bicubic},
-                         {"lanczos", P::Filter::lanczos}},
-                        "Pillow's resampling filter");
+                         {"lanczos", P::Filter::lanczos},
+                         {"opencv", P::Filter::opencv},
+                         {"linear", P::Filter::linear},
+                         {"linear_aligned", P::Filter::linear_aligned}},
+                        "Pillow's, or bilinear without antialiasing");
   add_choice<P::Rounding>(app, "--crop-rounding", steps.crop_rounding,
                           {{"to_even", P::Rounding::to_even}, {"down", P::Rounding::down}},
                           "Of the crop's offset");
@@ -137,6 +171,7 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
   add_gpu_flags(app, arguments.options);
   if (word != "doctor" && word != "cache") {
     app.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+    add_model_limits(app, arguments.options.limits);
   }
   if (word == "doctor") {
     arguments.command = doctor_command;
@@ -159,6 +194,12 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
   } else if (word == "inspect") {
     arguments.command = inspect_command;
     app.description("Shows inputs, outputs, preprocessing, steps, memory and unsupported nodes.");
+    CLI::Option* picture =
+        app.add_option("IMAGE", arguments.picture, "A picture for --save-input")->type_name("");
+    CLI::Option* save = app.add_option("--save-input", arguments.saved_input,
+                                       "Write what the network sees of IMAGE: .png or .npy")
+                            ->type_name("FILE");
+    picture->needs(save->needs(picture));
     app.add_option("--gpu-profile", arguments.gpu_profile,
                    "Plan for the GPU in a cuDNN device profile; needs no GPU")
         ->type_name("FILE");
@@ -179,6 +220,8 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
         ->required()
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
         ->type_name("");
+    app.add_flag("--csv", arguments.csv, "Print results as CSV, a row for each prediction")
+        ->excludes("--json");
     add_classifier_flags(app, arguments.classifier);
   }
 }

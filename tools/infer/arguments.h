@@ -20,8 +20,11 @@ struct Arguments {
   bool quiet = false;
   bool verbose = false;
 
+  bool csv = false;                 // classify
   std::string action;               // cache
   std::string gpu_profile;          // inspect
+  std::string picture;              // inspect
+  std::string saved_input;          // inspect
   std::string output_dir;           // run
   std::vector<std::string> shapes;  // inspect, bench
   int batch = 0;                    // inspect, bench: 0 leaves it to the model

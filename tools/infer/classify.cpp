@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "arguments.h"
+#include "csv.h"
 #include "ordered_map.h"
 #include "picture_walk.h"
 #include "progress.h"
@@ -30,15 +31,13 @@ std::size_t count_pictures(const std::vector<std::string>& inputs, std::size_t l
 }
 
 std::vector<Prediction> classify_standard_input(Classifier& classifier) {
-  constexpr std::size_t limit = std::size_t{1} << 30U;  // As for files.
   std::string bytes;
   std::array<char, 1U << 16U> chunk{};
   while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), stdin)) {
     bytes.append(chunk.data(), count);
-    if (picture_format(std::as_bytes(std::span(bytes))).empty()) break;  // The rest cannot help.
-    if (bytes.size() > limit) {
-      throw Error(ErrorCode::limit_exceeded, "standard input is past the limit of 1024 MiB");
-    }
+    const bool will_be_refused = picture_format(std::as_bytes(std::span(bytes))).empty() ||
+                                 bytes.size() > classifier.setup().limits.file_bytes;
+    if (will_be_refused) break;
   }
   try {
     return classifier.classify(bytes);
@@ -71,6 +70,20 @@ void print_as_json(const Result& result) {
     }
   }
   print_json(json);
+}
+
+constexpr std::string_view csv_header = "file,rank,index,label,score,device,error,message\n";
+
+void print_as_csv(const Result& result) {
+  const std::string file = csv_cell(result.file);
+  if (result.error) {
+    fmt::print("{},,,,,,{},{}\n", file, to_string(result.error->code()),
+               csv_cell(result.error->what()));
+  }
+  for (int rank = 1; const Prediction& p : result.predictions) {
+    fmt::print("{},{},{},{},{},{},,\n", file, rank++, p.index, csv_cell(p.label), p.score,
+               result.placement.device);
+  }
 }
 
 void print_as_text(const Result& result) {
@@ -107,6 +120,8 @@ Status classify_command(const Arguments& arguments) {
     if (total > 1) progress.emplace(total);
   }
 
+  const auto print = arguments.json ? print_as_json : arguments.csv ? print_as_csv : print_as_text;
+  if (arguments.csv) fmt::print("{}", csv_header);
   PictureWalk walk(arguments.inputs);
   Status status = Status::done;
   ordered_map(
@@ -119,7 +134,7 @@ Status classify_command(const Arguments& arguments) {
                             lost_device ? Status::device_unavailable : Status::some_inputs_failed);
         }
         if (progress && (result.error || is_terminal(stdout))) progress->hide();
-        (arguments.json ? print_as_json : print_as_text)(result);
+        print(result);
         flush_output();
         if (progress) progress->advance();
       });

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <map>
 #include <optional>
 #include <string>
@@ -57,6 +58,20 @@ inline void add_triple(CLI::App& app, const std::string& flag,
     }
   };
   app.add_option_function<std::string>(flag, set, help)->type_name("X|A,B,C");
+}
+
+/// CLI11 would read "-1" as the largest unsigned number, and "010" as 8.
+template <typename Count>
+void add_count(CLI::App& app, const std::string& flag, Count& target, const char* variable,
+               const std::string& help) {
+  const auto set = [=, &target](const std::string& text) {
+    const char* end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, target);
+    if (parsed.ec != std::errc{} || parsed.ptr != end) {
+      throw CLI::ValidationError(flag, text + " is not a count, or is too large");
+    }
+  };
+  app.add_option_function<std::string>(flag, set, help)->type_name("N")->envname(variable);
 }
 
 inline void add_bytes(CLI::App& app, const std::string& flag, std::size_t& target,

@@ -1,4 +1,4 @@
-// infer inspect MODEL
+// infer inspect MODEL [IMAGE --save-input FILE]
 #include <fmt/core.h>
 
 #include <optional>
@@ -25,8 +25,25 @@ struct Findings {
   Status status = Status::done;
 };
 
+void save_input(const Classifier& classifier, const Arguments& arguments) {
+  const std::filesystem::path path = arguments.saved_input;
+  if (path.extension() != ".png" && path.extension() != ".npy") {
+    throw Error(ErrorCode::bad_argument, "--save-input: the name must end in .png or .npy");
+  }
+  if (std::error_code error; std::filesystem::equivalent(path, arguments.picture, error)) {
+    throw Error(ErrorCode::bad_argument, "--save-input: that would overwrite the picture itself");
+  }
+  PictureReader picture = PictureReader::open(arguments.picture, classifier.setup().limits);
+  const Tensor input = classifier.prepare(picture);
+  if (path.extension() == ".npy") {
+    input.save(path);
+  } else {
+    classifier.save_as_picture(input, path);
+  }
+}
+
 Findings examine(const Arguments& arguments) {
-  Findings findings{inspect(arguments.model)};
+  Findings findings{inspect(arguments.model, arguments.options.limits)};
   if (!findings.file.unsupported.empty()) {
     findings.status = Status::cannot_run;
     return findings;
@@ -40,10 +57,13 @@ Findings examine(const Arguments& arguments) {
   const bool for_profile = !arguments.gpu_profile.empty();
   if (for_profile) options.device = "cpu";
   const Model model = Model::load(arguments.model, options);
+  const bool saves = !arguments.picture.empty();
   try {
-    findings.setup = Classifier(model, arguments.classifier).setup();
+    const Classifier classifier(model, arguments.classifier);
+    findings.setup = classifier.setup();
+    if (saves) save_input(classifier, arguments);
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::device_unavailable) throw;
+    if (saves || error.code() == ErrorCode::device_unavailable) throw;
     findings.setup_note = error.what();
     // Being no classifier is no fault, but labels or preprocessing that cannot work are.
     if (error.code() != ErrorCode::unsupported_model && error.code() != ErrorCode::bad_input) {

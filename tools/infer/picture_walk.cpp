@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "infer/classifier.h"
+#include "infer/picture.h"
 
 namespace infer::cli {
 namespace {
@@ -15,8 +15,8 @@ namespace fs = std::filesystem;
 
 bool is_named_as_picture(const fs::path& path) {
   constexpr auto extensions =
-      std::to_array<std::string_view>({".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg",
-                                       ".jpg", ".png", ".tif", ".tiff", ".webp"});
+      std::to_array<std::string_view>({".apng", ".avif", ".bmp", ".gif", ".heic", ".heif", ".hif",
+                                       ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"});
   std::string extension = path.extension().string();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   // macOS leaves a "._name.jpg" of attributes beside each file that it copies.
