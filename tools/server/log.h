@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <variant>
+
+namespace infer::server {
+
+/// JSON lines on standard error. A thread of its own writes them, so a reader that stalls costs
+/// lines, which are counted, and never requests. Safe to call from many threads.
+class Log {
+ public:
+  using Field = std::pair<std::string_view, std::variant<std::string_view, std::int64_t, double>>;
+
+  Log();
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+  /// Waits a moment for the last lines.
+  ~Log();
+
+  /// Empty texts are left out.
+  void write(std::string_view level, std::string_view event, std::initializer_list<Field> fields);
+
+  [[nodiscard]] std::uint64_t dropped_lines() const;
+
+ private:
+  struct Outbox;
+  std::shared_ptr<Outbox> outbox_;
+  std::thread writer_;
+};
+
+}  // namespace infer::server

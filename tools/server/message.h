@@ -1,0 +1,63 @@
+// Requests and replies, as the routes see them.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "infer/error.h"
+#include "server/settings.h"
+
+namespace infer::server {
+
+struct Request {
+  std::string method{};
+  std::string path{};  ///< With its percent signs decoded, as the query's values are.
+  std::map<std::string, std::string> query{};
+  std::map<std::string, std::string> headers{};  ///< By their names in lower case.
+  std::string body{};
+  Clock::time_point began{};
+
+  /// Empty if the request has no such header.
+  [[nodiscard]] std::string_view header(const std::string& name) const;
+};
+
+struct Response {
+  int status = 200;
+  std::string body{};
+  std::string_view content_type = "application/json";
+  std::vector<std::pair<std::string, std::string>> headers{};
+};
+
+/// Sends the response. Call it once, from any thread. The request is gone afterwards.
+using Reply = std::function<void(Response)>;
+
+/// Why a request, or one of its pictures, gets no result.
+class Refusal : public std::runtime_error {
+ public:
+  /// `code` must be a literal.
+  Refusal(int status, std::string_view code, const std::string& message)
+      : std::runtime_error(message), status_(status), code_(code) {}
+  explicit Refusal(const Error& error);
+
+  /// Whatever exception is being handled, as a refusal.
+  static Refusal current();
+
+  static Refusal bad_request(const std::string& message) { return {400, "bad_request", message}; }
+  static Refusal not_found(const std::string& message) { return {404, "not_found", message}; }
+  static Refusal too_large(const std::string& message) { return {413, "limit_exceeded", message}; }
+  static Refusal overloaded(const std::string& message) { return {503, "overloaded", message}; }
+
+  [[nodiscard]] int status() const { return status_; }
+  [[nodiscard]] std::string_view code() const { return code_; }
+
+ private:
+  int status_;
+  std::string_view code_;
+};
+
+}  // namespace infer::server

@@ -1,0 +1,39 @@
+// The list of routes. openapi.json describes the same ones.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace infer::server {
+
+enum class Route {
+  unknown,
+  page,
+  openapi,
+  live,
+  ready,
+  status,
+  metrics,
+  classify,
+  moderate,
+  server,
+  model,
+  model_ready,
+  model_config,
+  infer,
+};
+
+struct RouteMatch {
+  Route route = Route::unknown;
+  /// With "{model}" in place of a name, so it holds nothing of the client's.
+  std::string_view pattern = "other";
+  std::string_view method = "GET";
+  bool needs_token = true;
+  std::string_view model{};
+  std::string_view version{};
+};
+
+/// The result points into `path`.
+RouteMatch match_route(std::string_view path);
+
+}  // namespace infer::server

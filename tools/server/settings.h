@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace infer::server {
+
+using Clock = std::chrono::steady_clock;
+
+struct HttpSettings {
+  std::string host = "127.0.0.1";
+  int port = 8000;  ///< 0 takes any free one.
+  std::size_t max_body = std::size_t{32} << 20U;
+  /// The bodies of all requests and replies that are in memory, together.
+  std::size_t max_buffered = std::size_t{512} << 20U;
+  int max_connections = 10'000;
+  /// From a request's first byte to its last, and the same again for the reply.
+  std::chrono::milliseconds client_timeout = std::chrono::seconds(30);
+  /// Longer than the 60 s of the usual proxies, so that they are the ones to hang up.
+  std::chrono::milliseconds idle_timeout = std::chrono::seconds(75);
+  /// After SIGTERM: how long to go on accepting, and how long to wait then for what was accepted.
+  std::chrono::milliseconds drain_delay{0};
+  std::chrono::milliseconds drain_timeout = std::chrono::seconds(30);
+};
+
+struct BatchSettings {
+  int max_size = 16;
+  /// How long a batch's first input may wait for company.
+  std::chrono::milliseconds delay{2};
+};
+
+struct Settings {
+  std::vector<std::string> models{};  ///< Each is FILE or NAME=FILE.
+  HttpSettings http{};
+  BatchSettings batch{};
+  /// Requests that have been read and not yet answered.
+  int max_queue = 256;
+  /// In one request.
+  int max_pictures = 64;
+  /// Of the pictures that are being decoded, together.
+  std::int64_t max_pixels_in_flight = 200'000'000;
+  std::filesystem::path token_file{};
+  bool log_requests = true;
+  bool log_debug = false;
+};
+
+}  // namespace infer::server

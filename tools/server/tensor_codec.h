@@ -1,0 +1,29 @@
+// Tensors as the Open Inference Protocol writes them: JSON, binary, or a ranking.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "infer/model.h"
+
+namespace infer::server {
+
+/// Such as "FP32".
+std::string_view datatype_name(DataType type);
+
+/// Reads one item of a request's "inputs". If its data is binary, that is taken from the front of
+/// `binary`. Throws a Refusal, or nlohmann's exception if a member is missing or of the wrong type.
+Tensor read_tensor(const nlohmann::json& item, const TensorInfo& declared,
+                   std::string_view& binary);
+
+/// These return an item for a reply's "outputs", less its name. The data goes to the end of
+/// `binary`, or into the item if that is null.
+nlohmann::json write_tensor(const Tensor& tensor, std::string* binary);
+
+/// The `count` largest elements of each input of the batch, as "value:index:label".
+nlohmann::json write_ranking(const Tensor& tensor, std::size_t count,
+                             std::span<const std::string> labels, std::string* binary);
+
+}  // namespace infer::server

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace infer::server {
+
+/// The secret that clients must send, if there is one.
+class Token {
+ public:
+  /// From `file`, or else from INFER_TOKEN. Throws if either is given but holds no usable token: a
+  /// secret that failed to arrive must not leave the server open.
+  explicit Token(const std::filesystem::path& file);
+
+  [[nodiscard]] bool is_set() const { return !secret_.empty(); }
+
+  /// Takes the Authorization header. The time that it takes tells nothing about the secret.
+  [[nodiscard]] bool admits(std::string_view authorization) const;
+
+ private:
+  std::string secret_;
+};
+
+}  // namespace infer::server
