@@ -33,23 +33,39 @@ bool is_utf8_text(const std::string& line) {
   }
 }
 
-/// Lines such as "0 cat" or "0:cat", placed by their numbers. Empty unless the lines hold each
-/// index once. In "0 stars", "1 star", "2 stars" the numbers are all that tells names apart, so
-/// they stay.
-Labels from_numbered(const Labels& lines) {
-  constexpr std::string_view separators = " \t:,;";
+constexpr std::string_view separators = " \t:,;";
+
+/// The last cell of a row as a spreadsheet saves it: perhaps quoted, and before empty cells.
+std::string last_cell(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t,;") + 1);
+  if (text.size() < 2 || !text.starts_with('"') || !text.ends_with('"')) return std::string(text);
+  std::string cell;
+  for (std::size_t i = 1; i + 1 < text.size(); i += text.substr(i).starts_with(R"("")") ? 2 : 1) {
+    cell += text[i];
+  }
+  return cell;
+}
+
+/// Lines such as "0 cat", "0:cat" or "0,cat", placed by their numbers. Empty unless the lines hold
+/// each index once. In "0 stars", "1 star", "2 stars" the numbers are all that tells names apart,
+/// so they stay.
+Labels from_numbered(Labels lines) {
+  std::erase_if(lines, [](const std::string& line) { return last_cell(line).empty(); });
   Labels labels(lines.size());
   bool only_spaces = true;
   for (const std::string& line : lines) {
+    const bool quoted = line.starts_with('"');
     std::size_t index = labels.size();
-    const char* end = std::from_chars(line.data(), line.data() + line.size(), index).ptr;
-    const std::string_view rest(end, line.data() + line.size());
+    const char* end = line.data() + line.size();
+    std::string_view rest(std::from_chars(line.data() + (quoted ? 1 : 0), end, index).ptr, end);
+    if (quoted && rest.starts_with('"')) rest.remove_prefix(1);
     const std::size_t name = rest.find_first_not_of(separators);
     if (index >= labels.size() || !labels[index].empty() || name == 0 || name >= rest.size()) {
       return {};
     }
     only_spaces = only_spaces && rest.starts_with(' ');
-    labels[index] = rest.substr(name);
+    labels[index] = last_cell(rest.substr(name));
+    if (labels[index].empty()) return {};
   }
   const bool distinct = std::set(labels.begin(), labels.end()).size() == labels.size();
   return distinct || !only_spaces ? labels : Labels{};
@@ -82,12 +98,28 @@ Labels labels_from_map(const Json& map) {
     const Json* entry = member(map, std::to_string(index));
     if (entry == nullptr) {
       fail(ErrorCode::bad_config,
-           "the map's {} keys must count from 0, but there is no label for index {}", map.size(),
+           "the map's {} indices must count from 0, but there is no label for index {}", map.size(),
            index);
     }
     labels.push_back(name_from(*entry));
   }
   return labels;
+}
+
+/// Keras's `class_indices` and torchvision's `class_to_idx` map the other way. Empty for any other.
+Labels labels_from_inverse_map(const Json& map) {
+  if (!map.is_object() || !std::ranges::all_of(map, &Json::is_number_unsigned)) return {};
+  // Folders named 0 to 10 sort as text, so even numbers may be the names. They are the indices
+  // only if the values cannot be.
+  const auto is_index = [&](const Json& value) { return value < map.size(); };
+  if (map.contains("0") && !std::ranges::all_of(map, is_index)) return {};
+  Json by_index = Json::object();
+  for (const auto& entry : map.items()) {
+    if (!by_index.emplace(entry.value().dump(), entry.key()).second) {
+      fail(ErrorCode::bad_config, "two labels have the index {}", entry.value().dump());
+    }
+  }
+  return labels_from_map(by_index);
 }
 
 }  // namespace
@@ -98,7 +130,7 @@ Labels labels_from_json(const Json& json) {
     for (const Json& entry : json) labels.push_back(name_from(entry));
     return labels;
   }
-  if (member(json, "0") != nullptr) return labels_from_map(json);
+  if (json.contains("0")) return labels_from_map(json);
   for (const std::string_view key : {"id2label", "label_names"}) {
     if (const Json* labels = member(json, key)) {
       return labels->is_object() ? labels_from_map(*labels) : labels_from_json(*labels);
@@ -122,10 +154,12 @@ Labels parse_labels(std::string_view text, bool named_json) {
   if (opens('{', "0123456789") || opens('[', "'")) return labels_from_python(content);
   if (!named_json && !content.starts_with('{') && !opens('[', "\"[]{"))
     return labels_from_lines(text);
-  Labels labels = labels_from_json(parse_json(text));
+  const Json json = parse_json(text);
+  Labels labels = labels_from_inverse_map(json);
+  if (labels.empty()) labels = labels_from_json(json);
   if (labels.empty()) {
     fail(ErrorCode::bad_config,
-         "the JSON is neither a list of names nor a map from indices to names");
+         "the JSON is neither a list of names nor a map between indices and names");
   }
   return labels;
 }

@@ -38,7 +38,7 @@ constexpr std::pair<std::string_view, Preprocessing> presets[] = {
       .mean = Triple{104, 117, 123}}},
     {"nsfwjs", {.filter = Filter::linear_aligned}},
     {"yolo", {.fit = Fit::contain, .filter = Filter::opencv, .fill = Triple{114, 114, 114}}},
-    {"nudenet", {.fit = Fit::pad, .filter = Filter::opencv}},
+    {"nudenet", {.fit = Fit::pad, .filter = Filter::opencv, .channels = Channels::bgr}},
 };
 
 }  // namespace

@@ -18,6 +18,8 @@ constexpr std::string_view format = "PNG";
 constexpr int64_t signature_size = 8;
 using Numbers = Fields<std::endian::big>;
 
+bool holds_pixels(std::string_view type) { return type == "IDAT" || type == "fdAT"; }
+
 struct Chunk {
   std::string_view type;
   Numbers contents;
@@ -70,7 +72,7 @@ class FrameStream {
     if (!piece_.empty()) return;
     const Chunk chunk = Chunk::first_of(chunks_);
     chunks_ = chunks_.subspan(chunk.whole.size());
-    if (chunk.type != "IDAT" && chunk.type != "fdAT") return;
+    if (!holds_pixels(chunk.type)) return;
     chunk.check();
     const int64_t sequence_number = chunk.type == "fdAT" ? 4 : 0;
     const int64_t size = std::max<int64_t>(std::ssize(chunk.contents.bytes) - sequence_number, 0);
@@ -158,11 +160,11 @@ class Png final : public Animation {
   }
 
   /// What follows the pixels may be missing or damaged, so the chunks end at the first that is not
-  /// whole. If that one held pixels, libpng finds too few.
+  /// whole, unless that holds pixels.
   static std::optional<Chunk> next_chunk(Encoded& rest) {
-    if (rest.size() < 12 || Numbers{format, rest}.number(0, 4) > std::ssize(rest) - 12) {
-      return std::nullopt;
-    }
+    if (rest.size() < 8) return std::nullopt;
+    const bool is_whole = Numbers{format, rest}.number(0, 4) + 12 <= std::ssize(rest);
+    if (!is_whole && !holds_pixels(as_text(rest.subspan(4, 4)))) return std::nullopt;
     const Chunk chunk = Chunk::first_of(rest);
     rest = rest.subspan(chunk.whole.size());
     return chunk.type != "IEND" ? std::optional(chunk) : std::nullopt;

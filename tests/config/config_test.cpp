@@ -25,6 +25,9 @@ TEST(Labels, EveryUsualFormGivesTheSameNames) {
       "0 cat\n1 hot dog\n2 café\n",
       "0:cat\n2: café\n1:hot dog\n",
       "0,cat\n1,hot dog\n2,café\n",
+      "\"0\",\"cat\"\n1,\"hot dog\"\n2,café\n",
+      "0;cat;\n;;\n1;hot dog;\n2;café;\n",
+      R"({"hot dog": 1, "café": 2, "cat": 0})",
       R"(["cat", "hot dog", "caf\u00e9"])",
       "\xEF\xBB\xBF [\r\n\"cat\",\r\n\"hot dog\",\r\n\"café\"]\r\n",
       R"({"2": "café", "0": "cat", "1": "hot dog"})",
@@ -48,6 +51,7 @@ TEST(Labels, NamesThatLookLikeSyntaxAreKept) {
     for (const std::string& name : names) file.append(name).append("\n");
     EXPECT_EQ(parse_labels(file), names);
   }
+  EXPECT_THAT(parse_labels(R"(0,"a, ""b""")"), ElementsAre(R"(a, "b")"));
   EXPECT_THAT(parse_labels(R"({0: "rubik's 3", 1: 'a \'b\' "c"'})"),
               ElementsAre("rubik's 3", R"(a 'b' "c")"));
 }
@@ -56,6 +60,8 @@ TEST(Labels, MapsAreOrderedByNumberAndNotAsText) {
   const Labels labels = parse_labels(R"({"0": "a", "1": "b", "10": "k", "2": "c", "3": "d",
       "4": "e", "5": "f", "6": "g", "7": "h", "8": "i", "9": "j"})");
   EXPECT_THAT(labels, ElementsAre("a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"));
+  EXPECT_THAT(parse_labels(R"({"0": 0, "10": 1, "2": 2})"), ElementsAre("0", "10", "2"));
+  EXPECT_THAT(parse_labels(R"({"0": 18, "1": 65})"), ElementsAre("18", "65"));
 }
 
 TEST(Labels, RefusalsNameTheCause) {
@@ -68,7 +74,9 @@ TEST(Labels, RefusalsNameTheCause) {
                     {"<!doctype html>", "an HTML page"},
                     {"[\"cat\",\n\"dog\",]", "line 2"},
                     {"[]", "neither a list"},
-                    {R"({"cat": 0, "dog": 1})", "neither a list of names nor a map from indices"},
+                    {R"({"cat": "a"})", "neither a list of names nor a map between indices"},
+                    {R"({"cat": 1, "dog": 2})", "no label for index 0"},
+                    {R"({"cat": 0, "dog": 0})", "two labels have the index 0"},
                     {R"([{"name": "cat"}])", "a label cannot be"},
                     {R"({"0": "cat", "2": "dog"})", "no label for index 1"},
                     {"{1: 'dog', 0: 'cat'}", "index 0 is missing or out of order"},

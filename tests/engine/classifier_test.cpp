@@ -1,10 +1,12 @@
 #include "infer/classifier.h"
 
+#include <cmath>
 #include <limits>
 #include <thread>
 
 #include "base/file.h"
 #include "engine/scores.h"
+#include "support/animations.h"
 #include "support/colour_model.h"
 #include "support/errors.h"
 #include "support/pictures.h"
@@ -24,7 +26,7 @@ class ClassifierTest : public testing::Test {
  protected:
   Model load(const ModelBuilder& builder) {
     const auto log = [this](LogLevel level, std::string_view text) {
-      if (level == LogLevel::notice) notices.emplace_back(text);
+      (level == LogLevel::notice ? notices : details).emplace_back(text);
     };
     return Model::load(folder.write("model.onnx", builder.bytes()),
                        {.device = "cpu", .threads = 2, .log = log});
@@ -37,6 +39,7 @@ class ClassifierTest : public testing::Test {
 
   ScratchFolder folder;
   std::vector<std::string> notices;
+  std::vector<std::string> details;
   const std::string green = png_file(flat(5, 4, {0, 255, 0}));
 };
 
@@ -153,6 +156,90 @@ TEST_F(ClassifierTest, LabelsMustFitButForTensorFlowsBackground) {
 TEST_F(ClassifierTest, FillsAFixedBatch) {
   EXPECT_THAT(scores(Classifier(load_described(colour_model({}, {4, 3, 8, 8}))).classify(green)),
               Pointwise(FloatNear(1e-5F), std::vector{0.576117F, 0.211942F, 0.211942F}));
+}
+
+/// One for each frame of an animation: red, green, blue, red...
+std::vector<Tensor> primaries(const Classifier& classifier, int count) {
+  std::vector<Layer> layers;
+  for (int i = 0; i < count; ++i) {
+    Colour colour{};
+    colour[i % 3] = static_cast<std::uint8_t>(255 - i);
+    layers.push_back(flat_layer(3, 2, colour));
+  }
+  const std::string file = apng_file(layers);
+  PictureReader reader(as_bytes(file), classifier.setup().limits);
+  std::vector<Tensor> inputs;
+  inputs.reserve(count);
+  for (int i = 0; i < count; ++i) inputs.push_back(classifier.prepare(reader, i));
+  return inputs;
+}
+
+void expect_right_batches(const Model& model) {
+  Classifier classifier(model);
+  for (const int count : {5, 1, 9, 2}) {
+    const std::vector<Ranking> rankings = classifier.classify_batch(primaries(classifier, count));
+    ASSERT_EQ(std::ssize(rankings), count);
+    for (int i = 0; i < count; ++i) {
+      const double weight = std::exp((255 - i) / 255.0);
+      EXPECT_EQ(rankings[i].predictions.at(0).index, i % 3);
+      EXPECT_NEAR(rankings[i].predictions.at(0).score, weight / (weight + 2), 1e-6);
+    }
+  }
+}
+
+TEST_F(ClassifierTest, TakesManyInputsWhetherTheBatchIsFreeOrFixed) {
+  for (const int batch : {-1, 1, 4}) {
+    expect_right_batches(load_described(colour_model({}, {batch, 3, 8, 8})));
+  }
+  EXPECT_THAT(details, Not(Contains(HasSubstr("at a time"))));
+}
+
+TEST_F(ClassifierTest, TakesManyInputsThoughABatchOfOneIsBakedIn) {
+  for (const Shape& baked : {Shape{1, 3}, Shape{1, -1}, Shape{-1}}) {
+    ModelBuilder builder;
+    const std::string means = builder.node("GlobalAveragePool", {builder.input({-1, 3, 8, 8})});
+    const std::string logits = builder.node("Reshape", {means, builder.integers(baked)});
+    builder.output(builder.node("Softmax", {logits}));
+    expect_right_batches(load_described(std::move(builder)));
+  }
+}
+
+TEST_F(ClassifierTest, NaNCostsNoOtherInputOfTheBatch) {
+  Classifier classifier(load_described(colour_model()));
+  std::vector<Tensor> inputs = primaries(classifier, 3);
+  inputs[1].mutable_values<float>()[70] = std::numeric_limits<float>::quiet_NaN();
+  const std::vector<Ranking> rankings = classifier.classify_batch(inputs);
+  EXPECT_EQ(rankings[1].error.value().code(), ErrorCode::bad_output);
+  EXPECT_THAT(rankings[1].predictions, IsEmpty());
+  EXPECT_EQ(rankings[2].predictions.at(0).label, "blue");
+
+  EXPECT_THAT(classifier.classify_batch({}), IsEmpty());
+  inputs[1] = Tensor(DataType::float32, {2, 3, 8, 8});
+  EXPECT_THAT([&] { classifier.classify_batch(inputs); },
+              fails_with(ErrorCode::bad_input, "must be float32[1, 3, 8, 8]"));
+}
+
+TEST_F(ClassifierTest, AOneChannelUint8ModelSeesLuma) {
+  ModelBuilder builder;
+  const std::string pixels = builder.input({-1, 1, 2, 1}, DataType::uint8);
+  const std::string levels = builder.node("Cast", {pixels}, {{"to", int64_t{1}}});
+  builder.output(builder.node("Flatten", {levels}));
+  Classifier classifier(load(builder));
+  const std::string file = png_file(1, 2, {0, 0, 10, 0, 5, 0});
+  EXPECT_NEAR(classifier.classify(file)[0].score, 1 / (1 + std::exp(1 - 3)), 1e-6);
+
+  PictureReader reader(as_bytes(file));
+  classifier.save_as_picture(classifier.prepare(reader), folder.path() / "seen.png");
+  EXPECT_THAT(bytes_of(PictureReader::open(folder.path() / "seen.png").frame(0)),
+              ElementsAre(1, 1, 1, 3, 3, 3));
+}
+
+TEST_F(ClassifierTest, APresetReplacesTheModelsDescription) {
+  folder.write("preprocessor_config.json", "not even JSON");
+  const Classifier classifier(load(colour_model()),
+                              {.preprocessing = {.scale = 2}, .preset = "yolo"});
+  EXPECT_EQ(classifier.setup().summary, "contain in 8x8 (opencv), fill 114,114,114, RGB 0..510");
+  EXPECT_EQ(classifier.setup().preprocessing_source, "the preset yolo");
 }
 
 TEST_F(ClassifierTest, RefusesModelsThatDoNotClassifyAndBadOptions) {

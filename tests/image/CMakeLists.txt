@@ -1,6 +1,11 @@
-add_library(infer_test_pictures OBJECT ../support/pictures.cpp)
+add_library(infer_test_pictures OBJECT ../support/animations.cpp ../support/pictures.cpp)
 target_link_libraries(infer_test_pictures PUBLIC infer_test_support)
 
-add_infer_test(picture_tests decode_test.cpp preprocess_test.cpp ../config/config_test.cpp
-               ../engine/classifier_test.cpp)
+add_infer_test(picture_tests animation_test.cpp bitmaps_test.cpp decode_test.cpp preprocess_test.cpp
+               ../config/config_test.cpp ../engine/classifier_test.cpp)
 target_link_libraries(picture_tests PRIVATE infer_test_pictures)
+get_property(codecs GLOBAL PROPERTY INFER_FOUND_CODECS)
+foreach(codec IN LISTS codecs)
+  target_compile_definitions(picture_tests PRIVATE INFER_${codec}_LIBRARY="${INFER_${codec}_SONAME}")
+  target_include_directories(picture_tests SYSTEM PRIVATE ${INFER_${codec}_INCLUDE_DIR})
+endforeach()

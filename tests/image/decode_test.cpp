@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "image/codec_library.h"
 #include "image/orientation.h"
 #include "image/resize.h"
 #include "infer/classifier.h"
@@ -14,13 +15,6 @@ namespace infer::test {
 namespace {
 
 using namespace std::string_literals;
-
-int largest_difference(const Bytes& a, const Bytes& b) {
-  if (a.size() != b.size()) return 256;
-  int largest = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
-  return largest;
-}
 
 Bytes as_rgb(const Bytes& greys) {
   Bytes rgb;
@@ -97,6 +91,7 @@ TEST(Orientation, AllEightAreTurnedUpright) {
             fmt::format("{} in {}, {:.2}", orientation, picture_format(as_bytes(file)), tag));
         const Picture picture = decoded(file);
         EXPECT_EQ(picture.width(), orientation < 5 ? 3 : 2);
+        EXPECT_EQ(PictureReader(as_bytes(file)).width(), picture.width());
         EXPECT_LE(largest_difference(bytes_of(picture), as_rgb(shown[orientation - 1])), 2);
       }
     }
@@ -119,10 +114,11 @@ TEST(Orientation, DamagedDataMeansUpright) {
   }
 }
 
-TEST(Jpeg, BaselineAndProgressiveGiveTheSamePixels) {
+TEST(Jpeg, EveryCodingGivesTheSamePixels) {
   const Bytes baseline = bytes_of(decoded(noisy_jpeg()));
   EXPECT_LE(largest_difference(baseline, bytes_of(noise(19, 11))), 4);
   EXPECT_EQ(bytes_of(decoded(noisy_jpeg({.progressive = true}))), baseline);
+  EXPECT_EQ(bytes_of(decoded(noisy_jpeg({.arithmetic = true}))), baseline);
 }
 
 TEST(Jpeg, CmykBecomesRgb) {
@@ -235,6 +231,21 @@ TEST(Decode, ThePixelLimitIsExact) {
     EXPECT_THAT([&] { decoded(file, {208}); },
                 fails_with(ErrorCode::limit_exceeded, "19x11 is past the limit of 208 pixels"));
   }
+}
+
+TEST(Decode, ALongStripIsRefusedThoughItHasFewPixels) {
+  EXPECT_THAT(
+      [] { decoded("BM12345678\x36\0\0\0\x28\0\0\0\1\0\x10\0\1\0\0\0"s, {}); },
+      fails_with(ErrorCode::limit_exceeded, "1048577x1 is past the limit of 1048576 pixels a"));
+}
+
+struct Absent {
+  static constexpr std::string_view format = "Odd";
+  SharedLibrary file{"libinfer-absent.so"};
+};
+
+TEST(Decode, AnAbsentLibraryIsThePicturesError) {
+  EXPECT_THAT([] { loaded<Absent>(); }, fails_with(ErrorCode::bad_image, "libinfer-absent.so"));
 }
 
 TEST(Decode, TheContentNamesTheFormat) {

@@ -98,6 +98,30 @@ TEST(Preprocess, LaysOutAndNormalisesChannels) {
   EXPECT_THAT(prepared<float>(picture, nhwc, caffe), ElementsAre(7, 2, 0.25, 7, 2, 15.25));
 }
 
+TEST(Preprocess, PadsALongStripWithoutMakingItSquare) {
+  const Picture strip = flat(1 << 18, 1, {0, 0, 0});
+  const P steps{.fit = P::Fit::pad, .filter = P::Filter::box, .fill = std::array{9.0, 9.0, 9.0}};
+  EXPECT_EQ(prepared<std::uint8_t>(strip, {1, 1, 8, 8}, steps), Bytes(64, 9));
+  EXPECT_THAT(
+      prepared<std::uint8_t>(strip, {1, 1, 4, 1}, {.fit = P::Fit::contain, .fill = steps.fill}),
+      ElementsAre(9, 0, 9, 9));
+}
+
+TEST(Preprocess, FloatingPointFiltersRoundOnlyForAUint8Model) {
+  Picture picture = flat(2, 1, {0, 0, 0});
+  picture.fill({1, 2}, {0, 1}, {5, 5, 5});
+  const auto near = [](const std::vector<float>& levels) {
+    return testing::Pointwise(testing::FloatNear(1e-5F), levels);
+  };
+  EXPECT_THAT(prepared<float>(picture, {1, 1, 1, 4}, {.filter = P::Filter::linear, .scale = 1}),
+              near({0, 1.25, 3.75, 5}));
+  EXPECT_THAT(
+      prepared<float>(picture, {1, 1, 1, 5}, {.filter = P::Filter::linear_aligned, .scale = 1}),
+      near({0, 1.25, 2.5, 3.75, 5}));
+  EXPECT_THAT(prepared<std::uint8_t>(picture, {1, 1, 1, 4}, {.filter = P::Filter::linear}),
+              ElementsAre(0, 1, 4, 5));
+}
+
 TEST(PictureInput, ComesFromTheShape) {
   const std::vector<std::pair<Shape, Shape>> declared_and_fed{
       {{-1, 3, -1, -1}, {1, 3, 5, 7}}, {{-1, -1, -1, 3}, {1, 5, 7, 3}},

@@ -47,6 +47,21 @@ Bytes bytes_of(const Picture& picture) {
   return {picture.pixel(0, 0), picture.pixel(0, picture.height())};
 }
 
+Bytes bytes_of(const Pixels& pixels) {
+  Bytes bytes;
+  for (int y = 0; y < pixels.height; ++y) {
+    std::copy_n(pixels.data + y * pixels.stride, pixels.width * 3, std::back_inserter(bytes));
+  }
+  return bytes;
+}
+
+int largest_difference(const Bytes& a, const Bytes& b) {
+  if (a.size() != b.size()) return 256;
+  int largest = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
+  return largest;
+}
+
 Picture decoded(std::string_view file, const PictureLimits& limits, LeastSize least) {
   return decodable_format(file).open(as_bytes(file), limits)->decode(0, least);
 }
@@ -71,6 +86,7 @@ std::string jpeg_file(int width, int height, Bytes samples, const JpegOptions& o
   for (int c = 0; c < options.channels; ++c) {
     jpeg.comp_info[c].h_samp_factor = jpeg.comp_info[c].v_samp_factor = 1;
   }
+  jpeg.arith_code = options.arithmetic ? TRUE : FALSE;
   jpeg.restart_interval = options.restart_interval;
   if (options.progressive) jpeg_simple_progression(&jpeg);
 

@@ -16,6 +16,9 @@ using Bytes = std::vector<std::uint8_t>;
 Picture noise(int64_t width, int64_t height);
 Picture flat(int64_t width, int64_t height, Colour colour);
 Bytes bytes_of(const Picture& picture);
+Bytes bytes_of(const Pixels& pixels);
+/// 256 if their lengths differ.
+int largest_difference(const Bytes& a, const Bytes& b);
 
 /// A file's first frame.
 Picture decoded(std::string_view file, const PictureLimits& limits = {.pixels = 1 << 20},
@@ -27,6 +30,7 @@ struct JpegOptions {
   bool ycck = false;  ///< Stores CMYK as Photoshop does.
   int restart_interval = 0;
   std::string exif{};
+  bool arithmetic = false;
 };
 /// At the best quality, and without subsampling.
 std::string jpeg_file(int width, int height, Bytes samples, const JpegOptions& options = {});

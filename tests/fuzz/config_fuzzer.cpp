@@ -1,0 +1,69 @@
+// Any text as a labels file, and as each description of preprocessing, which is then carried out.
+#include <cmath>
+#include <cstdlib>
+
+#include "config/json.h"
+#include "config/labels.h"
+#include "config/pipelines.h"
+#include "config/recipe.h"
+
+namespace infer {
+namespace {
+
+void require(bool condition) {
+  if (!condition) std::abort();
+}
+
+/// Calls `body`, which may refuse its input in the ways that the library does.
+template <typename Body>
+void attempt(const Body& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::bad_config || error.code() == ErrorCode::limit_exceeded);
+  }
+}
+
+void carry_out(const Preprocessing& description) {
+  Picture picture(7, 3);
+  picture.fill({0, 7}, {0, 3}, {0, 100, 255});
+  for (const PictureInput& input : {PictureInput{}, PictureInput{.size = {5, 4}}}) {
+    attempt([&] {
+      const Preprocessing recipe = make_recipe({}, description, input);
+      require(!recipe_text(recipe).empty());
+      if (std::max(recipe.size->width, recipe.size->height) > 32) return;
+      Tensor tensor(input.type, input.shape(*recipe.size));
+      preprocess(picture, recipe, input, tensor);
+      for (const float value : tensor.values<float>()) require(std::isfinite(value));
+    });
+  }
+}
+
+/// Labels end up in JSON, which throws on what is not UTF-8.
+void print(const Labels& labels) { require(!Json(labels).dump().empty()); }
+
+void read(const std::string& text) {
+  attempt([&] { print(parse_labels(text)); });
+  attempt([&] { print(labels_from_python(text)); });
+  attempt([&] {
+    const Json json = parse_json(text);
+    attempt([&] { print(labels_from_json(json)); });
+    for (const auto describe : {from_timm, from_hugging_face, from_own_format}) {
+      attempt([&] { carry_out(describe(json)); });
+    }
+  });
+  attempt([&] { carry_out(*from_foreign_metadata({{"task", "classify"}, {"imgsz", text}})); });
+  attempt([&] {
+    carry_out(*from_foreign_metadata(
+        {{"Image.BitmapPixelFormat", "Bgr8"}, {"Image.NominalPixelRange", text}}));
+  });
+}
+
+}  // namespace
+}  // namespace infer
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  infer::read({data, data + size});
+  return 0;
+}
