@@ -45,6 +45,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 
 add_subdirectory(runtime)
 if(INFER_BUILD_TOOLS OR INFER_BUILD_TESTS)
+  add_subdirectory(tools/server)
   add_subdirectory(tools/infer)
 endif()
 if(INFER_BUILD_TESTS)
