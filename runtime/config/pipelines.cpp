@@ -140,6 +140,10 @@ Preprocessing from_timm(const Json& config) {
       .filter = filter(config, "interpolation").value_or(Filter::bicubic),
       .mean = triple(config, "mean").value_or(Triple{0.485, 0.456, 0.406}),
       .deviation = triple(config, "std").value_or(Triple{0.229, 0.224, 0.225})};
+  // For an oblong centre crop, timm does not pass its own setting on.
+  if (result.fit == Fit::cover && result.size && result.size->height != result.size->width) {
+    result.filter = Filter::bilinear;
+  }
   if (result.fit == Fit::contain) {
     result.fill = result.mean;
     for (double& level : *result.fill) level = std::rint(255 * level);

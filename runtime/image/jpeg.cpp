@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -65,6 +66,7 @@ void check_warning(j_common_ptr common, int level) {
 struct Survey {
   int64_t scans = 0;
   std::optional<int> orientation{};
+  bool has_end = false;
 };
 
 /// In coded data, 0xFF is followed only by 0 or a restart marker, so that is walked over as well.
@@ -74,9 +76,10 @@ Survey survey(std::string_view bytes) {
   constexpr int start_of_scan = 0xDA;
   const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(bytes[at]); };
   Survey found;
-  for (std::size_t at = 0; (at = bytes.find('\xFF', at)) < bytes.size() - 3;) {
+  for (std::size_t at = 0; (at = bytes.find('\xFF', at)) < bytes.size() - 1;) {
     const int marker = byte(++at);
-    if (marker == JPEG_EOI) break;
+    found.has_end = marker == JPEG_EOI;
+    if (found.has_end || at + 2 >= bytes.size()) break;
     if (marker < first_with_length || marker == 0xFF ||
         (marker >= JPEG_RST0 && marker <= start_of_image)) {
       continue;
@@ -153,6 +156,8 @@ class Jpeg final : public Decoder {
     orientation_ = found.orientation.value_or(upright);
     set_header({decoder.image_width, decoder.image_height}, orientation_, limits);
     check_scans(found.scans, header().width * header().height, limits);
+    // A download that stopped may have its full length, in zeros. Those are valid Huffman codes.
+    if (!found.has_end && as_text(bytes).ends_with(std::string(16, '\0'))) fail_truncated(format);
   }
 
   Picture decode(int64_t /*frame*/, LeastSize least) override {

@@ -40,11 +40,17 @@ std::array<Axis, 2> axes_of(const Picture& picture, const Preprocessing& recipe)
   // The axis along which the picture is the longer, for the shape that it is resized to.
   const int longer = full[0] * length[1] > full[1] * length[0] ? 0 : 1;
   const int shorter = 1 - longer;
-  if (recipe.fit == Fit::cover) {
-    length[longer] = length[shorter] * full[longer] / full[shorter];
+  // Scales axis `to` as axis `from` is scaled, and rounds as timm does.
+  const auto follow = [&](int from, int to) {
+    const double ratio = static_cast<double>(full[from]) / static_cast<double>(length[from]);
+    length[to] = std::max<int64_t>(std::llrint(static_cast<double>(full[to]) / ratio), 1);
+  };
+  if (recipe.fit == Fit::cover && length[0] == length[1]) {
+    length[longer] = length[shorter] * full[longer] / full[shorter];  // torchvision truncates.
+  } else if (recipe.fit == Fit::cover) {
+    follow(shorter, longer);
   } else if (recipe.fit == Fit::contain) {
-    const double ratio = static_cast<double>(full[longer]) / static_cast<double>(length[longer]);
-    length[shorter] = std::max<int64_t>(std::llrint(static_cast<double>(full[shorter]) / ratio), 1);
+    follow(longer, shorter);
   } else if (recipe.fit == Fit::pad) {
     padded[longer] = full[longer];
     padded[shorter] = divide_up(full[longer] * length[shorter], length[longer]);

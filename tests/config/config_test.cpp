@@ -112,6 +112,8 @@ TEST(Pipelines, Timm) {
       {R"({"input_size": [3, 200, 100], "interpolation": "bilinear", "crop_pct": 1.0,
            "crop_mode": "squash", "mean": [0], "std": 1})",
        "stretch to 200x100 (bilinear), RGB 0..1"},
+      {R"({"input_size": [3, 20, 10], "interpolation": "bicubic", "crop_pct": 1, "mean": 0, "std": 1})",
+       "cover 20x10 (bilinear), crop 20x10, RGB 0..1"},
       {"{}",
        "cover 256x256 (bicubic), crop 224x224, RGB 0..1, mean 0.485,0.456,0.406, "
        "std 0.229,0.224,0.225"}};

@@ -142,6 +142,9 @@ TEST(Jpeg, OnlyTheEndMarkerMayBeMissing) {
                   fails_with(ErrorCode::bad_image, "truncated"))
           << length << " of " << file.size();
     }
+    EXPECT_THAT([&] { decoded(file.substr(0, file.size() - 99).append(9999, '\0')); },
+                fails_with(ErrorCode::bad_image, "truncated"));
+    EXPECT_EQ(bytes_of(decoded(file + std::string(99, '\0'))), bytes_of(decoded(file)));
     EXPECT_EQ(bytes_of(decoded(file.substr(0, end_marker))), bytes_of(decoded(file)));
   }
 }

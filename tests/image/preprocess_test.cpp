@@ -79,6 +79,8 @@ TEST(Preprocess, StretchesOrCoversAnOblongInput) {
             bytes_of(resize(picture, {16, {2, 14}}, {10, {1, 9}}, P::Filter::bilinear)));
   EXPECT_EQ(prepared<std::uint8_t>(picture, {1, 8, 12, 3}, {.fit = P::Fit::cover}),
             bytes_of(resize(picture, {12, {0, 12}}, {16, {4, 12}}, P::Filter::bilinear)));
+  EXPECT_EQ(prepared<std::uint8_t>(picture, {1, 7, 11, 3}, {.fit = P::Fit::cover}),
+            bytes_of(resize(picture, {11, {0, 11}}, {15, {4, 11}}, P::Filter::bilinear)));
 }
 
 TEST(Preprocess, LaysOutAndNormalisesChannels) {
