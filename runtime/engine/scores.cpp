@@ -8,9 +8,23 @@
 namespace infer {
 
 bool ends_in_probabilities(const Graph& graph) {
-  static const std::set<std::string_view> keep_probabilities = {
-      "Cast",       "Clip",    "Concat", "Flatten", "Gather",  "GlobalAveragePool", "GlobalMaxPool",
-      "ReduceMean", "Reshape", "Slice",  "Split",   "Squeeze", "Transpose",         "Unsqueeze"};
+  static const std::set<std::string_view> keep_probabilities = {"Cast",
+                                                                "DequantizeLinear",
+                                                                "QuantizeLinear",
+                                                                "ReduceMax",
+                                                                "Clip",
+                                                                "Concat",
+                                                                "Flatten",
+                                                                "Gather",
+                                                                "GlobalAveragePool",
+                                                                "GlobalMaxPool",
+                                                                "ReduceMean",
+                                                                "Reshape",
+                                                                "Slice",
+                                                                "Split",
+                                                                "Squeeze",
+                                                                "Transpose",
+                                                                "Unsqueeze"};
   ValueId value = graph.outputs[0];
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (std::ranges::count(node->outputs, value) == 0) continue;

@@ -1,6 +1,7 @@
 #include <libheif/heif.h>
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "image/codec_library.h"
@@ -22,6 +23,7 @@ struct Libheif {
   INFER_IMPORT(heif_context_get_primary_image_ID);
   INFER_IMPORT(heif_context_read_from_memory_without_copy);
   INFER_IMPORT(heif_context_set_max_decoding_threads);
+  INFER_IMPORT(heif_context_set_maximum_image_size_limit);
   INFER_IMPORT(heif_decode_image);
   INFER_IMPORT(heif_decoding_options_alloc);
   INFER_IMPORT(heif_decoding_options_free);
@@ -47,11 +49,11 @@ using Owned = std::unique_ptr<T, void (*)(Released*)>;
 void check(const heif_error& error) {
   if (error.code == heif_error_Ok) return;
   if (error.subcode == heif_suberror_End_of_data) fail_truncated(Libheif::format);
+  const std::string_view message(error.message, std::strcspn(error.message, "\n"));
   if (error.subcode == heif_suberror_Security_limit_exceeded) {
-    fail(ErrorCode::limit_exceeded, "the picture is too large for libheif: {}", error.message);
+    fail(ErrorCode::limit_exceeded, "the picture is too large for libheif: {}", message);
   }
-  const std::string_view message = error.message;
-  fail_damaged(Libheif::format, message.substr(0, message.find('\n')));
+  fail_damaged(Libheif::format, message);
 }
 
 /// Its frames are its primary picture and then any others, such as those of a burst. libheif turns
@@ -72,17 +74,23 @@ class Heic final : public Decoder {
     std::ranges::stable_partition(ids_, [&](heif_item_id id) { return id == primary; });
 
     Header largest;
+    int64_t longest_side = 0;
     for (const heif_item_id id : ids_) {
       const auto handle = handle_of(id);
       // All that is stored is decoded, however little of it is shown.
-      check_limits({lib_.heif_image_handle_get_ispe_width(handle.get()),
-                    lib_.heif_image_handle_get_ispe_height(handle.get()), count},
-                   limits);
+      const Header stored{lib_.heif_image_handle_get_ispe_width(handle.get()),
+                          lib_.heif_image_handle_get_ispe_height(handle.get()), count};
+      check_limits(stored, limits);
+      longest_side = std::max({longest_side, stored.width, stored.height});
       const Header shown = size_of(*handle);
       check_limits(shown, limits);
       if (shown.width * shown.height > largest.width * largest.height) largest = shown;
     }
     set_header({largest.width, largest.height, count}, upright, limits);
+    // A grid of tiles states its size a second time, which may not be far beyond the first.
+    constexpr int usual_tile = 2048;
+    lib_.heif_context_set_maximum_image_size_limit(context_.get(),
+                                                   static_cast<int>(longest_side) + usual_tile);
   }
 
   Picture decode(int64_t frame, LeastSize /*least*/) override {
