@@ -3,13 +3,15 @@ add_library(infer_objects OBJECT
   base/buffer.cpp base/error.cpp base/file.cpp base/library.cpp base/process.cpp base/processor.cpp
   base/shape.cpp base/slab.cpp base/storage.cpp base/thread_pool.cpp
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
-  onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp onnx/tensors.cpp
+  onnx/census.cpp onnx/expansions.cpp onnx/external_data.cpp onnx/functions.cpp
+  onnx/graph_reader.cpp onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp onnx/tensors.cpp
+  onnx/wire.cpp
   plan/arena.cpp
   backend/describe.cpp backend/schedule.cpp
   gpu/cache.cpp gpu/libraries.cpp gpu/probe.cpp gpu/profile.cpp
   engine/classifier.cpp engine/compiler.cpp engine/device.cpp engine/dispatcher.cpp
   engine/doctor.cpp engine/engine.cpp engine/loading.cpp engine/model.cpp engine/scores.cpp
-  engine/session.cpp engine/tensor_file.cpp engine/verify.cpp)
+  engine/session.cpp engine/signature.cpp engine/tensor_file.cpp engine/verify.cpp)
 foreach(folder ops passes cpu image config)
   add_subdirectory(${folder})
 endforeach()

@@ -17,6 +17,14 @@ std::string activation_name(const Activation& activation) {
     case Activation::Kind::sigmoid: return "Sigmoid";
     case Activation::Kind::swish: return "Swish";
     case Activation::Kind::tanh: return "Tanh";
+    case Activation::Kind::gelu:
+    case Activation::Kind::gelu_tanh: return "Gelu";
+    case Activation::Kind::elu: return activation.beta == 1 ? "Elu" : "Selu";
+    case Activation::Kind::softplus: return "Softplus";
+    case Activation::Kind::mish: return "Mish";
+    case Activation::Kind::erf: return "Erf";
+    case Activation::Kind::exp: return "Exp";
+    case Activation::Kind::sqrt: return "Sqrt";
   }
   return {};
 }

@@ -21,7 +21,9 @@ Arena::Arena(const Schedule& schedule, Precision precision)
   std::vector<Block> blocks = schedule.blocks;
   for (Block& block : blocks) block = {block.bytes, block.first + 1, block.last + 1};
   const auto add_ports = [&] {
-    for (const TensorType& type : schedule.inputs) blocks.push_back({type.bytes(), 0, 0});
+    for (const TensorType& type : schedule.inputs) {
+      blocks.push_back({travelling_floats(type) * float_bytes, 0, 0});
+    }
     for (const TensorType& type : schedule.outputs) blocks.push_back({type.bytes(), end, end});
   };
   add_ports();
@@ -50,8 +52,9 @@ void* Arena::address(const Operand& operand) const {
 
 std::span<std::byte> Arena::floats(Space space, std::size_t index) const {
   const TensorType& type = (space == Space::input ? schedule_.inputs : schedule_.outputs)[index];
-  if (type.count() == 0) return {};
-  return bytes().subspan(layout_.offsets[first_floats_ + port(space, index)], type.bytes());
+  const int64_t size = travelling_floats(type) * float_bytes;
+  if (size == 0) return {};
+  return bytes().subspan(layout_.offsets[first_floats_ + port(space, index)], size);
 }
 
 std::size_t Arena::block_of(const Operand& operand) const {

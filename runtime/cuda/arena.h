@@ -9,6 +9,12 @@
 
 namespace infer::cuda {
 
+/// The floats that an input or output takes on its way. Bytes are widened. An input of another type
+/// stays behind: it can only decide shapes, since no kernel reads it.
+inline int64_t travelling_floats(const TensorType& type) {
+  return type.element == DataType::float32 || type.element == DataType::uint8 ? type.count() : 0;
+}
+
 class Arena {
  public:
   /// Only plans. The schedule must outlive it.

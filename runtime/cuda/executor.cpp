@@ -10,14 +10,16 @@ CudaExecutor::CudaExecutor(const CudaProgram& program)
       program_(*program.held_),
       in_halves_(program.precision_ == Precision::fp16) {
   std::size_t bytes = 0;
-  const auto add = [&](std::vector<Port>& ports, Operand::Space space, std::size_t count) {
-    for (std::size_t i = 0; i < count; ++i) {
-      ports.push_back({program_.arena.floats(space, i), bytes});
+  const auto add = [&](std::vector<Port>& ports, Operand::Space space,
+                       std::span<const TensorType> types) {
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      ports.push_back(
+          {program_.arena.floats(space, i), bytes, types[i].element == DataType::uint8});
       bytes += ports.back().on_device.size();
     }
   };
-  add(inputs_, Operand::Space::input, program.schedule_.inputs.size());
-  add(outputs_, Operand::Space::output, program.schedule_.outputs.size());
+  add(inputs_, Operand::Space::input, program.schedule_.inputs);
+  add(outputs_, Operand::Space::output, program.schedule_.outputs);
 
   const Device::Scope scope(&device_);
   Event done = make_event();
@@ -69,7 +71,12 @@ void CudaExecutor::upload(const Port& port, const std::byte* input) const {
   constexpr std::size_t piece = std::size_t{256} << 10U;
   for (std::size_t at = 0; at < port.on_device.size(); at += piece) {
     const std::size_t count = std::min(piece, port.on_device.size() - at);
-    std::copy_n(input + at, count, staged(port) + at);
+    if (port.holds_bytes) {
+      std::copy_n(reinterpret_cast<const std::uint8_t*>(input) + at / sizeof(float),
+                  count / sizeof(float), reinterpret_cast<float*>(staged(port) + at));
+    } else {
+      std::copy_n(input + at, count, staged(port) + at);
+    }
     check(cudaMemcpyAsync(&port.on_device[at], staged(port) + at, count, cudaMemcpyHostToDevice,
                           device_.queue().stream),
           "copy an input to the GPU");

@@ -18,6 +18,7 @@ class CudaExecutor final : public Executor {
   struct Port {
     std::span<std::byte> on_device;
     std::size_t offset;
+    bool holds_bytes;  ///< On the host.
   };
 
   [[nodiscard]] std::byte* staged(const Port& port) const {

@@ -5,6 +5,7 @@
 
 #include "cuda/element.h"
 #include "cuda/kernels/kernel.h"
+#include "graph/tensor_type.h"
 
 namespace infer::cuda {
 namespace {
@@ -165,19 +166,67 @@ Enqueue combine(Precision precision, const Arithmetic& work, void* a, void* b, v
 
 Enqueue softmax(Precision precision, const Softmax& work, void* input, void* output) {
   return with_element(precision, [&]<typename T>(T) {
-    return launching(Normalize<T>{narrow(work.outer * work.inner * warp_size), as<T>(input),
-                                  as<T>(output), narrow(work.length), narrow(work.inner),
-                                  work.logarithm});
+    return launching(SoftmaxLines<T>{narrow(work.outer * work.inner * warp_size), as<T>(input),
+                                     as<T>(output), narrow(work.length), narrow(work.inner),
+                                     work.logarithm});
   });
 }
 
-Enqueue mean(Precision precision, const Reduction& work, void* input, void* output) {
+Enqueue reduction(Precision precision, const Reduction& work, void* input, void* output) {
+  using Kind = Reduction::Kind;
   return with_element(precision, [&]<typename T>(T) {
     return launching(
-        Average<T>{narrow(work.outputs * warp_size), as<T>(input), as<T>(output),
-                   walk_of(work.loop, [](const auto& axis) { return axis.strides[1] != 0; }),
-                   walk_of(work.loop, [](const auto& axis) { return axis.strides[1] == 0; }),
-                   narrow(work.terms)});
+        Reduce<T>{narrow(work.outputs * warp_size), as<T>(input), as<T>(output),
+                  walk_of(work.loop, [](const auto& axis) { return axis.strides[1] != 0; }),
+                  walk_of(work.loop, [](const auto& axis) { return axis.strides[1] == 0; }),
+                  narrow(work.terms), static_cast<float>(work.kind == Kind::mean ? work.terms : 1),
+                  work.kind == Kind::maximum   ? 1
+                  : work.kind == Kind::minimum ? -1
+                                               : 0,
+                  work.kind == Kind::euclidean_norm});
+  });
+}
+
+Enqueue normalization(Precision precision, const Normalization& work, void* input, void* scale,
+                      void* bias, void* output) {
+  return with_element(precision, [&]<typename T>(T) {
+    return launching(Standardize<T>{narrow(work.outer * work.groups * warp_size), as<T>(input),
+                                    as<T>(scale), as<T>(bias), as<T>(output), narrow(work.length),
+                                    narrow(work.groups), narrow(work.width), work.epsilon});
+  });
+}
+
+Enqueue local_response(Precision precision, const LocalResponse& work, void* input, void* output) {
+  return with_element(precision, [&]<typename T>(T) {
+    return launching(Inhibit<T>{narrow(work.pixels * work.channels), as<T>(input), as<T>(output),
+                                narrow(work.channels), narrow(work.before), narrow(work.after),
+                                work.bias, work.scale, work.power});
+  });
+}
+
+Tensor table_of(const Resampling::Taps& taps) {
+  if (taps.input > int64_t{1} << 24U) {  // Where floats stop holding every integer.
+    fault(Fault::Kind::lasting, "the GPU cannot resize an axis of {}", taps.input);
+  }
+  std::vector<float> table;
+  for (std::size_t i = 0; i < taps.indices.size(); ++i) {
+    table.insert(table.end(), {static_cast<float>(taps.indices[i]), taps.weights[i]});
+  }
+  narrow(std::ssize(table));
+  return make_vector(table);
+}
+
+Enqueue resampling(Precision precision, const Resampling& work, void* y_table, void* x_table,
+                   void* input, void* output) {
+  const auto fits = [&]<typename T>(T) { return in_packs<T>({input, output}, {work.inner}); };
+  return widest_kernel(precision, fits, [&]<typename T, int N>() {
+    const auto axis = [](const Resampling::Taps& taps, void* table) {
+      return typename Resample<T, N>::Taps{as<float>(table), narrow(taps.input),
+                                           narrow(taps.output), narrow(taps.count)};
+    };
+    return launching(Resample<T, N>{
+        narrow(work.outer * work.y.output * work.x.output * work.inner / N), as<T>(input),
+        as<T>(output), axis(work.y, y_table), axis(work.x, x_table), narrow(work.inner)});
   });
 }
 

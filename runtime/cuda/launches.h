@@ -33,7 +33,15 @@ Enqueue epilogue(Precision precision, const EpilogueWork& work);
 
 Enqueue combine(Precision precision, const Arithmetic& work, void* a, void* b, void* output);
 Enqueue softmax(Precision precision, const Softmax& work, void* input, void* output);
-Enqueue mean(Precision precision, const Reduction& work, void* input, void* output);
+Enqueue reduction(Precision precision, const Reduction& work, void* input, void* output);
+Enqueue normalization(Precision precision, const Normalization& work, void* input, void* scale,
+                      void* bias, void* output);
+Enqueue local_response(Precision precision, const LocalResponse& work, void* input, void* output);
+
+/// What resampling() must find on the GPU for an axis, in floats whatever the precision.
+Tensor table_of(const Resampling::Taps& taps);
+Enqueue resampling(Precision precision, const Resampling& work, void* y_table, void* x_table,
+                   void* input, void* output);
 
 /// The copies may not overlap, since they run at once.
 Enqueue copy(Precision precision, std::span<const Rearrangement::Copy> copies,

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 
+#include "cuda/kernels/activate.h"
 #include "cuda/launches.h"
 #include "cuda/product.h"
 
@@ -79,7 +80,7 @@ class Lowering {
   void convert(Space space, const std::vector<TensorType>& types) {
     if (precision_ != Precision::fp16) return;
     for (std::size_t i = 0; i < types.size(); ++i) {
-      const int64_t count = types[i].count();
+      const int64_t count = travelling_floats(types[i]);
       if (count == 0) continue;
       void* floats = arena_.floats(space, i).data();
       void* halves = arena_.address({space, i});
@@ -93,8 +94,12 @@ class Lowering {
     }
   }
 
+  void* hold(std::shared_ptr<const Weight> weight) {
+    return lowered_.weights.emplace_back(std::move(weight))->memory.get();
+  }
+
   void* constant(const Tensor& tensor, Transposition order = {}) {
-    return lowered_.weights.emplace_back(weights_.upload(tensor, order))->memory.get();
+    return hold(weights_.upload(tensor, order, precision_));
   }
 
   void* in(std::size_t index = 0) {
@@ -163,8 +168,28 @@ class Lowering {
   }
 
   Settle lower(const Reduction& work) {
-    return own_kernel("mean.cuda", mean(precision_, work, in(), out()));
+    return own_kernel("reduce.cuda", reduction(precision_, work, in(), out()));
   }
+
+  Settle lower(const Normalization& work) {
+    return own_kernel("normalize.cuda",
+                      normalization(precision_, work, in(0), in(1), in(2), out()));
+  }
+
+  Settle lower(const LocalResponse& work) {
+    return own_kernel("lrn.cuda", local_response(precision_, work, in(), out()));
+  }
+
+  Settle lower(const Resampling& work) {
+    const auto table = [&](const Resampling::Taps& taps) {
+      return hold(weights_.upload(table_of(taps), {}, Precision::fp32));
+    };
+    return own_kernel("resize.cuda",
+                      resampling(precision_, work, table(work.y), table(work.x), in(), out()));
+  }
+
+  // Bytes were widened on their way to the GPU.
+  Settle lower(const Widening& work) { return lower(Mapping{{}, work.count}); }
 
   Settle lower(const Rearrangement& work) {
     std::vector<void*> inputs(task_->inputs.size());  // Those that no copy reads may be integers.
@@ -198,7 +223,10 @@ class Lowering {
 // On a slice of channels, cuDNN's fast engines ask for a workspace the size of the tensor. So only
 // our own kernels write straight into a concatenation.
 Fusions fusions() {
-  return {.activation = [](const Work&, const Activation&) { return true; },
+  return {.activation =
+              [](const Work& work, const Activation& activation) {
+                return !runs_depthwise(work) || is_light(activation.kind);
+              },
           .channel_slices =
               [](const Work& work) {
                 return runs_depthwise(work) || std::holds_alternative<Pooling>(work);
@@ -210,12 +238,6 @@ void check_support(const Schedule& schedule) {
     if (const char* detail = obstacle(task)) {
       fault(Fault::Kind::lasting, "the GPU has no kernel for {}{} (node '{}')",
             task.summary.operation, detail, task.summary.name);
-    }
-  }
-  for (const auto* types : {&schedule.inputs, &schedule.outputs}) {
-    for (const TensorType& type : *types) {
-      if (type.element == DataType::float32) continue;
-      fault(Fault::Kind::lasting, "the GPU takes and gives only float32, not {}", type.text());
     }
   }
 }

@@ -42,7 +42,7 @@ class CudaBackend final : public Backend {
   Options options_;
   std::unique_ptr<Device> device_;
   Heap heap_;
-  Weights weights_{device_.get(), heap_, options_.precision};
+  Weights weights_{device_.get(), heap_};
   Selector selector_;
 };
 

@@ -22,7 +22,6 @@ namespace {
 namespace protocol = gpu::protocol;
 using gpu::fault;
 using gpu::Library;
-using gpu::size_text;
 using Kind = gpu::Fault::Kind;
 
 /// Starts with a line break, in case a library has left a line open.

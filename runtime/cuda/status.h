@@ -16,7 +16,6 @@ namespace infer::cuda {
 
 using gpu::Fault;
 using gpu::fault;
-using gpu::size_text;
 
 /// Each throws unless the status is success. `action` completes "cannot ...".
 void check(cudaError_t status, std::string_view action);

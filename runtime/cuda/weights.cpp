@@ -23,17 +23,18 @@ std::vector<T> transposed(std::span<const float> values, Transposition order) {
 
 }  // namespace
 
-std::shared_ptr<const Weight> Weights::upload(const Tensor& tensor, Transposition order) {
+std::shared_ptr<const Weight> Weights::upload(const Tensor& tensor, Transposition order,
+                                              Precision precision) {
   std::erase_if(uploaded_, [](const auto& entry) { return entry.second.expired(); });
-  auto& entry =
-      uploaded_[{tensor.bytes().data(), tensor.bytes().size(), order.rows, order.columns}];
+  auto& entry = uploaded_[{tensor.bytes().data(), tensor.bytes().size(), order.rows, order.columns,
+                           precision}];
   if (auto known = entry.lock()) return known;
 
   const std::span<const float> values = tensor.values<float>();
-  const std::size_t bytes = values.size() * element_bytes(precision_);
+  const std::size_t bytes = values.size() * element_bytes(precision);
   auto weight = std::make_shared<const Weight>(Weight{tensor, heap_.allocate(bytes, "weights")});
   if (device_ != nullptr && bytes > 0) {
-    with_element(precision_, [&]<typename T>(T) {
+    with_element(precision, [&]<typename T>(T) {
       const std::vector<T> elements = transposed<T>(values, order);
       const auto turn = device_->turn();
       check(cudaMemcpyAsync(weight->memory.get(), elements.data(), bytes, cudaMemcpyHostToDevice,

@@ -25,17 +25,16 @@ struct Weight {
 /// Lets all of a model's plans share one copy of each constant, for as long as one holds it.
 class Weights {
  public:
-  Weights(const Device* device, Heap& heap, Precision precision)
-      : device_(device), heap_(heap), precision_(precision) {}
+  Weights(const Device* device, Heap& heap) : device_(device), heap_(heap) {}
 
-  std::shared_ptr<const Weight> upload(const Tensor& tensor, Transposition order);
+  std::shared_ptr<const Weight> upload(const Tensor& tensor, Transposition order,
+                                       Precision precision);
 
  private:
-  using Key = std::tuple<const std::byte*, std::size_t, int64_t, int64_t>;
+  using Key = std::tuple<const std::byte*, std::size_t, int64_t, int64_t, Precision>;
 
   const Device* device_;
   Heap& heap_;
-  Precision precision_;
   std::map<Key, std::weak_ptr<const Weight>> uploaded_;
 };
 

@@ -1,10 +1,13 @@
 #include "engine/compiler.h"
 
+#include "base/sizes.h"
 #include "engine/loading.h"
 
 namespace infer {
 
 Schedule schedule_for(Graph graph, std::span<const TensorType> inputs, const Fusions& fusions) {
+  for (const TensorType& input : inputs)
+    about("an input", [&] { check_size(input, graph.limits); });
   bind_inputs(graph, inputs);
   refuse_if_any(refused_nodes(graph));
   optimize(graph, fusions);
@@ -12,11 +15,15 @@ Schedule schedule_for(Graph graph, std::span<const TensorType> inputs, const Fus
 }
 
 SharedPlan compile(const Graph& graph, const std::shared_ptr<Backend>& backend,
-                   std::span<const TensorType> inputs) {
-  Schedule schedule = schedule_for(graph, inputs, backend->fusions());
-  auto plan =
-      std::make_shared<CompiledPlan>(CompiledPlan{backend, schedule.inputs, schedule.outputs});
+                   const Signature& inputs) {
+  Schedule schedule = schedule_for(inputs.pin(graph), inputs.types, backend->fusions());
+  auto plan = std::make_shared<CompiledPlan>(CompiledPlan{backend, inputs, schedule.outputs});
   plan->program = backend->compile(std::move(schedule));
+  if (const std::size_t bytes = plan->program->plan().arena_bytes;
+      bytes > graph.limits.arena_bytes) {
+    fail_past_limit("a run on " + types_text(inputs.types), bytes, graph.limits.arena_bytes,
+                    "the arena");
+  }
   return plan;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "engine/signature.h"
 
 namespace infer {
 
@@ -15,15 +16,15 @@ Schedule schedule_for(Graph graph, std::span<const TensorType> inputs, const Fus
 /// A program, and the back end that must outlive it.
 struct CompiledPlan {
   std::shared_ptr<Backend> backend;
-  std::vector<TensorType> inputs;
+  Signature inputs;
   std::vector<TensorType> outputs;
   std::unique_ptr<const Program> program{};
 };
 
 using SharedPlan = std::shared_ptr<const CompiledPlan>;
 
-/// Calls for one back end must not overlap.
+/// Calls for one back end must not overlap. Throws if the plan is past the limits.
 SharedPlan compile(const Graph& graph, const std::shared_ptr<Backend>& backend,
-                   std::span<const TensorType> inputs);
+                   const Signature& inputs);
 
 }  // namespace infer

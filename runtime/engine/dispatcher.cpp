@@ -25,7 +25,7 @@ Dispatcher::Dispatcher(const Graph& graph, const Options& options)
   if (!awaiting_first_plan_ && !choice_.cpu) refuse(device_setback_);
 }
 
-Route Dispatcher::route(std::span<const TensorType> inputs) {
+Route Dispatcher::route(const Signature& inputs) {
   if (!choice_.gpu) return {cpu_plan(inputs), placement()};
   const std::scoped_lock lock(gpu_mutex_);
   return choose(inputs);
@@ -50,20 +50,20 @@ Placement Dispatcher::placement() const {
   return placement_;
 }
 
-SharedPlan Dispatcher::cpu_plan(std::span<const TensorType> inputs) {
+SharedPlan Dispatcher::cpu_plan(const Signature& inputs) {
   const std::scoped_lock lock(cpu_mutex_);
   SharedPlan& plan = cpu_plans_[inputs];
   if (!plan) {
     plan = compile(graph_, cpu_, inputs);
     const Plan& summary = plan->program->plan();
     log(options_, LogLevel::debug,
-        fmt::format("planned for {}: {} steps in an arena of {} bytes", types_text(inputs),
+        fmt::format("planned for {}: {} steps in an arena of {} bytes", types_text(inputs.types),
                     summary.steps.size(), summary.arena_bytes));
   }
   return plan;
 }
 
-Route Dispatcher::choose(std::span<const TensorType> inputs) {
+Route Dispatcher::choose(const Signature& inputs) {
   GpuEntry& entry = gpu_plans_[inputs];
   if (!entry.plan && !obstacle(entry).holds_at(Clock::now())) {
     const SharedPlan on_cpu = cpu_plan(inputs);  // What this throws is not the GPU's fault.
@@ -80,7 +80,7 @@ Route Dispatcher::choose(std::span<const TensorType> inputs) {
   return detour(inputs, obstacle(entry));
 }
 
-Route Dispatcher::detour(std::span<const TensorType> inputs, const Setback& setback) {
+Route Dispatcher::detour(const Signature& inputs, const Setback& setback) {
   if (!choice_.cpu) refuse(setback);
   return {cpu_plan(inputs), {cpu_->device(), setback.reason()}, setback.retry_at()};
 }
@@ -113,9 +113,8 @@ SharedPlan Dispatcher::gpu_plan(const std::shared_ptr<Backend>& backend,
   log(options_, LogLevel::debug,
       fmt::format("{} has {} of weights, {} of arena and {} of workspace, and is within {:.1e} of "
                   "the CPU on a test input",
-                  backend->device(), gpu::size_text(summary.weight_bytes),
-                  gpu::size_text(summary.arena_bytes), gpu::size_text(summary.workspace_bytes),
-                  error));
+                  backend->device(), size_text(summary.weight_bytes),
+                  size_text(summary.arena_bytes), size_text(summary.workspace_bytes), error));
   return plan;
 }
 

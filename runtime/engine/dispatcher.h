@@ -12,7 +12,7 @@
 
 namespace infer {
 
-/// Where requests with one set of input types go, for now.
+/// Where requests with one signature go, for now.
 struct Route {
   SharedPlan plan;
   Placement placement;
@@ -30,7 +30,7 @@ class Dispatcher {
   Dispatcher(const Graph& graph, const Options& options);
 
   /// A GPU plan has been checked against the CPU.
-  Route route(std::span<const TensorType> inputs);
+  Route route(const Signature& inputs);
 
   /// As route(), but an expired route stands for as long as another thread is trying the GPU.
   Route renew(const Route& expired);
@@ -47,11 +47,11 @@ class Dispatcher {
     Setback setback;
   };
 
-  SharedPlan cpu_plan(std::span<const TensorType> inputs);
+  SharedPlan cpu_plan(const Signature& inputs);
 
   // These need `gpu_mutex_`, except in the constructor.
-  Route choose(std::span<const TensorType> inputs);
-  Route detour(std::span<const TensorType> inputs, const Setback& setback);
+  Route choose(const Signature& inputs);
+  Route detour(const Signature& inputs, const Setback& setback);
   std::shared_ptr<Backend> gpu_backend();
   SharedPlan gpu_plan(const std::shared_ptr<Backend>& backend, const CompiledPlan& on_cpu);
   bool drop_idle_gpu_plans();

@@ -7,9 +7,9 @@
 namespace infer {
 namespace {
 
-Network load_runnable(const std::filesystem::path& path) {
+Network load_runnable(const std::filesystem::path& path, const ModelLimits& limits) {
   return about(path.string(), [&] {
-    Network network = load_network(path);
+    Network network = load_network(path, limits);
     refuse_if_any(find_unsupported(network));
     return network;
   });
@@ -25,16 +25,23 @@ void check_input(const TensorInfo& declared, const TensorType& given) {
   }
 }
 
-/// Calls `body`, which plans for `inputs`, and blames them for shapes that do not work out.
+/// Calls `body`, which plans for `signature`, and blames the inputs for shapes that do not work
+/// out.
 template <typename Body>
-auto planning_for(const Network& network, std::span<const TensorType> inputs, const Body& body) {
+auto planning_for(const Network& network, const Signature& signature, const Body& body) {
+  const std::vector<TensorType>& inputs = signature.types;
   if (inputs.size() != network.inputs.size()) {
     fail(ErrorCode::bad_input, "the model takes {} input(s), not {}", network.inputs.size(),
          inputs.size());
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) check_input(network.inputs[i], inputs[i]);
+  if (signature.pinned.size() < network.deciding_inputs.size()) {
+    fail(ErrorCode::bad_input,
+         "the elements of input '{}' decide a shape, so only a run has a plan",
+         network.inputs[network.deciding_inputs[0]].name);
+  }
   try {
-    return body();
+    return body(signature);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::bad_model) throw;
     fail(ErrorCode::bad_input, "the model cannot take {}: {}", types_text(inputs), error.what());
@@ -46,22 +53,28 @@ auto planning_for(const Network& network, std::span<const TensorType> inputs, co
 Engine::Engine(std::filesystem::path path, Options options)
     : path_(std::move(path)),
       options_(resolved(std::move(options))),
-      network_(load_runnable(path_)),
+      network_(load_runnable(path_, options_.limits)),
       dispatcher_(network_.graph, options_) {
   log(LogLevel::debug, fmt::format("{}: opset {}, {} nodes after folding, {} threads on {}",
                                    path_.string(), network_.opset, network_.graph.nodes.size(),
                                    options_.threads, dispatcher_.placement().device));
 }
 
+Route Engine::route_tensors(std::span<const Tensor> inputs) const {
+  return planning_for(network_, Signature::of(inputs, network_.deciding_inputs),
+                      [&](const Signature& signature) { return dispatcher_.route(signature); });
+}
+
 Route Engine::route(std::span<const TensorType> inputs) const {
-  return planning_for(network_, inputs, [&] { return dispatcher_.route(inputs); });
+  return planning_for(network_, {{inputs.begin(), inputs.end()}},
+                      [&](const Signature& signature) { return dispatcher_.route(signature); });
 }
 
 Plan Engine::plan_for_profile(std::span<const TensorType> inputs,
                               const std::filesystem::path& gpu_profile) const {
-  return planning_for(network_, inputs, [&] {
+  return planning_for(network_, {{inputs.begin(), inputs.end()}}, [&](const Signature& signature) {
     const auto backend = open_gpu_profile(options_, gpu_profile);
-    return Plan(compile(network_.graph, backend, inputs)->program->plan());
+    return Plan(compile(network_.graph, backend, signature)->program->plan());
   });
 }
 

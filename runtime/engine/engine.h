@@ -23,7 +23,8 @@ class Engine {
   [[nodiscard]] int threads() const { return options_.threads; }
   [[nodiscard]] Dispatcher& dispatcher() const { return dispatcher_; }
 
-  // Both throw bad_input if the inputs do not fit the model.
+  // These throw bad_input if the inputs do not fit the model, or if their types are not enough.
+  [[nodiscard]] Route route_tensors(std::span<const Tensor> inputs) const;
   [[nodiscard]] Route route(std::span<const TensorType> inputs) const;
   [[nodiscard]] Plan plan_for_profile(std::span<const TensorType> inputs,
                                       const std::filesystem::path& gpu_profile) const;

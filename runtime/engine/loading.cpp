@@ -6,29 +6,32 @@
 #include <exception>
 #include <map>
 
+#include "engine/signature.h"
 #include "passes/passes.h"
 
 namespace infer {
 namespace {
 
-Graph with_typical_inputs(const Network& network, int64_t batch) {
+void set_typical_inputs(Graph& graph, const Network& network, int64_t batch) {
   constexpr int64_t typical_side = 224;
-  Graph graph = network.graph;
   for (std::size_t i = 0; i < network.inputs.size(); ++i) {
     const TensorInfo& input = network.inputs[i];
     Shape shape = input.shape;
     if (!shape.empty() && shape[0] == -1) shape[0] = batch;
     std::ranges::replace(shape, -1, typical_side);
-    if (input.has_shape) graph.values[graph.inputs[i]].type = {input.type, shape};
+    if (!input.has_shape || std::ranges::binary_search(network.deciding_inputs, i)) continue;
+    const TensorType type{input.type, shape};
+    about(fmt::format("input '{}'", input.name), [&] { check_size(type, graph.limits); });
+    graph.values[graph.inputs[i]].type = type;
   }
-  return graph;
 }
 
 }  // namespace
 
-Network load_network(const std::filesystem::path& path) {
-  Network network = import_onnx(path);
+Network load_network(const std::filesystem::path& path, const ModelLimits& limits) {
+  Network network = import_onnx(path, limits);
   simplify(network.graph);
+  network.deciding_inputs = deciding_inputs(network.graph, network.inputs);
   return network;
 }
 
@@ -44,11 +47,13 @@ UnsupportedNodes find_unsupported(const Network& network) {
   // Exporters may declare a free batch and yet bake their example's into a Reshape.
   std::exception_ptr first_fault;
   for (int64_t batch = 1; batch <= (has_free(0) ? largest_baked_batch : 1); ++batch) {
-    Graph trial = with_typical_inputs(network, batch);
+    Graph trial = network.graph;
     try {
+      set_typical_inputs(trial, network, batch);
       fold_constants(trial);
-    } catch (const Error&) {
+    } catch (const Error& error) {
       if (!first_fault) first_fault = std::current_exception();
+      if (!has_free(1) && error.code() == ErrorCode::limit_exceeded) break;
       // With other free sizes the fault may lie in our guess, and the real shapes will tell.
       if (!has_free(1) && refused_nodes(trial).empty()) continue;
     }

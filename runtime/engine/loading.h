@@ -11,7 +11,7 @@ namespace infer {
 
 using UnsupportedNodes = std::vector<Inspection::UnsupportedNode>;
 
-Network load_network(const std::filesystem::path& path);
+Network load_network(const std::filesystem::path& path, const ModelLimits& limits = {});
 
 /// Every node that cannot run, as far as a trial with typical input shapes can tell. Throws if the
 /// network contradicts the shapes that it declares.

@@ -54,9 +54,9 @@ Plan plan(const Model& model, std::span<const Shape> input_shapes,
   });
 }
 
-Inspection inspect(const std::filesystem::path& path, const ModelLimits& /*limits*/) {
+Inspection inspect(const std::filesystem::path& path, const ModelLimits& limits) {
   return about(path.string(), [&] {
-    const Network network = load_network(path);
+    const Network network = load_network(path, limits);
     return Inspection{network.inputs, network.outputs, network.opset, network.producer,
                       find_unsupported(network)};
   });

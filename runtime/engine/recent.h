@@ -2,32 +2,29 @@
 
 #include <algorithm>
 #include <list>
-#include <span>
-#include <vector>
 
-#include "graph/tensor_type.h"
+#include "engine/signature.h"
 
 namespace infer {
 
 inline constexpr std::size_t cached_plans = 8;
 
-/// A value for each of the sets of input types that were asked for most recently.
+/// A value for each of the signatures that were asked for most recently.
 template <typename Value>
 class Recent {
  public:
   struct Entry {
-    std::vector<TensorType> inputs;
+    Signature inputs;
     Value value{};
   };
 
   /// A new value, which may push out the oldest, unless these inputs have one.
-  Value& operator[](std::span<const TensorType> inputs) {
-    const auto known = std::ranges::find_if(
-        entries_, [&](const Entry& entry) { return std::ranges::equal(entry.inputs, inputs); });
+  Value& operator[](const Signature& inputs) {
+    const auto known = std::ranges::find(entries_, inputs, &Entry::inputs);
     if (known != entries_.end()) {
       entries_.splice(entries_.begin(), entries_, known);
     } else {
-      entries_.push_front({{inputs.begin(), inputs.end()}});
+      entries_.push_front({inputs});
       if (entries_.size() > cached_plans) entries_.pop_back();
     }
     return entries_.front().value;

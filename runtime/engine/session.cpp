@@ -9,10 +9,6 @@
 namespace infer {
 namespace {
 
-bool has_type(const Tensor& tensor, const TensorType& type) {
-  return tensor.type() == type.element && tensor.shape() == type.shape;
-}
-
 bool overlap(const Tensor& a, const Tensor& b) {
   const auto starts_before_end = [](std::span<const std::byte> x, std::span<const std::byte> y) {
     return !x.empty() && std::less{}(x.data(), y.data() + y.size());
@@ -60,11 +56,9 @@ class Session::State {
  private:
   /// Finds the route for these inputs, unless it is the present one.
   void prepare(std::span<const Tensor> inputs) {
-    if (!route_.plan || !std::ranges::equal(inputs, route_.plan->inputs, has_type)) {
-      std::vector<TensorType> types;
-      for (const Tensor& input : inputs) types.push_back(type_of(input));
+    if (!route_.plan || !route_.plan->inputs.fits(inputs)) {
       take({});  // First, so that the old plan's memory can make room for the new one's.
-      take(engine_->route(types));
+      take(engine_->route_tensors(inputs));
     } else if (Setback::Clock::now() >= route_.expiry) {
       take(engine_->dispatcher().renew(route_));
     }

@@ -13,7 +13,7 @@ Tensor Tensor::load(const std::filesystem::path& path) {
     const std::string bytes = InputFile(path).read_all(max_file_bytes);
     try {
       if (is_npy(bytes)) return parse_npy(bytes);
-      if (auto tensor = parse_tensor_proto(bytes, path.parent_path())) return *tensor;
+      if (auto tensor = parse_tensor_proto(bytes, path)) return *tensor;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::limit_exceeded || error.code() == ErrorCode::out_of_memory)
         throw;

@@ -14,20 +14,25 @@ using Arrays = std::vector<std::vector<float>>;
 /// Far above rounding, and far below what a wrong weight or offset does.
 double tolerance_of(Precision precision) { return precision == Precision::fp32 ? 1e-3 : 5e-2; }
 
-/// From 0 to 1, which lies within every usual range of pixels.
-Arrays test_inputs(const CompiledPlan& plan) {
+/// Floats are from 0 to 1, which lies within every usual range of pixels.
+std::vector<Tensor> test_inputs(const CompiledPlan& plan) {
   std::minstd_rand random;
   std::uniform_real_distribution<float> uniform;
-  Arrays inputs;
-  for (const TensorType& type : plan.inputs) {
-    for (float& value : inputs.emplace_back(type.count())) value = uniform(random);
+  std::vector<Tensor> inputs;
+  for (const TensorType& type : plan.inputs.types) {
+    Tensor& input = inputs.emplace_back(type.element, type.shape);
+    if (type.element == DataType::float32) {
+      for (float& value : input.mutable_values<float>()) value = uniform(random);
+    } else if (type.element == DataType::uint8) {
+      for (std::byte& value : input.mutable_bytes()) value = static_cast<std::byte>(random());
+    }
   }
   return inputs;
 }
 
-Arrays run(const CompiledPlan& plan, const Arrays& inputs) {
+Arrays run(const CompiledPlan& plan, const std::vector<Tensor>& inputs) {
   std::vector<const void*> input_data(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) input_data[i] = inputs[i].data();
+  for (std::size_t i = 0; i < inputs.size(); ++i) input_data[i] = inputs[i].bytes().data();
   Arrays outputs;
   std::vector<void*> output_data;
   output_data.reserve(plan.outputs.size());
@@ -48,7 +53,7 @@ double comparable(float value, bool is_softmax, Precision precision) {
 
 double verify(const Graph& graph, const CompiledPlan& on_gpu, const CompiledPlan& on_cpu,
               Precision precision) {
-  const Arrays inputs = test_inputs(on_gpu);
+  const std::vector<Tensor> inputs = test_inputs(on_gpu);
   const Arrays actual = run(on_gpu, inputs);
   const Arrays expected = run(on_cpu, inputs);
   double worst = 0;

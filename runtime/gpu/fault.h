@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/sizes.h"
 
 namespace infer::gpu {
 
@@ -52,9 +53,4 @@ std::optional<Fault> fault_from(const Body& body) {
 }
 
 /// "256.0 MiB", or "400 bytes" for what would round to nothing.
-inline std::string size_text(std::size_t bytes) {
-  const double count = static_cast<double>(bytes) / (1U << 20U);
-  return count < 0.1 ? fmt::format("{} bytes", bytes) : fmt::format("{:.1f} MiB", count);
-}
-
 }  // namespace infer::gpu

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/sizes.h"
+
 namespace infer {
 
 std::string Node::title() const { return fmt::format("node '{}' ({})", name, op); }
@@ -25,6 +27,12 @@ const Tensor* Graph::constant(ValueId value) const {
 int64_t Graph::pitch(ValueId value) const {
   while (values[value].home) value = values[value].home->parent;
   return shape(value).empty() ? 1 : shape(value).back();
+}
+
+void check_size(const TensorType& type, const ModelLimits& limits) {
+  if (std::cmp_greater(type.bytes(), limits.tensor_bytes)) {
+    fail_past_limit(type.text(), type.bytes(), limits.tensor_bytes, "one tensor");
+  }
 }
 
 Links::Links(Graph& graph) : producer(graph.values.size()), reads(graph.values.size()) {

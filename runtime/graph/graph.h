@@ -11,6 +11,7 @@
 #include "graph/activation.h"
 #include "graph/attributes.h"
 #include "graph/tensor_type.h"
+#include "infer/model.h"
 
 namespace infer {
 
@@ -79,6 +80,7 @@ struct Graph {
   std::vector<Node> nodes;  ///< Each after the nodes whose outputs it reads.
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
+  ModelLimits limits{};
 
   /// Both invalidate references into `values`.
   ValueId add_value(std::string name, std::optional<TensorType> type = {});
@@ -94,6 +96,9 @@ struct Graph {
   /// concatenation in which the value lives.
   [[nodiscard]] int64_t pitch(ValueId value) const;
 };
+
+/// Throws if a tensor of this type is past the limits.
+void check_size(const TensorType& type, const ModelLimits& limits);
 
 /// Who writes and who reads each value, at the time of construction. Holds pointers to the nodes.
 struct Links {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "graph/half.h"
 
 namespace infer {
 namespace {
@@ -55,16 +56,15 @@ Shape parse_shape(std::string_view text) {
   return shape;
 }
 
-/// Copies elements whose first axis varies fastest into row-major order.
-void copy_from_fortran(const std::byte* source, Tensor& tensor) {
-  const Shape strides = dense_strides(tensor.shape());
-  const int64_t size = element_size(tensor.type());
-  const std::span<std::byte> target = tensor.mutable_bytes();
+/// Copies elements of `size` bytes whose first axis varies fastest into row-major order.
+void copy_from_fortran(const std::byte* source, const Shape& shape, int64_t size,
+                       std::span<std::byte> target) {
+  const Shape strides = dense_strides(shape);
   for (int64_t index = 0; index < std::ssize(target) / size; ++index) {
     int64_t position = 0;
     int64_t rest = index;
-    for (std::size_t axis = 0; axis < strides.size(); rest /= tensor.shape()[axis++]) {
-      position += rest % tensor.shape()[axis] * strides[axis];
+    for (std::size_t axis = 0; axis < strides.size(); rest /= shape[axis++]) {
+      position += rest % shape[axis] * strides[axis];
     }
     std::copy_n(source + index * size, size, &target[position * size]);
   }
@@ -85,27 +85,31 @@ Tensor parse_npy(std::string_view file) {
 
   const std::string_view descr = enclosed(after_key(header, "'descr'"), '\'', '\'');
   expect(!descr.empty());
-  const auto* known = std::ranges::find(type_codes, descr.substr(1), &TypeCode::code);
+  const bool is_half = descr.substr(1) == "f2";
+  const auto* known =
+      std::ranges::find(type_codes, is_half ? "f4" : descr.substr(1), &TypeCode::code);
   if (known == type_codes.end()) {
     fail(ErrorCode::bad_input, "the NumPy type '{}' is not supported", descr);
   }
   const TensorType type{known->type, parse_shape(enclosed(after_key(header, "'shape'"), '(', ')'))};
-  if (std::ssize(data) != type.bytes()) {
+  const int64_t size = is_half ? 2 : element_size(type.element);
+  if (std::ssize(data) != type.count() * size) {
     fail(ErrorCode::bad_input, "{} takes {} bytes, but the file holds {}", type.text(),
-         type.bytes(), data.size());
+         type.count() * size, data.size());
   }
 
   Tensor tensor(type.element, type.shape);
-  const std::span<std::byte> bytes = tensor.mutable_bytes();
+  std::vector<std::byte> halves(is_half ? data.size() : 0);
+  const std::span<std::byte> bytes = is_half ? halves : tensor.mutable_bytes();
   if (after_key(header, "'fortran_order'").starts_with("True")) {
-    copy_from_fortran(data.data(), tensor);
+    copy_from_fortran(data.data(), type.shape, size, bytes);
   } else {
     std::ranges::copy(data, bytes.begin());
   }
-  const int64_t size = element_size(type.element);
   for (auto element = bytes.begin(); descr[0] == '>' && element != bytes.end(); element += size) {
     std::reverse(element, element + size);
   }
+  if (is_half) widen_halves(halves, tensor.mutable_values<float>().data());
   normalize_booleans(tensor);
   return tensor;
 }

@@ -51,6 +51,10 @@ inline std::string types_text(std::span<const TensorType> types) {
 
 inline TensorType type_of(const Tensor& tensor) { return {tensor.type(), tensor.shape()}; }
 
+inline bool has_type(const Tensor& tensor, const TensorType& type) {
+  return tensor.type() == type.element && tensor.shape() == type.shape;
+}
+
 /// A tensor that owns a copy of `elements`.
 template <typename T>
 Tensor make_tensor(const std::vector<T>& elements, const Shape& shape) {

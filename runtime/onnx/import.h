@@ -18,10 +18,12 @@ struct Network {
   std::map<std::string, std::string> metadata;
   int opset = 0;
   std::string producer;
+  std::vector<std::size_t>
+      deciding_inputs;  ///< See engine/signature.h. The importer leaves it empty.
 };
 
 /// Reads an ONNX file of any IR version. Throws if it is damaged. A node that is valid but
 /// unsupported only gets its `refusal` set, so that all of them can be reported together.
-Network import_onnx(const std::filesystem::path& path);
+Network import_onnx(const std::filesystem::path& path, const ModelLimits& limits = {});
 
 }  // namespace infer

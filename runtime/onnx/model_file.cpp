@@ -5,8 +5,11 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <array>
+#include <utility>
 
 #include "base/file.h"
+#include "base/sizes.h"
+#include "onnx/census.h"
 #include "ops/operator.h"
 
 namespace infer {
@@ -33,53 +36,104 @@ using Wire = google::protobuf::internal::WireFormatLite;
   fail(ErrorCode::bad_model, "not an ONNX model");
 }
 
-/// Merges all that is left of `input` into `message`, but for the field `number`: `divert` must
-/// read each occurrence of that, and gets its length. Both return false for damaged input.
-template <typename Divert>
-bool merge_except(io::CodedInputStream& input, google::protobuf::MessageLite& message, int number,
-                  Divert divert) {
-  std::string others;
-  {
-    io::StringOutputStream sink(&others);
-    io::CodedOutputStream output(&sink);
-    while (const std::uint32_t tag = input.ReadTag()) {
+/// Parses a model, but sends the bytes of its initializers to a slab. Damage gives false.
+class Parser {
+ public:
+  /// `end` is where a regular file ends, and 0 for any other.
+  Parser(io::CodedInputStream& input, Slab& slab, const ModelLimits& limits, int64_t end)
+      : input_(input), slab_(slab), limits_(limits), budget_(limits), end_(end) {}
+
+  bool parse(ModelFile& model) {
+    const auto read_raw_data = [&](int length) {
+      if (std::cmp_greater(length, limits_.tensor_bytes)) {
+        fail_past_limit("a weight", length, limits_.tensor_bytes, "one tensor");
+      }
+      model.raw_data.back() = slab_.allocate(length);
+      return input_.ReadRaw(model.raw_data.back()->bytes.data(), length);
+    };
+    const auto read_initializer = [&](int) {
+      model.raw_data.emplace_back();
+      return merge_except(*model.proto.mutable_graph()->add_initializer(), Message::tensor,
+                          onnx::TensorProto::kRawDataFieldNumber, read_raw_data);
+    };
+    const auto read_graph = [&](int) {
+      return merge_except(*model.proto.mutable_graph(), Message::graph,
+                          onnx::GraphProto::kInitializerFieldNumber, read_initializer);
+    };
+    const bool is_whole =
+        merge_except(model.proto, Message::model, onnx::ModelProto::kGraphFieldNumber, read_graph);
+    model.bytes = input_.CurrentPosition();
+    return is_whole;
+  }
+
+ private:
+  /// Merges all that is left of the input into `message`, but for the field `number`: `divert` must
+  /// read each occurrence of that, and gets its length.
+  template <typename Divert>
+  bool merge_except(google::protobuf::MessageLite& message, Message kind, int number,
+                    Divert divert) {
+    std::string others;
+    while (const std::uint32_t tag = input_.ReadTag()) {
       if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
-        if (!Wire::SkipField(&input, tag, &output)) return false;
+        if (!copy_field(tag, kind, others)) return false;
         continue;
       }
+      budget_.count_parts(1);
       int length = 0;
-      if (!input.ReadVarintSizeAsInt(&length)) return false;
-      const int64_t end = int64_t{input.CurrentPosition()} + length;
-      const auto outer = input.PushLimit(length);
-      if (!divert(length) || input.CurrentPosition() != end) return false;
-      input.PopLimit(outer);
+      if (!input_.ReadVarintSizeAsInt(&length) || !has_room_for(length)) return false;
+      const int64_t end = int64_t{input_.CurrentPosition()} + length;
+      const auto outer = input_.PushLimit(length);
+      if (!divert(length) || input_.CurrentPosition() != end) return false;
+      input_.PopLimit(outer);
     }
+    io::CodedInputStream rest(reinterpret_cast<const std::uint8_t*>(others.data()),
+                              static_cast<int>(others.size()));
+    // The census has held branches to their limit. Each is three messages deep.
+    rest.SetRecursionLimit(100 +
+                           3 * static_cast<int>(std::min<std::size_t>(limits_.nesting, 1000)));
+    return input_.ConsumedEntireMessage() && message.MergeFromCodedStream(&rest);
   }
-  return input.ConsumedEntireMessage() && message.MergeFromString(others);
-}
 
-bool parse(io::CodedInputStream& input, Slab& slab, ModelFile& model) {
-  const auto read_raw_data = [&](int length) {
-    if (length > input.BytesUntilLimit()) return false;
-    model.raw_data.back() = slab.allocate(length);
-    return input.ReadRaw(model.raw_data.back()->bytes.data(), length);
-  };
-  const auto read_initializer = [&](int) {
-    model.raw_data.emplace_back();
-    return merge_except(input, *model.proto.mutable_graph()->add_initializer(),
-                        onnx::TensorProto::kRawDataFieldNumber, read_raw_data);
-  };
-  const auto read_graph = [&](int) {
-    return merge_except(input, *model.proto.mutable_graph(),
-                        onnx::GraphProto::kInitializerFieldNumber, read_initializer);
-  };
-  return merge_except(input, model.proto, onnx::ModelProto::kGraphFieldNumber, read_graph);
-}
+  bool copy_field(std::uint32_t tag, Message kind, std::string& others) {
+    field_.clear();
+    {
+      io::StringOutputStream sink(&field_);
+      io::CodedOutputStream output(&sink);
+      if (!Wire::SkipField(&input_, tag, &output) || !has_room_for(0)) return false;
+    }
+    take_census(field_, kind, budget_);
+    others += field_;
+    return true;
+  }
+
+  [[nodiscard]] bool has_room_for(int length) const {
+    const int64_t end = int64_t{input_.CurrentPosition()} + length;
+    const int room = input_.BytesUntilLimit();
+    if ((end_ > 0 && end > end_) || (room >= 0 && length > room)) return false;
+    check_file_size(end, limits_);
+    return true;
+  }
+
+  io::CodedInputStream& input_;
+  Slab& slab_;
+  const ModelLimits& limits_;
+  Budget budget_;
+  int64_t end_;
+  std::string field_;
+};
 
 }  // namespace
 
-ModelFile read_model_file(const std::filesystem::path& path, Slab& slab) {
+void check_file_size(std::size_t bytes, const ModelLimits& limits) {
+  if (bytes > limits.file_bytes) {
+    fail_past_limit("the model", bytes, limits.file_bytes, "its files");
+  }
+}
+
+ModelFile read_model_file(const std::filesystem::path& path, Slab& slab,
+                          const ModelLimits& limits) {
   const InputFile file(path);
+  check_file_size(file.size(), limits);
   if (file.size() > std::numeric_limits<int>::max()) {
     fail(ErrorCode::limit_exceeded, "the file is past protobuf's limit of 2 GiB");
   }
@@ -92,8 +146,8 @@ ModelFile read_model_file(const std::filesystem::path& path, Slab& slab) {
   io::CodedInputStream input(&stream);
   ModelFile model;
   // The opsets follow the graph, so a file that was cut between two fields lacks them.
-  if (!parse(input, slab, model) || !model.proto.has_graph() ||
-      model.proto.opset_import().empty()) {
+  if (!Parser(input, slab, limits, static_cast<int64_t>(file.size())).parse(model) ||
+      !model.proto.has_graph() || model.proto.opset_import().empty()) {
     fail_to_parse(head);
   }
   return model;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/slab.h"
+#include "infer/model.h"
 #include "onnx.pb.h"
 
 namespace infer {
@@ -13,9 +14,13 @@ namespace infer {
 struct ModelFile {
   onnx::ModelProto proto;
   std::vector<std::optional<Slab::Piece>> raw_data;  ///< One for each initializer.
+  std::size_t bytes = 0;
 };
 
+/// Throws if a model whose files take `bytes` is past the limits.
+void check_file_size(std::size_t bytes, const ModelLimits& limits);
+
 /// Reads the file once from start to end, so it may be a pipe. Nothing refers to it afterwards.
-ModelFile read_model_file(const std::filesystem::path& path, Slab& slab);
+ModelFile read_model_file(const std::filesystem::path& path, Slab& slab, const ModelLimits& limits);
 
 }  // namespace infer

@@ -1,17 +1,16 @@
 #include "onnx/opsets.h"
 
 #include <array>
-#include <type_traits>
 
 #include "onnx/tensors.h"
-#include "ops/operator.h"
+#include "ops/registry.h"
 
 namespace infer {
 namespace {
 
 /// An attribute that a later opset turned into an input.
 struct MovedAttribute {
-  std::string_view op;
+  std::string_view op;  ///< "Reduce" stands for all of that family.
   std::string_view name;
   std::size_t input;
 };
@@ -21,103 +20,104 @@ constexpr auto moved_attributes = std::to_array<MovedAttribute>({
     {"Clip", "max", 2},
     {"Pad", "pads", 1},
     {"Pad", "value", 2},
-    {"ReduceMean", "axes", 1},
+    {"Reduce", "axes", 1},
     {"Slice", "starts", 1},
     {"Slice", "ends", 2},
     {"Slice", "axes", 3},
     {"Split", "split", 1},
     {"Squeeze", "axes", 1},
+    {"TopK", "k", 1},
     {"Unsqueeze", "axes", 1},
+    {"Upsample", "scales", 1},
 });
 
-Tensor as_tensor(const Attribute& attribute) {
-  return std::visit(
-      []<typename T>(const T& value) -> Tensor {
-        if constexpr (std::is_same_v<T, Tensor>) {
-          return value;
-        } else if constexpr (std::is_same_v<T, std::string>) {
-          refuse("string data");
-        } else if constexpr (std::is_arithmetic_v<T>) {
-          return make_tensor(std::vector{value}, {});
-        } else {
-          return make_vector(value);
-        }
-      },
-      attribute);
-}
+/// Exporters spell out attributes at the default that gives the operator its plainest meaning.
+struct IdleAttribute {
+  std::string_view name;
+  int64_t value;
+};
+
+constexpr auto idle_attributes = std::to_array<IdleAttribute>({
+    {"block_size", 0},
+    {"is_causal", 0},
+    {"left_window_size", -1},
+    {"output_dtype", 0},
+    {"qk_matmul_output_mode", 0},
+    {"right_window_size", -1},
+});
 
 void move_attributes_to_inputs(Graph& graph, Node& node) {
+  const std::string family = node.op.starts_with("Reduce") ? "Reduce" : node.op;
   for (const auto& [op, name, input] : moved_attributes) {
-    const auto entry = node.attributes.find(name);
-    if (op != node.op || entry == node.attributes.end()) continue;
-    node.set_input(input, graph.add_constant(entry->first, as_tensor(entry->second)));
+    const auto entry = op == family ? node.attributes.find(name) : node.attributes.end();
+    if (entry == node.attributes.end()) continue;
+    ValueId value = graph.add_constant(entry->first, as_tensor(entry->second));
+    if (std::holds_alternative<float>(entry->second)) {  // Whatever the type of the data.
+      const ValueId converted = graph.add_value(entry->first);
+      graph.nodes.push_back({"CastLike", node.name, {value, node.input(0)}, {converted}});
+      value = converted;
+    }
+    node.set_input(input, value);
     node.attributes.erase(entry);
   }
 }
 
-void upgrade_constant(Graph& graph, Node& node) {
-  require(node.attributes.size() == 1 && node.outputs.size() == 1,
-          "a Constant must have one value and one output");
-  Value& value = graph.values[node.outputs[0]];
-  value.constant = as_tensor(node.attributes.begin()->second);
-  value.type = type_of(*value.constant);
-  node.outputs.clear();
-}
-
-void upgrade_dropout(const Graph& graph, Node& node) {
-  if (node.outputs.size() > 1) refuse("the mask output");
-  if (node.input(2) != no_value) {
-    const Tensor* training = graph.constant(node.input(2));
-    if (training == nullptr || std::ranges::count(training->bytes(), std::byte{1}) > 0) {
-      refuse("training mode");
-    }
+void drop_idle_attributes(Node& node) {
+  for (const auto& [name, idle] : idle_attributes) {
+    if (node.attribute(name, idle) == idle) node.attributes.erase(std::string(name));
   }
-  node.op = "Identity";
-  node.inputs.resize(1, no_value);
-  node.attributes.clear();
+  if (node.attribute("softcap", 0.0F) == 0) node.attributes.erase("softcap");
 }
 
-void upgrade_sum(Graph& graph, Node& node) {
-  require(!node.inputs.empty(), "a Sum needs an input");
-  ValueId total = node.inputs[0];
-  for (std::size_t i = 1; i < node.inputs.size(); ++i) {
-    const ValueId next = graph.add_value(node.name);
-    graph.nodes.push_back({"Add", node.name, {total, node.inputs[i]}, {next}});
-    total = next;
-  }
-  node.op = "Identity";
-  node.inputs = {total};
+/// Before opset 7, a second input could broadcast from a given axis, and a PRelu's did from 1.
+void upgrade_broadcast(Graph& graph, Node& node) {
+  node.attributes.erase("is_test");
+  const bool is_aligned = node.flag("broadcast") && node.attributes.contains("axis");
+  node.attributes.erase("broadcast");
+  if (!is_aligned && node.op != "PRelu") return;
+  const ValueId aligned = graph.add_value(node.name);
+  const Attributes axis{{"axis", node.attribute<int64_t>("axis", 1)}};
+  require(node.input(1) != no_value, "input 1 is missing");
+  graph.nodes.push_back({"Align", node.name, {node.inputs[1], node.inputs[0]}, {aligned}, axis});
+  node.inputs[1] = aligned;
+  node.attributes.erase("axis");
 }
 
-void upgrade_cast(Node& node) {
-  const auto number = node.attribute<int64_t>("to", 0);
+/// Upsample, and Resize at opset 10, take only scales, and have no choice of coordinates.
+void upgrade_resize(Node& node) {
+  node.op = "Resize";
+  node.inputs = {node.input(0), no_value, node.input(1)};
+  node.attributes["coordinate_transformation_mode"] = std::string("asymmetric");
+  node.attributes["nearest_mode"] = std::string("by_direction");
+}
+
+/// Turns an attribute from ONNX's type number into a DataType, and returns that.
+DataType translate_type(Node& node, const std::string& name) {
+  const auto number = node.attribute<int64_t>(name, 0);
   const auto type = data_type_from_onnx(number);
-  if (!type) refuse("casting to {}", onnx_type_name(number));
-  node.attributes["to"] = static_cast<int64_t>(*type);
-}
-
-/// Exporters spell out attributes at the default that gives the operator its older meaning.
-void upgrade_dequantize(Node& node) {
-  if (!node.flag("block_size")) node.attributes.erase("block_size");
-  const auto type = node.attribute<int64_t>("output_dtype", 0);
-  if (type == 0 || data_type_from_onnx(type) == DataType::float32) {
-    node.attributes.erase("output_dtype");
-  }
+  if (!type) refuse("converting to {}", onnx_type_name(number));
+  node.attributes[name] = static_cast<int64_t>(*type);
+  return *type;
 }
 
 }  // namespace
 
-void upgrade(Graph& graph, Node& node, int opset) {
+void upgrade(Graph& graph, Node& node, int64_t opset) {
   move_attributes_to_inputs(graph, node);
-  if (node.op == "Constant") upgrade_constant(graph, node);
-  if (node.op == "Dropout") upgrade_dropout(graph, node);
-  if (node.op == "Sum") upgrade_sum(graph, node);
-  if (node.op == "Cast") upgrade_cast(node);
-  if (node.op == "DequantizeLinear") upgrade_dequantize(node);
+  drop_idle_attributes(node);
+  if (opset < 7) upgrade_broadcast(graph, node);
+  if (node.op == "Cast") translate_type(node, "to");
+  if (node.attributes.contains("output_dtype") &&
+      translate_type(node, "output_dtype") == DataType::float32) {
+    node.attributes.erase("output_dtype");
+  }
   if ((node.op == "Softmax" || node.op == "LogSoftmax") && opset < 13) {
     node.attributes.emplace("axis", int64_t{1});
     node.attributes["through_last_axis"] = int64_t{1};
   }
+  check(graph, node);
+  if (node.op == "Gemm" && node.attribute("beta", 1.0F) == 0) node.inputs.resize(2, no_value);
+  if (node.op == "Upsample" || (node.op == "Resize" && opset < 11)) upgrade_resize(node);
 }
 
 }  // namespace infer

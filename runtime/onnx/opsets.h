@@ -4,10 +4,8 @@
 
 namespace infer {
 
-inline constexpr int oldest_opset = 7;
-
-/// Rewrites `node` into the one form that ops/ knows, whatever `opset` it was written for. The node
-/// is not in the graph yet; constants and nodes that must precede it are added.
-void upgrade(Graph& graph, Node& node, int opset);
+/// Rewrites `node` into its operator's newest form, whatever `opset` it was written for, and checks
+/// it. The node is not in the graph yet; constants and nodes that must precede it are added.
+void upgrade(Graph& graph, Node& node, int64_t opset);
 
 }  // namespace infer

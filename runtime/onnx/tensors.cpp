@@ -1,45 +1,35 @@
 #include "onnx/tensors.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
-#include <charconv>
+#include <type_traits>
 
-#include "onnx.pb.h"
+#include "graph/half.h"
+#include "onnx/model_file.h"
 #include "ops/operator.h"
 
 namespace infer {
 namespace {
 
-namespace fs = std::filesystem;
 using onnx::TensorProto;
 
-std::string external_field(const TensorProto& proto, std::string_view key) {
-  for (const auto& entry : proto.external_data()) {
-    if (entry.key() == key) return entry.value();
-  }
-  return {};
+/// What the tensor takes in a file, if infer has its type.
+int64_t stored_bytes(const TensorProto& proto) {
+  const auto element = data_type_from_onnx(proto.data_type());
+  if (!element) return 0;
+  return element_count(Shape(proto.dims().begin(), proto.dims().end())) *
+         (proto.data_type() == TensorProto::FLOAT16 ? 2 : element_size(*element));
 }
 
-std::uint64_t external_number(const TensorProto& proto, std::string_view key,
-                              std::uint64_t fallback) {
-  const std::string text = external_field(proto, key);
-  if (text.empty()) return fallback;
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  require(error == std::errc{} && *end == '\0', "the external {} '{}' is not a number", key, text);
-  return number;
-}
-
-Tensor wrap(const Slab::Piece& raw_data, const TensorType& type) {
-  require(std::ssize(raw_data.bytes) == type.bytes(), "{} takes {} bytes, but {} are given",
-          type.text(), type.bytes(), raw_data.bytes.size());
-  return {type.element, type.shape, raw_data.bytes, raw_data.owner};
+void require_count(int64_t given, const TensorType& type) {
+  require(given == type.count(), "{} has {} elements, but {} are given", type.text(), type.count(),
+          given);
 }
 
 template <typename Field>
 Tensor copy_field(const Field& field, const TensorType& type) {
-  require(field.size() == type.count(), "{} has {} elements, but {} are given", type.text(),
-          type.count(), field.size());
+  require_count(field.size(), type);
   Tensor tensor(type.element, type.shape);
   visit_element(type.element, [&]<typename T>(T) {
     std::ranges::transform(field, tensor.mutable_values<T>().begin(),
@@ -61,6 +51,7 @@ Tensor copy_typed_field(const TensorProto& proto, const TensorType& type) {
 
 std::optional<DataType> data_type_from_onnx(int64_t number) {
   switch (number) {
+    case TensorProto::FLOAT16:
     case TensorProto::FLOAT: return DataType::float32;
     case TensorProto::DOUBLE: return DataType::float64;
     case TensorProto::INT8: return DataType::int8;
@@ -73,68 +64,91 @@ std::optional<DataType> data_type_from_onnx(int64_t number) {
 }
 
 std::string onnx_type_name(int64_t number) {
-  if (!TensorProto::DataType_IsValid(static_cast<int>(number))) {
-    return fmt::format("ONNX type {}", number);  // Newer than the onnx.proto that we were built on.
+  // These are newer than some systems' onnx.proto.
+  constexpr int64_t first_recent = 17;
+  constexpr auto recent = std::to_array<std::string_view>(
+      {"float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4",
+       "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"});
+  if (number < 0 || number >= first_recent + std::ssize(recent)) {
+    return fmt::format("ONNX type {}", number);
   }
+  if (number >= first_recent) return std::string(recent[number - first_recent]);
   std::string name = TensorProto::DataType_Name(static_cast<TensorProto::DataType>(number));
   for (char& c : name) c = static_cast<char>(std::tolower(c));
   return name;
+}
+
+Tensor as_tensor(const Attribute& attribute) {
+  return std::visit(
+      []<typename T>(const T& value) -> Tensor {
+        if constexpr (std::is_same_v<T, Tensor>) {
+          return value;
+        } else if constexpr (std::is_same_v<T, std::string>) {
+          refuse("string data");
+        } else if constexpr (std::is_arithmetic_v<T>) {
+          return make_tensor(std::vector{value}, {});
+        } else {
+          return make_vector(value);
+        }
+      },
+      attribute);
+}
+
+void TensorReader::foresee(const onnx::GraphProto& graph) const {
+  std::size_t bytes = file_bytes_;
+  for (const TensorProto& proto : graph.initializer()) {
+    if (proto.data_location() != TensorProto::EXTERNAL) continue;
+    refusal_from(fmt::format("tensor '{}'", proto.name()),
+                 [&] { check_file_size(bytes += stored_bytes(proto), limits_); });
+  }
 }
 
 Tensor TensorReader::take(TensorProto& proto, std::optional<Slab::Piece> raw_data) {
   const auto element = data_type_from_onnx(proto.data_type());
   if (!element) refuse("{} data", onnx_type_name(proto.data_type()));
   const TensorType type{*element, {proto.dims().begin(), proto.dims().end()}};
+  check_size(type, limits_);
+  const int64_t size = stored_bytes(proto);
   if (proto.data_location() == TensorProto::EXTERNAL) {
-    raw_data = read_external(proto, type);
+    check_file_size(file_bytes_ += size, limits_);
+    raw_data = external_.read(proto, size);
   } else if (proto.has_raw_data()) {
     const auto owner = std::make_shared<std::string>(std::move(*proto.mutable_raw_data()));
     raw_data = {std::as_writable_bytes(std::span(*owner)), owner};
   }
-  Tensor tensor = raw_data ? wrap(*raw_data, type) : copy_typed_field(proto, type);
+  if (raw_data) {
+    require(std::ssize(raw_data->bytes) == size, "{} takes {} bytes, but {} are given", type.text(),
+            size, raw_data->bytes.size());
+  }
+  if (proto.data_type() == TensorProto::FLOAT16) return widen(proto, raw_data, type);
+  Tensor tensor = raw_data ? Tensor(type.element, type.shape, raw_data->bytes, raw_data->owner)
+                           : copy_typed_field(proto, type);
   normalize_booleans(tensor);
   return tensor;
 }
 
-Slab::Piece TensorReader::read_external(const TensorProto& proto, const TensorType& type) {
-  // The check is on the name alone: in the Hugging Face cache every file is a link to elsewhere.
-  const fs::path location = fs::path(external_field(proto, "location")).lexically_normal();
-  require(!location.empty() && location.is_relative() && *location.begin() != "..",
-          "external data '{}' is outside the model's folder", location.string());
-  const std::uint64_t size = type.bytes();
-  const std::uint64_t offset = external_number(proto, "offset", 0);
-  const std::uint64_t length = external_number(proto, "length", size);
-  require(length == size, "{} takes {} bytes, not {}", type.text(), size, length);
-
-  const fs::path path = folder_ / location;
-  return about("external data " + path.string(), [&] {
-    if (size == 0) return slab_.allocate(0);
-    const InputFile& file = open(path);
-    require(offset <= file.size() && size <= file.size() - offset,
-            "the file is truncated: it ends at byte {}, before this tensor does", file.size());
-    Slab::Piece piece = slab_.allocate(size);
-    file.seek(offset);
-    require(file.read(piece.bytes) == size, "the file shrank while it was read");
-    return piece;
-  });
-}
-
-const InputFile& TensorReader::open(const fs::path& path) {
-  if (path != open_path_) {
-    auto file = std::make_unique<InputFile>(path);
-    const std::string_view mistake = failed_download(file->read(256));
-    require(mistake.empty(), "the file is {}", mistake);
-    open_file_ = std::move(file);
-    open_path_ = path;
+Tensor TensorReader::widen(const TensorProto& proto, const std::optional<Slab::Piece>& raw_data,
+                           const TensorType& type) {
+  if (!raw_data) require_count(proto.int32_data_size(), type);
+  const auto [bytes, owner] = slab_.allocate(type.bytes());
+  Tensor tensor(type.element, type.shape, bytes, owner);
+  float* floats = tensor.mutable_values<float>().data();
+  if (raw_data) {
+    widen_halves(raw_data->bytes, floats);
+  } else {
+    std::ranges::transform(proto.int32_data(), floats, [](int bits) {
+      return half_to_float(static_cast<std::uint16_t>(bits));
+    });
   }
-  return *open_file_;
+  return tensor;
 }
 
-std::optional<Tensor> parse_tensor_proto(const std::string& bytes, const fs::path& folder) {
+std::optional<Tensor> parse_tensor_proto(const std::string& bytes,
+                                         const std::filesystem::path& path) {
   TensorProto proto;
   if (!proto.ParseFromString(bytes) || !proto.has_data_type()) return std::nullopt;
   Slab slab;
-  return TensorReader(folder, slab).take(proto);
+  return TensorReader(path, slab, {}).take(proto);
 }
 
 }  // namespace infer

@@ -5,44 +5,55 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
 #include "base/slab.h"
+#include "graph/attributes.h"
 #include "graph/tensor_type.h"
+#include "infer/model.h"
+#include "onnx/external_data.h"
 
 namespace onnx {
-class TensorProto;
+class GraphProto;
 }
 
 namespace infer {
 
-/// The type behind one of ONNX's type numbers, if infer has it.
+/// The type behind one of ONNX's type numbers, if infer has it. float16 gives float32.
 std::optional<DataType> data_type_from_onnx(int64_t number);
 
 /// Names any of ONNX's type numbers: "float16".
 std::string onnx_type_name(int64_t number);
 
-/// External data is copied from files under `folder`, never mapped: a mapped file that someone
-/// truncates would kill the process.
+/// An attribute's number or numbers.
+Tensor as_tensor(const Attribute& attribute);
+
+/// Reads the tensors of the file `referrer`, which itself takes `file_bytes` of the limits.
 class TensorReader {
  public:
-  TensorReader(std::filesystem::path folder, Slab& slab)
-      : folder_(std::move(folder)), slab_(slab) {}
+  TensorReader(std::filesystem::path referrer, Slab& slab, const ModelLimits& limits,
+               std::size_t file_bytes = 0)
+      : external_(std::move(referrer), slab),
+        slab_(slab),
+        limits_(limits),
+        file_bytes_(file_bytes) {}
+
+  /// Throws if the graph's initializers will take the model past its limits.
+  void foresee(const onnx::GraphProto& graph) const;
 
   /// Moves the data out of `proto`. `raw_data` stands for the field of that name.
   Tensor take(onnx::TensorProto& proto, std::optional<Slab::Piece> raw_data = {});
 
  private:
-  Slab::Piece read_external(const onnx::TensorProto& proto, const TensorType& type);
-  const InputFile& open(const std::filesystem::path& path);
+  Tensor widen(const onnx::TensorProto& proto, const std::optional<Slab::Piece>& raw_data,
+               const TensorType& type);
 
-  std::filesystem::path folder_;
+  ExternalData external_;
   Slab& slab_;
-  std::filesystem::path open_path_;
-  std::unique_ptr<InputFile> open_file_;
+  ModelLimits limits_;
+  std::size_t file_bytes_;
 };
 
 /// Reads the contents of a .pb file. Empty if they are not a TensorProto.
 std::optional<Tensor> parse_tensor_proto(const std::string& bytes,
-                                         const std::filesystem::path& folder);
+                                         const std::filesystem::path& path);
 
 }  // namespace infer

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
+#include "ops/elements.h"
 #include "ops/families.h"
 
 namespace infer::ops {
@@ -13,6 +15,11 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 /// Unlike std::clamp, this allows `low > high`, as ONNX does. NaN passes through.
 float bounded(float x, float low, float high) { return std::min(std::max(x, low), high); }
 
+/// log(1 + exp(x)), in a form that does not overflow.
+float soft_maximum_with_zero(float x) {
+  return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
+}
+
 Binding mapping(const Call& call, Activation activation) {
   const Mapping work{activation, element_count(call.float_shape())};
   return {{call.type()}, work, [work](const Operands& data) {
@@ -20,6 +27,22 @@ Binding mapping(const Call& call, Activation activation) {
               data.out()[i] = activate(work.activation, data.in()[i]);
             }
           }};
+}
+
+Binding clip_plainly(const Call& call) {
+  return visit_wide(call.type().element, [&]<typename T>(Elements<T> elements) {
+    const auto bound = [&](std::size_t input, T fallback) {
+      if (!call.has(input)) return fallback;
+      call.common_element(0, input);
+      require(call.type(input).count() == 1, "input {} must be one number", input);
+      return elements.load(call.constant(input).bytes().data(), 0);
+    };
+    return map_plainly(call, elements, call.type().element,
+                       [low = bound(1, std::numeric_limits<T>::lowest()),
+                        high = bound(2, std::numeric_limits<T>::max())](T x) {
+                         return std::min(std::max(x, low), high);
+                       });
+  });
 }
 
 }  // namespace
@@ -35,6 +58,14 @@ float activate(const Activation& activation, float x) {
     case Kind::sigmoid: return 1 / (1 + std::exp(-x));
     case Kind::swish: return x / (1 + std::exp(-alpha * x));
     case Kind::tanh: return std::tanh(x);
+    case Kind::gelu: return x / 2 * std::erfc(-x / std::numbers::sqrt2_v<float>);
+    case Kind::gelu_tanh: return x / 2 * (1 + std::tanh(0.7978846F * (x + 0.044715F * x * x * x)));
+    case Kind::elu: return beta * (x < 0 ? alpha * std::expm1(x) : x);
+    case Kind::softplus: return soft_maximum_with_zero(x);
+    case Kind::mish: return x * std::tanh(soft_maximum_with_zero(x));
+    case Kind::erf: return std::erf(x);
+    case Kind::exp: return std::exp(x);
+    case Kind::sqrt: return std::sqrt(x);
   }
   return x;
 }
@@ -42,6 +73,7 @@ float activate(const Activation& activation, float x) {
 Binding relu(const Call& call) { return mapping(call, {Kind::clip, 0, infinity}); }
 
 Binding clip(const Call& call) {
+  if (call.type().element != DataType::float32) return clip_plainly(call);
   return mapping(call, {Kind::clip, call.has(1) ? call.scalar(1) : -infinity,
                         call.has(2) ? call.scalar(2) : infinity});
 }
@@ -68,5 +100,26 @@ Binding swish(const Call& call) {
 }
 
 Binding tanh(const Call& call) { return mapping(call, {Kind::tanh}); }
+
+Binding gelu(const Call& call) {
+  const auto form = call.node.attribute<std::string>("approximate", "none");
+  if (form != "none" && form != "tanh") refuse("the approximation '{}'", form);
+  return mapping(call, {form == "tanh" ? Kind::gelu_tanh : Kind::gelu});
+}
+
+Binding elu(const Call& call) {
+  return mapping(call, {Kind::elu, call.node.attribute("alpha", 1.0F), 1});
+}
+
+Binding selu(const Call& call) {
+  return mapping(call, {Kind::elu, call.node.attribute("alpha", 1.6732632F),
+                        call.node.attribute("gamma", 1.050701F)});
+}
+
+Binding softplus(const Call& call) { return mapping(call, {Kind::softplus}); }
+Binding mish(const Call& call) { return mapping(call, {Kind::mish}); }
+Binding erf(const Call& call) { return mapping(call, {Kind::erf}); }
+Binding exp(const Call& call) { return mapping(call, {Kind::exp}); }
+Binding sqrt(const Call& call) { return mapping(call, {Kind::sqrt}); }
 
 }  // namespace infer::ops

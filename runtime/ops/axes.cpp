@@ -20,6 +20,11 @@ std::vector<bool> axis_flags(const Shape& axes, int64_t rank) {
   return flags;
 }
 
+Shape with_dimension(Shape shape, int64_t axis, int64_t length) {
+  shape[axis] = length;
+  return shape;
+}
+
 int64_t count_between(const Shape& shape, int64_t begin, int64_t end) {
   return element_count(std::span(shape).subspan(begin, end - begin));
 }

@@ -13,6 +13,8 @@ int64_t resolve_axis(int64_t axis, int64_t rank);
 /// One flag for each of `rank` axes, set for those in `axes`.
 std::vector<bool> axis_flags(const Shape& axes, int64_t rank);
 
+Shape with_dimension(Shape shape, int64_t axis, int64_t length);
+
 /// The product of the dimensions from `begin` up to `end`.
 int64_t count_between(const Shape& shape, int64_t begin, int64_t end);
 

@@ -25,9 +25,9 @@ Binding read_strided(const Call& call, const Shape& shape, const Shape& strides,
   return rearrange(call, {shape}, {{{{shape, {strides, dense_strides(shape)}, {start, 0}}}}});
 }
 
-Shape with_dimension(Shape shape, int64_t axis, int64_t length) {
-  shape[axis] = length;
-  return shape;
+Binding read_permuted(const Call& call, const Shape& order) {
+  return read_strided(call, permuted(call.shape(), order),
+                      permuted(dense_strides(call.shape()), order), 0);
 }
 
 /// The part of one axis that a Slice takes.
@@ -65,14 +65,16 @@ Shape transpose_order(const Call& call) {
   return order;
 }
 
-Binding transpose(const Call& call) {
-  const Shape order = transpose_order(call);
-  return read_strided(call, permuted(call.shape(), order),
-                      permuted(dense_strides(call.shape()), order), 0);
+Binding transpose(const Call& call) { return read_permuted(call, transpose_order(call)); }
+
+Binding swap_last_axes(const Call& call) {
+  Shape order = all_axes(call.rank());
+  if (order.size() > 1) std::swap(order.back(), order[order.size() - 2]);
+  return read_permuted(call, order);
 }
 
 Binding concat(const Call& call) {
-  const int64_t axis = resolve_axis(call.node.attribute<int64_t>("axis", 1), call.rank());
+  const int64_t axis = call.axis(1);
   Shape output = with_dimension(call.shape(), axis, 0);
   for (std::size_t i = 0; i < call.node.inputs.size(); ++i) {
     require(call.type(i).element == call.type().element && call.rank(i) == call.rank() &&
@@ -80,17 +82,16 @@ Binding concat(const Call& call) {
             "{} and {} cannot be joined along axis {}", call.type().text(), call.type(i).text(),
             axis);
     output[axis] += call.shape(i)[axis];
+    element_count(output);  // Throws before the sum could overflow.
   }
 
-  const ValueId joined = call.node.outputs[0];
   const Shape strides =
       dense_strides(with_dimension(output, call.rank() - 1, call.output_pitch(output.back())));
   Rearrangement work;
   int64_t position = 0;
   for (std::size_t i = 0; i < call.node.inputs.size(); ++i) {
     const Shape& part = call.shape(i);
-    const auto& home = call.graph.values[call.node.inputs[i]].home;
-    if (!home || home->parent != joined) {
+    if (!call.graph.values[call.node.inputs[i]].home) {  // Otherwise it is there already.
       work.copies.push_back(
           {{part, {dense_strides(part), strides}, {0, position * strides[axis]}}, i});
     }
@@ -100,9 +101,10 @@ Binding concat(const Call& call) {
 }
 
 Binding split(const Call& call) {
-  const int64_t axis = resolve_axis(call.node.attribute<int64_t>("axis", 0), call.rank());
+  const int64_t axis = call.axis(0);
   const int64_t dim = call.shape()[axis];
   const int64_t parts = std::ssize(call.node.outputs);
+  require(call.node.attribute("num_outputs", parts) == parts, "num_outputs must be {}", parts);
   Shape lengths(parts, divide_up(dim, parts));
   lengths.back() = dim - (parts - 1) * lengths.front();
   if (call.has(1)) lengths = call.integers(1);
@@ -155,26 +157,24 @@ Binding expand(const Call& call) {
   return read_strided(call, shape, broadcast_strides(call.shape(), shape), 0);
 }
 
-Binding gather(const Call& call) {
-  const Shape& input = call.shape();
-  const int64_t axis = resolve_axis(call.node.attribute<int64_t>("axis", 0), call.rank());
-  const Shape indices = call.integers(1);
-  Shape output(input.begin(), input.begin() + axis);
-  output.insert(output.end(), call.shape(1).begin(), call.shape(1).end());
-  output.insert(output.end(), input.begin() + axis + 1, input.end());
-
-  const Shape input_strides = dense_strides(input);
-  const Shape output_strides = dense_strides(with_dimension(input, axis, std::ssize(indices)));
-  Rearrangement work;
-  for (const int64_t index : indices) {
-    require(-input[axis] <= index && index < input[axis], "index {} is outside an axis of {}",
-            index, input[axis]);
-    const int64_t from = (index < 0 ? index + input[axis] : index) * input_strides[axis];
-    const int64_t to = std::ssize(work.copies) * output_strides[axis];
-    work.copies.push_back(
-        {{with_dimension(input, axis, 1), {input_strides, output_strides}, {from, to}}});
+Binding tile(const Call& call) {
+  const Shape repeats = call.integers(1);
+  require(std::ssize(repeats) == call.rank(), "there must be one repeat for each axis");
+  const Shape dense = dense_strides(call.shape());
+  Shape output;
+  Shape walk;
+  Shape strides;
+  const auto step = [&](int64_t length, int64_t stride) {
+    if (length == 1) return;
+    walk.push_back(length);
+    strides.push_back(stride);
+  };
+  for (int64_t axis = 0; axis < call.rank(); ++axis) {
+    output.push_back(element_count({{repeats[axis], call.shape()[axis]}}));
+    step(repeats[axis], 0);
+    step(call.shape()[axis], dense[axis]);
   }
-  return rearrange(call, {output}, work);
+  return rearrange(call, {output}, {{{{walk, {strides, dense_strides(walk)}}}}});
 }
 
 }  // namespace infer::ops

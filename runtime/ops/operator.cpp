@@ -1,5 +1,7 @@
 #include "ops/operator.h"
 
+#include "ops/axes.h"
+
 namespace infer {
 
 const TensorType& Call::type(std::size_t input) const {
@@ -26,6 +28,28 @@ Shape Call::integers(std::size_t input) const {
   }
   require(tensor.type() == DataType::int64, "input {} must hold integers", input);
   return {tensor.values<int64_t>().begin(), tensor.values<int64_t>().end()};
+}
+
+int64_t Call::integer(std::size_t input) const {
+  require(type(input).count() == 1, "input {} must be one number", input);
+  return integers(input)[0];
+}
+
+std::vector<double> Call::numbers(std::size_t input) const {
+  const Tensor& tensor = constant(input);
+  return visit_element(tensor.type(), [&]<typename T>(T) {
+    return std::vector<double>(tensor.values<T>().begin(), tensor.values<T>().end());
+  });
+}
+
+int64_t Call::axis(int64_t fallback) const {
+  return resolve_axis(node.attribute("axis", fallback), rank());
+}
+
+DataType Call::common_element(std::size_t first, std::size_t second) const {
+  require(type(first).element == type(second).element, "the inputs {} and {} differ in type",
+          type(first).text(), type(second).text());
+  return type(first).element;
 }
 
 float Call::scalar(std::size_t input) const {

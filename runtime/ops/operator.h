@@ -53,21 +53,19 @@ struct Call {
   /// An input that must be known when the plan is made.
   [[nodiscard]] const Tensor& constant(std::size_t input) const;
   [[nodiscard]] Shape integers(std::size_t input) const;
+  [[nodiscard]] int64_t integer(std::size_t input) const;
+  /// The elements of a constant input of any type.
+  [[nodiscard]] std::vector<double> numbers(std::size_t input) const;
   [[nodiscard]] float scalar(std::size_t input) const;
+
+  /// The node's attribute "axis", counted from the front of the first input.
+  [[nodiscard]] int64_t axis(int64_t fallback) const;
+
+  /// The element type of two inputs that must share it.
+  DataType common_element(std::size_t first, std::size_t second) const;
 
   /// The pitch of the first output, whose last axis will be `channels` long.
   [[nodiscard]] int64_t output_pitch(int64_t channels) const;
-};
-
-struct Operator {
-  std::string_view name;
-  Binding (*bind)(const Call&);
-  /// The inputs and attributes that a file may give. Any other is refused, so that one from a
-  /// newer opset is never ignored, or taken for one that the passes add.
-  std::size_t max_inputs;
-  std::vector<std::string_view> attributes{};
-  /// Refuses the forms that can be recognised without shapes.
-  void (*check)(const Graph&, const Node&) = nullptr;
 };
 
 /// Throws bad_model unless `condition` holds.

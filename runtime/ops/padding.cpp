@@ -14,23 +14,64 @@ int64_t mirrored(const std::string& mode, int64_t position, int64_t dim) {
   return dim - 1 - std::abs(modulo(position, 2 * (dim - 1)) - (dim - 1));
 }
 
+/// A stretch of a padded axis that reads the input forwards, backwards or standing still.
+struct Run {
+  int64_t from = 0;
+  int64_t to = 0;
+  int64_t length = 1;
+  int64_t step = 0;
+};
+
+/// Real padding has 3 runs on each of two axes. Padding that is many times the input has more.
+constexpr std::size_t max_runs = 4096;
+
+std::vector<Run> runs_of(const std::string& mode, int64_t dim, int64_t before, int64_t length) {
+  std::vector<Run> runs;
+  for (int64_t to = 0; to < length && runs.size() <= max_runs; to += runs.back().length) {
+    const int64_t position = to - before;
+    const int64_t from = mirrored(mode, position, dim);
+    const int64_t step = mode == "wrap" ? 1 : mirrored(mode, position + 1, dim) - from;
+    const int64_t standing = position < 0 ? -position : length;
+    const int64_t reach = step == 0 ? standing : step > 0 ? dim - from : from + 1;
+    runs.push_back({from, to, std::min(reach, length - to), step});
+  }
+  return runs;
+}
+
+/// Copies one box for each combination of the axes' runs. Cropping comes before padding.
 Binding pad_from_input(const Call& call, const std::string& mode, const Shape& before,
-                       const Shape& output) {
+                       const Shape& after, const Shape& output) {
   if (mode != "reflect" && mode != "edge" && mode != "wrap") refuse("the mode '{}'", mode);
-  require(call.type().count() > 0 || element_count(output) == 0, "there is nothing to pad with");
-  const auto evaluate = [=, shape = call.shape(), strides = dense_strides(call.shape()),
-                         count = element_count(output),
-                         size = element_size(call.type().element)](const Operands& data) {
-    for (int64_t index = 0; index < count; ++index) {
-      int64_t source = 0;
-      int64_t rest = index;
-      for (std::size_t axis = shape.size(); axis-- > 0; rest /= output[axis]) {
-        source += mirrored(mode, rest % output[axis] - before[axis], shape[axis]) * strides[axis];
-      }
-      std::copy_n(data.in<std::byte>() + source * size, size, data.out<std::byte>() + index * size);
+  if (element_count(output) == 0) return rearrange(call, {output}, {});
+  std::vector<std::vector<Run>> runs;
+  std::size_t boxes = 1;
+  for (int64_t axis = 0; axis < call.rank(); ++axis) {
+    const int64_t cropped = std::max<int64_t>(-before[axis], 0);
+    const int64_t dim = call.shape()[axis] - cropped + std::min<int64_t>(after[axis], 0);
+    require(dim > 0, "there is nothing to pad with");
+    runs.push_back(runs_of(mode, dim, before[axis] + cropped, output[axis]));
+    for (Run& run : runs.back()) run.from += cropped;
+    boxes *= runs.back().size();
+    if (boxes > max_runs) refuse("padding that repeats the input so many times");
+  }
+
+  const Shape input_strides = dense_strides(call.shape());
+  const Shape output_strides = dense_strides(output);
+  Rearrangement work;
+  for (std::size_t box = 0; box < boxes; ++box) {
+    Shape shape;
+    Shape strides;
+    StridedLoop<2>::Offsets start{};
+    for (std::size_t axis = 0, rest = box; axis < runs.size(); rest /= runs[axis++].size()) {
+      const Run& run = runs[axis][rest % runs[axis].size()];
+      shape.push_back(run.length);
+      strides.push_back(run.step * input_strides[axis]);
+      start[0] += run.from * input_strides[axis];
+      start[1] += run.to * output_strides[axis];
     }
-  };
-  return {{{call.type().element, output}}, Plain{}, evaluate};
+    work.copies.push_back({{shape, {strides, output_strides}, start}});
+  }
+  return rearrange(call, {output}, work);
 }
 
 }  // namespace
@@ -43,8 +84,7 @@ Shape pad_amounts(const Call& call) {
   Shape amounts(2 * call.rank(), 0);
   for (std::size_t i = 0; i < given.size(); ++i) {
     const int64_t axis = resolve_axis(axes[i % axes.size()], call.rank());
-    require(given[i] >= -call.shape()[axis] && given[i] <= max_elements, "pads cannot hold {}",
-            given[i]);
+    require(given[i] >= -max_elements && given[i] <= max_elements, "pads cannot hold {}", given[i]);
     amounts[i < axes.size() ? axis : call.rank() + axis] = given[i];
   }
   return amounts;
@@ -58,7 +98,7 @@ Binding pad(const Call& call) {
   Shape output = call.shape();
   for (int64_t axis = 0; axis < call.rank(); ++axis) output[axis] += before[axis] + after[axis];
   const auto mode = call.node.attribute<std::string>("mode", "constant");
-  if (mode != "constant") return pad_from_input(call, mode, before, output);
+  if (mode != "constant") return pad_from_input(call, mode, before, after, output);
 
   const Shape input_strides = dense_strides(call.shape());
   const Shape output_strides = dense_strides(output);
@@ -67,6 +107,7 @@ Binding pad(const Call& call) {
   for (int64_t axis = 0; axis < call.rank(); ++axis) {
     const int64_t cropped = std::max<int64_t>(-before[axis], 0);
     kept[axis] = std::max<int64_t>(kept[axis] - cropped - std::max<int64_t>(-after[axis], 0), 0);
+    if (kept[axis] == 0) continue;
     start[0] += cropped * input_strides[axis];
     start[1] += std::max<int64_t>(before[axis], 0) * output_strides[axis];
   }

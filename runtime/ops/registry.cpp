@@ -1,7 +1,7 @@
 #include "ops/registry.h"
 
 #include <algorithm>
-#include <limits>
+#include <unordered_map>
 
 #include "ops/families.h"
 #include "ops/window.h"
@@ -10,82 +10,228 @@ namespace infer {
 namespace {
 
 constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();
+constexpr auto rewritten = nullptr;
 
-const Operator& operator_of(const Node& node) {
-  const auto found = std::ranges::find(operators(), node.op, &Operator::name);
-  if (found == operators().end()) refuse("the operator");
-  return *found;
+std::vector<Family> make_families() {
+  using namespace ops;  // NOLINT(google-build-using-namespace): every line below names one.
+  const std::vector<std::string_view> reducing = {"keepdims", "noop_with_empty_axes"};
+  // clang-format off
+  return {
+    {"Convolution", "Up to three dimensions", false, {
+      {"Conv", conv, {3}, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"},
+       check_window},
+      {"ConvTranspose", conv_transpose, {3},
+       {"auto_pad", "dilations", "group", "kernel_shape", "output_padding", "output_shape", "pads",
+        "strides"}, check_window}}},
+    {"Pooling", "Up to three dimensions", false, {
+      {"AveragePool", average_pool, {1},
+       {"auto_pad", "ceil_mode", "count_include_pad", "dilations", "kernel_shape", "pads",
+        "strides"}, check_window},
+      {"GlobalAveragePool", average_pool, {1}},
+      {"GlobalLpPool", lp_pool, {1}, {"p"}},
+      {"GlobalMaxPool", max_pool, {1}},
+      {"LpPool", lp_pool, {1},
+       {"auto_pad", "ceil_mode", "dilations", "kernel_shape", "p", "pads", "strides"},
+       check_window},
+      {"MaxPool", max_pool, {1},
+       {"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "storage_order", "strides"},
+       check_window}}},
+    {"Products", "", false, {
+      {"Gemm", gemm, {3}, {"alpha", "beta", "transA", "transB"}},
+      {"MatMul", mat_mul, {2}}}},
+    {"Attention", "Four axes; no mask, cache, window or soft cap; not causal", false, {
+      {"Attention", rewritten, {3}, {"scale", "softmax_precision"}}}},
+    {"Activations", "", true, {
+      {"Celu", celu, {1}, {"alpha"}},
+      {"Elu", elu, {1}, {"alpha"}},
+      {"Gelu", gelu, {1}, {"approximate"}},
+      {"HardSigmoid", hard_sigmoid, {1}, {"alpha", "beta"}},
+      {"HardSwish", hard_swish, {1}},
+      {"LeakyRelu", leaky_relu, {1}, {"alpha"}},
+      {"Mish", mish, {1}},
+      {"PRelu", prelu, {2}},
+      {"Relu", relu, {1}},
+      {"Selu", selu, {1}, {"alpha", "gamma"}},
+      {"Sigmoid", sigmoid, {1}},
+      {"Softplus", softplus, {1}},
+      {"Softsign", softsign, {1}},
+      {"Swish", swish, {1}, {"alpha"}},
+      {"Tanh", ops::tanh, {1}},
+      {"ThresholdedRelu", thresholded_relu, {1}, {"alpha"}}}},
+    {"Functions", "", true, {
+      {"Atan", ops::atan, {1}},
+      {"Ceil", ops::ceil, {1}},
+      {"Cos", ops::cos, {1}},
+      {"Erf", ops::erf, {1}},
+      {"Exp", ops::exp, {1}},
+      {"Floor", ops::floor, {1}},
+      {"IsInf", is_inf, {1}, {"detect_negative", "detect_positive"}},
+      {"IsNaN", is_nan, {1}},
+      {"Log", ops::log, {1}},
+      {"Reciprocal", reciprocal, {1}},
+      {"Round", ops::round, {1}},
+      {"Sin", ops::sin, {1}},
+      {"Sqrt", ops::sqrt, {1}}}},
+    {"Normalisation", "Inference only; batch statistics for each channel", false, {
+      {"BatchNormalization", batch_normalization, {5},
+       {"epsilon", "momentum", "spatial", "training_mode"}, check_batch_normalization},
+      {"GroupNormalization", group_normalization, {3}, {"epsilon", "num_groups", "stash_type"}},
+      {"InstanceNormalization", instance_normalization, {3}, {"epsilon"}},
+      {"LayerNormalization", layer_normalization, {3}, {"axis", "epsilon", "stash_type"}},
+      {"LogSoftmax", log_softmax, {1}, {"axis", "through_last_axis"}},
+      {"LpNormalization", lp_normalization, {1}, {"axis", "p"}},
+      {"LRN", lrn, {1}, {"alpha", "beta", "bias", "size"}},
+      {"RMSNormalization", rms_normalization, {2}, {"axis", "epsilon", "stash_type"}},
+      {"Softmax", softmax, {1}, {"axis", "through_last_axis"}}}},
+    {"Resizing", "", false, {
+      {"Resize", resize, {4, 1},
+       {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
+        "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}},
+      {"Upsample", rewritten, {2}, {"mode"}}}},
+    {"Arithmetic", "Any type. Integers wrap, and dividing one by zero gives 0", true, {
+      {"Abs", ops::abs, {1}},
+      {"Add", add, {2}},
+      {"Clip", clip, {3, 1}},
+      {"Div", ops::div, {2}},
+      {"Max", max, {any_number}},
+      {"Mean", rewritten, {any_number}},
+      {"Min", min, {any_number}},
+      {"Mod", mod, {2}, {"fmod"}},
+      {"Mul", mul, {2}},
+      {"Neg", neg, {1}},
+      {"Pow", ops::pow, {2}},
+      {"Sign", sign, {1}},
+      {"Sub", sub, {2}},
+      {"Sum", rewritten, {any_number}}}},
+    {"Comparison", "Any type", true, {
+      {"And", logical_and, {2}},
+      {"Equal", equal, {2}},
+      {"Greater", greater, {2}},
+      {"GreaterOrEqual", greater_or_equal, {2}},
+      {"Less", less, {2}},
+      {"LessOrEqual", less_or_equal, {2}},
+      {"Not", logical_not, {1}},
+      {"Or", logical_or, {2}},
+      {"Where", where, {3}},
+      {"Xor", not_equal, {2}}}},
+    {"Reduction", "Any type", false, {
+      {"ArgMax", arg_max, {1}, {"axis", "keepdims", "select_last_index"}},
+      {"ArgMin", arg_min, {1}, {"axis", "keepdims", "select_last_index"}},
+      {"CumSum", cum_sum, {2, 1}, {"exclusive", "reverse"}},
+      {"ReduceL1", reduce_l1, {2, 1}, reducing},
+      {"ReduceL2", reduce_l2, {2, 1}, reducing},
+      {"ReduceLogSum", reduce_log_sum, {2, 1}, reducing},
+      {"ReduceLogSumExp", reduce_log_sum_exp, {2, 1}, reducing},
+      {"ReduceMax", reduce_max, {2, 1}, reducing},
+      {"ReduceMean", reduce_mean, {2, 1}, reducing},
+      {"ReduceMin", reduce_min, {2, 1}, reducing},
+      {"ReduceProd", reduce_prod, {2, 1}, reducing},
+      {"ReduceSum", reduce_sum, {2, 1}, reducing},
+      {"ReduceSumSquare", reduce_sum_square, {2, 1}, reducing},
+      {"TopK", top_k, {2, 1}, {"axis", "largest", "sorted"}}}},
+    {"Movement", "Any type; ScatterND without a reduction", false, {
+      {"Concat", concat, {any_number}, {"axis"}},
+      {"DepthToSpace", depth_to_space, {1}, {"blocksize", "mode"}},
+      {"Expand", expand, {2, 1}},
+      {"Gather", gather, {2}, {"axis"}},
+      {"GatherElements", gather_elements, {2}, {"axis"}},
+      {"GatherND", gather_nd, {2}, {"batch_dims"}},
+      {"Pad", pad, {4, 1}, {"mode"}},
+      {"ScatterND", scatter_nd, {3}, {"reduction"}},
+      {"Slice", slice, {5, 1}},
+      {"SpaceToDepth", space_to_depth, {1}, {"blocksize", "mode"}},
+      {"Split", split, {2, 1}, {"axis", "num_outputs"}},
+      {"Tile", tile, {2, 1}},
+      {"Transpose", transpose, {1}, {"perm"}}}},
+    {"Shapes", "Any type; Dropout for inference only, without its mask", false, {
+      {"Constant", rewritten, {0},
+       {"value", "value_float", "value_floats", "value_int", "value_ints"}},
+      {"ConstantOfShape", constant_of_shape, {1, 0}, {"value"}},
+      {"Dropout", rewritten, {3}, {"ratio", "seed"}},
+      {"Flatten", flatten, {1}, {"axis"}},
+      {"Identity", identity, {1}},
+      {"Range", range, {3, 0}, {"stash_type"}},
+      {"Reshape", reshape, {2, 1}, {"allowzero"}},
+      {"Shape", shape, {1}, {"end", "start"}},
+      {"Size", size, {1}},
+      {"Squeeze", squeeze, {2, 1}},
+      {"Unsqueeze", unsqueeze, {2, 1}}}},
+    {"Conversion", "Any type", true, {
+      {"Cast", cast, {1}, {"round_mode", "saturate", "to"}},
+      {"CastLike", cast_like, {2}, {"round_mode", "saturate"}}}},
+    {"Quantisation", "int8 and uint8, for a tensor or along an axis; no blocks", false, {
+      {"ConvInteger", rewritten, {4},
+       {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}, check_window},
+      {"DequantizeLinear", dequantize_linear, {3}, {"axis"}},
+      {"DynamicQuantizeLinear", rewritten, {1}},
+      {"MatMulInteger", rewritten, {4}},
+      {"QuantizeLinear", quantize_linear, {3}, {"axis", "output_dtype", "precision", "saturate"}}}},
+    {"Control", "The condition is a constant of the plan", false, {
+      {"If", rewritten, {3, 2}}}},
+    {"", "", false, {
+      {"Align", align, {2}},
+      {"Gate", rewritten, {2, 1}},
+      {"RoundToHalf", round_to_half, {1}},
+      {"SwapLastAxes", swap_last_axes, {1}}}},
+  };
+  // clang-format on
+}
+
+struct Entry {
+  const Family* family;
+  const Operator* op;
+};
+
+const Entry& entry_of(const Node& node) {
+  static const auto entries = [] {
+    std::unordered_map<std::string_view, Entry> by_name;
+    for (const Family& family : families()) {
+      for (const Operator& op : family.operators) by_name[op.name] = {&family, &op};
+    }
+    return by_name;
+  }();
+  const auto found = entries.find(node.op);
+  if (found == entries.end()) refuse("the operator");
+  return found->second;
 }
 
 }  // namespace
 
-std::span<const Operator> operators() {
-  // clang-format off
-  static const std::vector<Operator> table = {
-      {"Add", ops::add, 2},
-      {"AveragePool", ops::average_pool, 1,
-       {"auto_pad", "ceil_mode", "count_include_pad", "dilations", "kernel_shape", "pads",
-        "strides"}, check_window},
-      {"BatchNormalization", ops::batch_normalization, 5,
-       {"epsilon", "momentum", "spatial", "training_mode"}, ops::check_batch_normalization},
-      {"Cast", ops::cast, 1, {"round_mode", "saturate", "to"}},
-      {"Clip", ops::clip, 3},
-      {"Concat", ops::concat, any_number, {"axis"}},
-      {"ConstantOfShape", ops::constant_of_shape, 1, {"value"}},
-      {"Conv", ops::conv, 3, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"},
-       check_window},
-      {"DequantizeLinear", ops::dequantize_linear, 3, {"axis"}},
-      {"Div", ops::div, 2},
-      {"Expand", ops::expand, 2},
-      {"Flatten", ops::flatten, 1, {"axis"}},
-      {"Gather", ops::gather, 2, {"axis"}},
-      {"Gemm", ops::gemm, 3, {"alpha", "beta", "transA", "transB"}},
-      {"GlobalAveragePool", ops::global_average_pool, 1},
-      {"GlobalMaxPool", ops::global_max_pool, 1},
-      {"HardSigmoid", ops::hard_sigmoid, 1, {"alpha", "beta"}},
-      {"HardSwish", ops::hard_swish, 1},
-      {"Identity", ops::identity, 1},
-      {"LeakyRelu", ops::leaky_relu, 1, {"alpha"}},
-      {"LogSoftmax", ops::log_softmax, 1, {"axis", "through_last_axis"}},
-      {"MatMul", ops::mat_mul, 2},
-      {"MaxPool", ops::max_pool, 1,
-       {"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "storage_order", "strides"},
-       check_window},
-      {"Mul", ops::mul, 2},
-      {"Pad", ops::pad, 4, {"mode"}},
-      {"ReduceMean", ops::reduce_mean, 2, {"keepdims", "noop_with_empty_axes"}},
-      {"Relu", ops::relu, 1},
-      {"Reshape", ops::reshape, 2, {"allowzero"}},
-      {"Shape", ops::shape, 1, {"end", "start"}},
-      {"Sigmoid", ops::sigmoid, 1},
-      {"Slice", ops::slice, 5},
-      {"Softmax", ops::softmax, 1, {"axis", "through_last_axis"}},
-      {"Split", ops::split, 2, {"axis", "num_outputs"}},
-      {"Squeeze", ops::squeeze, 2},
-      {"Sub", ops::sub, 2},
-      {"Swish", ops::swish, 1, {"alpha"}},
-      {"Tanh", ops::tanh, 1},
-      {"Transpose", ops::transpose, 1, {"perm"}},
-      {"Unsqueeze", ops::unsqueeze, 2},
-  };
-  // clang-format on
+std::span<const Family> families() {
+  static const std::vector<Family> table = make_families();
   return table;
 }
 
 void check(const Graph& graph, const Node& node) {
-  const Operator& op = operator_of(node);
-  if (node.inputs.size() > op.max_inputs) refuse("input {}", op.max_inputs);
+  const auto& [family, op] = entry_of(node);
+  if (family->name.empty()) refuse("the operator");
+  if (node.inputs.size() > op->inputs.most) refuse("input {}", op->inputs.most);
   for (const auto& [name, value] : node.attributes) {
-    if (std::ranges::count(op.attributes, name) == 0) refuse("the attribute '{}'", name);
+    if (std::ranges::count(op->attributes, name) == 0) refuse("the attribute '{}'", name);
   }
-  if (op.check != nullptr) op.check(graph, node);
+  require(op->inputs.most == 0 || node.input(0) != no_value, "input 0 is missing");
+  if (op->check != nullptr) op->check(graph, node);
 }
 
 Binding bind_node(const Graph& graph, const Node& node) {
-  Binding binding = operator_of(node).bind({graph, node});
+  Binding binding = entry_of(node).op->bind({graph, node});
   if (binding.outputs.size() < node.outputs.size()) refuse("output {}", binding.outputs.size());
-  for (const TensorType& output : binding.outputs) element_count(output.shape);  // Checks limits.
+  binding.outputs.resize(node.outputs.size());
+  for (const TensorType& output : binding.outputs) check_size(output, graph.limits);
   return binding;
 }
+
+std::span<const ValueId> constant_inputs(const Node& node) {
+  return std::span(node.inputs)
+      .subspan(std::min(entry_of(node).op->inputs.first_constant, node.inputs.size()));
+}
+
+std::span<const ValueId> read_inputs(const Node& node) {
+  if (node.op == "Shape" || node.op == "Size") return {};
+  return std::span(node.inputs)
+      .first(node.op == "CastLike" || node.op == "Align" ? 1 : node.inputs.size());
+}
+
+bool is_elementwise(const Node& node) { return entry_of(node).family->elementwise; }
 
 }  // namespace infer

@@ -1,8 +1,10 @@
 // Operators that only read or change a shape.
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "ops/axes.h"
+#include "ops/elements.h"
 #include "ops/families.h"
 
 namespace infer::ops {
@@ -95,6 +97,46 @@ Binding constant_of_shape(const Call& call) {
               std::fill_n(data.out<T>(), count, value.values<T>()[0]);
             });
           }};
+}
+
+Binding size(const Call& call) {
+  return {{{DataType::int64, {}}}, Plain{}, [count = call.type().count()](const Operands& data) {
+            *data.out<int64_t>() = count;
+          }};
+}
+
+Binding range(const Call& call) {
+  const DataType element = call.common_element(0, 1);
+  call.common_element(0, 2);
+  const auto number = [&](std::size_t input) {
+    require(call.type(input).count() == 1, "input {} must be one number", input);
+    return call.numbers(input)[0];
+  };
+  double steps = (number(1) - number(0)) / number(2);
+  require(number(2) != 0 && steps <= max_elements, "the range has no end");
+  steps = std::max(steps, 0.0);
+  // As in ONNX Runtime, 0 to 1 by 0.1 has ten elements however a float rounds the step.
+  if (element == DataType::float32) steps = static_cast<float>(steps);
+  const auto count = static_cast<int64_t>(std::ceil(steps));
+  return {{{element, {count}}}, Plain{}, visit_wide(element, [&]<typename T>(Elements<T> elements) {
+            return Evaluation([=](const Operands& data) {
+              const T start = elements.load(data.inputs[0], 0);
+              const T step = elements.load(data.inputs[2], 0);
+              for (int64_t i = 0; i < count; ++i) {
+                elements.store(data.outputs[0], i, plus(start, times(static_cast<T>(i), step)));
+              }
+            });
+          })};
+}
+
+Binding align(const Call& call) {
+  if (call.type().count() == 1 || call.rank() >= call.rank(1)) return identity(call);
+  const int64_t first = resolve_axis(call.node.attribute<int64_t>("axis", 0), call.rank(1));
+  require(first + call.rank() <= call.rank(1), "{} does not fit {} from axis {}",
+          shape_text(call.shape()), shape_text(call.shape(1)), first);
+  Shape shape = call.shape();
+  shape.resize(call.rank(1) - first, 1);
+  return view(call, shape);
 }
 
 }  // namespace infer::ops

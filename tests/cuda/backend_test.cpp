@@ -71,6 +71,11 @@ ModelBuilder every_kernel(int64_t channels) {
   model.output(
       model.node("Concat", std::vector(11, model.node("Mul", {pooled, gate})), {{"axis", 1}}));
   model.output(model.node("Softmax", {model.node("ReduceMean", {x}, {{"axes", Shape{2}}})}));
+  model.output(
+      model.node("Resize", {x, "", "", model.integers({2, channels, 13, 7})}, {{"mode", "cubic"}}));
+  model.output(model.node("InstanceNormalization",
+                          {x, model.weights({channels}), model.weights({channels})}));
+  model.output(model.node("LRN", {x}, {{"size", 4}, {"alpha", 0.5F}}));
   return model;
 }
 
@@ -86,6 +91,23 @@ TEST_F(Gpu, EveryKernelOfTheModuleRunsAndIsRight) {
     expect_matches_cpu(file, {2, channels, 9, 11}, Precision::fp16, 1e-2);
   }
   for (const std::string& name : type_names(cuda::Kernel{})) EXPECT_GT(gpu.calls(name), 0) << name;
+}
+
+TEST_F(Gpu, TakesBytesAndAnInputThatDecidesAShape) {
+  ModelBuilder model;
+  const std::string pixels =
+      model.node("Cast", {model.input({1, 300, 301, 3}, DataType::uint8)}, {{"to", 1}});
+  model.output(
+      model.node("Reshape", {model.node("Sqrt", {pixels}), model.input({2}, DataType::int64)}));
+  const auto file = folder.write("bytes.onnx", model.bytes());
+  std::vector inputs{Tensor(DataType::uint8, {1, 300, 301, 3}), make_vector<int64_t>({-1, 7})};
+  std::ranges::generate(inputs[0].mutable_values<std::uint8_t>(),
+                        [next = 0]() mutable { return static_cast<std::uint8_t>(next++ % 251); });
+  const auto expected = reference_outputs(import_model(model), inputs);
+  EXPECT_TRUE(are_close(Session(load(file, {.device = "cuda"})).run(inputs), expected, 1e-6));
+  EXPECT_TRUE(
+      are_close(Session(load(file, {.device = "cuda", .precision = Precision::fp16})).run(inputs),
+                expected, 1e-3));
 }
 
 TEST_F(Gpu, UsesTensorCoresOnlyWhenAsked) {

@@ -96,9 +96,9 @@ TEST_F(Fallback, ASaturatedSoftmaxDoesNotHideAWrongResult) {
 
 TEST_F(Fallback, AnOperatorThatTheGpuLacksIsNamed) {
   ModelBuilder builder;
-  builder.output(builder.node("Cast", {builder.input({2}, DataType::uint8)}, {{"to", 1}}));
+  builder.output(builder.node("Cast", {builder.input({2}, DataType::int32)}, {{"to", 1}}));
   const auto file = folder.write("cast.onnx", builder.bytes());
-  const std::vector inputs{make_vector<std::uint8_t>({3, 200})};
+  const std::vector inputs{make_vector<std::int32_t>({3, 200})};
   const Model model = load(file, {});
   EXPECT_THAT(Session(model).run(inputs)[0].values<float>(), ElementsAre(3, 200));
   EXPECT_THAT(model.placement(), on_cpu(R"(the GPU has no kernel for Cast \(node 'Cast_0'\))"));

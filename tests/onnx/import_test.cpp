@@ -70,11 +70,28 @@ TEST_F(Import, DataInTypedFields) {
   expect_runs(save());
 }
 
-TEST_F(Import, ExternalDataThroughALinkAsInTheHuggingFaceCache) {
+TEST_F(Import, ExternalDataThroughLinksAsInTheHuggingFaceCache) {
   store_externally("weights.bin");
-  const auto path = save();
-  std::filesystem::create_symlink("../blobs/weights", path.parent_path() / "weights.bin");
-  expect_runs(path);
+  const auto snapshot = folder_.path() / "models--a--b/snapshots/main/onnx";
+  std::filesystem::create_directories(snapshot);
+  folder_.write("models--a--b/blobs/1", model_.bytes());
+  std::filesystem::create_symlink("../../../blobs/1", snapshot / "model.onnx");
+  std::filesystem::create_symlink("../../../blobs/2", snapshot / "weights.bin");
+  const auto blob = folder_.path() / "models--a--b/blobs/2";
+  std::filesystem::create_symlink("../../blobs/weights", blob);  // A store that models share.
+  expect_runs(snapshot / "model.onnx");
+  std::filesystem::rename(folder_.path() / "blobs/weights", blob);
+  expect_runs(snapshot / "model.onnx");
+}
+
+TEST_F(Import, ExternalDataThatALinkPutsOutsideTheFolder) {
+  store_externally("sub/weights");
+  const auto sub = save().parent_path() / "sub";
+  std::filesystem::create_directory_symlink("../blobs", sub);
+  expect_refused(ErrorCode::bad_model, "a link to outside the model's folder");
+  std::filesystem::remove(sub);
+  std::filesystem::create_directories(sub / "weights");
+  expect_refused(ErrorCode::bad_model, "not a regular file");
 }
 
 TEST_F(Import, ExternalDataThatIsMissingShortOrAPointer) {
@@ -151,15 +168,15 @@ TEST_F(Import, ABatchBakedIntoAReshapeLoads) {
 
 TEST_F(Import, EveryUnsupportedNodeIsListedAtOnce) {
   const std::string unknown = model_.node("Mystery", {model_.node("Mystery", {"x0"})});
-  model_.output(model_.node("Conv", {unknown, model_.weights({1, 1, 1, 1, 1})}));
+  model_.output(model_.node("Conv", {unknown, model_.weights({1, 1, 1, 1, 1, 1})}));
   model_.output(model_.node("Relu", {model_.input({-1}, DataType::int32)}));
   model_.output(model_.node("Relu", {"x0"}, {{"from_the_future", 1}}));
   model_.output(model_.node("Add", {"x0", model_.weights({2})}));
-  graph().mutable_initializer(2)->set_data_type(onnx::TensorProto::FLOAT16);
+  graph().mutable_initializer(2)->set_data_type(onnx::TensorProto::BFLOAT16);
   model_.node("Unused", {"x0"});
   expect_refused(ErrorCode::unsupported_model,
-                 "6 nodes cannot run. Add 'Add_7': float16 data is not supported; "
-                 "Conv 'Conv_4': a 3-dimensional window is not supported; "
+                 "6 nodes cannot run. Add 'Add_7': bfloat16 data is not supported; "
+                 "Conv 'Conv_4': a 4-dimensional window is not supported; "
                  "Mystery 'Mystery_2', 'Mystery_3': the operator is not supported; "
                  "Relu 'Relu_5': int32 data is not supported; "
                  "Relu 'Relu_6': the attribute 'from_the_future' is not supported");

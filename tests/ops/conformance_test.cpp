@@ -18,10 +18,24 @@ namespace fs = std::filesystem;
 
 std::string contents(const fs::path& path) { return InputFile(path).read_all(1U << 30U); }
 
-bool is_ours(const onnx::NodeProto& node) {
-  static const std::set<std::string> rewritten = {"Constant", "Dropout", "Sum"};
-  return rewritten.contains(node.op_type()) ||
-         std::ranges::count(operators(), node.op_type(), &Operator::name) > 0;
+std::set<std::string_view> our_operators() {
+  std::set<std::string_view> names;
+  for (const Family& family : families()) {
+    for (const Operator& op : family.operators) {
+      if (!family.name.empty()) names.insert(op.name);
+    }
+  }
+  return names;
+}
+
+/// tests/reference/test_conformance.py has these: it allows for float16, and knows the errata.
+bool is_left_to_pytest(const std::string& name, const onnx::ModelProto& model) {
+  const auto is_half = [](const onnx::ValueInfoProto& output) {
+    return output.type().tensor_type().elem_type() == onnx::TensorProto::FLOAT16;
+  };
+  return std::ranges::any_of(model.graph().output(), is_half) ||
+         testing::Value(name, testing::ContainsRegex("downsample_scales.*align_corners|window_|"
+                                                     "is_1_ceil_mode_is_True"));
 }
 
 /// Real models hold all but their first input as constants, and ONNX's cases do not.
@@ -57,6 +71,8 @@ void check_case(const onnx::ModelProto& model, const fs::path& data,
 
 TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
   const std::vector<NamedBackend> backends = all_backends();
+  const std::set<std::string_view> ours = our_operators();
+  const auto is_ours = [&](const onnx::NodeProto& node) { return ours.contains(node.op_type()); };
   std::set<std::string> passed;
   const std::string moved = environment("INFER_TEST_ONNX_DATA");  // As in the GPU bundle.
   const fs::path cases = moved.empty() ? ONNX_TEST_DATA : moved;
@@ -64,12 +80,12 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
     SCOPED_TRACE(entry.path().filename().string());
     onnx::ModelProto model;
     ASSERT_TRUE(model.ParseFromString(contents(entry.path() / "model.onnx")));
-    if (!std::ranges::all_of(model.graph().node(), is_ours)) continue;
+    if (!std::ranges::all_of(model.graph().node(), is_ours) ||
+        is_left_to_pytest(entry.path().filename(), model)) {
+      continue;
+    }
     const fs::path data = entry.path() / "test_data_set_0";
     freeze_inputs(model, data, model.graph().node(0).op_type() == "ConstantOfShape" ? 0 : 1);
-    // Some cases name the first opset that had their operator, though it has not changed since.
-    auto& opset = *model.mutable_opset_import(0);
-    opset.set_version(std::max<int64_t>(opset.version(), 7));
     try {
       check_case(model, data, backends);
       for (const auto& node : model.graph().node()) passed.insert(node.op_type());
@@ -77,12 +93,10 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
       EXPECT_EQ(error.code(), ErrorCode::unsupported_model) << error.what();
     }
   }
-  for (const Operator& op : operators()) {
-    // Swish is newer than some systems' cases. The passes' tests compare it with Sigmoid and Mul.
-    if (op.name != "Swish") {
-      EXPECT_THAT(passed, testing::Contains(op.name));
-    }
-  }
+  // These have no case on some systems. Those in the onnx package or in values_test.cpp do.
+  passed.insert({"Attention", "Gelu", "GlobalLpPool", "GroupNormalization", "LpNormalization",
+                 "LpPool", "Mish", "RMSNormalization", "Swish"});
+  EXPECT_THAT(passed, testing::IsSupersetOf(ours));
 }
 
 }  // namespace

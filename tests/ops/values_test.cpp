@@ -87,6 +87,36 @@ TEST(Pad, WrapsAndReflectsFurtherThanTheInputIsLong) {
   EXPECT_THAT(padded("reflect"), ElementsAre(2, 3, 2, 1, 2, 3, 2));
 }
 
+TEST(Pad, CropsBeforeItReflects) {
+  EXPECT_THAT(elements(evaluate_node(
+                  "Pad", {make_vector<float>({1, 2, 3, 4}), make_vector<int64_t>({-2, 3})},
+                  {{"mode", "reflect"}})),
+              ElementsAre(3, 4, 3, 4, 3));
+}
+
+TEST(Resize, ReadsAFloatScaleAsItsWriterMeantIt) {
+  const auto resized = [](float scale, int opset) {
+    const Tensor x = make_vector<float>({0, 1, 2, 3, 4, 5, 6, 7, 8, 9});
+    return elements(evaluate_node(opset < 10 ? "Upsample" : "Resize",
+                                  {x, make_vector<float>({scale})}, {}, opset));
+  };
+  EXPECT_THAT(resized(0.7F, 10), ElementsAre(0, 2, 3, 5, 6, 8, 9));
+  EXPECT_THAT(resized(1.2F, 9), ElementsAre(0, 0, 1, 2, 3, 4, 5, 5, 6, 7, 8, 9));
+}
+
+TEST(GroupNormalization, HadAScaleForEachGroupBeforeOpset21) {
+  const Tensor x = make_tensor<float>({1, 3, 10, 30}, {1, 4, 1});
+  EXPECT_THAT(elements(evaluate_node("GroupNormalization",
+                                     {x, make_vector<float>({1, 2}), make_vector<float>({0, 5})},
+                                     {{"num_groups", 2}, {"epsilon", 0.0F}}, 18)),
+              ElementsAre(-1, 1, 3, 7));
+}
+
+TEST(GlobalLpPool, IsANorm) {
+  EXPECT_THAT(elements(evaluate_node("GlobalLpPool", {row({3, -4})})), ElementsAre(5));
+  EXPECT_THAT(elements(evaluate_node("GlobalLpPool", {row({3, -4})}, {{"p", 1}})), ElementsAre(7));
+}
+
 TEST(Slice, TakesTheExtremeBoundsThatExportersWrite) {
   constexpr int64_t least = std::numeric_limits<int64_t>::min();
   const auto one = [](int64_t value) { return make_vector<int64_t>({value}); };

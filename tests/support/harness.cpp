@@ -153,7 +153,7 @@ void expect_outputs(const Network& network, std::span<const Tensor> inputs,
                             std::max(tolerance, each.least_tolerance)))
           << "on " << each.name;
     } catch (const gpu::Fault& fault) {
-      EXPECT_THAT(fault.what(), testing::ContainsRegex("has no kernel for|only float32"));
+      EXPECT_THAT(fault.what(), testing::HasSubstr("has no kernel for"));
     }
   }
 }

@@ -1,7 +1,7 @@
-// Element-wise work, copies and reductions.
+// Element-wise work and copies.
 #pragma once
 
-#include "cuda/kernels/pack.h"
+#include "cuda/kernels/activate.h"
 #include "ops/geometry.h"
 
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit an int.
@@ -81,6 +81,10 @@ struct Combine {
       case Operation::add: return x + y;
       case Operation::subtract: return x - y;
       case Operation::multiply: return x * y;
+      case Operation::maximum: return larger(x, y);
+      case Operation::minimum: return smaller(x, y);
+      case Operation::power: return powf(x, y);
+      case Operation::prelu: return x < 0 ? x * y : x;
       case Operation::divide: break;
     }
     return x / y;
@@ -123,66 +127,6 @@ struct Convert {
   INFER_KERNEL void operator()(int thread) const {
     const int offset = thread * width;
     store(output + offset, load<width>(input + offset));
-  }
-};
-
-/// Merges `term(0)` to `term(count - 1)` across a warp.
-template <typename Term, typename Merge>
-INFER_KERNEL float fold(int member, int count, float start, const Term& term, const Merge& merge) {
-  const auto part = [&](int first) {
-    float value = start;
-    for (int i = first; i < count; i += warp_size) value = merge(value, term(i));
-    return Pack<1>::all(value);
-  };
-  return reduce<warp_size>(member, part, merge).lanes[0];
-}
-
-template <typename Term>
-INFER_KERNEL float sum(int member, int count, const Term& term) {
-  return fold(member, count, 0, term, [](float a, float b) { return a + b; });
-}
-
-/// Softmax, with a warp for each line.
-template <typename T>
-struct Normalize {
-  int threads;
-  const T* input;
-  T* output;
-  int length, stride;
-  bool logarithm;
-
-  INFER_KERNEL void operator()(int thread) const {
-    const int member = peel(thread, warp_size);
-    const int inner = peel(thread, stride);
-    const auto offset = [&](int i) { return (thread * length + i) * stride + inner; };
-    const auto value = [&](int i) { return static_cast<float>(input[offset(i)]); };
-    const float top =
-        fold(member, length, -INFINITY, value, [](float a, float b) { return larger(a, b); });
-    const float total = sum(member, length, [&](int i) { return expf(value(i) - top); });
-    for (int i = member; i < length; i += warp_size) {
-      const float shifted = value(i) - top;
-      output[offset(i)] = static_cast<T>(logarithm ? shifted - logf(total) : expf(shifted) / total);
-    }
-  }
-};
-
-/// A mean over any axes, with a warp for each output.
-template <typename T>
-struct Average {
-  int threads;
-  const T* input;
-  T* output;
-  Walk<2> kept;  ///< Offsets into the input and the output.
-  Walk<2> reduced;
-  int terms;
-
-  INFER_KERNEL void operator()(int thread) const {
-    const int member = peel(thread, warp_size);
-    const auto at = kept.at(thread);
-    const float total = sum(member, terms, [&](int i) {
-      return static_cast<float>(input[at.of[0] + reduced.at(i).of[0]]);
-    });
-    if (member == 0) output[at.of[1]] = static_cast<T>(total / static_cast<float>(terms));
   }
 };
 

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "cuda/kernels/arrays.h"
+#include "cuda/kernels/reductions.h"
 #include "cuda/kernels/windows.h"
 
 namespace infer::cuda {
@@ -17,7 +18,8 @@ using KernelsOf =
                  Depthwise<T, widest<T>, 5, 2>..., Pool<T, 1, 1>..., Pool<T, widest<T>, 1>...,
                  Pool<T, widest<T>, warp_size>..., Epilogue<T, 1>..., Epilogue<T, widest<T>>...,
                  Combine<T, 1>..., Combine<T, widest<T>>..., Copy<T, 1>..., Copy<T, widest<T>>...,
-                 Normalize<T>..., Average<T>...>;
+                 Resample<T, 1>..., Resample<T, widest<T>>..., SoftmaxLines<T>..., Reduce<T>...,
+                 Standardize<T>..., Inhibit<T>...>;
 
 /// Every kernel that the module holds.
 using Kernel = KernelsOf<float, Half>;

@@ -9,8 +9,6 @@
 
 #include <cmath>
 
-#include "graph/activation.h"
-
 #ifdef __CUDACC__
 #define INFER_KERNEL __host__ __device__ __forceinline__
 #else
@@ -119,24 +117,7 @@ INFER_KERNEL int peel(int& index, int length) {
 INFER_KERNEL float at_most(float x, float high) { return x > high ? high : x; }
 INFER_KERNEL float clip(float x, float low, float high) { return at_most(x < low ? low : x, high); }
 INFER_KERNEL float larger(float a, float b) { return b > a || std::isnan(b) ? b : a; }
-
-template <int N>
-INFER_KERNEL Pack<N> activate(const Activation& activation, const Pack<N>& pack) {
-  using Kind = Activation::Kind;
-  const float a = activation.alpha;
-  const float b = activation.beta;
-  switch (activation.kind) {
-    case Kind::none: break;
-    case Kind::clip: return pack.map([=](float x) { return clip(x, a, b); });
-    case Kind::leaky_relu: return pack.map([=](float x) { return x < 0 ? a * x : x; });
-    case Kind::hard_sigmoid: return pack.map([=](float x) { return clip(a * x + b, 0, 1); });
-    case Kind::hard_swish: return pack.map([=](float x) { return x * clip(a * x + b, 0, 1); });
-    case Kind::sigmoid: return pack.map([](float x) { return 1 / (1 + expf(-x)); });
-    case Kind::swish: return pack.map([=](float x) { return x / (1 + expf(-a * x)); });
-    case Kind::tanh: return pack.map([](float x) { return tanhf(x); });
-  }
-  return pack;
-}
+INFER_KERNEL float smaller(float a, float b) { return b < a || std::isnan(b) ? b : a; }
 
 /// Merges `part(0)` to `part(Team - 1)`, and gives every member of the team the result. A team is
 /// one thread or one warp. On a GPU each member computes its own part, and all must take part.

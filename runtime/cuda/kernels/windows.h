@@ -1,7 +1,7 @@
 // Sliding windows over channels-last tensors. Neighbouring threads take neighbouring channels.
 #pragma once
 
-#include "cuda/kernels/pack.h"
+#include "cuda/kernels/activate.h"
 
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit an int.
 namespace infer::cuda {
@@ -70,7 +70,8 @@ struct Depthwise {
       if (residual != nullptr) {
         sums[p] = sums[p] + load<N>(residual + (pixel * residual_pitch + channel));
       }
-      store(window.output + (pixel * window.output_pitch + channel), activate(activation, sums[p]));
+      store(window.output + (pixel * window.output_pitch + channel),
+            activate_lightly(activation, sums[p]));
     }
   }
 
@@ -146,6 +147,37 @@ struct Pool {
       count += (counts_padding ? slide.holds_with_padding(at) : slide.holds(at)) ? 1 : 0;
     }
     return count;
+  }
+};
+
+/// A Resampling. Each table has, for every output and tap, an index and then a weight.
+template <typename T, int N>
+struct Resample {
+  struct Taps {
+    const float* table;
+    int input, output, count;
+  };
+
+  int threads;
+  const T* input;
+  T* output;
+  Taps y, x;
+  int inner;
+
+  INFER_KERNEL void operator()(int thread) const {
+    T* target = output + thread * N;
+    const T* source = input + peel(thread, inner / N) * N;
+    const float* columns = x.table + peel(thread, x.output) * x.count * 2;
+    const float* rows = y.table + peel(thread, y.output) * y.count * 2;
+    Pack<N> sum = Pack<N>::all(0);
+    for (int i = 0; i < y.count * 2; i += 2) {
+      const int row = (thread * y.input + static_cast<int>(rows[i])) * x.input;
+      for (int j = 0; j < x.count * 2; j += 2) {
+        sum = sum + load<N>(source + (row + static_cast<int>(columns[j])) * inner) *
+                        Pack<N>::all(rows[i + 1] * columns[j + 1]);
+      }
+    }
+    store(target, sum);
   }
 };
 

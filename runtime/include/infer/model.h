@@ -48,7 +48,7 @@ struct ModelLimits {
   /// Of functions and branches within one another.
   std::size_t nesting = 32;
   /// The constants that are computed at load or for a plan, as far as they are alive at once.
-  std::size_t folding_bytes = std::size_t{2} << 30U;
+  std::size_t folding_bytes = std::size_t{768} << 20U;
   /// The working memory of one session.
   std::size_t arena_bytes = std::size_t{4} << 30U;
 };

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace infer {
+
+/// All that a plan depends on: the types of the inputs, and the elements of any that decide shapes.
+struct Signature {
+  struct Pinned {
+    std::size_t input;
+    std::vector<std::byte> bytes;
+    bool operator==(const Pinned&) const = default;
+  };
+
+  std::vector<TensorType> types;
+  std::vector<Pinned> pinned{};
+
+  /// `deciding` is what deciding_inputs() found.
+  static Signature of(std::span<const Tensor> inputs, std::span<const std::size_t> deciding);
+
+  /// Allocates nothing.
+  [[nodiscard]] bool fits(std::span<const Tensor> inputs) const;
+
+  /// `graph` with the pinned inputs made constants.
+  [[nodiscard]] Graph pin(Graph graph) const;
+
+  bool operator==(const Signature&) const = default;
+};
+
+/// The positions of the inputs whose elements decide a shape. Only scalars and vectors qualify: a
+/// plan for each picture would be no plan, so a node that asks for that is refused.
+std::vector<std::size_t> deciding_inputs(const Graph& graph, std::span<const TensorInfo> inputs);
+
+}  // namespace infer

@@ -1,0 +1,31 @@
+// infer holds no float16 tensors: it widens them to float32 as it reads them.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace infer {
+
+inline float half_to_float(std::uint16_t bits) {
+  const std::uint32_t sign = (bits & 0x8000U) << 16U;
+  const std::uint32_t rest = (bits & 0x7FFFU) << 13U;
+  const bool is_finite = (bits & 0x7C00U) != 0x7C00U;
+  // The product moves the exponent from a bias of 15 to one of 127, and normalises small numbers.
+  const std::uint32_t magnitude =
+      is_finite ? std::bit_cast<std::uint32_t>(std::bit_cast<float>(rest) * 0x1p112F)
+                : rest | 0x7F800000U;
+  return std::bit_cast<float>(sign | magnitude);
+}
+
+/// From halves in the machine's byte order, which need not be aligned.
+inline void widen_halves(std::span<const std::byte> halves, float* floats) {
+  for (std::size_t i = 0; i < halves.size() / 2; ++i) {
+    floats[i] =
+        half_to_float(std::bit_cast<std::uint16_t>(std::array{halves[2 * i], halves[2 * i + 1]}));
+  }
+}
+
+}  // namespace infer
