@@ -30,15 +30,16 @@ find_path(INFER_ONNX_TEST_DATA node/test_relu/model.onnx PATHS /usr/share/libonn
           DOC "ONNX's backend test data" REQUIRED)
 add_infer_test(engine_tests
   base/threads_test.cpp engine/session_test.cpp graph/tensor_test.cpp
-  onnx/import_test.cpp ops/conformance_test.cpp ops/values_test.cpp
+  onnx/import_test.cpp ops/conformance_test.cpp ops/table_test.cpp ops/values_test.cpp
   plan/arena_test.cpp support/allocations.cpp gpu/cache_test.cpp support/random_graph.cpp)
 target_link_libraries(engine_tests PRIVATE infer_test_harness)
-target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}")
+target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}"
+                           OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
 if(INFER_SANITIZERS)
   target_compile_definitions(engine_tests PRIVATE INFER_SANITIZED)
 endif()
 
-foreach(folder passes cpu image command)
+foreach(folder passes cpu image command fuzz)
   add_subdirectory(${folder})
 endforeach()
 if(INFER_HAS_CUDA)

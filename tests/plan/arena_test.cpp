@@ -48,6 +48,15 @@ TEST(Arena, RandomLifetimesNeverOverlapAndStayNearThePeak) {
   }
 }
 
+TEST(Arena, ThousandsAliveAtOnceStillReuseTheirMemory) {
+  Dice dice(1);
+  std::vector<Block> blocks;
+  for (int64_t step = 0; step < 3000; ++step) {
+    blocks.push_back({alignment * dice.between(0, 4), step, step + dice.between(900, 1100)});
+  }
+  expect_sound(blocks, lay_out(blocks, alignment));
+}
+
 // Lifetimes are worked out afresh from what each task touches, so the scheduler is tested too.
 TEST(Arena, NoTwoLiveTensorsOfARandomGraphOverlap) {
   const std::vector<NamedBackend> backends = all_backends();
