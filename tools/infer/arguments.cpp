@@ -4,11 +4,11 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <span>
 
 #include "flag_values.h"
+#include "server_flags.h"
 #include "terminal.h"
 
 namespace infer::cli {
@@ -16,6 +16,8 @@ namespace {
 
 constexpr auto overview = R"(
 Other commands, each with its own --help:
+  infer moderate MODEL IMAGE...               say allow, review or block of each picture
+  infer serve MODEL...                        classify and moderate over HTTP
   infer run MODEL INPUT... --output-dir DIR   run raw tensors (.npy or .pb)
   infer inspect MODEL                         show inputs, preprocessing, steps and memory
   infer bench MODEL                           time the model
@@ -55,14 +57,8 @@ void add_gpu_flags(CLI::App& app, Options& options) {
             "The most scratch memory for cuDNN (256MiB)");
   add_bytes(app, "--gpu-memory-limit", options.gpu_memory_limit, "INFER_GPU_MEMORY_LIMIT",
             "The most for weights, arenas and workspaces");
-  const auto set_timeout = [&](double seconds) {
-    options.gpu_timeout = std::chrono::milliseconds(std::llround(seconds * 1e3));
-  };
-  app.add_option_function<double>("--gpu-timeout", set_timeout,
-                                  "Silence that counts as a hang (20)")
-      ->check(CLI::Range(0.001, 86400.0).description(""))
-      ->type_name("SECONDS")
-      ->envname("INFER_GPU_TIMEOUT");
+  add_seconds(app, "--gpu-timeout", options.gpu_timeout, 0.001, "INFER_GPU_TIMEOUT",
+              "Silence that counts as a hang (20)");
   const auto set_cache = [&](const std::string& folder) { options.cache_dir = folder; };
   app.add_option_function<std::string>("--cache-dir", set_cache, "For algorithms (~/.cache/infer)")
       ->type_name("DIR")
@@ -165,11 +161,20 @@ void add_shape_flags(CLI::App& app, Arguments& arguments) {
       ->type_name("[NAME=]DIMS");
 }
 
+void add_picture_flags(CLI::App& app, Arguments& arguments, const std::string& csv_help) {
+  app.add_option("IMAGE", arguments.inputs, "Files, folders, or - for standard input")
+      ->required()
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->type_name("");
+  app.add_flag("--csv", arguments.csv, csv_help)->excludes("--json");
+  add_classifier_flags(app, arguments.classifier);
+}
+
 /// Adds the flags of the command that `word` names, or those of classifying if it names none.
 void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
   add_common_flags(app, arguments);
   add_gpu_flags(app, arguments.options);
-  if (word != "doctor" && word != "cache") {
+  if (word != "doctor" && word != "cache" && word != "serve") {
     app.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
     add_model_limits(app, arguments.options.limits);
   }
@@ -182,6 +187,22 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
     add_choice<std::string>(app, "ACTION", arguments.action, {{"list", "list"}, {"clear", "clear"}},
                             "")
         ->required();
+  } else if (word == "moderate") {
+    arguments.command = moderate_command;
+    app.description("Says allow, review or block of each picture, by a policy.");
+    add_picture_flags(app, arguments, "Print results as CSV, a row for each picture");
+    add_policy_flags(app, arguments.policy);
+  } else if (word == "serve") {
+    arguments.command = serve_command;
+    app.description("Classifies and moderates pictures, and runs tensors, over HTTP.");
+    app.add_option("MODEL", arguments.server.models, "ONNX files, each as FILE or NAME=FILE")
+        ->required()
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->type_name("");
+    add_model_limits(app, arguments.options.limits);
+    add_classifier_flags(app, arguments.classifier);
+    add_policy_flags(app, arguments.policy);
+    add_server_flags(app, arguments.server);
   } else if (word == "run") {
     arguments.command = run_command;
     app.description("Runs raw tensors and writes output_0.npy, output_1.npy, ... in graph order.");
@@ -216,13 +237,7 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
   } else {
     arguments.command = classify_command;
     app.description("Classifies pictures with an ONNX network.")->footer(overview);
-    app.add_option("IMAGE", arguments.inputs, "Files, folders, or - for standard input")
-        ->required()
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-        ->type_name("");
-    app.add_flag("--csv", arguments.csv, "Print results as CSV, a row for each prediction")
-        ->excludes("--json");
-    add_classifier_flags(app, arguments.classifier);
+    add_picture_flags(app, arguments, "Print results as CSV, a row for each prediction");
   }
 }
 

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "infer/infer.h"
+#include "server/policy.h"
+#include "server/settings.h"
 
 namespace infer::cli {
 
@@ -20,7 +22,9 @@ struct Arguments {
   bool quiet = false;
   bool verbose = false;
 
-  bool csv = false;                 // classify
+  bool csv = false;                 // classify, moderate
+  server::PolicyOptions policy;     // moderate, serve
+  server::Settings server;          // serve
   std::string action;               // cache
   std::string gpu_profile;          // inspect
   std::string picture;              // inspect
@@ -38,6 +42,8 @@ std::variant<Arguments, Status> parse_arguments(int argc, const char* const* arg
 
 // The commands, a file each. They throw infer::Error if they cannot start.
 Status classify_command(const Arguments& arguments);
+Status moderate_command(const Arguments& arguments);
+Status serve_command(const Arguments& arguments);
 Status run_command(const Arguments& arguments);
 Status inspect_command(const Arguments& arguments);
 Status bench_command(const Arguments& arguments);

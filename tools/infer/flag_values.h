@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string>
@@ -62,8 +64,8 @@ inline void add_triple(CLI::App& app, const std::string& flag,
 
 /// CLI11 would read "-1" as the largest unsigned number, and "010" as 8.
 template <typename Count>
-void add_count(CLI::App& app, const std::string& flag, Count& target, const char* variable,
-               const std::string& help) {
+CLI::Option* add_count(CLI::App& app, const std::string& flag, Count& target, const char* variable,
+                       const std::string& help) {
   const auto set = [=, &target](const std::string& text) {
     const char* end = text.data() + text.size();
     const auto parsed = std::from_chars(text.data(), end, target);
@@ -71,7 +73,7 @@ void add_count(CLI::App& app, const std::string& flag, Count& target, const char
       throw CLI::ValidationError(flag, text + " is not a count, or is too large");
     }
   };
-  app.add_option_function<std::string>(flag, set, help)->type_name("N")->envname(variable);
+  return app.add_option_function<std::string>(flag, set, help)->type_name("N")->envname(variable);
 }
 
 inline void add_bytes(CLI::App& app, const std::string& flag, std::size_t& target,
@@ -90,6 +92,18 @@ inline void add_bytes(CLI::App& app, const std::string& flag, std::size_t& targe
     target = static_cast<std::size_t>(std::min(number * factor->second, 0x1p62));
   };
   app.add_option_function<std::string>(flag, set, help)->type_name("SIZE")->envname(variable);
+}
+
+inline void add_seconds(CLI::App& app, const std::string& flag, std::chrono::milliseconds& target,
+                        double least, const char* variable, const std::string& help) {
+  const auto set = [=, &target](double seconds) {
+    if (std::isnan(seconds)) throw CLI::ValidationError(flag, "nan is not a time");
+    target = std::chrono::milliseconds(std::llround(seconds * 1e3));
+  };
+  app.add_option_function<double>(flag, set, help)
+      ->check(CLI::Range(least, 86400.0).description(""))
+      ->type_name("SECONDS")
+      ->envname(variable);
 }
 
 }  // namespace infer::cli

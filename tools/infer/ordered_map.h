@@ -16,8 +16,8 @@ namespace infer::cli {
 /// bounded. The first exception stops all work and is thrown on.
 template <typename Next, typename Work, typename Emit>
 void ordered_map(int workers, Next next, Work work, Emit emit) {
-  using Result = decltype(work(*next(), 0));
-  std::vector<std::optional<Result>> waiting(static_cast<std::size_t>(workers) * 16);
+  using Value = decltype(work(*next(), 0));
+  std::vector<std::optional<Value>> waiting(static_cast<std::size_t>(workers) * 16);
   std::size_t started = 0;
   std::size_t emitted = 0;
   std::exception_ptr failure;
@@ -32,7 +32,7 @@ void ordered_map(int workers, Next next, Work work, Emit emit) {
       if (!item) return;
       auto& slot = waiting[started++ % waiting.size()];
       lock.unlock();
-      Result result = work(*item, worker);
+      Value result = work(*item, worker);
       lock.lock();
       slot = std::move(result);
       while (auto& ready = waiting[emitted % waiting.size()]) {

@@ -16,14 +16,7 @@ std::string kernel_text(const Plan::Step& step) {
 
 }  // namespace
 
-void print_json(const Json& json) {
-  fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
-}
-
-void add_placement(Json& json, const Placement& placement) {
-  json["device"] = placement.device;
-  if (!placement.reason.empty()) json["fallback_reason"] = placement.reason;
-}
+void print_json(const Json& json) { fmt::print("{}\n", server::to_text(json)); }
 
 Json steps_json(const Plan& plan, bool timed) {
   Json steps = Json::array();

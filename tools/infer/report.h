@@ -1,24 +1,19 @@
 // What the commands print alike: JSON, tables, shapes and sizes.
 #pragma once
 
-#include <cstdint>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "infer/infer.h"
+#include "server/json.h"
 
 namespace infer::cli {
 
-/// Keeps members in order, and prints numbers in the fewest digits that give the same float back.
-using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
-                                  std::int64_t, std::uint64_t, float>;
+using server::add_placement;
+using server::Json;
 
-/// One line. Bytes that are not UTF-8, as file names may have, become U+FFFD.
+/// One line.
 void print_json(const Json& json);
-
-/// Adds "device" and, after a fallback, "fallback_reason".
-void add_placement(Json& json, const Placement& placement);
 
 Json steps_json(const Plan& plan, bool timed);
 /// Timed steps show their share of `peak_gflops`, unless that is 0.

@@ -10,7 +10,7 @@ namespace infer::cli {
 
 bool is_terminal(std::FILE* stream);
 
-enum class Style { bold = 1, dim = 2, red = 31, green = 32 };
+enum class Style { bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
 
 /// `text` in a style if `stream` is a terminal and NO_COLOR is unset, and as it is otherwise.
 std::string styled(std::string_view text, Style style, std::FILE* stream = stdout);

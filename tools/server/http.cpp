@@ -406,7 +406,7 @@ bool HttpServer::Listener::run(Handler& routes) {
   accept();
   await_signal();
   io.run();
-  return !acceptor_.is_open() && std::ranges::all_of(connections, &Connection::is_expendable);
+  return std::ranges::all_of(connections, &Connection::is_expendable);
 }
 
 void HttpServer::Listener::accept() {

@@ -43,8 +43,8 @@ class HttpServer {
   /// Only for the handler to call.
   [[nodiscard]] std::size_t connections() const;
 
-  /// Serves until a signal has come and all that was accepted is answered. Returns false if a
-  /// second signal or the drain's time-out cut that short.
+  /// Serves until a signal has come and all that was accepted is answered. A second signal or
+  /// the drain's time-out cuts that short. Returns false if a whole request went unanswered.
   bool run(Handler& handler);
 
   /// Makes run() return at once. Safe from any thread.

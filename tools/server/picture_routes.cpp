@@ -1,5 +1,6 @@
 #include "server/picture_routes.h"
 
+#include "server/frames.h"
 #include "server/inflate.h"
 #include "server/result.h"
 #include "server/uploads.h"
@@ -105,14 +106,16 @@ void PictureRoutes::examine(const std::shared_ptr<Exchange>& exchange, std::size
     std::optional<Budget::Loan> loan;  // It outlasts the reader, which holds the pixels.
     PictureReader picture(std::as_bytes(std::span(upload.bytes())), classifier.setup().limits);
     loan.emplace(pixels_, std::int64_t{picture.width()} * picture.height());
-    for (const int frame : exchange->choose_frames(index, picture)) {
-      const auto start = Clock::now();
-      Job job{Job::Kind::picture, {classifier.prepare(picture, frame)}};
+    const std::vector<int> chosen = exchange->choose_frames(index, picture);
+    auto start = Clock::now();
+    prepare_frames(classifier, picture, chosen, [&](int frame, const Tensor& input) {
+      Job job{Job::Kind::picture, {input}};
       job.finish = [=](Outcome outcome) { exchange->end_frame(index, frame, std::move(outcome)); };
       metrics_.stage_seconds.record_time_since({"decode"}, start);
       exchange->begin_work();
       model.submit(std::move(job), worker);
-    }
+      start = Clock::now();
+    });
   } catch (...) {
     failure = Refusal::current();
   }

@@ -37,7 +37,7 @@ struct Policy {
   Verdict on_error = Verdict::review;  ///< Never `allow`.
   int frames = 16;                     ///< How many of an animation's are judged. 0 means all.
 
-  /// Evenly spaced, with the last among them: reaching it shows that none before it is broken.
+  /// Evenly spaced, and the last is always among them.
   [[nodiscard]] std::vector<int> sample(int frame_count) const;
 };
 

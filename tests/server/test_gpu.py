@@ -1,0 +1,100 @@
+"""The hand-over, batching and faults, on the simulated GPU."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from serving import INFER, RED, WEIGHTS, multipart, picture, run, scores_in, scores_of, wait_until
+
+SIMULATOR = INFER.parents[1] / "tests/simulated_gpu"
+COLOURS = [(30 * i, 255 - 20 * i, 9 * i) for i in range(8)]
+needs_module = pytest.mark.skipif(
+    not (SIMULATOR / "libcuda.so.1").exists(), reason="the build has no CUDA module"
+)
+
+
+@pytest.fixture
+def gpu(tmp_path):
+    return lambda settings="", device="auto": {
+        "LD_LIBRARY_PATH": str(SIMULATOR),
+        "LD_PRELOAD": "libcuda.so.1",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+        "SIMULATED_GPU": settings,
+        "INFER_DEVICE": device,
+        "INFER_CACHE_DIR": str(tmp_path / "cache"),
+    }
+
+
+def devices_for(server, colours=COLOURS):
+    """Checks each picture's scores, and returns where they came from."""
+    results = server.moderate(*multipart(*[(b"p", picture(c)) for c in colours])).json["results"]
+    for colour, result in zip(colours, results, strict=True):
+        assert scores_in(result) == pytest.approx(scores_of(colour), rel=1e-4)
+    return {result["device"] for result in results}
+
+
+def await_gpu(server):
+    wait_until(lambda: server.model()["device"] == "cuda:0")
+
+
+def test_without_a_gpu_it_says_why_or_exits(start, model):
+    no_gpu = {"CUDA_VISIBLE_DEVICES": ""}
+    server = start(model, "--device=auto", env=no_gpu)
+    (event,) = wait_until(lambda: server.events("device"))
+    assert server.model()["fallback_reason"] == event["fallback_reason"]
+    assert server.moderate(picture(RED)).result["fallback_reason"] == event["fallback_reason"]
+    assert run("serve", model, "--port=0", "--device=cuda", env=no_gpu).returncode == 3
+    assert run("serve", model, "--port=0", "--device=tpu").returncode == 2
+
+
+@needs_module
+def test_the_cpu_serves_while_the_gpu_starts(start, model, gpu):
+    server = start(model, "--gpu-timeout=3", env=gpu("cuInit=hang"))
+    assert server.call("/v2/health/ready").status == 200
+    assert devices_for(server) == {"cpu"}
+    wait_until(lambda: "hung" in server.model()["fallback_reason"])
+    assert devices_for(server) == {"cpu"}
+
+
+@needs_module
+def test_it_moves_over_and_batches_pictures_and_tensors(start, model, gpu):
+    server = start(model, "--max-batch=4", "--batch-delay=600", env=gpu())
+    await_gpu(server)
+    with ThreadPoolExecutor(8) as pool:
+        assert all(d == {"cuda:0"} for d in pool.map(lambda c: devices_for(server, [c]), COLOURS))
+
+        def logits(level):
+            tensor = {"name": "image", "datatype": "FP32", "shape": [1, 3, 16, 16]}
+            request = json.dumps({"inputs": [tensor | {"data": [level] * 768}]})
+            return server.call("/v2/models/colours/infer", request).json["outputs"][0]["data"]
+
+        for level, found in enumerate(pool.map(logits, range(8))):
+            assert found == pytest.approx(level * WEIGHTS.sum(1), rel=1e-5)
+    assert server.metric("infer_batch_size_count") == 4
+    assert server.metric("infer_batch_size_sum") == 16
+    assert server.metric("infer_on_gpu") == 1
+
+
+@needs_module
+@pytest.mark.parametrize(("status", "ends_on"), [(999, "cuda:0"), (700, "cpu")])
+def test_a_fault_drops_no_request(start, model, gpu, status, ends_on):
+    server = start(model, "--max-batch=4", env=gpu(f"cudaGraphLaunch={status}@30"))
+    await_gpu(server)
+    with ThreadPoolExecutor(4) as pool:
+        devices = set().union(*pool.map(lambda _: devices_for(server), range(40)))
+    assert devices == {"cuda:0", "cpu"}
+    assert server.metric("infer_fallbacks_total") == 1
+    wait_until(lambda: devices_for(server) == {ends_on})
+    assert ("lost" in server.model().get("fallback_reason", "")) == (ends_on == "cpu")
+    assert server.call("/v2/health/ready").status == 200
+
+
+@needs_module
+def test_a_demanded_gpu_that_is_lost_is_not_ready(start, model, gpu):
+    server = start(model, "--max-batch=1", env=gpu("cudaGraphLaunch=700@9", device="cuda"))
+    wait_until(lambda: server.call("/v2/health/ready").status == 200)
+    assert devices_for(server, [RED]) == {"cuda:0"}
+    wait_until(lambda: server.moderate(picture(RED)).status == 503)
+    assert server.call("/v2/health/ready").status == 503
+    assert server.call("/v2/health/live").status == 200
+    assert server.model()["device"] == "none"
