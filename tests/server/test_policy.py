@@ -190,7 +190,7 @@ def test_the_command_moderates_a_folder(model, tmp_path):
 
 @pytest.mark.skipif(not (SHARED / "models").exists(), reason="needs the trained models")
 def test_trained_models_on_awkward_pictures(start):
-    files = sorted((SHARED / "images").glob("[!e]*.*")) + [SHARED / "images/empty.jpg"]
+    files = sorted(file for file in (SHARED / "images").iterdir() if file.suffix != ".json")
     models = sorted((SHARED / "models").glob("*/model.onnx"))
     server = start(*models)
     for model, chosen in zip(models, [files[:3], files], strict=True):

@@ -1,5 +1,7 @@
 #include "server/documents.h"
 
+#include <algorithm>
+
 #include "embedded.h"
 #include "server/json.h"
 #include "server/tensor_codec.h"

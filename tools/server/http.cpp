@@ -1,10 +1,11 @@
 // The only file that includes Asio and Beast's parser, which are slow to compile.
 #include "server/http.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
@@ -18,8 +19,10 @@
 #include <boost/beast/http/write.hpp>
 #include <charconv>
 #include <csignal>
+#include <ctime>
 #include <limits>
 #include <list>
+#include <utility>
 
 #include "server/text.h"
 
@@ -332,6 +335,8 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
     auto& message = response_.emplace();
     message.version(is_old_client ? 10 : 11);
     message.result(response.status);
+    message.set(http::field::date,
+                fmt::format("{:%a, %d %b %Y %T} GMT", fmt::gmtime(std::time({}))));
     message.set(http::field::content_type, std::string(response.content_type));
     for (const auto& [name, value] : response.headers) message.set(name, value);
     message.content_length(response.body.size());

@@ -59,6 +59,6 @@ std::vector<Policy> make_policies(const PolicyOptions& options,
 
 /// What to tell whoever wants verdicts from a model whose policy has no rules.
 inline constexpr std::string_view no_policy_advice =
-    "its labels have no default policy: name the unsafe ones with --unsafe or --policy";
+    "its labels have no default policy; name the unsafe ones with --unsafe or --policy";
 
 }  // namespace infer::server

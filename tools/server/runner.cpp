@@ -10,7 +10,7 @@ namespace {
 Tensor typical_input(const TensorInfo& input) {
   Shape shape = input.shape;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] < 0) shape[axis] = axis == 0 ? 1 : 224;
+    if (shape[axis] < 0) shape[axis] = axis == 0 || axis > 3 ? 1 : 64;
   }
   return {input.type, shape};
 }
@@ -34,17 +34,15 @@ std::vector<Outcome> Runner::run(std::span<const Job> jobs) {
 }
 
 Outcome Runner::warm_up(std::size_t batch) {
-  Job job{classifier_ ? Job::Kind::picture : Job::Kind::tensors};
-  for (const TensorInfo& input : model_.inputs()) {
-    job.inputs.push_back(classifier_
-                             ? Tensor(input.type, with_batch(classifier_->setup().input_shape, 1))
-                             : typical_input(input));
+  if (classifier_) {
+    const Tensor blank(model_.inputs()[0].type, with_batch(classifier_->setup().input_shape, 1));
+    return run(std::vector(batch, Job{Job::Kind::picture, {blank}}))[0];
   }
-  Outcome outcome = run(std::vector(classifier_ ? batch : 1, job))[0];
+  Job job{Job::Kind::tensors};
+  for (const TensorInfo& input : model_.inputs()) job.inputs.push_back(typical_input(input));
+  Outcome outcome = run({&job, 1})[0];
   // A guess at free sizes may be one that the model refuses, which is no fault of the model.
-  if (!classifier_ && outcome.failure && outcome.failure->status() != 503) {
-    return {.placement = model_.placement()};
-  }
+  if (outcome.failure && outcome.failure->status() != 503) return {.placement = model_.placement()};
   return outcome;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <csignal>
+#include <functional>
 
 #include "server/service.h"
 #include "server/text.h"
@@ -66,15 +67,16 @@ void assign_policies(std::list<ServedModel>& models, const PolicyOptions& option
   auto model = models.begin();
   bool any_moderates = false;
   for (const Policy& policy : make_policies(options, labels)) {
-    for (const Verdict verdict : {Verdict::allow, Verdict::review, Verdict::block}) {
-      if (policy.rules.empty()) break;
-      metrics.verdicts.record({model->name(), std::string(to_string(verdict))}, 0);
+    if (!policy.rules.empty()) {
       any_moderates = true;
+      for (const Verdict verdict : {Verdict::allow, Verdict::review, Verdict::block}) {
+        metrics.verdicts.record({model->name(), std::string(to_string(verdict))}, 0);
+      }
     }
     (model++)->policy = policy;
   }
   if (!any_moderates && (options.review || options.block || !options.file.empty())) {
-    throw Error(ErrorCode::bad_config, fmt::format("model '{}' cannot moderate, for {}",
+    throw Error(ErrorCode::bad_config, fmt::format("model '{}' cannot moderate: {}",
                                                    models.front().name(), no_policy_advice));
   }
 }

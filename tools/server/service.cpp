@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "server/documents.h"
 #include "server/tensor_routes.h"
@@ -165,7 +166,7 @@ PictureQuery Service::picture_query(const Request& head, Route route) const {
   std::ignore = model.classifier();
   if (route == Route::moderate && model.policy.rules.empty()) {
     throw Refusal::bad_request(
-        fmt::format("model '{}' cannot moderate, for {}", model.name(), no_policy_advice));
+        fmt::format("model '{}' cannot moderate: {}", model.name(), no_policy_advice));
   }
   const auto asked = head.query.find("top");
   const auto top = asked != head.query.end() ? to_count(asked->second) : parts_.default_top;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "server/documents.h"
 #include "server/inflate.h"
 #include "server/json.h"

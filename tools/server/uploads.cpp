@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/beast/core/detail/base64.hpp>
 #include <cstring>
 #include <span>

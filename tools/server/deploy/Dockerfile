@@ -1,0 +1,26 @@
+# A CPU image. From the top of the checkout:
+#   docker build -f tools/server/deploy/Dockerfile -t infer:0.1.0 .
+#   docker run -p 127.0.0.1:8000:8000 -v "$PWD/my-model:/model:ro" infer:0.1.0 /model/model.onnx
+FROM debian:12-slim AS build
+WORKDIR /source
+COPY tools/setup tools/setup
+RUN tools/setup
+COPY CMakeLists.txt ./
+COPY third_party third_party
+COPY runtime runtime
+COPY tools tools
+RUN cmake -B build -G Ninja -DINFER_CUDA=OFF && cmake --build build --target infer_command
+
+FROM debian:12-slim
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install --yes --no-install-recommends \
+      libavif15 libfmt9 libgif7 libheif1 libjpeg62-turbo libpng16-16 libprotobuf-lite32 libtiff6 \
+      libwebpdemux2 \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=build /source/build/bin/infer /opt/infer/bin/
+COPY --from=build /source/build/lib/libinfer.so.0 /opt/infer/lib/
+USER 65532:65532
+# A container's own loopback cannot be reached from outside it.
+ENV INFER_HOST=0.0.0.0 INFER_DEVICE=cpu
+EXPOSE 8000
+ENTRYPOINT ["/opt/infer/bin/infer", "serve"]
