@@ -1,0 +1,289 @@
+"""Puts `infer serve` under load on loopback, and prints the tables of docs/serving.md."""
+
+import argparse
+import asyncio
+import os
+import random
+import re
+import resource
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from load_cases import ROOT, mixed_cases, offline, photograph, timed_case
+from load_clients import Case, Tally, check_health, closed_loop, loiter, open_loop, repeat
+from report import Ratio, table, verdict
+
+CORES = sorted(os.sched_getaffinity(0))
+CONNECTIONS = 8 * len(CORES)
+
+
+@dataclass
+class Setup:
+    infer: Path
+    model: Path
+    seconds: float
+    rounds: int
+    requests: int
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen[bytes]
+    port: int
+
+    def mib(self) -> float:
+        """The proportional set size of all its processes, so shared pages count once."""
+        pids, total = [self.process.pid], 0
+        for pid in pids:
+            for children in Path(f"/proc/{pid}/task").glob("*/children"):
+                pids += map(int, children.read_text().split())
+            total += int(
+                re.findall(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0]
+            )
+        return total / 1024
+
+    def load(self, case: Case, seconds: float) -> Tally:
+        tally = asyncio.run(closed_loop(self.port, repeat(case, seconds), CONNECTIONS))
+        if tally.wrong or tally.refused:
+            sys.exit(f"load: {tally.wrong + tally.refused} failures from {self.process.args!r}")
+        return tally
+
+
+@contextmanager
+def started(command: list[str], sign: str, count: int = 1, **variables: str) -> Iterator[Server]:
+    """Waits until the log has named a port, and has shown `sign` `count` times."""
+    with tempfile.NamedTemporaryFile() as log:
+        process = subprocess.Popen(command, stderr=log, env=os.environ | variables)
+        try:
+            while (text := Path(log.name).read_text()).count(sign) < count or "http:" not in text:
+                if process.poll() is not None:
+                    sys.exit(f"load: the server did not start:\n{text}")
+                time.sleep(0.05)
+            yield Server(process, int(re.findall(r"http://127.0.0.1:(\d+)", text)[0]))
+        finally:
+            process.terminate()
+            process.wait()
+
+
+@contextmanager
+def ours(setup: Setup, *flags: str, cores: list[int] = CORES) -> Iterator[Server]:
+    pinned = ["taskset", "-c", ",".join(map(str, cores))]
+    command = [str(setup.infer), "serve", str(setup.model), "--port=0", "--device=cpu", *flags]
+    with started(pinned + command, "listening") as server:
+        yield server
+
+
+@contextmanager
+def theirs(setup: Setup, workers: int, draft: bool = False) -> Iterator[Server]:
+    uvicorn = [sys.executable, "-m", "uvicorn", "--app-dir", str(Path(__file__).parent)]
+    with started(
+        [*uvicorn, "load_peer:app", "--port=0", f"--workers={workers}", "--no-access-log"],
+        "startup complete",
+        workers,
+        MODEL=str(setup.model),
+        THREADS=str(max(len(CORES) // workers, 1)),
+        DRAFT="yes" if draft else "",
+        ORT_DISABLE_TELEMETRY="1",
+    ) as server:
+        yield server
+
+
+def race(setup: Setup, title: str, picture: bytes, target: float, with_draft: bool) -> str:
+    """The servers take turns. Each ratio is the median of the rounds' own."""
+    case = timed_case(setup.infer, setup.model, picture)
+    with ExitStack() as stack:
+        peers = {f"FastAPI, {n} worker(s)": n for n in sorted({1, len(CORES), 2 * len(CORES)})}
+        servers = {"infer": stack.enter_context(ours(setup))}
+        servers |= {name: stack.enter_context(theirs(setup, n)) for name, n in peers.items()}
+        if with_draft:
+            name = f"FastAPI, {len(CORES)} worker(s), with Pillow's `draft`"
+            servers[name] = stack.enter_context(theirs(setup, len(CORES), draft=True))
+        tallies: dict[str, list[Tally]] = {name: [] for name in servers}
+        for server in servers.values():
+            server.load(case, 1)
+        for _ in range(setup.rounds):
+            for name, server in servers.items():
+                tallies[name].append(server.load(case, setup.seconds))
+    rates = {name: [tally.rate for tally in each] for name, each in tallies.items()}
+    best = max(peers, key=lambda name: statistics.median(rates[name]))
+    p99 = {
+        name: Tally([s for t in each for s in t.latencies]).p99_ms for name, each in tallies.items()
+    }
+
+    # Each alone, so that none shares pages with another, and while it is busy.
+    mib = {}
+    for name in servers:
+        workers = peers.get(name, len(CORES))
+        with (
+            ours(setup) if name == "infer" else theirs(setup, workers, name not in peers) as server
+        ):
+            mib[name] = asyncio.run(peak_mib(server, case))
+
+    speed_ups = {name: Ratio(rates["infer"], rates[name]) for name in servers if name != "infer"}
+    rows = [
+        [
+            name,
+            f"{statistics.median(rates[name]):.1f}",
+            speed_ups.get(name, ""),
+            f"{p99[name]:.0f}",
+            f"{mib[name]:.0f}",
+        ]
+        for name in servers
+    ]
+    verdicts = [
+        verdict(f"{target:g}x", speed_ups[best].median() >= target),
+        verdict("A lower p99", p99["infer"] < p99[best]),
+        verdict("Half the memory", mib["infer"] <= mib[best] / 2),
+    ]
+    header = [f"{title}, {len(picture) // 1000} kB", "Requests/s", "infer's lead", "p99, ms", "MiB"]
+    return f"{table(header, rows)}\n\nAgainst {best}. {'. '.join(verdicts)}."
+
+
+async def peak_mib(server: Server, case: Case) -> float:
+    load = asyncio.create_task(closed_loop(server.port, repeat(case, 3), CONNECTIONS))
+    peak = 0.0
+    while not load.done():
+        await asyncio.sleep(0.1)
+        peak = max(peak, server.mib())
+    return peak
+
+
+def speed(setup: Setup) -> str:
+    small = race(setup, "640x480", photograph(640, 480), 1.5, with_draft=False)
+    return small + "\n\n" + race(setup, "4000x3000", photograph(4000, 3000), 3, with_draft=True)
+
+
+def soak(setup: Setup) -> str:
+    likeliest = offline([str(setup.infer), str(setup.model)], photograph(300, 300))["predictions"]
+    policy = ["--unsafe", likeliest[0]["label"], "--review=0.05", "--block=0.3", "--device=cpu"]
+    cases = mixed_cases([str(setup.infer), "moderate", str(setup.model), *policy])
+    chance = random.Random(0)
+    wrong, mib = 0, []
+    with ours(setup, *policy) as server:
+        for _ in range(10):
+            batch = iter(chance.choices(cases, k=setup.requests // 10))
+            tally = asyncio.run(closed_loop(server.port, batch, CONNECTIONS))
+            wrong += tally.wrong + tally.refused
+            mib.append(server.mib())
+    growth = max(mib) / mib[0] - 1
+    return (
+        f"{setup.requests:,} mixed requests, {wrong} wrong answers. MiB after each tenth: "
+        f"{', '.join(f'{each:.1f}' for each in mib)}; at most {growth:.1%} over the first. "
+        f"{verdict('All right, and under 5%', wrong == 0 and growth < 0.05)}."
+    )
+
+
+async def under_pressure(
+    port: int, case: Case, rate: float, crowd: int, seconds: float
+) -> tuple[Tally, Tally]:
+    """The load's tally and the health checks'. A `rate` of 0 means a closed loop."""
+    loiterers = asyncio.create_task(loiter(port, crowd, seconds + 1))
+    await asyncio.sleep(1)
+    tallies = await asyncio.gather(
+        open_loop(port, case, rate, seconds)
+        if rate
+        else closed_loop(port, repeat(case, seconds), CONNECTIONS),
+        check_health(port, seconds),
+    )
+    await loiterers
+    return tallies
+
+
+def pressure(setup: Setup) -> str:
+    """Ten times the load takes a core to send, so here the clients get half of the cores."""
+    case = timed_case(setup.infer, setup.model, photograph(640, 480))
+    loads = {
+        "Capacity": (0, 0),
+        "Ten times that": (10, 0),
+        "1,000 idle or slow connections": (0, 1000),
+        "Both": (10, 1000),
+    }
+    results: dict[str, list[tuple[Tally, Tally]]] = {name: [] for name in loads}
+    with ours(setup, cores=CORES[: max(len(CORES) // 2, 1)]) as server:
+        os.sched_setaffinity(0, CORES[len(CORES) // 2 :])
+        server.load(case, 1)
+        for _ in range(setup.rounds):
+            for name, (factor, crowd) in loads.items():
+                rate = factor and factor * results["Capacity"][-1][0].rate
+                work = under_pressure(server.port, case, rate, crowd, setup.seconds)
+                results[name].append(asyncio.run(work))
+        os.sched_setaffinity(0, CORES)
+    rows = []
+    for name, rounds in results.items():
+        rates = [load.rate for load, _ in rounds]
+        share = Ratio(rates, [load.rate for load, _ in results["Capacity"]])
+        failures = sum(load.wrong + health.wrong + health.refused for load, health in rounds)
+        rows.append(
+            [
+                name,
+                f"{statistics.median(rates):.1f}",
+                f"{statistics.median(load.refused / load.seconds for load, _ in rounds):.0f}",
+                share,
+                f"{1e3 * max(max(health.latencies) for _, health in rounds):.0f}",
+                failures,
+                verdict("90%", share.median() >= 0.9 and failures == 0),
+            ]
+        )
+    header = ["Load", "Answers/s", "503s/s", "Of capacity", "Slowest health check, ms", "Failures"]
+    return table([*header, "Target"], rows)
+
+
+def replicas(setup: Setup) -> str:
+    case = timed_case(setup.infer, setup.model, photograph(640, 480))
+
+    async def stop_one_midway(port: int, replica: Server) -> Tally:
+        asyncio.get_running_loop().call_later(setup.seconds, replica.process.terminate)
+        return await closed_loop(port, repeat(case, 2 * setup.seconds), CONNECTIONS)
+
+    with ours(setup) as a, ours(setup) as b, socket.create_server(("127.0.0.1", 0)) as front:
+        proxy = subprocess.Popen(
+            ["haproxy", "-q", "-db", "-f", ROOT / "tools/server/deploy/haproxy.cfg"],
+            pass_fds=[front.fileno()],
+            env={
+                "PATH": os.environ["PATH"] + ":/usr/sbin",
+                "FRONT": f"fd@{front.fileno()}",
+                "REPLICA_A": f"127.0.0.1:{a.port}",
+                "REPLICA_B": f"127.0.0.1:{b.port}",
+            },
+        )
+        try:
+            tally = asyncio.run(stop_one_midway(front.getsockname()[1], a))
+        finally:
+            proxy.kill()
+        lost, status = tally.wrong + tally.refused, a.process.wait()
+    return (
+        f"{len(tally.latencies)} requests through HAProxy, {lost} lost; the stopped replica's "
+        f"status was {status}. {verdict('None lost', lost == 0 and status == 0)}."
+    )
+
+
+def main() -> None:
+    sections = {section.__name__: section for section in (speed, soak, pressure, replicas)}
+    parser = argparse.ArgumentParser(prog="tools/bench/load", description=__doc__)
+    parser.add_argument("--sections", nargs="+", choices=sections, default=list(sections))
+    parser.add_argument("--infer", type=Path, default=ROOT / "build/bin/infer")
+    parser.add_argument("--model", type=Path, help="MobileNetV2; speed needs one of the catalogue")
+    parser.add_argument("--seconds", type=float, default=5, help="of each turn (5)")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each contestant (5)")
+    parser.add_argument("--requests", type=int, default=50_000, help="in the soak (50000)")
+    given = parser.parse_args()
+    model = given.model or Path(
+        subprocess.check_output([ROOT / "models/download", "mobilenetv2"], text=True).strip()
+    )
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    setup = Setup(given.infer, model, given.seconds, given.rounds, given.requests)
+    for name in given.sections:
+        print(f"### {name.capitalize()}\n\n{sections[name](setup)}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
