@@ -85,7 +85,7 @@ void add_model_limits(CLI::App& app, ModelLimits& limits) {
   add_count(app, "--max-nesting", limits.nesting, "INFER_MAX_NESTING",
             "Functions and branches within one another (32)");
   add_bytes(app, "--max-folding-memory", limits.folding_bytes, "INFER_MAX_FOLDING_MEMORY",
-            "Constants computed from the model (2GiB)");
+            "Constants computed from the model (768MiB)");
   add_bytes(app, "--max-arena-memory", limits.arena_bytes, "INFER_MAX_ARENA_MEMORY",
             "The working memory of one session (4GiB)");
   app.option_defaults()->group("Options");
