@@ -1,11 +1,16 @@
 // The exact problem is NP-hard. Placing the largest block first, each as low as it fits, reaches
 // the lower bound on most networks. Where it does not, the block that ended up highest is moved
-// forward in the order and the placement is tried again.
+// forward in the order and the placement is tried again. That takes time in the square of the
+// blocks that are alive together, so where there are thousands, they are placed as they come.
 #include "plan/arena.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <optional>
 #include <random>
+#include <set>
+#include <utility>
 
 namespace infer {
 namespace {
@@ -28,7 +33,9 @@ Indices sorted_by(std::span<const Block> blocks, Key key) {
   return order;
 }
 
-Conflicts find_conflicts(std::span<const Block> blocks) {
+/// Empty if there are too many.
+std::optional<Conflicts> find_conflicts(std::span<const Block> blocks) {
+  const int64_t most = 1'000'000 + 16 * std::ssize(blocks);
   Conflicts conflicts{.of = std::vector<Indices>(blocks.size())};
   Indices alive;
   for (const std::size_t block : sorted_by(blocks, [](const Block& b) { return b.first; })) {
@@ -42,6 +49,7 @@ Conflicts find_conflicts(std::span<const Block> blocks) {
     }
     alive.push_back(block);
     conflicts.count += std::ssize(alive);
+    if (conflicts.count > most) return std::nullopt;
     conflicts.peak_live_bytes = std::max(conflicts.peak_live_bytes, live_bytes);
   }
   return conflicts;
@@ -70,12 +78,81 @@ ArenaLayout place(std::span<const Block> blocks, const Conflicts& conflicts, con
   return layout;
 }
 
+/// Hands out the smallest gap that fits, or else the top. Neighbouring gaps merge.
+class Gaps {
+ public:
+  [[nodiscard]] int64_t top() const { return top_; }
+
+  int64_t take(int64_t bytes) {
+    const auto best = by_size_.lower_bound({bytes, 0});
+    if (best == by_size_.end()) return std::exchange(top_, top_ + bytes);
+    const Range gap = remove(by_start_.find(best->second));
+    add({gap.begin + bytes, gap.end});
+    return gap.begin;
+  }
+
+  void give_back(Range range) {
+    if (range.begin == range.end) return;
+    if (const auto next = by_start_.find(range.end); next != by_start_.end()) {
+      range.end = remove(next).end;
+    }
+    if (auto before = by_start_.lower_bound(range.begin);
+        before != by_start_.begin() && (--before)->second == range.begin) {
+      range.begin = remove(before).begin;
+    }
+    if (range.end == top_) {
+      top_ = range.begin;
+    } else {
+      add(range);
+    }
+  }
+
+ private:
+  void add(Range gap) {
+    if (gap.begin == gap.end) return;
+    by_start_.emplace(gap.begin, gap.end);
+    by_size_.emplace(gap.end - gap.begin, gap.begin);
+  }
+
+  Range remove(std::map<int64_t, int64_t>::iterator entry) {
+    const Range gap{entry->first, entry->second};
+    by_size_.erase({gap.end - gap.begin, gap.begin});
+    by_start_.erase(entry);
+    return gap;
+  }
+
+  std::map<int64_t, int64_t> by_start_;
+  std::set<std::pair<int64_t, int64_t>> by_size_;
+  int64_t top_ = 0;
+};
+
+ArenaLayout place_as_they_come(std::span<const Block> blocks) {
+  ArenaLayout layout{.offsets = std::vector<int64_t>(blocks.size())};
+  const Indices by_end = sorted_by(blocks, [](const Block& block) { return block.last; });
+  auto ending = by_end.begin();
+  Gaps gaps;
+  int64_t live_bytes = 0;
+  for (const std::size_t block : sorted_by(blocks, [](const Block& b) { return b.first; })) {
+    for (; blocks[*ending].last < blocks[block].first; ++ending) {
+      gaps.give_back({layout.offsets[*ending], layout.offsets[*ending] + blocks[*ending].bytes});
+      live_bytes -= blocks[*ending].bytes;
+    }
+    layout.offsets[block] = gaps.take(blocks[block].bytes);
+    live_bytes += blocks[block].bytes;
+    layout.bytes = std::max(layout.bytes, gaps.top());
+    layout.peak_live_bytes = std::max(layout.peak_live_bytes, live_bytes);
+  }
+  return layout;
+}
+
 }  // namespace
 
 ArenaLayout lay_out(std::span<const Block> blocks, int64_t alignment) {
   std::vector<Block> aligned(blocks.begin(), blocks.end());
   for (Block& block : aligned) block.bytes = round_up(block.bytes, alignment);
-  const Conflicts conflicts = find_conflicts(aligned);
+  const std::optional<Conflicts> found = find_conflicts(aligned);
+  if (!found) return place_as_they_come(aligned);
+  const Conflicts& conflicts = *found;
 
   Indices order = sorted_by(aligned, [](const Block& block) { return -block.bytes; });
   ArenaLayout layout = place(aligned, conflicts, order);

@@ -177,5 +177,26 @@ TEST(Model, ChecksItsOptions) {
               fails_with(ErrorCode::bad_argument, "threads"));
 }
 
+TEST(Session, AnInputThatDecidesAShapeIsAConstantOfEachPlan) {
+  ModelBuilder builder;
+  const std::string x = builder.input({6});
+  const std::string rows = builder.input({1}, DataType::int64);
+  builder.output(builder.node(
+      "Reshape", {x, builder.node("Concat", {rows, builder.integers({-1})}, {{"axis", 0}})}));
+  ScratchFolder folder;
+  const Model model = Model::load(folder.write("model.onnx", builder.bytes()), {.device = "cpu"});
+  Session session(model);
+  std::vector inputs{Tensor(DataType::float32, {6}), Tensor(DataType::int64, {1})};
+  for (const int64_t count : {2, 3, 2}) {
+    inputs[1].mutable_values<int64_t>()[0] = count;
+    EXPECT_EQ(session.run(inputs)[0].shape(), (Shape{count, 6 / count}));
+  }
+  EXPECT_THAT(
+      [&] {
+        plan(model, {{Shape{6}, Shape{1}}});
+      },
+      fails_with(ErrorCode::bad_input, "input 'x1' decide a shape"));
+}
+
 }  // namespace
 }  // namespace infer::test
