@@ -144,8 +144,8 @@ void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
   say(protocol::link, "convolution");
   const Graph graph = trial_network();
   const std::vector<TensorType> inputs{graph.type(graph.inputs[0])};
-  const double error = verify(graph, *compile(graph, backend, inputs),
-                              *compile(graph, open_cpu(options), inputs), options.precision);
+  const double error = verify(graph, *compile(graph, backend, {inputs}),
+                              *compile(graph, open_cpu(options), {inputs}), options.precision);
   for (const auto& file : loaded_libraries()) {
     if (file.filename().string().starts_with("libcudnn_")) say(protocol::finding, file);
   }
