@@ -1,4 +1,4 @@
-// BMP has no reference library.
+// BMP has no reference library, so it is decoded here.
 #include <algorithm>
 #include <array>
 
@@ -50,8 +50,8 @@ class Bmp final : public Decoder {
       read_palette(file_header_size + header_size, is_os2 ? 3 : 4);
     } else if (packed && (compression_ == masks_rgb || compression_ == masks_rgba)) {
       // They end the longer headers, and follow the shorter.
-      const int count = compression_ == masks_rgba || header_size >= 56 ? 4 : 3;
-      for (int c = 0; c < count; ++c) {
+      const int64_t count = compression_ == masks_rgba || header_size >= 56 ? 4 : 3;
+      for (int64_t c = 0; c < count; ++c) {
         masks_[c] = static_cast<std::uint32_t>(file_.number(file_header_size + 40 + 4 * c, 4));
       }
     } else if (depth_ == 16 && compression_ == plain) {

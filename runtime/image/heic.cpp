@@ -71,22 +71,24 @@ class Heic final : public Decoder {
     lib_.heif_context_get_list_of_top_level_image_IDs(context_.get(), ids_.data(), count);
     heif_item_id primary = 0;
     check(lib_.heif_context_get_primary_image_ID(context_.get(), &primary));
-    std::ranges::stable_partition(ids_, [&](heif_item_id id) { return id == primary; });
+    std::erase(ids_, primary);
+    ids_.insert(ids_.begin(), primary);
 
+    const int64_t frames = std::ssize(ids_);
     Header largest;
     int64_t longest_side = 0;
     for (const heif_item_id id : ids_) {
       const auto handle = handle_of(id);
       // All that is stored is decoded, however little of it is shown.
       const Header stored{lib_.heif_image_handle_get_ispe_width(handle.get()),
-                          lib_.heif_image_handle_get_ispe_height(handle.get()), count};
+                          lib_.heif_image_handle_get_ispe_height(handle.get()), frames};
       check_limits(stored, limits);
       longest_side = std::max({longest_side, stored.width, stored.height});
       const Header shown = size_of(*handle);
       check_limits(shown, limits);
       if (shown.width * shown.height > largest.width * largest.height) largest = shown;
     }
-    set_header({largest.width, largest.height, count}, upright, limits);
+    set_header({largest.width, largest.height, frames}, upright, limits);
     // A grid of tiles states its size a second time, which may not be far beyond the first.
     constexpr int usual_tile = 2048;
     lib_.heif_context_set_maximum_image_size_limit(context_.get(),

@@ -83,8 +83,10 @@ Layers random_layers(const Container& container, std::mt19937& random) {
 #ifdef INFER_WEBP_LIBRARY
 std::string webp_file(const Layers& layers) {
   const SharedLibrary file(INFER_WEBP_LIBRARY);
+  // NOLINTBEGIN(readability-identifier-naming)
   INFER_IMPORT(WebPEncodeLosslessRGBA);
   INFER_IMPORT(WebPFree);
+  // NOLINTEND(readability-identifier-naming)
   const auto chunk = [](const char* type, const std::string& contents) {
     return type + little_endian(std::ssize(contents), 4) + contents;
   };
@@ -219,6 +221,7 @@ TEST(Gif, TheCanvasHoldsTheFirstFrameAndClipsTheRest) {
 #ifdef INFER_AVIF_LIBRARY
 TEST(Avif, ASequenceIsReadInAnyOrder) {
   const SharedLibrary file(INFER_AVIF_LIBRARY);
+  // NOLINTBEGIN(readability-identifier-naming)
   INFER_IMPORT(avifEncoderCreate);
   INFER_IMPORT(avifEncoderAddImage);
   INFER_IMPORT(avifEncoderFinish);
@@ -226,6 +229,7 @@ TEST(Avif, ASequenceIsReadInAnyOrder) {
   INFER_IMPORT(avifImageCreate);
   INFER_IMPORT(avifImageDestroy);
   INFER_IMPORT(avifRWDataFree);
+  // NOLINTEND(readability-identifier-naming)
   avifEncoder* encoder = avifEncoderCreate();
   encoder->speed = AVIF_SPEED_FASTEST;
   avifImage* image = avifImageCreate(16, 16, 8, AVIF_PIXEL_FORMAT_YUV400);
