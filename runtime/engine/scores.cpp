@@ -8,23 +8,14 @@
 namespace infer {
 
 bool ends_in_probabilities(const Graph& graph) {
-  static const std::set<std::string_view> keep_probabilities = {"Cast",
-                                                                "DequantizeLinear",
-                                                                "QuantizeLinear",
-                                                                "ReduceMax",
-                                                                "Clip",
-                                                                "Concat",
-                                                                "Flatten",
-                                                                "Gather",
-                                                                "GlobalAveragePool",
-                                                                "GlobalMaxPool",
-                                                                "ReduceMean",
-                                                                "Reshape",
-                                                                "Slice",
-                                                                "Split",
-                                                                "Squeeze",
-                                                                "Transpose",
-                                                                "Unsqueeze"};
+  static const std::set<std::string_view> keep_probabilities = {
+      // Those that move values,
+      "Concat", "Flatten", "Gather", "Reshape", "Slice", "Split", "Squeeze", "Transpose",
+      "Unsqueeze",
+      // pool them,
+      "GlobalAveragePool", "GlobalMaxPool", "ReduceMax", "ReduceMean",
+      // or round them.
+      "Cast", "Clip", "DequantizeLinear", "QuantizeLinear"};
   ValueId value = graph.outputs[0];
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (std::ranges::count(node->outputs, value) == 0) continue;

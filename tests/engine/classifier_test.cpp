@@ -29,7 +29,7 @@ class ClassifierTest : public testing::Test {
       (level == LogLevel::notice ? notices : details).emplace_back(text);
     };
     return Model::load(folder.write("model.onnx", builder.bytes()),
-                       {.device = "cpu", .threads = 2, .log = log});
+                       {.device = "cpu", .threads = 2, .limits = limits, .log = log});
   }
 
   Model load_described(ModelBuilder builder) {
@@ -38,6 +38,7 @@ class ClassifierTest : public testing::Test {
   }
 
   ScratchFolder folder;
+  ModelLimits limits;
   std::vector<std::string> notices;
   std::vector<std::string> details;
   const std::string green = png_file(flat(5, 4, {0, 255, 0}));
@@ -202,6 +203,22 @@ TEST_F(ClassifierTest, TakesManyInputsThoughABatchOfOneIsBakedIn) {
     builder.output(builder.node("Softmax", {logits}));
     expect_right_batches(load_described(std::move(builder)));
   }
+}
+
+TEST_F(ClassifierTest, SplitsABatchThatIsPastTheModelsLimits) {
+  limits.tensor_bytes = sizeof(float) * 3 * 3 * 8 * 8;
+  expect_right_batches(load_described(colour_model()));
+  EXPECT_THAT(details, Contains(HasSubstr("at most 2 at a time")));
+}
+
+TEST_F(ClassifierTest, AQuantisedSoftmaxGetsNoSecondOne) {
+  ModelBuilder builder;
+  const std::string means = builder.node("GlobalAveragePool", {builder.input({1, 3, 8, 8})});
+  const std::string scale = builder.scalar(1.0F / 256);
+  std::string value = builder.node("Softmax", {builder.node("Flatten", {means})});
+  value = builder.node("QuantizeLinear", {value, scale});
+  builder.output(builder.node("DequantizeLinear", {value, scale}));
+  EXPECT_EQ(Classifier(load_described(std::move(builder))).classify(green)[0].score, 147.0F / 256);
 }
 
 TEST_F(ClassifierTest, NaNCostsNoOtherInputOfTheBatch) {

@@ -2,7 +2,7 @@
 
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from io import BytesIO
 from pathlib import Path
 
@@ -20,7 +20,7 @@ MODES = {
     "AVIF": ["RGB", "RGBA"],
     "HEIF": ["RGB", "RGBA"],
 }
-OPTIONS: list[tuple[str, dict[str, object]]] = [
+OPTIONS: list[tuple[str, Mapping[str, object]]] = [
     ("JPEG", {"progressive": True}),
     ("JPEG", {"restart_marker_blocks": 1}),
     ("WEBP", {"lossless": True}),
