@@ -8,6 +8,7 @@ add_library(infer_server STATIC
 target_include_directories(infer_server PUBLIC .. PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(infer_server PUBLIC infer::infer dependency::fmt dependency::json
                       PRIVATE dependency::beast dependency::threads dependency::zlib)
+set_source_files_properties(http.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
 # The time goes in the library, and Beast and nlohmann/json are slow to optimise further.
 target_compile_options(infer_server PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -18,7 +18,7 @@ Response status_document(const std::list<ServedModel>& models, bool is_ready, in
 // The Open Inference Protocol's.
 Response server_document();
 Response model_document(const ServedModel& model);
-Response model_config_document(const ServedModel& model);
+Response model_config_document(const ServedModel& served);
 
 // From page.html and openapi.json, which the build embeds.
 Response page_document();

@@ -62,7 +62,8 @@ Rule read_rule(json& item, const std::string& what) {
             .block = threshold(item["block"], "\"block\" of " + what)};
   require(rule.review || rule.block, what + R"( needs a "review" or a "block" threshold)");
   const json& name = item["name"];
-  require(name.is_null() || (name.is_string() && name != "" && name != Policy::error_rule),
+  const bool is_word = name.is_string() && !name.get<std::string>().empty();
+  require(name.is_null() || (is_word && name != Policy::error_rule),
           fmt::format("{} cannot be named {}", what, name.dump()));
   rule.name =
       name.is_null() ? fmt::format("{}", fmt::join(rule.labels, "+")) : name.get<std::string>();

@@ -28,7 +28,7 @@ struct Inference {
 };
 
 template <typename T>
-T parameter(const json& item, const std::string& name, T fallback) {
+T parameter(const json& item, const std::string& name, const T& fallback) {
   const json::json_pointer path("/parameters/" + name);
   return item.contains(path) ? item[path].get<T>() : fallback;
 }
