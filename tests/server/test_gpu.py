@@ -2,9 +2,21 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
-from serving import INFER, RED, WEIGHTS, multipart, picture, run, scores_in, scores_of, wait_until
+from serving import (
+    INFER,
+    RED,
+    WEIGHTS,
+    Server,
+    multipart,
+    picture,
+    run,
+    scores_in,
+    scores_of,
+    wait_until,
+)
 
 SIMULATOR = INFER.parents[1] / "tests/simulated_gpu"
 COLOURS = [(30 * i, 255 - 20 * i, 9 * i) for i in range(8)]
@@ -13,16 +25,24 @@ needs_module = pytest.mark.skipif(
 )
 
 
-@pytest.fixture
-def gpu(tmp_path):
-    return lambda settings="", device="auto": {
-        "LD_LIBRARY_PATH": str(SIMULATOR),
-        "LD_PRELOAD": "libcuda.so.1",
-        "ASAN_OPTIONS": "verify_asan_link_order=0",
-        "SIMULATED_GPU": settings,
-        "INFER_DEVICE": device,
-        "INFER_CACHE_DIR": str(tmp_path / "cache"),
-    }
+@pytest.fixture(scope="module")
+def gpu(model, tmp_path_factory):
+    """Makes environments. The cache is warm, so no fault that is set by count strikes in tuning."""
+    folder = tmp_path_factory.mktemp("gpu")
+
+    def environment(settings="", device="auto"):
+        return {
+            "LD_LIBRARY_PATH": str(SIMULATOR),
+            "LD_PRELOAD": "libcuda.so.1",
+            "ASAN_OPTIONS": "verify_asan_link_order=0",
+            "SIMULATED_GPU": settings,
+            "INFER_DEVICE": device,
+            "INFER_CACHE_DIR": str(folder / "cache"),
+        }
+
+    with closing(Server(folder / "log", model, "--max-batch=4", env=environment())) as server:
+        await_gpu(server)
+    return environment
 
 
 def devices_for(server, colours=COLOURS):
@@ -48,8 +68,8 @@ def test_without_a_gpu_it_says_why_or_exits(start, model):
 
 
 @needs_module
-def test_the_cpu_serves_while_the_gpu_starts(start, model, gpu):
-    server = start(model, "--gpu-timeout=3", env=gpu("cuInit=hang"))
+def test_the_cpu_serves_while_the_gpu_starts(start, model, gpu, tmp_path):
+    server = start(model, "--gpu-timeout=3", "--cache-dir", tmp_path, env=gpu("cuInit=hang"))
     assert server.call("/v2/health/ready").status == 200
     assert devices_for(server) == {"cpu"}
     wait_until(lambda: "hung" in server.model()["fallback_reason"])
@@ -91,7 +111,7 @@ def test_a_fault_drops_no_request(start, model, gpu, status, ends_on):
 
 @needs_module
 def test_a_demanded_gpu_that_is_lost_is_not_ready(start, model, gpu):
-    server = start(model, "--max-batch=1", env=gpu("cudaGraphLaunch=700@9", device="cuda"))
+    server = start(model, "--max-batch=1", env=gpu("cudaGraphLaunch=700@30", device="cuda"))
     wait_until(lambda: server.call("/v2/health/ready").status == 200)
     assert devices_for(server, [RED]) == {"cuda:0"}
     wait_until(lambda: server.moderate(picture(RED)).status == 503)
