@@ -42,14 +42,15 @@ TEST(Functions, AreRightToAFewUnitsInTheLastPlace) {
       {{Kind::softplus}, softplus},
       {{Kind::mish}, [](double x) { return x * std::tanh(softplus(x)); }},
       {{Kind::elu, 1.5F, 2}, [](double x) { return 2 * (x < 0 ? 1.5 * std::expm1(x) : x); }},
-      // The far tails of these two are differences of nearly equal numbers in ONNX's formulas too.
-      {{Kind::gelu}, [](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }, 0.1},
+      // ONNX defines these two by 1 plus a number near -1, so their left tails are only as
+      // precise as 1 is.
+      {{Kind::gelu}, [](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }, 1},
       {{Kind::gelu_tanh},
        [](double x) {
          const double u = std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
          return x / 2 * (1 + std::tanh(u));
        },
-       0.1}};
+       1}};
   std::vector<float> inputs{0, nan, infinity, -infinity, 88.7F, 88.8F, 1e30F, -1e30F};
   for (int step = -1500; step < 700; ++step) {
     const float x = std::pow(1.01F, static_cast<float>(step));
