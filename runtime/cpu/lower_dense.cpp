@@ -1,15 +1,17 @@
 // Convolutions that are computed directly, and products with constant weights.
+#include <utility>
+
 #include "cpu/fetching.h"
 #include "cpu/tuned.h"
 
 namespace infer::cpu {
 namespace {
 
-/// A dense convolution cut into blocks of pixels and slices of panels.
+/// A dense convolution cut into blocks of pixels and slices of panels, which count through all
+/// groups.
 class Partition {
  public:
   struct Part {
-    int64_t group;
     Range pixels;
     Range panels;
   };
@@ -18,8 +20,7 @@ class Partition {
       : pixels_(pixels),
         tile_pixels_(lowering.kernels.tuned.tile_pixels),
         tiles_(divide_up(pixels, tile_pixels_)),
-        panels_(format.panels()),
-        groups_(format.groups),
+        panels_(format.groups * format.panels()),
         by_slice_(format.taps * format.outputs > pixels) {
     // A block's inputs are read once for each panel, so they should stay in L2 beside two panels.
     // With few tiles, though, a panel would take longer to arrive from memory than to use.
@@ -28,21 +29,21 @@ class Partition {
     blocks_ =
         divide_up(tiles_, std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles));
 
-    const int64_t cost = pixels * groups_ * format.group_size() / lowering.kernels.tuned.lanes;
-    const int64_t wanted = divide_up(lowering.parts(tiles_ * panels_ * groups_, cost), groups_);
+    const int64_t cost =
+        pixels * format.groups * format.group_size() / lowering.kernels.tuned.lanes;
+    const int64_t wanted = lowering.parts(tiles_ * panels_, cost);
     if (by_slice_) slices_ = std::min(panels_, wanted);
     blocks_ = std::min(tiles_, round_up(blocks_, divide_up(wanted, slices_)));
   }
 
-  [[nodiscard]] int64_t count() const { return groups_ * blocks_ * slices_; }
+  [[nodiscard]] int64_t count() const { return blocks_ * slices_; }
   [[nodiscard]] int64_t most_pixels() const { return divide_up(tiles_, blocks_) * tile_pixels_; }
 
   [[nodiscard]] Part operator[](int64_t index) const {
     const int64_t block = (by_slice_ ? index : index / slices_) % blocks_;
     const int64_t slice = (by_slice_ ? index / blocks_ : index) % slices_;
     const Range tiles = share(tiles_, blocks_, block);
-    return {index / (blocks_ * slices_),
-            {tiles.begin * tile_pixels_, std::min(pixels_, tiles.end * tile_pixels_)},
+    return {{tiles.begin * tile_pixels_, std::min(pixels_, tiles.end * tile_pixels_)},
             share(panels_, slices_, slice)};
   }
 
@@ -51,12 +52,16 @@ class Partition {
   int64_t tile_pixels_;
   int64_t tiles_;
   int64_t panels_;
-  int64_t groups_;
   /// Neighbouring parts go to one thread. They should share the larger of weights and input.
   bool by_slice_;
   int64_t blocks_ = 1;
   int64_t slices_ = 1;
 };
+
+/// Whether each output reads its own input and no other.
+bool is_identity(const Axis& axis) {
+  return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
+}
 
 int64_t output_pixels(const Convolution& work) {
   return work.batch * work.y.output * work.x.output;
@@ -68,10 +73,12 @@ Upcoming next_part(const Convolution& work, const Partition& parts, int64_t inde
                    const ConvolutionData& maps, const TunedKernels& kernels) {
   if (index + 1 == parts.count()) return {};
   const Partition::Part part = parts[index];
-  const auto [group, pixels, panels] = parts[index + 1];
-  const int64_t first = group * work.group_outputs;
-  const Range channels{first + panels.begin * kernels.tile_channels,
-                       first + std::min(panels.end * kernels.tile_channels, work.group_outputs)};
+  const auto [pixels, panels] = parts[index + 1];
+  const int64_t group_panels = divide_up(work.group_outputs, kernels.tile_channels);
+  const auto first_channel = [&](int64_t panel) {
+    return panel / group_panels * work.group_outputs + panel % group_panels * kernels.tile_channels;
+  };
+  const Range channels{first_channel(panels.begin), first_channel(panels.end)};
   return spread({region(maps.input, work.input_pitch, pixels, {0, work.group_inputs}),
                  region(maps.residual, work.residual_pitch, pixels, channels),
                  region(maps.output, work.output_pitch, pixels, channels)},
@@ -79,44 +86,45 @@ Upcoming next_part(const Convolution& work, const Partition& parts, int64_t inde
                     (part.panels.end - part.panels.begin));
 }
 
-/// A pointwise convolution. With a `gate`, the input is first multiplied by one factor for each
-/// channel and image, a block at a time in cache.
+/// Element-wise work on the input of a pointwise convolution. It is done a block at a time, in
+/// cache, and saves writing a whole map.
+struct Prelude {
+  /// Writes these pixels of the convolution's input to `block`.
+  std::function<void(const Frame& frame, Range pixels, float* block)> run{};
+  std::size_t map = 0;  ///< Which of the step's inputs it reads them from.
+};
+
 class PointwiseRun {
  public:
-  /// Which of the step's inputs is which.
-  struct Inputs {
-    std::size_t map = 0;
-    std::size_t residual = residual_input;
-    std::optional<std::size_t> gate{};
-  };
-
-  PointwiseRun(const Convolution& work, SharedFilter filter, Inputs inputs,
+  /// With a prelude, the input pitch of `work` is that of the prelude's map.
+  PointwiseRun(const Convolution& work, SharedFilter filter, Prelude prelude,
                const Lowering& lowering)
       : kernels_(lowering.kernels.tuned),
         work_(work),
         filter_(std::move(filter)),
-        inputs_(inputs),
+        prelude_(std::move(prelude)),
         parts_(output_pixels(work), filter_->format(), lowering),
+        threads_(lowering.threads),
         fetches_(outgrows_cache(work)) {}
 
   [[nodiscard]] int64_t scratch_bytes() const {
-    return inputs_.gate ? parts_.most_pixels() * work_.group_inputs * float_bytes : 0;
+    return int64_t{sizeof(Memo)} + parts_.most_pixels() * work_.group_inputs * float_bytes;
   }
 
   void operator()(const Frame& frame) const {
-    const ConvolutionData maps{.input = frame.in(inputs_.map),
-                               .residual = frame.in(inputs_.residual),
-                               .output = frame.out()};
+    const ConvolutionData maps{
+        .input = frame.in(prelude_.map),
+        .residual = frame.in(chained_input(prelude_.run ? 1 : 0, residual_input)),
+        .output = frame.out()};
+    if (prelude_.run) frame.forget(threads_);
     frame.team.for_each(parts_.count(), [&](int64_t index, int worker) {
-      const auto [group, pixels, panels] = parts_[index];
+      const auto [pixels, panels] = parts_[index];
       const int64_t first = panels.begin * kernels_.tile_channels;
-      const float* input = inputs_.gate ? gated(frame, pixels, frame.scratch<float>(worker))
-                                        : maps.input + pixels.begin * work_.input_pitch;
       Upcoming upcoming = fetches_ ? next_part(work_, parts_, index, maps, kernels_) : Upcoming{};
       kernels_.product(
           {.pixels = pixels.end - pixels.begin,
            .channels = std::min(panels.end * kernels_.tile_channels, work_.group_outputs) - first,
-           .input = {input, work_.input_pitch},
+           .input = input(frame, pixels, worker),
            .run_length = work_.group_inputs,
            .panels = filter_->panel(panels.begin),
            .residual = {offset_if_any(maps.residual, pixels.begin * work_.residual_pitch + first),
@@ -128,24 +136,21 @@ class PointwiseRun {
   }
 
  private:
-  const float* gated(const Frame& frame, Range pixels, float* scratch) const {
-    const int64_t area = work_.y.output * work_.x.output;
-    const int64_t channels = work_.group_inputs;
-    for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
-      const int64_t count = std::min(pixels.end - pixel, area - pixel % area);
-      kernels_.scale(count, channels, frame.in(inputs_.map) + pixel * channels,
-                     frame.in(*inputs_.gate) + pixel / area * channels,
-                     scratch + (pixel - pixels.begin) * channels);
-      pixel += count;
+  [[nodiscard]] Strided<const float> input(const Frame& frame, Range pixels, int worker) const {
+    if (!prelude_.run) return {frame.in() + pixels.begin * work_.input_pitch, work_.input_pitch};
+    Memo& memo = *frame.scratch<Memo>(worker);
+    if (std::exchange(memo.last, pixels.begin) != pixels.begin) {
+      prelude_.run(frame, pixels, memo.floats());
     }
-    return scratch;
+    return {memo.floats(), work_.group_inputs};
   }
 
   const TunedKernels& kernels_;
   Convolution work_;
   SharedFilter filter_;
-  Inputs inputs_;
+  Prelude prelude_;
   Partition parts_;
+  int threads_;
   bool fetches_;
 };
 
@@ -153,22 +158,34 @@ Step pointwise_step(const Convolution& work, const SharedFilter& filter, const L
   return {"dense", PointwiseRun(work, filter, {}, lowering)};
 }
 
+/// The second task of `chain`, if that is a pointwise convolution that can be packed.
+const Convolution* pointwise_second(Chain chain) {
+  const Convolution* work = chain.size() > 1 ? packable_convolution(chain[1]) : nullptr;
+  return work != nullptr && is_pointwise(*work) ? work : nullptr;
+}
+
+Step prelude_step(std::string kernel, const Convolution& work, Chain chain, Prelude prelude,
+                  const Lowering& lowering) {
+  const SharedFilter filter = pack(chain[1], filter_format(work, lowering.kernels.tuned), lowering);
+  const PointwiseRun run(work, filter, std::move(prelude), lowering);
+  return {std::move(kernel), run, run.scratch_bytes(), 2};
+}
+
 Step window_step(const Convolution& work, const SharedFilter& filter, const Lowering& lowering) {
   const Partition parts(output_pixels(work), filter->format(), lowering);
-  const std::vector<float> zeros(work.x.kernel * work.group_inputs);
+  const std::vector<float> zeros(std::max(work.x.kernel, work.groups) * work.group_inputs);
   const bool fetches = outgrows_cache(work);
   const auto run = [=, &kernels = lowering.kernels.tuned](const Frame& frame) {
     frame.team.for_each(parts.count(), [&](int64_t index, int worker) {
-      const auto [group, pixels, panels] = parts[index];
+      const auto [pixels, panels] = parts[index];
       const ConvolutionData maps{.residual = frame.in(residual_input), .output = frame.out()};
       Upcoming upcoming = fetches ? next_part(work, parts, index, maps, kernels) : Upcoming{};
-      const ConvolutionData data{
-          .input = frame.in() + group * work.group_inputs,
-          .filter = filter->panel(0, group),
-          .residual = offset_if_any(maps.residual, group * work.group_outputs),
-          .output = maps.output + group * work.group_outputs,
-          .zeros = zeros.data(),
-          .upcoming = fetches ? &upcoming : nullptr};
+      const ConvolutionData data{.input = frame.in(),
+                                 .filter = filter->panel(0),
+                                 .residual = maps.residual,
+                                 .output = maps.output,
+                                 .zeros = zeros.data(),
+                                 .upcoming = fetches ? &upcoming : nullptr};
       kernels.dense(work, data, pixels, panels, frame.scratch<const float*>(worker));
     });
   };
@@ -231,15 +248,47 @@ std::optional<Step> dense_step(const Task& task, const Lowering& lowering) {
 
 // The end of a squeeze-and-excitation, and the 1x1 convolution after it.
 std::optional<Step> gated_step(Chain chain, const Lowering& lowering) {
-  const Convolution* convolution = chain.size() > 1 ? packable_convolution(chain[1]) : nullptr;
-  if (convolution == nullptr || !is_pointwise(*convolution)) return std::nullopt;
-  const std::optional<std::size_t> gate = gate_of(chain[0]);
+  const Convolution* work = pointwise_second(chain);
+  const std::optional<std::size_t> gate = work != nullptr ? gate_of(chain[0]) : std::nullopt;
   if (!gate) return std::nullopt;
+  const auto scale = [area = work->y.output * work->x.output, channels = work->group_inputs,
+                      gate = *gate, &kernels = lowering.kernels.tuned](const Frame& frame,
+                                                                       Range pixels, float* block) {
+    for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
+      const int64_t count = std::min(pixels.end - pixel, area - pixel % area);
+      kernels.scale(count, channels, frame.in(1 - gate) + pixel * channels,
+                    frame.in(gate) + pixel / area * channels,
+                    block + (pixel - pixels.begin) * channels);
+      pixel += count;
+    }
+  };
+  return prelude_step("gated", *work, chain, {scale, 1 - *gate}, lowering);
+}
 
-  const PointwiseRun run(
-      *convolution, pack(chain[1], filter_format(*convolution, lowering.kernels.tuned), lowering),
-      {.map = 1 - *gate, .residual = chained_input(1, residual_input), .gate = gate}, lowering);
-  return Step{"gated", run, run.scratch_bytes(), 2};
+// A batch norm and its activation ahead of a 1x1 convolution, as in DenseNet.
+std::optional<Step> scaled_step(Chain chain, const Lowering& lowering) {
+  const Convolution* second = pointwise_second(chain);
+  const Convolution* first = second != nullptr ? packable_convolution(chain[0]) : nullptr;
+  if (first == nullptr || !is_depthwise(*first) || !is_identity(first->y) ||
+      !is_identity(first->x) || chain[0].has(residual_input)) {
+    return std::nullopt;
+  }
+  const TunedKernels& kernels = lowering.kernels.tuned;
+  const auto scale = [whole = *first, &kernels,
+                      filter = pack(chain[0], filter_format(*first, kernels), lowering)](
+                         const Frame& frame, Range pixels, float* block) {
+    Convolution row = whole;
+    row.y = {};
+    row.x = {.input = pixels.end - pixels.begin, .output = pixels.end - pixels.begin};
+    kernels.depthwise(row,
+                      {.input = frame.in() + pixels.begin * row.input_pitch,
+                       .filter = filter->panel(0),
+                       .output = block},
+                      {0, 1});
+  };
+  Convolution work = *second;
+  work.input_pitch = first->input_pitch;
+  return prelude_step("scaled", work, chain, {scale}, lowering);
 }
 
 }  // namespace infer::cpu

@@ -28,11 +28,11 @@ SharedFilter pack(const Task& task, const FilterFormat& format, const Lowering& 
 }
 
 std::optional<Step> lower_tuned(Chain chain, const Lowering& lowering) {
-  for (const auto fuse : {bands_step, gated_step}) {
+  for (const auto fuse : {bands_step, gated_step, scaled_step}) {
     if (auto step = fuse(chain, lowering)) return step;
   }
   for (const auto lower :
-       {winograd_step, depthwise_step, first_layer_step, dense_step, pooling_step}) {
+       {winograd_step, depthwise_step, first_layer_step, dense_step, batched_step, pooling_step}) {
     if (auto step = lower(chain[0], lowering)) return step;
   }
   return std::nullopt;

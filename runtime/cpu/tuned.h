@@ -10,10 +10,12 @@ namespace infer::cpu {
 
 std::optional<Step> bands_step(Chain chain, const Lowering& lowering);
 std::optional<Step> gated_step(Chain chain, const Lowering& lowering);
+std::optional<Step> scaled_step(Chain chain, const Lowering& lowering);
 std::optional<Step> winograd_step(const Task& task, const Lowering& lowering);
 std::optional<Step> depthwise_step(const Task& task, const Lowering& lowering);
 std::optional<Step> first_layer_step(const Task& task, const Lowering& lowering);
 std::optional<Step> dense_step(const Task& task, const Lowering& lowering);
+std::optional<Step> batched_step(const Task& task, const Lowering& lowering);
 std::optional<Step> pooling_step(const Task& task, const Lowering& lowering);
 
 /// Whether the weights, and the bias if there is one, are constants.

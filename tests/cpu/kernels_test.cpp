@@ -1,6 +1,7 @@
 // Each kind of work against its plain evaluation, over random shapes, on every back end.
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "support/dice.h"
 #include "support/harness.h"
@@ -9,8 +10,9 @@ namespace infer::test {
 namespace {
 
 std::string random_activation(ModelBuilder& model, Dice& dice, const std::string& x) {
-  const auto op = dice.pick<std::string>({"Identity", "Identity", "Relu", "Clip", "LeakyRelu",
-                                          "HardSigmoid", "HardSwish", "Sigmoid", "Swish", "Tanh"});
+  const auto op =
+      dice.pick<std::string>({"Identity", "Identity", "Relu", "Clip", "LeakyRelu", "HardSigmoid",
+                              "HardSwish", "Sigmoid", "Swish", "Tanh", "Gelu", "Mish", "Elu"});
   return op == "Clip" ? model.node(op, {x, model.scalar(-0.25F), model.scalar(0.75F)})
                       : model.node(op, {x});
 }
@@ -22,7 +24,7 @@ struct RandomWindow {
     Shape dilations;
     Shape pads(2 * dimensions);
     for (int64_t i = 0; i < dimensions; ++i) {
-      kernel.push_back(dice.pick({1, 1, 2, 3, 3, 3, 5, 7}));
+      kernel.push_back(dice.pick({1, 1, 2, 3, 3, 3, 5, 7, 9}));
       strides.push_back(dice.pick({1, 1, 1, 2, 2, 3}));
       dilations.push_back(dice.pick({1, 1, 1, 1, 2}));
       const int64_t reach = (kernel[i] - 1) * dilations[i] + 1;
@@ -58,7 +60,7 @@ class Kernel : public testing::Test {
     for (unsigned seed = 0; seed < cases && !HasFailure(); ++seed) {
       SCOPED_TRACE(testing::Message() << "seed " << seed);
       Dice dice(seed);
-      ModelBuilder model;
+      ModelBuilder model(21);
       const int64_t terms = build(model, dice);
       expect_matches_reference(model, backends_, tolerance_for(terms));
     }
@@ -105,7 +107,7 @@ TEST_F(Kernel, GroupedConvolution) {
 
 TEST_F(Kernel, DepthwiseConvolution) {
   check(250, [](ModelBuilder& model, Dice& dice) {
-    return add_convolution(model, dice, dice.between(1, 26), 1, 1);
+    return add_convolution(model, dice, dice.between(1, dice.pick({26, 26, 70})), 1, 1);
   });
 }
 
@@ -192,7 +194,7 @@ TEST_F(Kernel, BroadcastArithmetic) {
       for (int64_t& dim : shape) dim = dice.one_in(3) ? 1 : dim;
       return shape;
     };
-    const auto op = dice.pick<std::string>({"Add", "Sub", "Mul", "Div"});
+    const auto op = dice.pick<std::string>({"Add", "Sub", "Mul", "Div", "Max", "Min"});
     const std::string y = model.node(
         op,
         {model.input(part()), op == "Div" ? model.weights(part(), 0.5F, 2) : model.input(part())});
@@ -201,7 +203,7 @@ TEST_F(Kernel, BroadcastArithmetic) {
   });
 }
 
-TEST_F(Kernel, SoftmaxAndMean) {
+TEST_F(Kernel, SoftmaxAndReductions) {
   check(100, [](ModelBuilder& model, Dice& dice) {
     const Shape shape = random_shape(dice);
     const std::string x = model.input(shape);
@@ -209,11 +211,70 @@ TEST_F(Kernel, SoftmaxAndMean) {
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
       if (dice.one_in(2)) axes.push_back(axis);
     }
-    model.output(model.node("ReduceMean", {x}, {{"axes", axes}, {"keepdims", dice.between(0, 1)}}));
+    const auto op =
+        dice.pick<std::string>({"ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin", "ReduceL2"});
+    const Attributes keep{{"keepdims", dice.between(0, 1)}};
+    model.output(model.node(op, {x, model.integers(axes)}, keep));
     model.output(model.node(dice.pick({"Softmax", "LogSoftmax"}), {x},
                             {{"axis", dice.between(-std::ssize(shape), 0)}}));
-    return 20;
+    return op == "ReduceSum" ? element_count(shape) : 20;
   });
+}
+
+TEST_F(Kernel, Normalizations) {
+  check(100, [](ModelBuilder& model, Dice& dice) {
+    const int64_t groups = dice.pick({1, 2, 3, 8});
+    const int64_t channels = groups * dice.pick({1, 3, 4, 9});
+    const Shape shape{dice.between(1, 3), channels, dice.pick({3, 17}), dice.pick({5, 19})};
+    // Far from 0, so that a variance taken as a difference of squares would be caught.
+    const std::string x = model.node("Add", {model.input(shape), model.scalar(4)});
+    const auto normalized = [&](const char* op, int64_t size, const Attributes& attributes) {
+      model.output(model.node(op, {x, model.weights({size}), model.weights({size})}, attributes));
+    };
+    normalized("InstanceNormalization", channels, {});
+    normalized("GroupNormalization", channels, {{"num_groups", groups}});
+    normalized("LayerNormalization", shape[3], {{"epsilon", 0.1F}});
+    model.output(
+        model.node("LayerNormalization", {x, model.weights({shape[2], shape[3]})}, {{"axis", 2}}));
+    model.output(model.node(
+        "LRN", {x},
+        {{"size", dice.pick({1, 2, 5, 99})}, {"alpha", 0.5F}, {"beta", dice.pick({0.75F, 0.4F})}}));
+    return 100;
+  });
+}
+
+TEST_F(Kernel, Resize) {
+  check(100, [](ModelBuilder& model, Dice& dice) {
+    const int64_t channels = dice.pick({1, 3, 8, 21});
+    std::string x =
+        model.input({dice.between(1, 2), channels, dice.between(3, 20), dice.between(3, 20)});
+    if (dice.one_in(2)) x = model.node("MaxPool", {x}, {{"kernel_shape", Shape{1, 1}}});
+    const auto scale = [&] { return dice.pick({0.4F, 1.0F, 1.7F, 2.0F, 4.0F}); };
+    const std::string y =
+        model.node("Resize", {x, "", model.constant(make_vector<float>({1, 1, scale(), scale()}))},
+                   {{"mode", dice.pick<std::string>({"nearest", "linear", "cubic"})}});
+    model.output(dice.one_in(2) ? model.node("Relu", {y}) : y);
+    return 16;
+  });
+}
+
+TEST_F(Kernel, ProductsOfTwoInputs) {
+  check(20, [](ModelBuilder& model, Dice& dice) {
+    const int64_t depth = dice.pick({1, 15, 64});
+    const std::string y = model.node("MatMul", {model.input({2, 3, dice.between(3, 20), depth}),
+                                                model.input({3, depth, dice.between(1, 70)})});
+    model.output(random_activation(model, dice, y));
+    return 16 * depth;
+  });
+}
+
+TEST_F(Kernel, BytesWiden) {
+  std::vector<std::uint8_t> bytes(259);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  ModelBuilder model;
+  model.output(model.node("Cast", {model.input({259}, DataType::uint8)}, {{"to", 1}}));
+  const std::vector<Tensor> expected{make_vector(std::vector<float>(bytes.begin(), bytes.end()))};
+  expect_outputs(import_model(model), std::vector{make_vector(bytes)}, expected, backends_, 0);
 }
 
 TEST_F(Kernel, Rearrangements) {

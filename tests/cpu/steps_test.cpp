@@ -172,6 +172,24 @@ TEST(Gated, ScalesChannelsOnTheWayIntoAProduct) {
   });
 }
 
+TEST(Scaled, NormalisesChannelsOnTheWayIntoAProduct) {
+  for_each_case(30, [](Case& c) {
+    const Map x = c.input({c.dice.between(1, 3), c.dice.between(8, 70), c.dice.between(1, 20),
+                           c.dice.between(2, 20)});
+    const Map y{c.model.node("MaxPool", {x.name}, {{"kernel_shape", Shape{1, 1}}}), x.channels};
+    const auto statistic = [&] { return c.model.weights({y.channels}, 0.5F, 1); };
+    const Map normalised =
+        c.activated({c.model.node("BatchNormalization",
+                                  {y.name, statistic(), statistic(), statistic(), statistic()}),
+                     y.channels});
+    const Map z = c.dice.one_in(2) ? c.sum(c.conv(normalised, y.channels), y)
+                                   : c.conv(normalised, c.dice.between(1, 90));
+    c.model.output(c.dice.one_in(2) ? c.model.node("Concat", {y.name, z.name}, {{"axis", 1}})
+                                    : z.name);
+    EXPECT_THAT(c.check(tolerance_for(100)), Each(Contains("scaled")));
+  });
+}
+
 /// Compares a batch whose maps outgrow the cache with the reference, on one thread, where it runs
 /// in rounds if it can. Returns the arena's size over that of the largest map.
 double arena_share_of_a_large_batch(const std::function<std::string(Case&, const Map&)>& middle) {
@@ -209,6 +227,16 @@ TEST(Rounds, KeepOnlyAFewImagesOfALargeBatchInTheArena) {
                         {shifted, c.model.integers({0, 0, 1, 0, 0, 0, 0, 1}), c.model.scalar(2)});
   });
   EXPECT_LT(share, 1.4);  // Two whole maps would be alive at once.
+}
+
+TEST(Rounds, GoOnThroughNormalisationsAndResizes) {
+  const double share = arena_share_of_a_large_batch([](Case& c, const Map& wide) {
+    const std::string normalised = c.model.node(
+        "InstanceNormalization", {wide.name, c.model.weights({32}), c.model.weights({32})});
+    return c.model.node("Resize", {c.model.node("LRN", {normalised}, {{"size", 3}}), "",
+                                   c.model.constant(make_vector<float>({1, 1, 0.5F, 2}))});
+  });
+  EXPECT_LT(share, 1.4);
 }
 
 TEST(Rounds, EndWhereImagesMixOrAConstantDiffersBetweenThem) {

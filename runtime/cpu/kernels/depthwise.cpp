@@ -38,31 +38,50 @@ void for_each_row(const Convolution& work, const ConvolutionData& data, Range ro
   }
 }
 
-/// Any window, a pixel at a time, for the channels from `first` on.
-void convolve_pixels(const Convolution& work, const ConvolutionData& data, Range rows,
-                     int64_t first) {
+/// One row of outputs under any window, for `Vectors` vectors of channels from `at` on.
+template <int Vectors, bool Whole>
+void convolve_row(const Convolution& work, const float* filter, const Row& row, Place<Whole> at) {
   const Bounds bounds(work.activation);
-  for_each_row(work, data, rows, [&](const Row& row) {
-    for (int64_t x = 0; x < work.x.output; ++x) {
-      const Range columns = inner_taps(work.x, x);
-      for (int64_t channel = first; channel < work.groups; channel += lanes) {
-        const int64_t count = std::min(lanes, work.groups - channel);
-        const float* panel = data.filter + channel * (1 + work.y.kernel * work.x.kernel);
-        Vector sum[] = {load(panel)};
-        for (int64_t i = row.taps.begin; i < row.taps.end; ++i) {
-          const float* input = row.input + (i - row.taps.begin) * row.input_step + channel;
-          for (int64_t j = columns.begin; j < columns.end; ++j) {
-            const int64_t column = window_start(work.x, x) + j * work.x.dilation;
-            sum[0] = fused(load_part(input + column * work.input_pitch, count),
-                           load(panel + (1 + i * work.x.kernel + j) * lanes), sum[0]);
-          }
-        }
-        if (row.residual != nullptr) {
-          sum[0] = add(sum[0], load_part(row.residual + x * work.residual_pitch + channel, count));
-        }
-        bounds.apply(sum);
-        store_part(row.output + x * work.output_pitch + channel, sum[0], count);
+  const int64_t panel_size = (1 + work.y.kernel * work.x.kernel) * lanes;
+  const float* panel = filter + at.first / lanes * panel_size;
+  for (int64_t x = 0; x < work.x.output; ++x) {
+    const Range columns = inner_taps(work.x, x);
+    Vector sums[Vectors];
+    unrolled<Vectors>([&](int v) { sums[v] = load(panel + v * panel_size); });
+    for (int64_t i = row.taps.begin; i < row.taps.end; ++i) {
+      const float* line = row.input + (i - row.taps.begin) * row.input_step;
+      for (int64_t j = columns.begin; j < columns.end; ++j) {
+        const float* input =
+            line + (window_start(work.x, x) + j * work.x.dilation) * work.input_pitch;
+        const float* weights = panel + (1 + i * work.x.kernel + j) * lanes;
+        unrolled<Vectors>([&](int v) {
+          sums[v] = fused(at.load(input + v * lanes), load(weights + v * panel_size), sums[v]);
+        });
       }
+    }
+    if (row.residual != nullptr) {
+      const float* residual = row.residual + x * work.residual_pitch;
+      unrolled<Vectors>([&](int v) { sums[v] = add(sums[v], at.load(residual + v * lanes)); });
+    }
+    bounds.apply(sums);
+    float* output = row.output + x * work.output_pitch;
+    unrolled<Vectors>([&](int v) { at.store(output + v * lanes, sums[v]); });
+  }
+}
+
+/// Any window, a pixel at a time, for the channels from `first` on.
+[[gnu::flatten]] void convolve_pixels(const Convolution& shared, const ConvolutionData& data,
+                                      Range rows, int64_t first) {
+  constexpr int vectors = 4;  // Their sums hide the latency of one another.
+  const Convolution work = shared;
+  for_each_row(work, data, rows, [&](const Row& row) {
+    int64_t channel = first;
+    for (; channel + vectors * lanes <= work.groups; channel += vectors * lanes) {
+      convolve_row<vectors>(work, data.filter, row, Place<true>{channel, lanes});
+    }
+    for (; channel < work.groups; channel += lanes) {
+      convolve_row<1>(work, data.filter, row,
+                      Place<false>{channel, std::min(lanes, work.groups - channel)});
     }
   });
 }
@@ -134,8 +153,11 @@ StripKernel strips_of(const Convolution& work) {
   if (work.x.output < wide || work.x.output == wide + 1) {
     return convolve_strips<Kernel, Stride, narrow, 0>;
   }
-  return work.input_pitch == tile_channels ? convolve_strips<Kernel, Stride, wide, tile_channels>
-                                           : convolve_strips<Kernel, Stride, wide, 0>;
+  if constexpr (Kernel == 3 || Kernel == 5) {  // Those of inverted residuals.
+    if (work.input_pitch == tile_channels)
+      return convolve_strips<Kernel, Stride, wide, tile_channels>;
+  }
+  return convolve_strips<Kernel, Stride, wide, 0>;
 }
 
 /// Null if strips do not take this window. Only its width is specialised.
@@ -146,6 +168,9 @@ StripKernel strip_kernel(const Convolution& work) {
   }
   if (x.kernel == 3) return x.stride == 1 ? strips_of<3, 1>(work) : strips_of<3, 2>(work);
   if (x.kernel == 5) return x.stride == 1 ? strips_of<5, 1>(work) : strips_of<5, 2>(work);
+  if (x.kernel == 1 && x.stride == 1) return strips_of<1, 1>(work);
+  if (x.kernel == 7 && x.stride == 1) return strips_of<7, 1>(work);
+  if (x.kernel == 9 && x.stride == 1) return strips_of<9, 1>(work);
   return nullptr;
 }
 

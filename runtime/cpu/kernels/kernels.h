@@ -16,7 +16,7 @@ struct ConvolutionData {
   const float* filter = nullptr;
   const float* residual = nullptr;  ///< May be null.
   float* output = nullptr;
-  const float* zeros = nullptr;  ///< As long as a row of the window, over all input channels.
+  const float* zeros = nullptr;  ///< As long as a pixel, and as one group's row of the window.
   Upcoming* upcoming = nullptr;  ///< May be null.
 };
 
@@ -58,7 +58,7 @@ struct TunedKernels {
   int64_t tile_channels;  ///< Channels in a dense panel.
 
   void (*product)(const Product& work);
-  /// Some pixels and panels of one group. `sources` has room for a pointer for each tap of each
+  /// `panels` counts through all groups. `sources` has room for a pointer for each tap of each
   /// pixel, with the pixels rounded up to whole tiles.
   void (*dense)(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,
                 const float** sources);
