@@ -7,6 +7,7 @@
 #include "ops/axes.h"
 #include "ops/operator.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace infer {
 namespace {
@@ -26,13 +27,8 @@ struct Layer {
   int64_t trailing_axes;  ///< The output's axes after its channels.
 };
 
-const Tensor* float_constant(const Graph& graph, ValueId value) {
-  const Tensor* tensor = graph.constant(value);
-  return tensor != nullptr && tensor->type() == DataType::float32 ? tensor : nullptr;
-}
-
 std::optional<Layer> as_layer(const Graph& graph, Node* node) {
-  if (node == nullptr || !node->refusal.empty() || node->outputs.size() != 1) return std::nullopt;
+  if (!node->refusal.empty() || node->outputs.size() != 1) return std::nullopt;
   const Tensor* weights = float_constant(graph, node->input(weights_input));
   if (weights == nullptr || weights->bytes().empty()) return std::nullopt;
   const Shape& shape = weights->shape();
@@ -40,6 +36,9 @@ std::optional<Layer> as_layer(const Graph& graph, Node* node) {
 
   std::optional<Layer> layer;
   if (node->op == "Conv" && rank >= 3) layer = {node, shape[0], 0, rank, rank - 2};
+  if (node->op == "ConvTranspose" && rank >= 3 && node->attribute<int64_t>("group", 1) == 1) {
+    layer = {node, shape[1], 1, rank, rank - 2};
+  }
   if (node->op == "MatMul" && rank == 2) layer = {node, shape[1], 1, 1, 0};
   if (node->op == "Gemm" && rank == 2 && node->attribute("beta", 1.0F) == 1) {
     const int64_t axis = node->flag("transB") ? 0 : 1;
@@ -129,12 +128,22 @@ void absorb(Graph& graph, Links& links, const Layer& layer, const Affine& affine
 
 void fold_batch_norm(Graph& graph) {
   Links links(graph);
+  std::size_t budget = graph.limits.folding_bytes;  // For copies of weights that layers share.
   for (Node& node : graph.nodes) {
     for (std::size_t side = 0; side < 2 && node.refusal.empty() && node.outputs.size() == 1;
          ++side) {
-      const auto layer = as_layer(graph, links.sole_source(node.input(side)));
-      const auto affine = layer ? affine_after(graph, node, side, *layer) : std::nullopt;
-      if (!affine) continue;
+      Node* source = links.sole_source(node.input(side));
+      if (source == nullptr) continue;
+      std::optional<Layer> layer;
+      std::optional<Affine> affine;
+      // These only name the node, if one of its attributes is of the wrong type.
+      refusal_from(source->title(), [&] { layer = as_layer(graph, source); });
+      if (!layer) continue;
+      refusal_from(node.title(), [&] { affine = affine_after(graph, node, side, *layer); });
+      const ValueId weights = source->inputs[weights_input];
+      const std::size_t copied = links.reads[weights] > 1 ? graph.type(weights).bytes() : 0;
+      if (!affine || copied > budget) continue;
+      budget -= copied;
       absorb(graph, links, *layer, *affine);
       links.take_over(*layer->node, node);
     }

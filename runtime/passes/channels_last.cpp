@@ -10,6 +10,7 @@
 #include "ops/families.h"
 #include "ops/registry.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace infer {
 namespace {
@@ -35,15 +36,55 @@ bool keeps_memory_order(const Shape& shape, Order order) {
   return std::ranges::is_sorted(order);
 }
 
-bool is_window(const Node& node) {
-  static const std::set<std::string_view> windows = {"Conv", "MaxPool", "AveragePool",
-                                                     "GlobalMaxPool", "GlobalAveragePool"};
-  return windows.contains(node.op);
+/// Whether the node has a kernel only with its channels last.
+bool needs_channels_last(const Node& node) {
+  static const std::set<std::string_view> operators = {
+      "AveragePool",           "Conv",          "DepthToSpace",
+      "GlobalAveragePool",     "GlobalMaxPool", "GroupNormalization",
+      "InstanceNormalization", "LRN",           "MaxPool",
+      "SpaceToDepth"};
+  return operators.contains(node.op);
+}
+
+/// Whether an element-wise node's further inputs are settings, which have no axes to reorder.
+bool takes_settings(const Node& node) { return node.op == "Clip" || node.op == "CastLike"; }
+
+/// Neighbouring axes that a reshape turns into other neighbouring axes.
+struct Run {
+  Shape before;
+  Shape after;
+};
+
+/// The shortest runs, without the axes of length one. The shapes must not be empty of elements.
+std::vector<Run> runs_between(const Shape& before, const Shape& after) {
+  std::vector<Run> runs;
+  int64_t taken = 1;
+  int64_t given = 1;
+  int64_t next = 0;
+  for (int64_t axis = 0; axis < std::ssize(before); ++axis) {
+    if (before[axis] == 1) continue;
+    if (taken == given) runs.emplace_back();
+    runs.back().before.push_back(axis);
+    for (taken *= before[axis]; given < taken; given *= after[next++]) {
+      if (after[next] != 1) runs.back().after.push_back(next);
+    }
+  }
+  return runs;
+}
+
+/// Adds the axes that `order` lacks, each after the one that it follows in the value.
+Order completed(Order order, int64_t rank) {
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (std::ranges::count(order, axis) != 0) continue;
+    order.insert(axis == 0 ? order.begin() : std::ranges::find(order, axis - 1) + 1, axis);
+  }
+  return order;
 }
 
 class Relayout {
  public:
-  explicit Relayout(Graph& graph) : graph_(graph) {}
+  explicit Relayout(Graph& graph)
+      : graph_(graph), outputs_(graph.outputs.begin(), graph.outputs.end()) {}
 
   void run() {
     for (Node& node : std::exchange(graph_.nodes, {})) rewrite(std::move(node));
@@ -67,11 +108,7 @@ class Relayout {
   ValueId integers(const Shape& values) { return graph_.add_constant("", make_vector(values)); }
 
   ValueId reshape(ValueId data, const Shape& shape) {
-    const Value old = graph_.values[data];
-    const ValueId result = graph_.add_value(old.name, TensorType{old.type->element, shape});
-    graph_.nodes.push_back(
-        {"Reshape", old.name, {data, integers(shape)}, {result}, {{"allowzero", int64_t{1}}}});
-    return result;
+    return NodeWriter(graph_, graph_.values[data].name).reshape(data, shape);
   }
 
   ValueId transpose(ValueId data, const Order& order) {
@@ -164,21 +201,64 @@ class Relayout {
     return node.attribute<int64_t>("keepdims", 1) != 0 ? order : remaining;
   }
 
+  /// Only two neighbouring axes can be resized by a kernel, so this may fail.
+  bool remap_resize(Node& node, const Order& order) {
+    Node moved = node;
+    Shape axes = node.attribute("axes", all_axes(std::ssize(order)));
+    for (int64_t& axis : axes) axis = inverse(order)[resolve_axis(axis, std::ssize(order))];
+    moved.attributes["axes"] = axes;
+    moved.inputs[0] = stored(node.inputs[0]).data;
+    if (!std::holds_alternative<Resampling>(bind_node(graph_, moved).work)) return false;
+    node.attributes = moved.attributes;
+    return true;
+  }
+
+  /// Whether `node` makes an output of the graph, which needs the original order, out of less.
+  [[nodiscard]] bool enlarges_into_output(const Node& node) const {
+    return outputs_.contains(node.outputs[0]) &&
+           graph_.type(node.outputs[0]).count() > graph_.type(node.inputs[0]).count();
+  }
+
   /// Adapts a node to whichever order its first input has. Returns its output's order, if it can.
-  std::optional<Order> adapt(Node& node) {
+  std::optional<Order> adapt(Node& node, const Work& work) {
     Order order = stored(node.inputs[0]).order;
-    if (node.op == "ReduceMean") return remap_reduction(node, order);
+    if (node.op.starts_with("Reduce")) {
+      return remap_reduction(node, order);
+    }
     if (node.op == "Pad") {
       remap_pads(node, order);
     } else if (node.op == "Slice") {
       remap_slice(node, order);
-    } else if (node.op == "Split") {
+    } else if (node.op == "Split" || (node.op == "Gather" && rank(node.inputs[1]) == 1)) {
       remap_axis(node, order, 0);
-    } else if (node.op != "Cast" &&
-               !std::holds_alternative<Mapping>(bind_node(graph_, node).work)) {
+    } else if (std::holds_alternative<Softmax>(work) && !node.flag("through_last_axis")) {
+      remap_axis(node, order, -1);
+    } else if (node.op == "Resize") {
+      if (enlarges_into_output(node) || !remap_resize(node, order)) return std::nullopt;
+    } else if (!takes_settings(node)) {
       return std::nullopt;
     }
     return order;
+  }
+
+  /// A reshape leaves its runs of axes in the order in which they are stored. Data moves only
+  /// where a run is not in one piece, as in a channel shuffle.
+  void rewrite_view(const Node& node) {
+    const ValueId input = node.inputs[0];
+    const Shape shape = graph_.shape(node.outputs[0]);
+    const Order positions = inverse(stored(input).order);
+    std::vector<Run> runs = runs_between(graph_.shape(input), shape);
+    std::ranges::sort(runs, {}, [&](const Run& run) {
+      return std::ranges::min(permuted(positions, run.before));
+    });
+    Run all;
+    for (const Run& run : runs) {
+      all.before.insert(all.before.end(), run.before.begin(), run.before.end());
+      all.after.insert(all.after.end(), run.after.begin(), run.after.end());
+    }
+    const Order order = completed(all.after, std::ssize(shape));
+    const ValueId data = in_order(input, completed(all.before, rank(input)));
+    stored_[node.outputs[0]] = {reshape(data, permuted(shape, order)), order};
   }
 
   void rewrite(Node node) {
@@ -189,7 +269,14 @@ class Relayout {
           have.data, permuted(inverse(ops::transpose_order({graph_, node})), have.order)};
       return;
     }
-    if (node.op == "Concat" || std::holds_alternative<Arithmetic>(bind_node(graph_, node).work)) {
+    const Work work = bind_node(graph_, node).work;
+    if (std::holds_alternative<View>(work) && node.outputs.size() == 1 &&
+        graph_.type(first).count() > 0 &&
+        !keeps_memory_order(graph_.shape(first), stored(first).order)) {
+      rewrite_view(node);
+      return;
+    }
+    if (node.op == "Concat" || (is_elementwise(node) && !takes_settings(node))) {
       const Order order = prevailing_order(node);
       if (node.op == "Concat") remap_axis(node, order, 1);
       for (ValueId& input : node.inputs) input = in_order(input, order);
@@ -197,8 +284,9 @@ class Relayout {
       return;
     }
 
+    const bool demands = needs_channels_last(node);
     const std::optional<Order> order =
-        is_window(node) ? channels_last_order(rank(first)) : adapt(node);
+        demands ? channels_last_order(rank(first)) : adapt(node, work);
     for (std::size_t i = order ? 1 : 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i] != no_value) node.inputs[i] = in_original_order(node.inputs[i]);
     }
@@ -206,12 +294,13 @@ class Relayout {
       graph_.nodes.push_back(std::move(node));
       return;
     }
-    if (is_window(node)) node.layout = Layout::channels_last;
-    node.inputs[0] = is_window(node) ? in_order(first, *order) : stored(first).data;
+    if (demands) node.layout = Layout::channels_last;
+    node.inputs[0] = demands ? in_order(first, *order) : stored(first).data;
     emit(std::move(node), *order);
   }
 
   Graph& graph_;
+  std::set<ValueId> outputs_;
   std::map<ValueId, Stored> stored_;
   std::map<std::pair<ValueId, Order>, ValueId> transposed_;
 };

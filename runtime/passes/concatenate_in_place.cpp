@@ -1,3 +1,6 @@
+// nest_concatenations and concatenate_in_place.
+#include <map>
+
 #include "ops/axes.h"
 #include "ops/registry.h"
 #include "passes/passes.h"
@@ -11,7 +14,24 @@ bool joins_last_axis(const Graph& graph, const Node& node) {
   return resolve_axis(node.attribute<int64_t>("axis", 1), rank) == rank - 1;
 }
 
+bool follows_pitches(const Graph& graph, const Node& node, const Fusions& fusions) {
+  if (node.layout != Layout::channels_last) return false;
+  const Work work = bind_node(graph, node).work;
+  return (std::holds_alternative<Convolution>(work) || std::holds_alternative<Pooling>(work)) &&
+         fusions.channel_slices(work);
+}
+
 }  // namespace
+
+void nest_concatenations(Graph& graph) {
+  std::map<std::vector<ValueId>, ValueId> joined;
+  for (Node& node : graph.nodes) {
+    if (!joins_last_axis(graph, node)) continue;
+    joined.emplace(node.inputs, node.outputs[0]);
+    const auto before = joined.find({node.inputs.begin(), node.inputs.end() - 1});
+    if (before != joined.end()) node.inputs = {before->second, node.inputs.back()};
+  }
+}
 
 // A value can live inside a concatenation if its producer and all its other readers follow a pitch.
 void concatenate_in_place(Graph& graph, const Fusions& fusions) {
@@ -20,22 +40,23 @@ void concatenate_in_place(Graph& graph, const Fusions& fusions) {
   std::vector<int> reads_with_pitch(graph.values.size());
   for (const Node& node : graph.nodes) {
     if (joins_last_axis(graph, node)) written_with_pitch[node.outputs[0]] = true;
-    if (node.layout == Layout::channels_last &&
-        fusions.channel_slices(bind_node(graph, node).work)) {
+    if (follows_pitches(graph, node, fusions)) {
       written_with_pitch[node.outputs[0]] = true;
       ++reads_with_pitch[node.inputs[0]];
       if (node.input(residual_input) != no_value) ++reads_with_pitch[node.inputs[residual_input]];
     }
   }
 
-  for (const Node& node : graph.nodes) {
+  // From the outermost inwards, so that every home is one that has memory of its own.
+  for (auto outer = graph.nodes.rbegin(); outer != graph.nodes.rend(); ++outer) {
+    const Node& node = *outer;
     if (!joins_last_axis(graph, node)) continue;
-    int64_t channel = 0;
+    Value::Home home = graph.values[node.outputs[0]].home.value_or(Value::Home{node.outputs[0]});
     for (const ValueId part : node.inputs) {
       if (written_with_pitch[part] && links.reads[part] == reads_with_pitch[part] + 1) {
-        graph.values[part].home = {node.outputs[0], channel};
+        graph.values[part].home = home;
       }
-      channel += graph.shape(part).back();
+      home.first_channel += graph.shape(part).back();
     }
   }
 }

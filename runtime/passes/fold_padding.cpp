@@ -4,6 +4,7 @@
 #include "ops/families.h"
 #include "ops/registry.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace infer {
 namespace {
@@ -34,11 +35,9 @@ Shape own_border(const Sliding& work, std::size_t size) {
 }
 
 bool is_never_negative(const Graph& graph, const Node* producer) {
-  if (producer == nullptr) return false;
-  const Binding binding = bind_node(graph, *producer);
-  const auto* mapping = std::get_if<Mapping>(&binding.work);
-  return mapping != nullptr && mapping->activation.kind == Activation::Kind::clip &&
-         mapping->activation.alpha >= 0 && mapping->activation.beta >= 0;
+  const auto activation = producer != nullptr ? as_activation(graph, *producer) : std::nullopt;
+  return activation && activation->kind == Activation::Kind::clip && activation->alpha >= 0 &&
+         activation->beta >= 0;
 }
 
 /// A pool ignores its own padding unless told to count it, so zeros are not always the same thing.
@@ -65,10 +64,12 @@ void fold_padding(Graph& graph) {
     if (!border) continue;
 
     const Work work = bind_node(graph, node).work;
+    const auto* pool = std::get_if<Pooling>(&work);
     if (const auto* convolution = std::get_if<Convolution>(&work)) {
       std::ranges::transform(*border, own_border(*convolution, border->size()), border->begin(),
                              std::plus{});
-    } else if (!pool_can_take(node, std::get<Pooling>(work), *border,
+    } else if (pool == nullptr ||
+               !pool_can_take(node, *pool, *border,
                               is_never_negative(graph, links.producer[pad->inputs[0]]))) {
       continue;
     }

@@ -1,40 +1,11 @@
-#include <optional>
-
 #include "ops/registry.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace infer {
 namespace {
 
 using Kind = Activation::Kind;
-
-std::optional<Activation> as_activation(const Graph& graph, const Node& node) {
-  const Work work = bind_node(graph, node).work;
-  const auto* mapping = std::get_if<Mapping>(&work);
-  return mapping != nullptr ? std::optional(mapping->activation) : std::nullopt;
-}
-
-/// x * sigmoid(x) and x * hard_sigmoid(x) each become one node.
-void recognise_swish(Graph& graph) {
-  const Links links(graph);
-  for (Node& node : graph.nodes) {
-    for (std::size_t side = 0; side < 2 && node.op == "Mul"; ++side) {
-      const ValueId x = node.inputs[side];
-      const Node* gate = links.sole_source(node.inputs[1 - side]);
-      if (gate == nullptr || gate->inputs[0] != x) continue;
-      const Activation activation = as_activation(graph, *gate).value_or(Activation{});
-      if (activation.kind == Kind::sigmoid) node = {"Swish", node.name, {x}, node.outputs};
-      if (activation.kind == Kind::hard_sigmoid) {
-        node = {"HardSwish",
-                node.name,
-                {x},
-                node.outputs,
-                {{"alpha", activation.alpha}, {"beta", activation.beta}}};
-      }
-    }
-  }
-  prune(graph);
-}
 
 void fuse_residual(const Graph& graph, const Links& links, Node& add) {
   if (graph.type(add.inputs[0]) != graph.type(add.inputs[1])) return;
@@ -75,7 +46,6 @@ void fuse_activation(const Graph& graph, Links& links, Node& node, const Fusions
 }  // namespace
 
 void fuse_epilogues(Graph& graph, const Fusions& fusions) {
-  recognise_swish(graph);
   Links links(graph);
   for (Node& node : graph.nodes) {
     if (node.op == "Add") {

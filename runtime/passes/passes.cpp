@@ -6,6 +6,7 @@ void simplify(Graph& graph) {
   remove_identities(graph);
   fold_constants(graph);
   fold_batch_norm(graph);
+  add_phase_filters(graph);
 }
 
 void bind_inputs(Graph& graph, std::span<const TensorType> inputs) {
@@ -14,11 +15,19 @@ void bind_inputs(Graph& graph, std::span<const TensorType> inputs) {
 }
 
 void optimize(Graph& graph, const Fusions& fusions) {
+  expand_transposed_convolutions(graph);
+  expand_quantization(graph);
+  substitute_operators(graph);
+  recognise_group_norm(graph);
   expand_batch_norm(graph);
   use_channels_last(graph);
   fold_constants(graph);  // Constants that met a transposed tensor were transposed to match.
+  recognise_activations(graph);
+  recognise_layer_norm(graph);
+  fuse_scales(graph);
   fold_padding(graph);
   fuse_epilogues(graph, fusions);
+  nest_concatenations(graph);
   concatenate_in_place(graph, fusions);
 }
 

@@ -36,17 +36,50 @@ void fold_constants(Graph& graph);
 /// of the convolution or matrix product before them.
 void fold_batch_norm(Graph& graph);
 
+/// Gives each ConvTranspose with constant weights the filter of the convolution that will stand for
+/// it. The node itself stays until there are shapes to check it against, and to crop by.
+void add_phase_filters(Graph& graph);
+
+/// Turns each ConvTranspose that has such a filter into a Conv, an interleaving and a crop.
+void expand_transposed_convolutions(Graph& graph);
+
+/// Turns a QuantizeLinear and the DequantizeLinear after it into float arithmetic that rounds
+/// alike.
+void expand_quantization(Graph& graph);
+
+/// Replaces Neg, Abs, Reciprocal, a Pow by an integer and a Gather that moves nothing with
+/// operators that have kernels, or need none.
+void substitute_operators(Graph& graph);
+
+/// Makes one node of PyTorch's instance normalisation between two reshapes.
+void recognise_group_norm(Graph& graph);
+
 /// Turns the batch norms that remain into a Mul and an Add.
 void expand_batch_norm(Graph& graph);
 
-/// Makes convolutions and pools channels-last. Transposes sink through the graph until they cancel.
+/// Makes windows and normalisations channels-last. Transposes sink through the graph, and through
+/// reshapes too, until they cancel.
 void use_channels_last(Graph& graph);
+
+/// Makes one node of each swish, hard swish, GELU and Mish that is spelled out.
+void recognise_activations(Graph& graph);
+
+/// Makes one node of each normalisation of the last axis that is spelled out.
+void recognise_layer_norm(Graph& graph);
+
+/// Folds products and sums with one constant a channel into the normalisation before them. Any
+/// other such product and its sum, as a batch norm leaves them, become one depthwise convolution.
+void fuse_scales(Graph& graph);
 
 /// Folds a Pad with zeros into the channels-last window that reads it.
 void fold_padding(Graph& graph);
 
-/// Recognises swish and hard swish, then fuses residuals and activations into their producers.
+/// Fuses residuals and activations into their producers.
 void fuse_epilogues(Graph& graph, const Fusions& fusions);
+
+/// Lets a concatenation that adds one part to an earlier one read that one, as DenseNet's can. Each
+/// part then has a single home.
+void nest_concatenations(Graph& graph);
 
 /// Lets the producers of a concatenation of channels write straight into it. Runs last, since no
 /// other pass knows about Value::home.

@@ -1,7 +1,6 @@
 // What the passes leave of the usual patterns. Each case must also match the reference.
-#include <gmock/gmock.h>
-
-#include "support/harness.h"
+#include "passes/fixture.h"
+#include "support/dice.h"
 
 namespace infer::test {
 namespace {
@@ -9,51 +8,6 @@ namespace {
 using testing::Contains;
 using testing::ElementsAre;
 using testing::Not;
-
-class Passes : public testing::Test {
- protected:
-  /// A channels-last input turned channels-first, as Keras exports begin.
-  std::string keras_input(int64_t channels) {
-    return model_.node("Transpose", {model_.input({2, 6, 5, channels})},
-                       {{"perm", Shape{0, 3, 1, 2}}});
-  }
-  std::string channels_last(const std::string& x) {
-    return model_.node("Transpose", {x}, {{"perm", Shape{0, 2, 3, 1}}});
-  }
-  std::string conv(const std::string& x, int64_t inputs, int64_t outputs, int64_t side = 1) {
-    return model_.node("Conv", {x, model_.weights({outputs, inputs, side, side})});
-  }
-  std::string batch_norm(const std::string& x, int64_t channels) {
-    return model_.node("BatchNormalization",
-                       {x, model_.weights({channels}), model_.weights({channels}),
-                        model_.weights({channels}), model_.weights({channels}, 0.5F, 2)});
-  }
-  std::string concat(const std::vector<std::string>& parts) {
-    return model_.node("Concat", parts, {{"axis", 1}});
-  }
-  std::string pad(const std::string& x, float value = 0) {
-    return model_.node("Pad", {x, model_.integers({0, 0, 0, 1, 0, 0, 1, 1}), model_.scalar(value)});
-  }
-  std::string pool(const std::string& op, const std::string& x) {
-    return model_.node(op, {x}, {{"kernel_shape", Shape{2, 2}}});
-  }
-
-  /// Makes `output` an output, and returns the operations of the plan.
-  std::vector<std::string> steps(const std::string& output) {
-    model_.output(output);
-    const std::vector<NamedBackend> backends = all_backends();
-    expect_matches_reference(model_, backends, tolerance_for(100));
-    const Network network = import_model(model_);
-    std::vector<std::string> operations;
-    for (const Task& task :
-         optimized_schedule(network, *backends[0].backend, random_inputs(network)).tasks) {
-      operations.push_back(task.summary.operation);
-    }
-    return operations;
-  }
-
-  ModelBuilder model_;
-};
 
 TEST_F(Passes, AKerasBlockIsOneStep) {
   const std::string weights =
@@ -140,6 +94,67 @@ TEST_F(Passes, AConcatenationCopiesOnlyWhatItMust) {
   const std::string twice = conv(x, 3, 2);
   EXPECT_THAT(steps(channels_last(concat({x, twice, conv(x, 3, 4), twice}))),
               ElementsAre("Conv 1x1", "Conv 1x1", "Concat"));
+}
+
+TEST_F(Passes, ADenseBlockCopiesNothing) {
+  std::vector<std::string> parts{conv(keras_input(3), 3, 8)};
+  for (int64_t channels = 8; channels < 20; channels += 4) {
+    parts.push_back(conv(model_.node("Relu", {batch_norm(concat(parts), channels)}), channels, 4));
+  }
+  EXPECT_THAT(steps(channels_last(concat(parts))), testing::Each(testing::StartsWith("Conv 1x1")));
+}
+
+TEST_F(Passes, AChannelShuffleIsOneCopy) {
+  const std::string halves = reshape(keras_input(8), {2, 2, 4, 6, 5});
+  const std::string swapped = model_.node("Transpose", {halves}, {{"perm", Shape{0, 2, 1, 3, 4}}});
+  EXPECT_THAT(steps(channels_last(conv(reshape(swapped, {2, 8, 6, 5}), 8, 3))),
+              ElementsAre("Transpose", "Conv 1x1"));
+}
+
+TEST_F(Passes, PatchesBecomeTokensWithoutACopy) {
+  const std::string tokens = reshape(conv(keras_input(3), 3, 4), {2, 4, 30});
+  EXPECT_THAT(steps(model_.node("Transpose", {tokens}, {{"perm", Shape{0, 2, 1}}})),
+              ElementsAre("Conv 1x1"));
+}
+
+TEST_F(Passes, AnyReshapeBetweenAnyTransposesKeepsItsMeaning) {
+  for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const auto any_shape = [&] {
+      Shape shape(dice.between(1, 5), 1);
+      for (const int64_t factor : {2, 2, 2, 3, 3}) {
+        shape[dice.between(0, std::ssize(shape) - 1)] *= factor;
+      }
+      return shape;
+    };
+    Shape shape = any_shape();
+    std::string x = model_.input(shape);
+    for (int round = 0; round < 3; ++round) {
+      Shape order;
+      for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+        order.insert(order.begin() + dice.between(0, axis), axis);
+      }
+      shape = any_shape();
+      x = reshape(model_.node("Transpose", {x}, {{"perm", order}}), shape);
+      if (dice.one_in(3)) x = model_.node("Softmax", {x}, {{"axis", dice.pick({0, -1})}});
+    }
+    steps(x);
+  }
+}
+
+TEST_F(Passes, NormalisingAndResizingNeedNoTranspose) {
+  std::string x = model_.node("InstanceNormalization",
+                              {keras_input(8), model_.weights({8}), model_.weights({8})});
+  x = model_.node("LRN", {x}, {{"size", 3}});
+  x = model_.node("Resize", {x, "", model_.constant(make_vector<float>({1, 1, 2, 1.5F}))},
+                  {{"mode", "linear"}});
+  x = model_.node("PRelu", {x, model_.weights({8, 1, 1})});
+  x = model_.node("DepthToSpace", {x}, {{"blocksize", 2}});
+  x = model_.node("Gather", {x, model_.integers({1, 0, 1})}, {{"axis", 1}});
+  x = model_.node("Softmax", {x}, {{"axis", 1}});
+  x = model_.node("ReduceMax", {x}, {{"axes", Shape{2}}});
+  EXPECT_THAT(steps(channels_last(x)), Not(Contains("Transpose")));
 }
 
 TEST_F(Passes, ZerosFoldIntoPoolsWhereTheyChangeNothing) {

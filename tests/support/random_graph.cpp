@@ -61,7 +61,7 @@ class Grower {
       more.insert(more.begin(), x.name);
       return Map{model_.node(op, more, attributes), c};
     };
-    switch (c > 40 ? 0 : dice_.between(0, 13)) {
+    switch (c > 40 ? 0 : dice_.between(0, 18)) {
       case 0:
       case 1: return conv(x, dice_.between(1, 20), dice_.pick({1, 3}));
       case 2: return conv(x, c, 3, c);
@@ -85,6 +85,20 @@ class Grower {
             apply("Slice", {model_.integers({c / 2}), model_.integers({c}), model_.integers({1})})
                 .name,
             c - c / 2};
+      case 12:
+        return apply("InstanceNormalization", {model_.weights({c}), model_.weights({c})},
+                     {{"epsilon", 1.0F}});
+      case 13: return apply("Mul", {apply(dice_.pick({"Sigmoid", "HardSigmoid", "Tanh"})).name});
+      case 14:
+        return apply("ConvTranspose", {model_.weights({c, 1, 2, 2})},
+                     {{"group", c}, {"strides", Shape{2, 2}}, {"pads", Shape{2, 3, 3, 2}}});
+      case 15: {
+        const Map rows = apply("Reshape", {model_.integers({2, c, 1, side * side})});
+        return {model_.node("Reshape", {model_.node("Softmax", {rows.name}, {{"axis", 1}}),
+                                        model_.integers({2, c, side, side})}),
+                c};
+      }
+      case 16: return concat({x, conv(concat({x}), 4, 1)});
       default: return concat({x, recent()});
     }
   }
