@@ -16,37 +16,44 @@ from weightless import drop_weights, point_into
 from zoos import ZOOS, Classifier
 
 METADATA_VERSION = 1
+AXIS_NAMES = ("batch", "channels", "height", "width")
 
 
-def settle_batch_norms(classifier: Classifier) -> None:
+def settle_batch_norms(network: torch.nn.Module, sample: torch.Tensor) -> None:
     """Gives a random network the statistics of its own activations.
 
     With the initial statistics, a deep network's signal vanishes or explodes, and its output
     no longer depends on the picture.
     """
-    network = classifier.network.eval()
-    for module in network.modules():
+    for module in network.eval().modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             torch.nn.init.uniform_(module.weight, 0.5, 1.0)  # Some residual branches start at 0.
             module.momentum = 1.0
             module.train()
     with torch.no_grad():
-        network(classifier.sample(batch=2))
+        network(sample)
 
 
 def to_onnx(
-    classifier: Classifier, *, batch: int | None, opset: int, dynamo: bool, fold: bool
+    network: torch.nn.Module,
+    sample: torch.Tensor,
+    *,
+    free_axes: tuple[int, ...],
+    opset: int,
+    dynamo: bool,
+    fold: bool = True,
 ) -> onnx.ModelProto:
     """Without `fold`, the legacy exporter keeps each weight under its own name and unchanged."""
-    network = classifier.network.eval()
+    network.eval()
+    free = {axis: AXIS_NAMES[axis] for axis in free_axes}
     common = {"input_names": ["image"], "output_names": ["logits"], "opset_version": opset}
     model: onnx.ModelProto
     if dynamo:
         model = torch.onnx.export(
             network,
-            (classifier.sample(batch or 2),),  # A sample of one would fix the batch at one.
+            (torch.cat([sample, sample]) if free else sample,),  # A batch of one would stay one.
             dynamo=True,
-            dynamic_shapes=None if batch else ({0: "batch"},),
+            dynamic_shapes=(free,) if free else None,
             verbose=False,
             **common,
         ).model_proto
@@ -59,10 +66,10 @@ def to_onnx(
         warnings.simplefilter("ignore", DeprecationWarning)
         torch.onnx.export(
             network,
-            (classifier.sample(batch or 1),),
+            (sample,),
             buffer,
             dynamo=False,
-            dynamic_axes=None if batch else {"image": {0: "batch"}, "logits": {0: "batch"}},
+            dynamic_axes={"image": free, "logits": {0: "batch"}} if free else None,
             do_constant_folding=fold,
             **common,
         )
@@ -112,10 +119,11 @@ def main() -> None:
     try:
         classifier = ZOOS[arguments.zoo](arguments.name, arguments.weights, not arguments.random)
         if arguments.random:
-            settle_batch_norms(classifier)
+            settle_batch_norms(classifier.network, classifier.sample(batch=2))
         model = to_onnx(
-            classifier,
-            batch=arguments.batch,
+            classifier.network,
+            classifier.sample(arguments.batch or 1),
+            free_axes=() if arguments.batch else (0,),
             opset=arguments.opset,
             dynamo=arguments.exporter == "dynamo",
             fold=not arguments.weightless,

@@ -27,28 +27,31 @@ SECTIONS = {
 PAGE = ROOT / "docs/performance.md"
 
 
-def describe_host(setup: Setup) -> str:
+def processor_name() -> str:
     named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return named[1] if named else platform.machine()
+
+
+def describe_host(setup: Setup) -> str:
     profile = setup.infer.bench(download("mobilenetv2", setup.work), 1, 1, "--profile")
     instruction_set = profile["steps"][-1]["kernel"].rpartition(".")[2]
     packages = {peer.name: peer.package for peer in setup.peers} | {"Pillow": "pillow"}
     versions = [f"{name} {importlib.metadata.version(key)}" for name, key in packages.items()]
-    processor = named[1] if named else platform.machine()
     return (
-        f"- Host: {processor}, {len(os.sched_getaffinity(0))} cores, `{instruction_set}` kernels."
-        f" One core's FMA peak is {profile['peak_gflops']:.0f} GFLOP/s.\n"
+        f"- Host: {processor_name()}, {len(os.sched_getaffinity(0))} cores,"
+        f" `{instruction_set}` kernels. One core's FMA peak is {profile['peak_gflops']:.0f} GFLOP/s.\n"
         f"- Peers: {', '.join(versions)}.\n"
         f"- Rounds: {setup.rounds}, and a third as many for pictures."
     )
 
 
-def update_page(section: str, text: str) -> None:
+def update_page(page: Path, section: str, text: str) -> None:
     """Replaces what lies between the section's two marks."""
-    before, opening, rest = PAGE.read_text().partition(f"<!-- {section} -->")
+    before, opening, rest = page.read_text().partition(f"<!-- {section} -->")
     _, closing, after = rest.partition(f"<!-- /{section} -->")
     if not closing:
-        sys.exit(f"{PAGE} has no marks for '{section}'")
-    PAGE.write_text(f"{before}{opening}\n\n{text}\n\n{closing}{after}")
+        sys.exit(f"{page} has no marks for '{section}'")
+    page.write_text(f"{before}{opening}\n\n{text}\n\n{closing}{after}")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -90,7 +93,7 @@ def main() -> None:
         text = section(setup)
         print(f"## {name} ({time.monotonic() - start:.0f} s)\n\n{text}\n", flush=True)
         if arguments.update_docs:
-            update_page(name, text)
+            update_page(PAGE, name, text)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import math
 import statistics
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from chart import draw
 from networks import TITLES, Network, prepare, with_free_shapes
 from peers import PEERS
 from report import Ratio, Setup, table, verdict
-from runners import PeerProcess, Runner
+from runners import Runner, started
 
 TURN_MS = 150
 SCALING_ROUNDS = 5
@@ -55,21 +54,21 @@ def check_outputs(title: str, runners: dict[str, Runner]) -> float:
     return differences["infer"]
 
 
+def take_turns(runners: dict[str, Runner], rounds: int) -> dict[str, list[float]]:
+    """Each runtime's milliseconds in each round."""
+    runs = max(3, round(TURN_MS / runners[REFERENCE].median_ms(1)))
+    turns: dict[str, list[float]] = {name: [] for name in runners}
+    for number in range(rounds):
+        for name in reversed(runners) if number % 2 else runners:
+            turns[name].append(runners[name].median_ms(runs))
+    return turns
+
+
 def race(setup: Setup, network: Network, threads: int) -> Race:
     print(f"{network.title}, threads: {threads}", file=sys.stderr)
-    with ExitStack() as stack:
-        processes = {
-            peer.name: stack.enter_context(closing(PeerProcess(peer, network, threads)))
-            for peer in setup.peers
-        }
-        runners = {"infer": setup.infer.runner(network, threads)}
-        runners |= {name: process.runner() for name, process in processes.items()}
+    with started(setup.infer, setup.peers, network, threads) as runners:
         difference = check_outputs(network.title, runners)
-        runs = max(3, round(TURN_MS / runners[REFERENCE].median_ms(1)))
-        turns: dict[str, list[float]] = {name: [] for name in runners}
-        for number in range(setup.rounds):
-            for name in reversed(runners) if number % 2 else runners:
-                turns[name].append(runners[name].median_ms(runs))
+        turns = take_turns(runners, setup.rounds)
     return Race(network.title, threads, turns, difference)
 
 

@@ -8,7 +8,8 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -42,7 +43,8 @@ class Infer:
             flags = ("--threads", threads, "--output-dir", folder)
             subprocess.check_output(self.command("run", network.file, data, *flags))
             output = np.load(Path(folder, "output_0.npy"))
-        return Runner(output, lambda runs: self.bench(network.file, threads, runs)["median_ms"])
+        shape = ("--shape", "x".join(map(str, network.shape)))
+        return Runner(output, lambda n: self.bench(network.file, threads, n, *shape)["median_ms"])
 
 
 def serve(peer: Peer, model: Path, threads: int, data: Array, parent: Connection) -> None:
@@ -93,6 +95,20 @@ class PeerProcess:
     def close(self) -> None:
         self.process.kill()
         self.process.join()
+
+
+@contextmanager
+def started(
+    infer: Infer, peers: Sequence[Peer], network: Network, threads: int
+) -> Iterator[dict[str, Runner]]:
+    """infer and the peers by name, each with the network loaded."""
+    with ExitStack() as stack:
+        processes = {
+            peer.name: stack.enter_context(closing(PeerProcess(peer, network, threads)))
+            for peer in peers
+        }
+        runners = {"infer": infer.runner(network, threads)}
+        yield runners | {name: process.runner() for name, process in processes.items()}
 
 
 @dataclass(frozen=True)

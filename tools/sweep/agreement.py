@@ -1,0 +1,80 @@
+"""How far infer's outputs are from ONNX Runtime's, and whether that proves anything."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from conversions import widened
+from latency import TOLERANCE
+from networks import Network
+from peers import Array
+from runners import Infer
+
+LEAST_RESPONSE = 30 * TOLERANCE
+
+
+@dataclass(frozen=True)
+class Agreement:
+    difference: float  # Between the two runtimes.
+    response: float  # Of ONNX Runtime's own outputs to another input.
+    plain_steps: list[str]  # The operations that have no kernel.
+
+    def fault(self) -> str:
+        if not self.difference <= TOLERANCE:
+            return f"differs by {self.difference:.1e}"
+        if not self.response >= LEAST_RESPONSE:
+            return "its output hardly depends on its input"
+        return f"no kernel for {', '.join(self.plain_steps)}" if self.plain_steps else ""
+
+
+def gap(actual: Sequence[Array], expected: Sequence[Array]) -> float:
+    """The largest difference in any output, over that output's largest value. NaN stays NaN."""
+    gaps = [
+        np.abs(a - e).max() / np.abs(e).max() if a.shape == e.shape else np.inf
+        for a, e in zip(actual, expected, strict=True)
+    ]
+    return float(np.max(gaps))
+
+
+def stripes(shape: Sequence[int]) -> Array:
+    """Noise under strong, broad stripes. A trained detector sees nothing in noise alone."""
+    random = np.random.default_rng(1)
+    waves = [np.sin(np.arange(size) * random.uniform(0.2, 0.6)) for size in shape]
+    pattern = np.sign(sum(np.meshgrid(*waves, indexing="ij", sparse=True)))
+    data: Array = (0.6 * pattern + random.uniform(-0.4, 0.4, shape)).astype(np.float32)
+    return data
+
+
+def reference_outputs(file: Path, inputs: Sequence[Array]) -> list[list[Array]]:
+    """With ONNX Runtime's rewrites off, since some of them change a quantised model's answers."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(widened(onnx.load(file)).SerializeToString(), options)
+    return [session.run(None, {session.get_inputs()[0].name: data}) for data in inputs]
+
+
+def compare(infer: Infer, network: Network, shape: Sequence[int]) -> Agreement:
+    """Raises CalledProcessError, with infer's message, if infer cannot run the network."""
+    data = stripes(shape)
+    expected, other = reference_outputs(network.file, [data, -data[..., ::-1].copy()])
+
+    def call(*arguments: object) -> str:
+        command = infer.command(*arguments)
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(file := Path(folder, "input.npy"), data)
+        call("run", network.file, file, "--output-dir", folder)
+        actual = [np.load(Path(folder, f"output_{i}.npy")) for i in range(len(expected))]
+    plan = json.loads(call("inspect", network.file, "--shape", "x".join(map(str, shape))))["plan"]
+    plain = {step["operation"] for step in plan["steps"] if step["kernel"] == "plain"}
+    return Agreement(gap(actual, expected), gap(other, expected), sorted(plain))
