@@ -50,6 +50,11 @@ class Server:
             )
         return total / 1024
 
+    def resident_mib(self) -> float:
+        """Of the first process. Unlike the above, it does not move when other programs start."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1024
+
     def load(self, case: Case, seconds: float) -> Tally:
         tally = asyncio.run(closed_loop(self.port, repeat(case, seconds), CONNECTIONS))
         if tally.wrong or tally.refused:
@@ -172,10 +177,10 @@ def soak(setup: Setup) -> str:
             batch = iter(chance.choices(cases, k=setup.requests // 10))
             tally = asyncio.run(closed_loop(server.port, batch, CONNECTIONS))
             wrong += tally.wrong + tally.refused
-            mib.append(server.mib())
+            mib.append(server.resident_mib())
     growth = max(mib) / mib[0] - 1
     return (
-        f"{setup.requests:,} mixed requests, {wrong} wrong answers. MiB after each tenth: "
+        f"{setup.requests:,} mixed requests, {wrong} wrong answers. Resident MiB after each tenth: "
         f"{', '.join(f'{each:.1f}' for each in mib)}; at most {growth:.1%} over the first. "
         f"{verdict('All right, and under 5%', wrong == 0 and growth < 0.05)}."
     )

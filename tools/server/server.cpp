@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cctype>
@@ -45,6 +46,13 @@ NamedFile name_model(const std::string& argument) {
   }
   std::ranges::replace_if(name, std::not_fn(suits_a_url), '_');
   return {name, argument};
+}
+
+/// Left alone, glibc moves both thresholds as it goes, and the heap then shrinks and grows with
+/// each burst. This way the buffers of ordinary requests are reused, and huge ones go back at once.
+void steady_the_heap() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
 }
 
 ModelSource source_of(const NamedFile& model, const Settings& settings, Options options,
@@ -93,6 +101,7 @@ bool serve(const Settings& settings, const Options& options, const ClassifierOpt
   }
   const int workers = options.threads != 0 ? options.threads : available_cores();
   const Token token(settings.token_file);
+  steady_the_heap();
   std::signal(SIGPIPE, SIG_IGN);  // The log's reader may go away.
 
   // Each of these has threads that use the ones above it.
