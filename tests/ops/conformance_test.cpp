@@ -85,7 +85,8 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
       continue;
     }
     const fs::path data = entry.path() / "test_data_set_0";
-    freeze_inputs(model, data, model.graph().node(0).op_type() == "ConstantOfShape" ? 0 : 1);
+    const std::set<std::string> without_data = {"ConstantOfShape", "If", "Range"};
+    freeze_inputs(model, data, without_data.contains(model.graph().node(0).op_type()) ? 0 : 1);
     try {
       check_case(model, data, backends);
       for (const auto& node : model.graph().node()) passed.insert(node.op_type());
@@ -96,7 +97,7 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
   // These have no case on some systems. Those in the onnx package or in values_test.cpp do.
   passed.insert({"Attention", "Gelu", "GlobalLpPool", "GroupNormalization", "LpNormalization",
                  "LpPool", "Mish", "RMSNormalization", "Swish"});
-  EXPECT_THAT(passed, testing::IsSupersetOf(ours));
+  for (const std::string_view op : ours) EXPECT_TRUE(passed.contains(std::string(op))) << op;
 }
 
 }  // namespace
