@@ -25,7 +25,7 @@ class Partition {
     // A block's inputs are read once for each panel, so they should stay in L2 beside two panels.
     // With few tiles, though, a panel would take longer to arrive from memory than to use.
     constexpr int64_t block_input_bytes = 128 << 10;
-    const int64_t tile_bytes = tile_pixels_ * format.inputs * float_bytes;
+    const int64_t tile_bytes = tile_pixels_ * format.groups * format.inputs * float_bytes;
     blocks_ =
         divide_up(tiles_, std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles));
 

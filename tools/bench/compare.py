@@ -39,7 +39,8 @@ def describe_host(setup: Setup) -> str:
     versions = [f"{name} {importlib.metadata.version(key)}" for name, key in packages.items()]
     return (
         f"- Host: {processor_name()}, {len(os.sched_getaffinity(0))} cores,"
-        f" `{instruction_set}` kernels. One core's FMA peak is {profile['peak_gflops']:.0f} GFLOP/s.\n"
+        f" `{instruction_set}` kernels."
+        f" One core's FMA peak is {profile['peak_gflops']:.0f} GFLOP/s.\n"
         f"- Peers: {', '.join(versions)}.\n"
         f"- Rounds: {setup.rounds}, and a third as many for pictures."
     )

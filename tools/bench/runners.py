@@ -35,6 +35,7 @@ class Infer:
 
     def bench(self, model: Path, threads: int, runs: int, *flags: object) -> Any:
         command = self.command("bench", model, "--threads", threads, "--runs", runs, *flags)
+        command.append("--quiet")
         return json.loads(subprocess.check_output(command))
 
     def runner(self, network: Network, threads: int) -> Runner:

@@ -16,7 +16,7 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def widened(half: onnx.ModelProto) -> onnx.ModelProto:
     """The same weights computed in float32. ONNX Runtime would round some results to FP16."""
-    model = onnx.ModelProto.FromString(half.SerializeToString())
+    model: onnx.ModelProto = onnx.ModelProto.FromString(half.SerializeToString())
     del model.graph.value_info[:]
     tensors = list(model.graph.initializer)
     for node in model.graph.node:

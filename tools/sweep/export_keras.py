@@ -1,14 +1,12 @@
-"""Exports the named entries of the catalogue from Keras: export_keras.py FOLDER NAME..."""
-
-import sys
-from pathlib import Path
+"""Exports entries of the catalogue from Keras."""
 
 import keras
 import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
-from catalogue import ENTRIES, Keras, Shape
+from catalogue import Keras, Shape
+from exporter import export_named
 
 
 def export(source: Keras, shape: Shape) -> onnx.ModelProto:
@@ -29,14 +27,5 @@ def export(source: Keras, shape: Shape) -> onnx.ModelProto:
     return model
 
 
-def main() -> None:
-    folder, *names = sys.argv[1:]
-    for name in names:
-        entry = ENTRIES[name]
-        assert isinstance(entry.source, Keras)
-        print(f"Exporting {entry.title}", file=sys.stderr)
-        onnx.save(export(entry.source, entry.shape), Path(folder, f"{name}.onnx"))
-
-
 if __name__ == "__main__":
-    main()
+    export_named(export)

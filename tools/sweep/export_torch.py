@@ -1,15 +1,13 @@
-"""Exports the named entries of the catalogue from PyTorch: export_torch.py FOLDER NAME..."""
-
-import sys
-from pathlib import Path
+"""Exports entries of the catalogue from PyTorch."""
 
 import onnx
 import timm
 import torch
 import torchvision
 from architectures import ARCHITECTURES
-from catalogue import ENTRIES, Shape, Torch
+from catalogue import Shape, Torch
 from export import settle_batch_norms, to_onnx
+from exporter import export_named
 from torch import nn
 
 
@@ -45,14 +43,5 @@ def export(source: Torch, shape: Shape) -> onnx.ModelProto:
     )
 
 
-def main() -> None:
-    folder, *names = sys.argv[1:]
-    for name in names:
-        entry = ENTRIES[name]
-        assert isinstance(entry.source, Torch)
-        print(f"Exporting {entry.title}", file=sys.stderr)
-        onnx.save(export(entry.source, entry.shape), Path(folder, f"{name}.onnx"))
-
-
 if __name__ == "__main__":
-    main()
+    export_named(export)
