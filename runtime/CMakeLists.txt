@@ -1,7 +1,7 @@
 # Everything, with its insides showing. The tests link this; all else links the shared library.
 add_library(infer_objects OBJECT
-  base/buffer.cpp base/error.cpp base/file.cpp base/library.cpp base/process.cpp base/processor.cpp
-  base/shape.cpp base/slab.cpp base/storage.cpp base/thread_pool.cpp
+  base/buffer.cpp base/error.cpp base/file.cpp base/float_mode.cpp base/library.cpp base/process.cpp
+  base/processor.cpp base/shape.cpp base/slab.cpp base/storage.cpp base/worker_pool.cpp
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
   onnx/census.cpp onnx/expansions.cpp onnx/external_data.cpp onnx/functions.cpp
   onnx/graph_reader.cpp onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp onnx/tensors.cpp
@@ -9,6 +9,7 @@ add_library(infer_objects OBJECT
   plan/arena.cpp
   backend/describe.cpp backend/schedule.cpp
   gpu/cache.cpp gpu/libraries.cpp gpu/probe.cpp gpu/profile.cpp
+  c/classifiers.cpp c/models.cpp c/sessions.cpp c/status.cpp
   engine/classifier.cpp engine/compiler.cpp engine/device.cpp engine/dispatcher.cpp
   engine/doctor.cpp engine/engine.cpp engine/loading.cpp engine/model.cpp engine/scores.cpp
   engine/session.cpp engine/signature.cpp engine/tensor_file.cpp engine/verify.cpp)
@@ -23,10 +24,17 @@ target_link_libraries(infer_objects PUBLIC infer_kernels dependency::fmt
 add_library(infer SHARED)
 add_library(infer::infer ALIAS infer)
 target_link_libraries(infer PRIVATE infer_objects)
-target_include_directories(infer PUBLIC include)
+target_include_directories(infer PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(infer PUBLIC cxx_std_20)
-set_target_properties(infer PROPERTIES VERSION ${PROJECT_VERSION}
-                                       SOVERSION ${PROJECT_VERSION_MAJOR})
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(infer PROPERTIES SOVERSION 0 LINK_DEPENDS ${exports})
+if(NOT SKBUILD)  # A wheel can hold no links.
+  set_target_properties(infer PROPERTIES VERSION ${PROJECT_VERSION})
+endif()
+# It is never unloaded, since protobuf and the CUDA module keep pointers into it.
+target_link_options(infer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+# A program that links its own protobuf statically would otherwise export it, and we would get it.
+target_link_options(infer INTERFACE LINKER:--exclude-libs=libprotobuf.a:libprotobuf-lite.a)
 
 set_source_files_properties(gpu/libraries.cpp PROPERTIES COMPILE_DEFINITIONS
   "INFER_CUDA_MAJOR=$<IF:$<BOOL:${INFER_HAS_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>;\

@@ -39,6 +39,11 @@ if(INFER_SANITIZERS)
   target_compile_definitions(engine_tests PRIVATE INFER_SANITIZED)
 endif()
 
+# pytest builds these against an installed tree. This target shows them to clang-tidy and editors.
+add_library(infer_consumers OBJECT EXCLUDE_FROM_ALL
+  package/host.cpp ../tools/examples/classify.cpp ../tools/examples/workers.cpp)
+target_link_libraries(infer_consumers PRIVATE infer::infer)
+
 foreach(folder passes cpu image command fuzz)
   add_subdirectory(${folder})
 endforeach()

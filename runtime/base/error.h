@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/float_mode.h"
 #include "infer/error.h"
 
 namespace infer {
@@ -16,9 +17,11 @@ template <typename... Args>
   throw Error(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// Calls `body`, turning std::bad_alloc into an Error. Every public entry point goes through this.
+/// Calls `body` in the standard floating-point mode, and turns std::bad_alloc into an Error. Every
+/// public entry point goes through this.
 template <typename Body>
 decltype(auto) guarded(Body&& body) {
+  const FloatMode float_mode;
   try {
     return body();
   } catch (const std::bad_alloc&) {

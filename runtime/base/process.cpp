@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <system_error>
 #include <thread>
 
@@ -63,6 +62,16 @@ int reap(pid_t child) {
 }
 
 }  // namespace
+
+BlockSignals::BlockSignals() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  // SIGPROF is for the host's profiler, which should see our threads too.
+  for (const int kept : {SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV}) sigdelset(&blocked, kept);
+  pthread_sigmask(SIG_BLOCK, &blocked, &saved_);
+}
+
+BlockSignals::~BlockSignals() { pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
 
 ChildResult run_child(std::vector<std::string> command, std::chrono::milliseconds patience) {
   std::array pipe{-1, -1};

@@ -1,10 +1,24 @@
 #pragma once
 
 #include <chrono>
+#include <csignal>
 #include <string>
 #include <vector>
 
 namespace infer {
+
+/// While it lives, this thread takes no signal but those of its own faults. The threads that it
+/// starts meanwhile never will, so the host's signals go to the host's threads.
+class BlockSignals {
+ public:
+  BlockSignals();
+  BlockSignals(const BlockSignals&) = delete;
+  BlockSignals& operator=(const BlockSignals&) = delete;
+  ~BlockSignals();
+
+ private:
+  sigset_t saved_{};
+};
 
 struct ChildResult {
   std::string output;  ///< Standard output and standard error together.

@@ -21,20 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-#if defined(__x86_64__)
-constexpr std::uint64_t flush_bits = 0x8040;  // MXCSR: flush to zero, denormals are zero.
-std::uint64_t float_mode() { return _mm_getcsr(); }
-void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-#else
-constexpr std::uint64_t flush_bits = 1U << 24U;  // FPCR: flush to zero.
-std::uint64_t float_mode() {
-  std::uint64_t mode = 0;
-  asm volatile("mrs %0, fpcr" : "=r"(mode));
-  return mode;
-}
-void set_float_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
-#endif
-
 /// The quota of one cgroup. No quota reads as "max" in v2 and as -1 in v1.
 std::optional<int> quota_in(const fs::path& group) {
   int64_t quota = 0;
@@ -103,11 +89,5 @@ void spin_pause() {
   asm volatile("yield");
 #endif
 }
-
-FlushDenormals::FlushDenormals() : saved_mode_(float_mode()) {
-  set_float_mode(saved_mode_ | flush_bits);
-}
-
-FlushDenormals::~FlushDenormals() { set_float_mode(saved_mode_); }
 
 }  // namespace infer

@@ -1,7 +1,6 @@
 // What the host's processors offer to this process.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 
@@ -19,18 +18,5 @@ bool has_avx512();
 
 /// Tells the core that this thread is waiting in a loop.
 void spin_pause();
-
-/// Treats denormal floats as zero in this thread, for as long as it lives. They can make a network
-/// thirty times slower and are too small to move its answer.
-class FlushDenormals {
- public:
-  FlushDenormals();
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-  ~FlushDenormals();
-
- private:
-  std::uint64_t saved_mode_;
-};
 
 }  // namespace infer

@@ -45,7 +45,7 @@ auto from_neighbour(const fs::path& model, std::string_view name, const Read& re
     path = (model.parent_path() / ".." / name).lexically_normal();
   }
   return from_source(path.string(), [&]() -> decltype(read(Json{})) {
-    if (!fs::exists(path, error)) return std::nullopt;
+    if (model.empty() || !fs::exists(path, error)) return std::nullopt;
     return read(parse_json(InputFile(path).read_all(max_config_bytes)));
   });
 }

@@ -19,7 +19,7 @@ struct Sourced {
 };
 
 struct ModelFiles {
-  const std::filesystem::path& model;
+  const std::filesystem::path& model;  ///< Empty for one from memory, which has no neighbours.
   const std::map<std::string, std::string>& metadata;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 class CpuProgram final : public Program {
  public:
-  CpuProgram(Schedule schedule, std::vector<Step> steps, Rounds rounds, ThreadPool& pool,
+  CpuProgram(Schedule schedule, std::vector<Step> steps, Rounds rounds, WorkerPool& pool,
              std::string_view instruction_set)
       : schedule_(std::move(schedule)),
         steps_(std::move(steps)),
@@ -41,7 +41,7 @@ class CpuProgram final : public Program {
   Schedule schedule_;
   std::vector<Step> steps_;  // One for each task.
   Rounds rounds_;
-  ThreadPool& pool_;
+  WorkerPool& pool_;
   std::size_t first_scratch_;  // Each step's scratch block follows the schedule's own blocks.
   ArenaLayout layout_;
   Plan plan_;
@@ -123,8 +123,11 @@ std::unique_ptr<Executor> CpuProgram::make_executor() const {
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(const KernelSet& kernel_set, Kernels choice, int threads)
-      : kernel_set_(kernel_set), choice_(choice), pool_(threads) {}
+  CpuBackend(const KernelSet& kernel_set, Kernels choice, ThreadPool pool)
+      : kernel_set_(kernel_set),
+        choice_(choice),
+        owner_(std::move(pool)),
+        pool_(WorkerPool::of(owner_)) {}
 
   [[nodiscard]] std::string device() const override { return "cpu"; }
 
@@ -159,14 +162,16 @@ class CpuBackend final : public Backend {
  private:
   const KernelSet& kernel_set_;
   Kernels choice_;
-  ThreadPool pool_;
+  ThreadPool owner_;
+  WorkerPool& pool_;
   FilterCache filters_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(const KernelSet& kernel_set, Kernels choice, int threads) {
-  return std::make_unique<CpuBackend>(kernel_set, choice, threads);
+std::unique_ptr<Backend> make_backend(const KernelSet& kernel_set, Kernels choice,
+                                      const ThreadPool& pool) {
+  return std::make_unique<CpuBackend>(kernel_set, choice, pool);
 }
 
 }  // namespace infer::cpu

@@ -83,7 +83,7 @@ std::shared_ptr<const PackedFilter> FilterCache::pack(const Tensor& weights, con
   return filter;
 }
 
-void FilterCache::fill(const KernelSet& kernels, ThreadPool& pool) {
+void FilterCache::fill(const KernelSet& kernels, WorkerPool& pool) {
   constexpr int64_t line = Buffer::alignment / sizeof(float);
   std::vector<std::pair<std::shared_ptr<PackedFilter>, int64_t>> offsets;
   std::vector<std::pair<const PackedFilter*, int64_t>> panels;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/buffer.h"
-#include "base/thread_pool.h"
+#include "base/worker_pool.h"
 #include "cpu/kernels/kernels.h"
 #include "infer/tensor.h"
 
@@ -82,7 +82,7 @@ class FilterCache {
 
   /// Packs the new filters on all threads. They share one allocation, in the order of their use,
   /// so that it takes huge pages and a kernel's prefetching runs on into the next step's weights.
-  void fill(const KernelSet& kernels, ThreadPool& pool);
+  void fill(const KernelSet& kernels, WorkerPool& pool);
 
   /// Forgets the filters that no plan holds any more.
   void sweep();

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "backend/schedule.h"
-#include "base/thread_pool.h"
+#include "base/worker_pool.h"
 #include "cpu/chains.h"
 #include "cpu/kernels/kernels.h"
 #include "cpu/packing.h"

@@ -67,26 +67,23 @@ bool is_deliberate(const Preprocessing& overrides) {
 
 void check_options(const ClassifierOptions& options) {
   if (options.top < 0) fail(ErrorCode::bad_argument, "top cannot be {}", options.top);
-  if (options.max_pixels < 1) {
-    fail(ErrorCode::bad_argument, "the pixel limit cannot be {}", options.max_pixels);
-  }
-  if (options.max_frames < 1) {
-    fail(ErrorCode::bad_argument, "the frame limit cannot be {}", options.max_frames);
-  }
-  if (options.max_file_bytes < 1) fail(ErrorCode::bad_argument, "the file size limit cannot be 0");
+  const auto& [pixels, frames, file_bytes] = options.limits;
+  if (pixels < 1) fail(ErrorCode::bad_argument, "the pixel limit cannot be {}", pixels);
+  if (frames < 1) fail(ErrorCode::bad_argument, "the frame limit cannot be {}", frames);
+  if (file_bytes < 1) fail(ErrorCode::bad_argument, "the file size limit cannot be 0");
 }
 
 Settings settle(const Model& model, const ClassifierOptions& options) {
   check_options(options);
   const Engine& engine = *Engine::of(model);
-  const std::string name = engine.path().string();
+  const std::string& name = engine.name();
   const ModelFiles files{engine.path(), model.metadata()};
   Settings settings{.model = model,
                     .input = about(name, [&] { return picture_input(model); }),
                     .has_probabilities = ends_in_probabilities(engine.network().graph),
                     .top = options.top};
   Classifier::Setup& setup = settings.setup;
-  setup.limits = {options.max_pixels, options.max_frames, options.max_file_bytes};
+  setup.limits = options.limits;
   std::string notice;
 
   const auto described =
@@ -131,6 +128,12 @@ void check_prepared(const Tensor& input, const Settings& settings) {
   }
 }
 
+Tensor prepared(const PictureView& picture, const Settings& settings) {
+  Tensor input(settings.prepared.element, settings.prepared.shape);
+  preprocess(picture, settings.setup.preprocessing, settings.input, input);
+  return input;
+}
+
 }  // namespace
 
 class Classifier::State {
@@ -141,7 +144,7 @@ class Classifier::State {
     if (input.has_shape && input.shape[0] > 0) largest_batch_ = input.shape[0];
   }
 
-  std::vector<Prediction> classify(const Picture& picture) {
+  std::vector<Prediction> classify(const PictureView& picture) {
     shape_for(1);
     preprocess(picture, settings->setup.preprocessing, settings->input, *input_);
     session_.run({&*input_, 1}, outputs_);
@@ -253,7 +256,7 @@ Classifier::Classifier(Classifier&& other) noexcept = default;
 Classifier& Classifier::operator=(Classifier&& other) noexcept = default;
 Classifier::~Classifier() = default;
 
-std::vector<Prediction> Classifier::classify(std::span<const std::byte> picture) {
+std::vector<Prediction> Classifier::classify(Bytes picture) {
   const Picture first =
       PictureReader(picture, setup().limits).state_->decode(0, state_->settings->least_size);
   return guarded([&] { return state_->classify(first); });
@@ -265,14 +268,23 @@ std::vector<Prediction> Classifier::classify_file(const std::filesystem::path& p
   return about(path.string(), [&] { return state_->classify(first); });
 }
 
+std::vector<Prediction> Classifier::classify(const Pixels& picture) {
+  return guarded([&] { return state_->classify(PictureView(picture, setup().limits)); });
+}
+
+Tensor Classifier::prepare(Bytes picture) const {
+  PictureReader reader(picture, setup().limits);
+  return prepare(reader);
+}
+
+Tensor Classifier::prepare(const Pixels& picture) const {
+  return guarded([&] { return prepared({picture, setup().limits}, *state_->settings); });
+}
+
 Tensor Classifier::prepare(PictureReader& picture, int frame) const {
-  return guarded([&] {
-    const Settings& settings = *state_->settings;
-    Tensor input(settings.prepared.element, settings.prepared.shape);
-    preprocess(picture.state_->decode(frame, settings.least_size), setup().preprocessing,
-               settings.input, input);
-    return input;
-  });
+  const Settings& settings = *state_->settings;
+  return guarded(
+      [&] { return prepared(picture.state_->decode(frame, settings.least_size), settings); });
 }
 
 std::vector<Ranking> Classifier::classify_batch(std::span<const Tensor> inputs) {

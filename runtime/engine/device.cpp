@@ -23,13 +23,20 @@ DeviceChoice DeviceChoice::parse(const std::string& name) {
   fail(ErrorCode::bad_argument, "the device must be auto, cpu, cuda or cuda:N, not '{}'", name);
 }
 
-Options resolved(Options options) {
+int resolved_threads(int threads) {
   constexpr int max_threads = 1024;
-  if (options.threads < 0 || options.threads > max_threads) {
-    fail(ErrorCode::bad_argument, "threads must be from 0 to {}, not {}", max_threads,
-         options.threads);
+  if (threads < 0 || threads > max_threads) {
+    fail(ErrorCode::bad_argument, "threads must be from 0 to {}, not {}", max_threads, threads);
   }
-  if (options.threads == 0) options.threads = available_cores();
+  return threads != 0 ? threads : available_cores();
+}
+
+Options resolved(Options options) {
+  if (options.pool && options.threads != 0 && options.threads != options.pool->threads()) {
+    fail(ErrorCode::bad_argument, "threads is {}, but the pool has {}", options.threads,
+         options.pool->threads());
+  }
+  options.threads = options.pool ? options.pool->threads() : resolved_threads(options.threads);
   if (options.gpu_timeout.count() < 1 || options.gpu_timeout > std::chrono::days(1)) {
     fail(ErrorCode::bad_argument, "the GPU's time limit must be from 1 ms to a day, not {} ms",
          options.gpu_timeout.count());
@@ -39,7 +46,8 @@ Options resolved(Options options) {
 }
 
 std::shared_ptr<Backend> open_cpu(const Options& options) {
-  return cpu::make_backend(*cpu::supported_kernel_sets().front(), options.kernels, options.threads);
+  return cpu::make_backend(*cpu::supported_kernel_sets().front(), options.kernels,
+                           options.pool ? *options.pool : ThreadPool(options.threads));
 }
 
 std::shared_ptr<Backend> open_gpu(const Options& options) {

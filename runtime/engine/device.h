@@ -21,7 +21,10 @@ struct DeviceChoice {
   static DeviceChoice parse(const std::string& name);
 };
 
-/// Checks the options, and resolves a thread count of 0.
+/// Checks a count of threads, and resolves 0.
+int resolved_threads(int threads);
+
+/// Checks the options, and settles the count of threads.
 Options resolved(Options options);
 
 // These take resolved options. The two for a GPU try its libraries in a child process first.

@@ -7,10 +7,16 @@
 namespace infer {
 namespace {
 
-Network load_runnable(const std::filesystem::path& path, const ModelLimits& limits) {
-  return about(path.string(), [&] {
-    Network network = load_network(path, limits);
-    refuse_if_any(find_unsupported(network));
+Network load_runnable(const ModelSource& source, const Options& options) {
+  return about(source.name(), [&] {
+    Network network = load_network(source, options.limits, options.extra_outputs);
+    const Graph trial = try_out(network);
+    refuse_if_any(refused_nodes(trial));
+    // A file need not declare the types within its graph.
+    for (std::size_t i = 0; i < network.outputs.size(); ++i) {
+      const auto& type = trial.values[trial.outputs[i]].type;
+      if (type && !network.outputs[i].has_shape) network.outputs[i].type = type->element;
+    }
     return network;
   });
 }
@@ -50,14 +56,15 @@ auto planning_for(const Network& network, const Signature& signature, const Body
 
 }  // namespace
 
-Engine::Engine(std::filesystem::path path, Options options)
-    : path_(std::move(path)),
+Engine::Engine(const ModelSource& source, Options options)
+    : name_(source.name()),
+      path_(source.path),
       options_(resolved(std::move(options))),
-      network_(load_runnable(path_, options_.limits)),
+      network_(load_runnable(source, options_)),
       dispatcher_(network_.graph, options_) {
-  log(LogLevel::debug, fmt::format("{}: opset {}, {} nodes after folding, {} threads on {}",
-                                   path_.string(), network_.opset, network_.graph.nodes.size(),
-                                   options_.threads, dispatcher_.placement().device));
+  log(LogLevel::debug,
+      fmt::format("{}: opset {}, {} nodes after folding, {} threads on {}", name_, network_.opset,
+                  network_.graph.nodes.size(), options_.threads, dispatcher_.placement().device));
 }
 
 Route Engine::route_tensors(std::span<const Tensor> inputs) const {

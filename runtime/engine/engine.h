@@ -14,10 +14,12 @@ namespace infer {
 /// What a Model is: a simplified network, and a dispatcher for the devices that it runs on.
 class Engine {
  public:
-  Engine(std::filesystem::path path, Options options);
+  Engine(const ModelSource& source, Options options);
 
   static const std::shared_ptr<const Engine>& of(const Model& model) { return model.engine_; }
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Empty for a model from memory.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const Network& network() const { return network_; }
   [[nodiscard]] int threads() const { return options_.threads; }
@@ -32,6 +34,7 @@ class Engine {
   void log(LogLevel level, std::string_view message) const { infer::log(options_, level, message); }
 
  private:
+  std::string name_;
   std::filesystem::path path_;
   Options options_;
   Network network_;

@@ -28,14 +28,15 @@ void set_typical_inputs(Graph& graph, const Network& network, int64_t batch) {
 
 }  // namespace
 
-Network load_network(const std::filesystem::path& path, const ModelLimits& limits) {
-  Network network = import_onnx(path, limits);
+Network load_network(const ModelSource& source, const ModelLimits& limits,
+                     std::span<const std::string> extra_outputs) {
+  Network network = import_onnx(source, limits, extra_outputs);
   simplify(network.graph);
   network.deciding_inputs = deciding_inputs(network.graph, network.inputs);
   return network;
 }
 
-UnsupportedNodes find_unsupported(const Network& network) {
+Graph try_out(const Network& network) {
   constexpr int64_t largest_baked_batch = 64;
   const auto has_free = [&](std::size_t first_axis) {
     return std::ranges::any_of(network.inputs, [&](const TensorInfo& input) {
@@ -57,7 +58,7 @@ UnsupportedNodes find_unsupported(const Network& network) {
       // With other free sizes the fault may lie in our guess, and the real shapes will tell.
       if (!has_free(1) && refused_nodes(trial).empty()) continue;
     }
-    return refused_nodes(trial);
+    return trial;
   }
   std::rethrow_exception(first_fault);
 }

@@ -1,7 +1,7 @@
 // From a file to a simplified network, and the verdict on whether it can run.
 #pragma once
 
-#include <filesystem>
+#include <span>
 #include <vector>
 
 #include "infer/inspect.h"
@@ -11,11 +11,12 @@ namespace infer {
 
 using UnsupportedNodes = std::vector<Inspection::UnsupportedNode>;
 
-Network load_network(const std::filesystem::path& path, const ModelLimits& limits = {});
+Network load_network(const ModelSource& source, const ModelLimits& limits = {},
+                     std::span<const std::string> extra_outputs = {});
 
-/// Every node that cannot run, as far as a trial with typical input shapes can tell. Throws if the
-/// network contradicts the shapes that it declares.
-UnsupportedNodes find_unsupported(const Network& network);
+/// The graph with typical input shapes, which shows the types of its values and the nodes that
+/// cannot run, as far as a guess can. Throws if the network contradicts the shapes it declares.
+Graph try_out(const Network& network);
 
 /// The nodes of `graph` that have a refusal.
 UnsupportedNodes refused_nodes(const Graph& graph);

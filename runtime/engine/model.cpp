@@ -1,5 +1,6 @@
 #include "infer/model.h"
 
+#include "base/worker_pool.h"
 #include "engine/engine.h"
 #include "engine/loading.h"
 #include "infer/inspect.h"
@@ -21,10 +22,20 @@ std::vector<TensorType> input_types(const Model& model, std::span<const Shape> s
 
 std::string_view version() noexcept { return INFER_VERSION; }
 
+ThreadPool::ThreadPool(int threads)
+    : workers_(guarded([&] { return std::make_shared<WorkerPool>(resolved_threads(threads)); })) {}
+
+int ThreadPool::threads() const noexcept { return workers_->size(); }
+
 Model::Model(std::shared_ptr<const Engine> engine) : engine_(std::move(engine)) {}
 
 Model Model::load(const std::filesystem::path& path, const Options& options) {
   return guarded([&] { return Model(std::make_shared<const Engine>(path, options)); });
+}
+
+Model Model::from_bytes(Bytes bytes, const Options& options) {
+  return guarded(
+      [&] { return Model(std::make_shared<const Engine>(ModelSource(bytes), options)); });
 }
 
 const std::vector<TensorInfo>& Model::inputs() const noexcept { return engine_->network().inputs; }
@@ -58,7 +69,7 @@ Inspection inspect(const std::filesystem::path& path, const ModelLimits& limits)
   return about(path.string(), [&] {
     const Network network = load_network(path, limits);
     return Inspection{network.inputs, network.outputs, network.opset, network.producer,
-                      find_unsupported(network)};
+                      refused_nodes(try_out(network))};
   });
 }
 

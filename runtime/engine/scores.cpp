@@ -3,24 +3,24 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 namespace infer {
 
 bool ends_in_probabilities(const Graph& graph) {
-  static const std::set<std::string_view> keep_probabilities = {
+  constexpr std::string_view keep_probabilities[] = {
       // Those that move values,
       "Concat", "Flatten", "Gather", "Reshape", "Slice", "Split", "Squeeze", "Transpose",
       "Unsqueeze",
       // pool them,
       "GlobalAveragePool", "GlobalMaxPool", "ReduceMax", "ReduceMean",
       // or round them.
-      "Cast", "Clip", "DequantizeLinear", "QuantizeLinear"};
+      "Cast", "CastLike", "Clip", "DequantizeLinear", "QuantizeLinear", "RoundToHalf"};
   ValueId value = graph.outputs[0];
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (std::ranges::count(node->outputs, value) == 0) continue;
-    if (!keep_probabilities.contains(node->op))
+    if (std::ranges::count(keep_probabilities, node->op) == 0) {
       return node->op == "Softmax" || node->op == "Sigmoid";
+    }
     value = node->input(0);
   }
   return false;

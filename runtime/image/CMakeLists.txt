@@ -1,6 +1,6 @@
 target_sources(infer_objects PRIVATE
   animation.cpp bmp.cpp decoder.cpp formats.cpp interpolate.cpp jpeg.cpp orientation.cpp picture.cpp
-  png.cpp png_writer.cpp preprocess.cpp reader.cpp resize.cpp weighted_sums.cpp)
+  png.cpp png_writer.cpp preprocess.cpp reader.cpp resize.cpp view.cpp weighted_sums.cpp)
 target_link_libraries(infer_objects PUBLIC dependency::codecs)
 
 # Only these files learn which optional codecs there are, so a new one rebuilds little.

@@ -66,7 +66,8 @@ class Avif final : public Decoder {
   Picture decode(int64_t frame, LeastSize /*least*/) override {
     check(lib_.avifDecoderNthImage(decoder_.get(), static_cast<std::uint32_t>(frame)));
     const avifImage& image = *decoder_->image;
-    if (std::cmp_not_equal(image.width, stored_.width) || std::cmp_not_equal(image.height, stored_.height)) {
+    if (std::cmp_not_equal(image.width, stored_.width) ||
+        std::cmp_not_equal(image.height, stored_.height)) {
       fail_damaged(Libavif::format, "its size is not that of its header");
     }
     avifRGBImage rgba{};

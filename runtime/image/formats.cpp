@@ -82,7 +82,7 @@ const Format& decodable_format(std::string_view head) {
   return *format;
 }
 
-std::string_view picture_format(std::span<const std::byte> head) noexcept {
+std::string_view picture_format(Bytes head) noexcept {
   const Format* format = find_format(as_text(head));
   return format != nullptr ? format->name : "";
 }

@@ -33,16 +33,19 @@ std::vector<Pair> pairs_of(int64_t stored_length, Scaling scaling, bool align_co
 
 /// Writes `down(upper, lower, share)` for each level, of two that `across` mixes in the same way.
 template <typename Level, typename Across, typename Down>
-void mix(const Picture& picture, const std::vector<Pair>& columns, const std::vector<Pair>& rows,
-         Level* output, const Across& across, const Down& down) {
+void mix(const PictureView& picture, const std::vector<Pair>& columns,
+         const std::vector<Pair>& rows, Level* output, const Across& across, const Down& down) {
+  PictureView::Scratch scratch[2];
   for (const Pair& row : rows) {
+    const std::uint8_t* upper = picture.row(row.first, scratch[0]);
+    const std::uint8_t* lower = picture.row(row.second, scratch[1]);
     for (const Pair& column : columns) {
       for (int64_t c = 0; c < Picture::channels; ++c) {
-        const auto level = [&](int64_t y) {
-          return across(picture.pixel(column.first, y)[c], picture.pixel(column.second, y)[c],
-                        column.share);
+        const auto level = [&](const std::uint8_t* line) {
+          return across(line[column.first * Picture::channels + c],
+                        line[column.second * Picture::channels + c], column.share);
         };
-        *output++ = static_cast<Level>(down(level(row.first), level(row.second), row.share));
+        *output++ = static_cast<Level>(down(level(upper), level(lower), row.share));
       }
     }
   }
@@ -50,7 +53,7 @@ void mix(const Picture& picture, const std::vector<Pair>& columns, const std::ve
 
 }  // namespace
 
-Picture interpolate_as_opencv(const Picture& picture, Scaling x, Scaling y) {
+Picture interpolate_as_opencv(const PictureView& picture, Scaling x, Scaling y) {
   // Weights have 11 bits, and the second pass drops bits so as to multiply in 16.
   const auto weight = [](float share) { return static_cast<int>(std::rint(share * 2048)); };
   Picture result(x.kept.end - x.kept.begin, y.kept.end - y.kept.begin);
@@ -64,7 +67,8 @@ Picture interpolate_as_opencv(const Picture& picture, Scaling x, Scaling y) {
   return result;
 }
 
-std::vector<float> interpolate(const Picture& picture, Scaling x, Scaling y, bool align_corners) {
+std::vector<float> interpolate(const PictureView& picture, Scaling x, Scaling y,
+                               bool align_corners) {
   const std::vector<Pair> columns = pairs_of(picture.width(), x, align_corners);
   const std::vector<Pair> rows = pairs_of(picture.height(), y, align_corners);
   std::vector<float> levels(columns.size() * rows.size() * Picture::channels);

@@ -33,7 +33,7 @@ Axis centred(int64_t length, int64_t crop, Preprocessing::Rounding rounding) {
 }
 
 /// Across, then down.
-std::array<Axis, 2> axes_of(const Picture& picture, const Preprocessing& recipe) {
+std::array<Axis, 2> axes_of(const PictureView& picture, const Preprocessing& recipe) {
   const std::array full{picture.x().full_length, picture.y().full_length};
   std::array<int64_t, 2> length{recipe.resize->width, recipe.resize->height};
   std::array<int64_t, 2> padded{};
@@ -70,11 +70,12 @@ Colour fill_colour(const Preprocessing& recipe) {
 
 /// A column or row more where it is to be padded. The resize repeats that, so that a long strip
 /// never becomes a huge square.
-Picture with_edge(const Picture& picture, const std::array<Axis, 2>& axes, Colour colour) {
+Picture with_edge(const PictureView& picture, const std::array<Axis, 2>& axes, Colour colour) {
   Picture result(std::min(picture.width() + 1, axes[0].scaling.padded_length),
                  std::min(picture.height() + 1, axes[1].scaling.padded_length));
+  PictureView::Scratch scratch;
   for (int64_t y = 0; y < picture.height(); ++y) {
-    std::copy_n(picture.pixel(0, y), picture.width() * Picture::channels, result.pixel(0, y));
+    std::copy_n(picture.row(y, scratch), picture.width() * Picture::channels, result.pixel(0, y));
   }
   result.fill({picture.width(), result.width()}, {0, result.height()}, colour);
   result.fill({0, result.width()}, {picture.height(), result.height()}, colour);
@@ -141,12 +142,12 @@ void normalize(const Level* pixels, const std::array<Axis, 2>& axes, const Prepr
 }
 
 template <typename T>
-void resize_and_normalize(const Picture& whole, const Preprocessing& recipe,
+void resize_and_normalize(const PictureView& whole, const Preprocessing& recipe,
                           const PictureInput& input, T* output) {
   const std::array<Axis, 2> axes = axes_of(whole, recipe);
   std::optional<Picture> edged;
   if (recipe.fit == Fit::pad) edged = with_edge(whole, axes, fill_colour(recipe));
-  const Picture& picture = edged ? *edged : whole;
+  const PictureView picture = edged ? *edged : whole;
   const Scaling x = axes[0].scaling;
   const Scaling y = axes[1].scaling;
   if (recipe.filter == Filter::linear || recipe.filter == Filter::linear_aligned) {
@@ -197,7 +198,7 @@ std::optional<Preprocessing::Size> least_decoded_size(const Preprocessing& recip
   return {{2 * recipe.resize->height, 2 * recipe.resize->width}};
 }
 
-void preprocess(const Picture& picture, const Preprocessing& recipe, const PictureInput& input,
+void preprocess(const PictureView& picture, const Preprocessing& recipe, const PictureInput& input,
                 Tensor& tensor) {
   if (input.type == DataType::uint8) {
     resize_and_normalize(picture, recipe, input, tensor.mutable_values<std::uint8_t>().data());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image/picture.h"
+#include "image/view.h"
 #include "infer/classifier.h"
 #include "infer/tensor.h"
 
@@ -27,7 +27,7 @@ std::optional<Preprocessing::Size> least_decoded_size(const Preprocessing& recip
 
 /// Writes `picture` into the first image of `tensor`. Every field of `recipe` is set, but for
 /// `crop_fraction`.
-void preprocess(const Picture& picture, const Preprocessing& recipe, const PictureInput& input,
+void preprocess(const PictureView& picture, const Preprocessing& recipe, const PictureInput& input,
                 Tensor& tensor);
 
 /// What preprocess() wrote, as a picture again.

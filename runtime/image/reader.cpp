@@ -53,7 +53,7 @@ Picture PictureReader::State::decode(int frame, LeastSize least) {
 
 PictureReader::PictureReader(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-PictureReader::PictureReader(std::span<const std::byte> bytes, const PictureLimits& limits)
+PictureReader::PictureReader(Bytes bytes, const PictureLimits& limits)
     : state_(guarded([&] { return std::make_unique<State>(bytes, limits); })) {}
 
 PictureReader PictureReader::open(const std::filesystem::path& path, const PictureLimits& limits) {

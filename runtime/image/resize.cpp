@@ -119,7 +119,7 @@ Range crop_to_reach(Samples& samples) {
 
 }  // namespace
 
-Picture resize(const Picture& picture, Scaling x, Scaling y, Filter filter) {
+Picture resize(const PictureView& picture, Scaling x, Scaling y, Filter filter) {
   Samples columns = samples_of(filter, picture.x(), x);
   Samples rows = samples_of(filter, picture.y(), y);
   // Very tall pictures shrink vertically first, or the picture between the passes would be huge.

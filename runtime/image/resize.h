@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image/picture.h"
+#include "image/view.h"
 #include "infer/classifier.h"
 
 namespace infer {
@@ -16,6 +16,6 @@ struct Scaling {
 /// The very pixels that Pillow 12 gives for `resize` and then `crop`, since that is what most
 /// models were trained on. Only the kept ones are computed. A picture that its decoder shrank is
 /// sampled where the full-size one would be. The filter is one of Pillow's.
-Picture resize(const Picture& picture, Scaling x, Scaling y, Preprocessing::Filter filter);
+Picture resize(const PictureView& picture, Scaling x, Scaling y, Preprocessing::Filter filter);
 
 }  // namespace infer

@@ -9,6 +9,10 @@ namespace infer {
 
 enum class Backdrop { white, canvas };
 
+inline std::uint8_t blend(int level, int alpha, int under) {
+  return static_cast<std::uint8_t>((level * alpha + under * (255 - alpha) + 127) / 255);
+}
+
 /// Lays a row of RGBA pixels, not premultiplied, over the backdrop and into the canvas's row `rgb`.
 inline void lay_over(Backdrop backdrop, const std::uint8_t* rgba, std::int64_t pixels,
                      std::uint8_t* rgb) {
@@ -18,8 +22,7 @@ inline void lay_over(Backdrop backdrop, const std::uint8_t* rgba, std::int64_t p
       continue;
     }
     for (int c = 0; c < 3; ++c) {
-      const int under = backdrop == Backdrop::white ? 255 : rgb[c];
-      rgb[c] = static_cast<std::uint8_t>((rgba[c] * rgba[3] + under * (255 - rgba[3]) + 127) / 255);
+      rgb[c] = blend(rgba[c], rgba[3], backdrop == Backdrop::white ? 255 : rgb[c]);
     }
   }
 }

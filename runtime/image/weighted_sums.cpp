@@ -37,15 +37,16 @@ Column weigh(const Column* column, const std::vector<std::int32_t>& weights) {
   return std::bit_cast<Column>(sums[0] | sums[1] << 8 | sums[2] << 16);
 }
 
-Picture across(const Picture& source, const Samples& samples, Range rows) {
+Picture across(const PictureView& source, const Samples& samples, Range rows) {
   Picture result(std::ssize(samples), rows.end - rows.begin);
   std::vector<Column> columns;
+  PictureView::Scratch scratch[band];
   for (int64_t top = 0; top < result.height(); top += band) {
     const std::uint8_t* inputs[band];
     std::uint8_t* outputs[band];
     for (int64_t lane = 0; lane < band; ++lane) {
       const int64_t y = std::min(top + lane, result.height() - 1);  // A short band repeats a row.
-      inputs[lane] = source.pixel(0, rows.begin + y);
+      inputs[lane] = source.row(rows.begin + y, scratch[lane]);
       outputs[lane] = result.pixel(0, y);
     }
     for (int64_t left = 0; left < result.width(); left += stretch) {
@@ -68,14 +69,15 @@ Picture across(const Picture& source, const Samples& samples, Range rows) {
   return result;
 }
 
-Picture down(const Picture& source, const Samples& samples, Range columns) {
+Picture down(const PictureView& source, const Samples& samples, Range columns) {
   Picture result(columns.end - columns.begin, std::ssize(samples));
   std::vector<std::int32_t> sums(result.width() * Picture::channels);
+  PictureView::Scratch scratch;
   for (int64_t y = 0; y < result.height(); ++y) {
     std::ranges::fill(sums, 0);
     int64_t row = samples[y].first;
     for (const std::int32_t weight : samples[y].weights) {
-      const std::uint8_t* input = source.pixel(columns.begin, row++);
+      const std::uint8_t* input = source.row(row++, scratch) + columns.begin * Picture::channels;
       for (std::int32_t& sum : sums) sum += weight * *input++;
     }
     std::ranges::transform(sums, result.pixel(0, y), [](std::int32_t sum) {
@@ -89,14 +91,14 @@ Picture down(const Picture& source, const Samples& samples, Range columns) {
 #if defined(__x86_64__)
 /// `pass`, compiled once more: SSE2 cannot multiply 32-bit lanes.
 template <auto pass>
-[[gnu::target("avx2"), gnu::flatten]] Picture with_avx2(const Picture& source,
+[[gnu::target("avx2"), gnu::flatten]] Picture with_avx2(const PictureView& source,
                                                         const Samples& samples, Range range) {
   return pass(source, samples, range);
 }
 #endif
 
 template <auto pass>
-Picture fastest(const Picture& source, const Samples& samples, Range range) {
+Picture fastest(const PictureView& source, const Samples& samples, Range range) {
 #if defined(__x86_64__)
   if (has_avx2()) return with_avx2<pass>(source, samples, range);
 #endif
@@ -105,11 +107,11 @@ Picture fastest(const Picture& source, const Samples& samples, Range range) {
 
 }  // namespace
 
-Picture sum_across(const Picture& source, const Samples& samples, Range rows) {
+Picture sum_across(const PictureView& source, const Samples& samples, Range rows) {
   return fastest<across>(source, samples, rows);
 }
 
-Picture sum_down(const Picture& source, const Samples& samples, Range columns) {
+Picture sum_down(const PictureView& source, const Samples& samples, Range columns) {
   return fastest<down>(source, samples, columns);
 }
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "image/picture.h"
+#include "image/view.h"
 
 namespace infer {
 
@@ -26,9 +26,9 @@ inline Range reach_of(std::span<const Sample> samples) {
 }
 
 /// A column for each sample, from these rows of the source.
-Picture sum_across(const Picture& source, const Samples& samples, Range rows);
+Picture sum_across(const PictureView& source, const Samples& samples, Range rows);
 
 /// A row for each sample, from these columns of the source.
-Picture sum_down(const Picture& source, const Samples& samples, Range columns);
+Picture sum_down(const PictureView& source, const Samples& samples, Range columns);
 
 }  // namespace infer

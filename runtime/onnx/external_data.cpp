@@ -57,6 +57,8 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 
 Slab::Piece ExternalData::read(const TensorProto& proto, std::uint64_t size) {
   const fs::path location = fs::path(field(proto, "location")).lexically_normal();
+  require(!referrer_.empty(), "its data is in '{}', so the model must be loaded from its file",
+          location.string());
   require(!location.empty() && location.is_relative() && *location.begin() != "..",
           "external data '{}' is outside the model's folder", location.string());
   const std::uint64_t offset = number_field(proto, "offset", 0);

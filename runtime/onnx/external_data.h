@@ -17,6 +17,7 @@ namespace infer {
 /// that someone truncates would kill the process.
 class ExternalData {
  public:
+  /// `referrer` is empty for a model in memory, which can have none.
   ExternalData(std::filesystem::path referrer, Slab& slab)
       : referrer_(std::move(referrer)), slab_(slab) {}
 

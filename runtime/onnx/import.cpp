@@ -1,5 +1,7 @@
 #include "onnx/import.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "onnx/graph_reader.h"
@@ -47,11 +49,31 @@ void round_final_casts(const onnx::GraphProto& proto, Graph& graph) {
   }
 }
 
+void add_output(onnx::GraphProto& proto, const std::string& name) {
+  std::vector<std::string_view> names;
+  for (const auto& node : proto.node()) {
+    std::ranges::copy_if(node.output(), std::back_inserter(names),
+                         [](const std::string& output) { return !output.empty(); });
+  }
+  if (std::ranges::count(names, name) == 0) {
+    const auto last = std::span(names).last(std::min<std::size_t>(names.size(), 8));
+    fail(ErrorCode::bad_argument, "no node computes a tensor named '{}'; the last are '{}'", name,
+         fmt::join(last, "', '"));
+  }
+  onnx::ValueInfoProto& output = *proto.add_output();
+  output.set_name(name);
+  for (const auto& info : proto.value_info()) {
+    if (info.name() == name) output = info;
+  }
+}
+
 }  // namespace
 
-Network import_onnx(const std::filesystem::path& path, const ModelLimits& limits) {
+Network import_onnx(const ModelSource& source, const ModelLimits& limits,
+                    std::span<const std::string> extra_outputs) {
   Slab slab;
-  ModelFile file = read_model_file(path, slab, limits);
+  ModelFile file = read_model_file(source, slab, limits);
+  for (const std::string& name : extra_outputs) add_output(*file.proto.mutable_graph(), name);
   const onnx::ModelProto& model = file.proto;
   Network network;
   network.graph.limits = limits;
@@ -61,7 +83,7 @@ Network import_onnx(const std::filesystem::path& path, const ModelLimits& limits
   if (!model.producer_version().empty()) network.producer += " " + model.producer_version();
   for (const auto& entry : model.metadata_props()) network.metadata[entry.key()] = entry.value();
 
-  TensorReader tensors(path, slab, limits, file.bytes);
+  TensorReader tensors(source.path, slab, limits, file.bytes);
   tensors.foresee(model.graph());
   GraphReader(network.graph, file, tensors).read();
   read_declarations(model.graph(), network);

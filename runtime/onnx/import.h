@@ -1,12 +1,13 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "graph/graph.h"
 #include "infer/model.h"
+#include "onnx/source.h"
 
 namespace infer {
 
@@ -18,12 +19,13 @@ struct Network {
   std::map<std::string, std::string> metadata;
   int opset = 0;
   std::string producer;
-  std::vector<std::size_t>
-      deciding_inputs;  ///< See engine/signature.h. The importer leaves it empty.
+  /// See engine/signature.h. The importer leaves it empty.
+  std::vector<std::size_t> deciding_inputs;
 };
 
 /// Reads an ONNX file of any IR version. Throws if it is damaged. A node that is valid but
 /// unsupported only gets its `refusal` set, so that all of them can be reported together.
-Network import_onnx(const std::filesystem::path& path, const ModelLimits& limits = {});
+Network import_onnx(const ModelSource& source, const ModelLimits& limits = {},
+                    std::span<const std::string> extra_outputs = {});
 
 }  // namespace infer

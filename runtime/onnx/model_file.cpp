@@ -122,6 +122,27 @@ class Parser {
   std::string field_;
 };
 
+/// Returns `size`, which is 0 for a pipe.
+int checked_size(std::size_t size, const ModelLimits& limits) {
+  check_file_size(size, limits);
+  if (size > std::numeric_limits<int>::max()) {
+    fail(ErrorCode::limit_exceeded, "the file is past protobuf's limit of 2 GiB");
+  }
+  return static_cast<int>(size);
+}
+
+ModelFile parse(io::ZeroCopyInputStream& stream, int size, std::string_view head, Slab& slab,
+                const ModelLimits& limits) {
+  io::CodedInputStream input(&stream);
+  ModelFile model;
+  // The opsets follow the graph, so a file that was cut between two fields lacks them.
+  if (!Parser(input, slab, limits, size).parse(model) || !model.proto.has_graph() ||
+      model.proto.opset_import().empty()) {
+    fail_to_parse(head);
+  }
+  return model;
+}
+
 }  // namespace
 
 void check_file_size(std::size_t bytes, const ModelLimits& limits) {
@@ -130,27 +151,21 @@ void check_file_size(std::size_t bytes, const ModelLimits& limits) {
   }
 }
 
-ModelFile read_model_file(const std::filesystem::path& path, Slab& slab,
-                          const ModelLimits& limits) {
-  const InputFile file(path);
-  check_file_size(file.size(), limits);
-  if (file.size() > std::numeric_limits<int>::max()) {
-    fail(ErrorCode::limit_exceeded, "the file is past protobuf's limit of 2 GiB");
+ModelFile read_model_file(const ModelSource& source, Slab& slab, const ModelLimits& limits) {
+  if (source.bytes) {
+    const int size = checked_size(source.bytes->size(), limits);
+    io::ArrayInputStream stream(source.bytes->data(), size);
+    return parse(stream, size, as_text(*source.bytes), slab, limits);
   }
+  const InputFile file(source.path);
+  const int size = checked_size(file.size(), limits);
   // The head is kept for the message, since a pipe cannot be read twice.
   const std::string head = file.read(256);
   io::ArrayInputStream start(head.data(), static_cast<int>(head.size()));
   io::FileInputStream rest(file.descriptor(), 1 << 17);
   std::array<io::ZeroCopyInputStream*, 2> parts{&start, &rest};
   io::ConcatenatingInputStream stream(parts.data(), parts.size());
-  io::CodedInputStream input(&stream);
-  ModelFile model;
-  // The opsets follow the graph, so a file that was cut between two fields lacks them.
-  if (!Parser(input, slab, limits, static_cast<int64_t>(file.size())).parse(model) ||
-      !model.proto.has_graph() || model.proto.opset_import().empty()) {
-    fail_to_parse(head);
-  }
-  return model;
+  return parse(stream, size, head, slab, limits);
 }
 
 }  // namespace infer

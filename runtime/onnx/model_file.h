@@ -1,12 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <vector>
 
 #include "base/slab.h"
 #include "infer/model.h"
 #include "onnx.pb.h"
+#include "onnx/source.h"
 
 namespace infer {
 
@@ -20,7 +20,7 @@ struct ModelFile {
 /// Throws if a model whose files take `bytes` is past the limits.
 void check_file_size(std::size_t bytes, const ModelLimits& limits);
 
-/// Reads the file once from start to end, so it may be a pipe. Nothing refers to it afterwards.
-ModelFile read_model_file(const std::filesystem::path& path, Slab& slab, const ModelLimits& limits);
+/// Reads a file once from start to end, so it may be a pipe. Nothing refers to it afterwards.
+ModelFile read_model_file(const ModelSource& source, Slab& slab, const ModelLimits& limits);
 
 }  // namespace infer

@@ -183,10 +183,10 @@ struct Entry {
 };
 
 const Entry& entry_of(const Node& node) {
-  static const auto entries = [] {
-    std::unordered_map<std::string_view, Entry> by_name;
+  static const auto& entries = *[] {
+    auto* by_name = new std::unordered_map<std::string_view, Entry>;
     for (const Family& family : families()) {
-      for (const Operator& op : family.operators) by_name[op.name] = {&family, &op};
+      for (const Operator& op : family.operators) (*by_name)[op.name] = {&family, &op};
     }
     return by_name;
   }();
@@ -197,8 +197,9 @@ const Entry& entry_of(const Node& node) {
 
 }  // namespace
 
+// The tables are never destroyed, since the host's static destructors may still run models.
 std::span<const Family> families() {
-  static const std::vector<Family> table = make_families();
+  static const auto& table = *new std::vector<Family>(make_families());
   return table;
 }
 

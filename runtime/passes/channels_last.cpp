@@ -38,12 +38,12 @@ bool keeps_memory_order(const Shape& shape, Order order) {
 
 /// Whether the node has a kernel only with its channels last.
 bool needs_channels_last(const Node& node) {
-  static const std::set<std::string_view> operators = {
+  constexpr std::string_view operators[] = {
       "AveragePool",           "Conv",          "DepthToSpace",
       "GlobalAveragePool",     "GlobalMaxPool", "GroupNormalization",
       "InstanceNormalization", "LRN",           "MaxPool",
       "SpaceToDepth"};
-  return operators.contains(node.op);
+  return std::ranges::count(operators, node.op) > 0;
 }
 
 /// Whether an element-wise node's further inputs are settings, which have no axes to reorder.

@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "base/thread_pool.h"
+#include "base/worker_pool.h"
 #include "infer/model.h"
 #include "support/scratch_folder.h"
 
@@ -15,7 +15,7 @@ namespace {
 
 /// Runs a loop that cannot end until every thread of the pool holds one of its indices.
 template <typename Body>
-void on_every_worker(ThreadPool& pool, const Body& body) {
+void on_every_worker(WorkerPool& pool, const Body& body) {
   std::atomic<int> arrived{0};
   Team(pool).for_each(pool.size(), [&](int64_t /*index*/, int worker) {
     ++arrived;
@@ -30,8 +30,8 @@ bool keeps_denormals() {
   return half > 0;
 }
 
-TEST(ThreadPool, VisitsEachIndexOnceAndShowsItsWritesToTheNextLoop) {
-  ThreadPool pool(4);
+TEST(WorkerPool, VisitsEachIndexOnceAndShowsItsWritesToTheNextLoop) {
+  WorkerPool pool(4);
   Team team(pool);
   std::vector<int> visits(97);
   for (int count = 0; count <= 97; ++count) {
@@ -40,24 +40,24 @@ TEST(ThreadPool, VisitsEachIndexOnceAndShowsItsWritesToTheNextLoop) {
   for (int index = 0; index < 97; ++index) EXPECT_EQ(visits[index], 97 - index);
 }
 
-TEST(ThreadPool, ASecondTeamWorksAlone) {
-  ThreadPool pool(3);
+TEST(WorkerPool, ASecondTeamWorksAlone) {
+  WorkerPool pool(3);
   const Team first(pool);
   std::vector<std::thread::id> threads;
   Team(pool).for_each(50, [&](int64_t, int) { threads.push_back(std::this_thread::get_id()); });
   EXPECT_EQ(threads, std::vector(50, std::this_thread::get_id()));
 }
 
-TEST(ThreadPool, FlushesDenormalsInEveryWorkerAndRestoresTheCallers) {
-  ThreadPool pool(3);
+TEST(WorkerPool, FlushesDenormalsInEveryWorkerAndRestoresTheCallers) {
+  WorkerPool pool(3);
   std::vector<int> kept(3, -1);
   on_every_worker(pool, [&](int worker) { kept[worker] = keeps_denormals() ? 1 : 0; });
   EXPECT_THAT(kept, testing::Each(0));
   EXPECT_TRUE(keeps_denormals());
 }
 
-TEST(ThreadPool, WorkersSleepBetweenRuns) {
-  ThreadPool pool(2);
+TEST(WorkerPool, WorkersSleepBetweenRuns) {
+  WorkerPool pool(2);
   std::filesystem::path task;
   on_every_worker(pool, [&](int worker) {
     if (worker == 1) task = "/proc" / std::filesystem::read_symlink("/proc/thread-self");

@@ -59,11 +59,11 @@ class Case {
     const std::vector<Tensor> expected = reference_outputs(network, inputs);
     std::vector<std::vector<std::string>> kernels;
     for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
-      const auto serial = cpu::make_backend(*set, Kernels::automatic, 1);
+      const auto serial = cpu::make_backend(*set, Kernels::automatic, ThreadPool(1));
       const std::vector<Tensor> outputs = backend_outputs(network, *serial, inputs);
       EXPECT_TRUE(are_close(outputs, expected, tolerance)) << set->name;
-      const auto parallel =
-          cpu::make_backend(*set, Kernels::automatic, static_cast<int>(dice.between(2, 4)));
+      const auto parallel = cpu::make_backend(*set, Kernels::automatic,
+                                              ThreadPool(static_cast<int>(dice.between(2, 4))));
       EXPECT_TRUE(are_close(backend_outputs(network, *parallel, inputs), outputs, 0)) << set->name;
 
       const auto program = serial->compile(optimized_schedule(network, *serial, inputs));

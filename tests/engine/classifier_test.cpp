@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "engine/scores.h"
+#include "onnx.pb.h"
 #include "support/animations.h"
 #include "support/colour_model.h"
 #include "support/errors.h"
@@ -221,6 +222,17 @@ TEST_F(ClassifierTest, AQuantisedSoftmaxGetsNoSecondOne) {
   EXPECT_EQ(Classifier(load_described(std::move(builder))).classify(green)[0].score, 147.0F / 256);
 }
 
+TEST_F(ClassifierTest, ASoftmaxThatIsCastToHalfGetsNoSecondOne) {
+  ModelBuilder builder;
+  const std::string means = builder.node("GlobalAveragePool", {builder.input({1, 3, 8, 8})});
+  const std::string value = builder.node("Softmax", {builder.node("Flatten", {means})});
+  builder.output(builder.node("Cast", {value}, {{"to", int64_t{onnx::TensorProto::FLOAT16}}}));
+  auto* output = builder.proto().mutable_graph()->mutable_output(0);
+  output->mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::FLOAT16);
+  EXPECT_EQ(Classifier(load_described(std::move(builder))).classify(green)[0].score,
+            1180.0F / 2048);
+}
+
 TEST_F(ClassifierTest, NaNCostsNoOtherInputOfTheBatch) {
   Classifier classifier(load_described(colour_model()));
   std::vector<Tensor> inputs = primaries(classifier, 3);
@@ -254,7 +266,7 @@ TEST_F(ClassifierTest, AOneChannelUint8ModelSeesLuma) {
 TEST_F(ClassifierTest, APresetReplacesTheModelsDescription) {
   folder.write("preprocessor_config.json", "not even JSON");
   const Classifier classifier(load(colour_model()),
-                              {.preprocessing = {.scale = 2}, .preset = "yolo"});
+                              {.preset = "yolo", .preprocessing = {.scale = 2}});
   EXPECT_EQ(classifier.setup().summary, "contain in 8x8 (opencv), fill 114,114,114, RGB 0..510");
   EXPECT_EQ(classifier.setup().preprocessing_source, "the preset yolo");
 }
@@ -269,7 +281,7 @@ TEST_F(ClassifierTest, RefusesModelsThatDoNotClassifyAndBadOptions) {
               fails_with(ErrorCode::unsupported_model, "has 2 inputs"));
   const Model model = load(colour_model());
   EXPECT_THAT([&] { Classifier(model, {.top = -1}); }, fails_with(ErrorCode::bad_argument, "top"));
-  EXPECT_THAT([&] { Classifier(model, {.max_pixels = 0}); },
+  EXPECT_THAT([&] { Classifier(model, {.limits = {.pixels = 0}}); },
               fails_with(ErrorCode::bad_argument, "pixel limit"));
 }
 

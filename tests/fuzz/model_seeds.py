@@ -1,5 +1,5 @@
-"""Writes seeds for model_fuzzer into the folder that the argument names: each operator's cases, with
-their weights made constant, and short networks of the kinds that the passes rewrite."""
+"""Writes seeds for model_fuzzer into the folder that the argument names: each operator's cases,
+with their weights made constant, and short networks of the kinds that the passes rewrite."""
 
 import sys
 from pathlib import Path

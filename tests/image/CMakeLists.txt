@@ -2,7 +2,8 @@ add_library(infer_test_pictures OBJECT ../support/animations.cpp ../support/pict
 target_link_libraries(infer_test_pictures PUBLIC infer_test_support)
 
 add_infer_test(picture_tests animation_test.cpp bitmaps_test.cpp decode_test.cpp preprocess_test.cpp
-               ../config/config_test.cpp ../engine/classifier_test.cpp)
+               ../config/config_test.cpp ../engine/classifier_test.cpp ../engine/embedding_test.cpp
+               ../c/c_test.cpp)
 target_link_libraries(picture_tests PRIVATE infer_test_pictures)
 get_property(codecs GLOBAL PROPERTY INFER_FOUND_CODECS)
 foreach(codec IN LISTS codecs)

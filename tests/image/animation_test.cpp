@@ -26,10 +26,10 @@ using Layers = std::vector<Layer>;
 constexpr int width = 8;
 constexpr int height = 10;
 
-std::vector<Bytes> composed(const Layers& layers) {
+std::vector<Levels> composed(const Layers& layers) {
   using Canvas = std::array<std::array<double, 4>, std::size_t{width} * height>;  // Premultiplied.
   Canvas canvas{};
-  std::vector<Bytes> frames;
+  std::vector<Levels> frames;
   for (const Layer& layer : layers) {
     Canvas shown = canvas;
     Canvas cleared = canvas;
@@ -42,7 +42,7 @@ std::vector<Bytes> composed(const Layers& layers) {
       }
       cleared[at] = {};
     }
-    Bytes& frame = frames.emplace_back();
+    Levels& frame = frames.emplace_back();
     for (const auto& pixel : shown) {
       for (int c = 0; c < 3; ++c) {
         frame.push_back(static_cast<std::uint8_t>(std::lround(pixel[c] + 255 - pixel[3])));
@@ -127,7 +127,7 @@ TEST(Animation, FramesAreComposedInWhateverOrderTheyAreRead) {
   for (const Container& container : containers()) {
     for (int trial = 0; trial < 40; ++trial) {
       const Layers layers = random_layers(container, random);
-      const std::vector<Bytes> expected = composed(layers);
+      const std::vector<Levels> expected = composed(layers);
       const std::string file = container.write(layers);
       PictureReader reader(as_bytes(file));
       ASSERT_EQ(reader.format(), container.name);
@@ -188,8 +188,8 @@ TEST(Animation, ADamagedFrameCostsOnlyThoseThatShowIt) {
 TEST(Animation, ThePictureThatAnApngHidesIsAFrameOfItsOwn) {
   const std::string file = apng_file({flat_layer(2, 1, {9, 9, 9}), flat_layer(1, 1, {})}, true);
   PictureReader reader(as_bytes(file));
-  EXPECT_EQ(bytes_of(reader.frame(0)), Bytes(6, 9));
-  EXPECT_EQ(bytes_of(reader.frame(1)), (Bytes{0, 0, 0, 255, 255, 255}));
+  EXPECT_EQ(bytes_of(reader.frame(0)), Levels(6, 9));
+  EXPECT_EQ(bytes_of(reader.frame(1)), (Levels{0, 0, 0, 255, 255, 255}));
 }
 
 TEST(Animation, ReadersShareNothingBetweenThreads) {
@@ -212,7 +212,7 @@ TEST(Gif, TheCanvasHoldsTheFirstFrameAndClipsTheRest) {
   std::string file = gif_file(0, 0, {flat_layer(2, 1, {}), beyond});
   file.back() = '\0';  // A stray byte, and no trailer.
   PictureReader reader(as_bytes(file));
-  EXPECT_EQ(bytes_of(reader.frame(1)), (Bytes{0, 0, 0, 7, 7, 7}));
+  EXPECT_EQ(bytes_of(reader.frame(1)), (Levels{0, 0, 0, 7, 7, 7}));
   EXPECT_THAT([&] { PictureReader(as_bytes(file), {.pixels = 8}); },
               fails_with(ErrorCode::limit_exceeded, "3x3"));
 }
@@ -234,7 +234,7 @@ TEST(Avif, ASequenceIsReadInAnyOrder) {
   encoder->speed = AVIF_SPEED_FASTEST;
   avifImage* image = avifImageCreate(16, 16, 8, AVIF_PIXEL_FORMAT_YUV400);
   for (int frame = 0; frame < 3; ++frame) {
-    Bytes luma(256, static_cast<std::uint8_t>(100 * frame));
+    Levels luma(256, static_cast<std::uint8_t>(100 * frame));
     image->yuvPlanes[0] = luma.data();
     image->yuvRowBytes[0] = 16;
     ASSERT_EQ(avifEncoderAddImage(encoder, image, 1, 0), AVIF_RESULT_OK);

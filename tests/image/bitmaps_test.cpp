@@ -33,7 +33,7 @@ struct Bmp {
 
 TEST(Bmp, EveryKindShowsAsInAViewer) {
   // Red and green above blue and white, but stored from the bottom.
-  const Bytes shown{255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255};
+  const Levels shown{255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255};
   const std::string palette = "\0\0\xFF\0\0\xFF\0\0\xFF\0\0\0\xFF\xFF\xFF\0"s;
   const std::string masks = "\xFF\0\0\0\0\xFF\0\0\0\0\xFF\0\0\0\0\xFF"s;
   const std::map<std::string, Bmp> kinds{
@@ -97,9 +97,9 @@ TEST(Tiff, PagesAreFramesButThumbnailsAreNot) {
   EXPECT_EQ(reader.frames(), 3);
   EXPECT_EQ(reader.width(), 1);
   EXPECT_EQ(reader.height(), 3);
-  EXPECT_EQ(bytes_of(reader.frame(1)), (Bytes{3, 3, 3, 2, 2, 2, 1, 1, 1}));
-  EXPECT_EQ(bytes_of(reader.frame(2)), (Bytes{253, 253, 253, 255, 255, 255}));
-  EXPECT_EQ(bytes_of(reader.frame(0)), (Bytes{1, 1, 1}));
+  EXPECT_EQ(bytes_of(reader.frame(1)), (Levels{3, 3, 3, 2, 2, 2, 1, 1, 1}));
+  EXPECT_EQ(bytes_of(reader.frame(2)), (Levels{253, 253, 253, 255, 255, 255}));
+  EXPECT_EQ(bytes_of(reader.frame(0)), (Levels{1, 1, 1}));
   EXPECT_THAT([&] { PictureReader(as_bytes(file), {.pixels = 2}); },
               fails_with(ErrorCode::limit_exceeded, "3x1"));
   EXPECT_THAT([&] { PictureReader(as_bytes(file), {.frames = 2}); },

@@ -16,8 +16,8 @@ namespace {
 
 using namespace std::string_literals;
 
-Bytes as_rgb(const Bytes& greys) {
-  Bytes rgb;
+Levels as_rgb(const Levels& greys) {
+  Levels rgb;
   for (const std::uint8_t grey : greys) rgb.insert(rgb.end(), 3, grey);
   return rgb;
 }
@@ -57,7 +57,7 @@ TEST(Jpeg, ShrinksAsFarAsTheUprightPictureStaysLargeEnough) {
 
 TEST(Jpeg, AShrunkPictureIsSampledWhereTheWholeOneIs) {
   // Steep ramps, whose last pixels cover a block of 8 only in part: a slip of a pixel shows.
-  Bytes ramps;
+  Levels ramps;
   for (int y = 0; y < 65; ++y) {
     for (int x = 0; x < 82; ++x)
       ramps.insert(ramps.end(),
@@ -75,11 +75,11 @@ TEST(Jpeg, AShrunkPictureIsSampledWhereTheWholeOneIs) {
 }
 
 TEST(Orientation, AllEightAreTurnedUpright) {
-  const Bytes stored{10, 20, 30, 40, 50, 60};  // Three wide and two high.
-  const std::vector<Bytes> shown{{10, 20, 30, 40, 50, 60}, {30, 20, 10, 60, 50, 40},
-                                 {60, 50, 40, 30, 20, 10}, {40, 50, 60, 10, 20, 30},
-                                 {10, 40, 20, 50, 30, 60}, {40, 10, 50, 20, 60, 30},
-                                 {60, 30, 50, 20, 40, 10}, {30, 60, 20, 50, 10, 40}};
+  const Levels stored{10, 20, 30, 40, 50, 60};  // Three wide and two high.
+  const std::vector<Levels> shown{{10, 20, 30, 40, 50, 60}, {30, 20, 10, 60, 50, 40},
+                                  {60, 50, 40, 30, 20, 10}, {40, 50, 60, 10, 20, 30},
+                                  {10, 40, 20, 50, 30, 60}, {40, 10, 50, 20, 60, 30},
+                                  {60, 30, 50, 20, 40, 10}, {30, 60, 20, 50, 10, 40}};
   for (int orientation = 1; orientation <= 8; ++orientation) {
     for (const std::string& tag : {exif(orientation, false), exif(orientation, true),
                                    exif(orientation, false, 4), exif(orientation, true, 4)}) {
@@ -107,15 +107,15 @@ TEST(Orientation, DamagedDataMeansUpright) {
   std::vector<std::string> damaged{exif(0, true), exif(9, false), "MM\0*\xFF\xFF\xFF\xFF"s,
                                    "II*\0\x08\0\0\0\xFF\xFF"s, "no EXIF at all"};
   for (std::size_t length = 1; length < 32; ++length) damaged.push_back(whole.substr(0, length));
-  const Bytes upright_pixels = bytes_of(decoded(noisy_jpeg()));
+  const Levels upright_pixels = bytes_of(decoded(noisy_jpeg()));
   for (const std::string& tag : damaged) {
     EXPECT_EQ(bytes_of(decoded(noisy_jpeg({.exif = tag}))), upright_pixels);
-    EXPECT_EQ(decoded(png_file(2, 1, Bytes(6), {.exif = tag})).width(), 2);
+    EXPECT_EQ(decoded(png_file(2, 1, Levels(6), {.exif = tag})).width(), 2);
   }
 }
 
 TEST(Jpeg, EveryCodingGivesTheSamePixels) {
-  const Bytes baseline = bytes_of(decoded(noisy_jpeg()));
+  const Levels baseline = bytes_of(decoded(noisy_jpeg()));
   EXPECT_LE(largest_difference(baseline, bytes_of(noise(19, 11))), 4);
   EXPECT_EQ(bytes_of(decoded(noisy_jpeg({.progressive = true}))), baseline);
   EXPECT_EQ(bytes_of(decoded(noisy_jpeg({.arithmetic = true}))), baseline);
@@ -123,8 +123,8 @@ TEST(Jpeg, EveryCodingGivesTheSamePixels) {
 
 TEST(Jpeg, CmykBecomesRgb) {
   // Stored as complements: no ink, cyan, black, and yellow with half black.
-  const Bytes inks{255, 255, 255, 255, 0, 255, 255, 255, 255, 255, 255, 0, 255, 255, 0, 128};
-  const Bytes shown{255, 255, 255, 0, 255, 255, 0, 0, 0, 128, 128, 0};
+  const Levels inks{255, 255, 255, 255, 0, 255, 255, 255, 255, 255, 255, 0, 255, 255, 0, 128};
+  const Levels shown{255, 255, 255, 0, 255, 255, 0, 0, 0, 128, 128, 0};
   for (const bool ycck : {false, true}) {
     const std::string file = jpeg_file(2, 2, inks, {.channels = 4, .ycck = ycck});
     EXPECT_LE(largest_difference(bytes_of(decoded(file)), shown), 4) << ycck;
@@ -161,10 +161,10 @@ TEST(Png, EveryKindShowsAsInAViewer) {
   struct Case {
     const char* name;
     P options;
-    Bytes row;  // Of two pixels.
-    Bytes shown;
+    Levels row;  // Of two pixels.
+    Levels shown;
   };
-  const Bytes palette{1, 2, 3, 0, 100, 200};
+  const Levels palette{1, 2, 3, 0, 100, 200};
   const std::vector<Case> cases{
       {"RGB", {}, {1, 2, 3, 4, 5, 6}, {1, 2, 3, 4, 5, 6}},
       {"grey", {P::grey}, {7, 200}, as_rgb({7, 200})},
@@ -187,7 +187,7 @@ TEST(Png, EveryKindShowsAsInAViewer) {
 }
 
 TEST(Png, InterlacingChangesNoPixel) {
-  const Bytes rows = bytes_of(noise(12, 11));
+  const Levels rows = bytes_of(noise(12, 11));
   EXPECT_EQ(bytes_of(decoded(png_file(12, 11, rows, {.interlaced = true}))), rows);
   EXPECT_EQ(
       bytes_of(decoded(png_file(9, 11, rows, {.type = PngOptions::rgba, .interlaced = true}))),

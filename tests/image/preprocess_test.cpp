@@ -29,7 +29,7 @@ TEST(Resize, EqualsPillowBitForBit) {
   for (const ResizeCase& c : resize_cases) {
     const Picture source = noise(c.source[0], c.source[1]);
     for (std::size_t filter = 0; filter < c.sums.size(); ++filter) {
-      const Bytes result =
+      const Levels result =
           bytes_of(resize(source, {c.target[0], {c.box[0], c.box[2]}},
                           {c.target[1], {c.box[1], c.box[3]}}, static_cast<P::Filter>(filter)));
       EXPECT_EQ(crc32_z(0, result.data(), result.size()), c.sums[filter])
@@ -103,7 +103,7 @@ TEST(Preprocess, LaysOutAndNormalisesChannels) {
 TEST(Preprocess, PadsALongStripWithoutMakingItSquare) {
   const Picture strip = flat(1 << 18, 1, {0, 0, 0});
   const P steps{.fit = P::Fit::pad, .filter = P::Filter::box, .fill = std::array{9.0, 9.0, 9.0}};
-  EXPECT_EQ(prepared<std::uint8_t>(strip, {1, 1, 8, 8}, steps), Bytes(64, 9));
+  EXPECT_EQ(prepared<std::uint8_t>(strip, {1, 1, 8, 8}, steps), Levels(64, 9));
   EXPECT_THAT(
       prepared<std::uint8_t>(strip, {1, 1, 4, 1}, {.fit = P::Fit::contain, .fill = steps.fill}),
       ElementsAre(9, 0, 9, 9));

@@ -4,12 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 pytest.register_assert_rewrite("serving")
-from serving import Server, colour_model  # noqa: E402
-
-
-@pytest.fixture(scope="session")
-def model(tmp_path_factory):
-    return colour_model(tmp_path_factory.mktemp("models") / "colours")
+from serving import Server  # noqa: E402
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from serving import GREEN, PATIENCE, RED, ROOT, Reply, call, head, multipart, picture, wait_until
+from serving import PATIENCE, ROOT, Reply, call, head, multipart, wait_until
+from toys import GREEN, RED, picture
 
 BODY = picture(RED)
 

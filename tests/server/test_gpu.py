@@ -5,18 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from serving import (
-    INFER,
-    RED,
-    WEIGHTS,
-    Server,
-    multipart,
-    picture,
-    run,
-    scores_in,
-    scores_of,
-    wait_until,
-)
+from serving import INFER, Server, multipart, run, wait_until
+from toys import RED, WEIGHTS, picture, scores_in, scores_of
 
 SIMULATOR = INFER.parents[1] / "tests/simulated_gpu"
 COLOURS = [(30 * i, 255 - 20 * i, 9 * i) for i in range(8)]

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from serving import AMBER, GREEN, PATIENCE, RED, picture, run
+from serving import PATIENCE, run
+from toys import AMBER, GREEN, RED, picture
 
 MARKUP = "<img src=x onerror=alert(1)>.png"
 

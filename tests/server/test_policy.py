@@ -6,19 +6,8 @@ import json
 
 import numpy as np
 import pytest
-from serving import (
-    AMBER,
-    BLUE,
-    GREEN,
-    RED,
-    ROOT,
-    WEIGHTS,
-    colour_model,
-    picture,
-    run,
-    scores_in,
-    scores_of,
-)
+from serving import ROOT, run
+from toys import AMBER, BLUE, GREEN, RED, WEIGHTS, colour_model, picture, scores_in, scores_of
 
 SHARED = ROOT.parent / "shared"
 RULE = {"name": "calm", "labels": ["Neutral"], "block": 0.5}

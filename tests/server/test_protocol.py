@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import tritonclient.http as triton
 from onnx import helper
-from serving import WEIGHTS, picture, run, save_model
+from serving import run
+from toys import WEIGHTS, picture, save_model
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 IMAGES = np.random.default_rng(1).random((2, 3, 8, 8), np.float32)

@@ -6,7 +6,8 @@ import subprocess
 
 import jsonschema
 import openapi_spec_validator
-from serving import AMBER, GREEN, RED, ROOT, multipart, picture
+from serving import ROOT, multipart
+from toys import AMBER, GREEN, RED, picture
 
 FILES = [(b"private.png", body) for body in (picture(RED), picture(GREEN, AMBER), b"junk")]
 

@@ -9,7 +9,8 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from serving import AMBER, GREEN, RED, ROOT, multipart, picture, run, scores_in, scores_of
+from serving import ROOT, multipart, run
+from toys import AMBER, GREEN, RED, picture, scores_in, scores_of
 
 CAT = ROOT / "models/cat.jpg"
 TEXT = base64.b64encode(picture(RED)).decode()

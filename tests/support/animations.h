@@ -14,7 +14,7 @@ struct Layer {
   int top = 0;
   int width = 0;
   int height = 0;
-  Bytes rgba{};
+  Levels rgba{};
   bool blends = true;
   Disposal disposal = keep;
 };

@@ -92,10 +92,12 @@ std::vector<NamedBackend> all_backends() {
   std::vector<NamedBackend> backends;
   for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
     const std::string name = set->name;
-    backends.push_back({name + " tuned", cpu::make_backend(*set, Kernels::automatic, 1)});
     backends.push_back(
-        {name + " tuned, 3 threads", cpu::make_backend(*set, Kernels::automatic, 3)});
-    backends.push_back({name + " eigen, 2 threads", cpu::make_backend(*set, Kernels::eigen, 2)});
+        {name + " tuned", cpu::make_backend(*set, Kernels::automatic, ThreadPool(1))});
+    backends.push_back(
+        {name + " tuned, 3 threads", cpu::make_backend(*set, Kernels::automatic, ThreadPool(3))});
+    backends.push_back(
+        {name + " eigen, 2 threads", cpu::make_backend(*set, Kernels::eigen, ThreadPool(2))});
   }
   if (const std::string name = environment("INFER_TEST_GPU"); !name.empty()) {
     const Precision precision = std::map<std::string, Precision>{

@@ -43,19 +43,19 @@ Picture flat(int64_t width, int64_t height, Colour colour) {
   return picture;
 }
 
-Bytes bytes_of(const Picture& picture) {
+Levels bytes_of(const Picture& picture) {
   return {picture.pixel(0, 0), picture.pixel(0, picture.height())};
 }
 
-Bytes bytes_of(const Pixels& pixels) {
-  Bytes bytes;
+Levels bytes_of(const Pixels& pixels) {
+  Levels bytes;
   for (int y = 0; y < pixels.height; ++y) {
     std::copy_n(pixels.data + y * pixels.stride, pixels.width * 3, std::back_inserter(bytes));
   }
   return bytes;
 }
 
-int largest_difference(const Bytes& a, const Bytes& b) {
+int largest_difference(const Levels& a, const Levels& b) {
   if (a.size() != b.size()) return 256;
   int largest = 0;
   for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
@@ -66,7 +66,7 @@ Picture decoded(std::string_view file, const PictureLimits& limits, LeastSize le
   return decodable_format(file).open(as_bytes(file), limits)->decode(0, least);
 }
 
-std::string jpeg_file(int width, int height, Bytes samples, const JpegOptions& options) {
+std::string jpeg_file(int width, int height, Levels samples, const JpegOptions& options) {
   jpeg_error_mgr errors{};
   jpeg_compress_struct jpeg{};
   jpeg.err = jpeg_std_error(&errors);
@@ -107,7 +107,7 @@ std::string jpeg_file(int width, int height, Bytes samples, const JpegOptions& o
   return file;
 }
 
-std::string png_file(int width, int height, Bytes rows, const PngOptions& options) {
+std::string png_file(int width, int height, Levels rows, const PngOptions& options) {
   std::string file;
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
   png_infop info = png_create_info_struct(png);

@@ -91,13 +91,12 @@ void add_model_limits(CLI::App& app, ModelLimits& limits) {
   app.option_defaults()->group("Options");
 }
 
-void add_picture_limits(CLI::App& app, ClassifierOptions& options) {
+void add_picture_limits(CLI::App& app, PictureLimits& limits) {
   app.option_defaults()->group("Limits");
-  add_count(app, "--max-pixels", options.max_pixels, "INFER_MAX_PIXELS",
+  add_count(app, "--max-pixels", limits.pixels, "INFER_MAX_PIXELS",
             "Pixels in a picture (200000000)");
-  add_count(app, "--max-frames", options.max_frames, "INFER_MAX_FRAMES",
-            "Frames in a picture (10000)");
-  add_bytes(app, "--max-file-size", options.max_file_bytes, "INFER_MAX_FILE_SIZE",
+  add_count(app, "--max-frames", limits.frames, "INFER_MAX_FRAMES", "Frames in a picture (10000)");
+  add_bytes(app, "--max-file-size", limits.file_bytes, "INFER_MAX_FILE_SIZE",
             "A picture's file (1GiB)");
 }
 
@@ -111,7 +110,7 @@ void add_classifier_flags(CLI::App& app, ClassifierOptions& options) {
          "Class names: one on each line, or JSON")
       ->type_name("FILE");
   app.add_flag("--exact-decode", options.exact_decode, "Never shrink a JPEG while decoding it");
-  add_picture_limits(app, options);
+  add_picture_limits(app, options.limits);
 
   P& steps = options.preprocessing;
   app.option_defaults()->group("Preprocessing, in place of the model's own");
@@ -212,6 +211,11 @@ void add_command(CLI::App& app, std::string_view word, Arguments& arguments) {
     app.add_option("--output-dir", arguments.output_dir, "Created if it is missing")
         ->required()
         ->type_name("DIR");
+    app.add_option("--extra-output", arguments.options.extra_outputs,
+                   "Write this tensor of the graph too; repeatable")
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->type_name("NAME");
   } else if (word == "inspect") {
     arguments.command = inspect_command;
     app.description("Shows inputs, outputs, preprocessing, steps, memory and unsupported nodes.");

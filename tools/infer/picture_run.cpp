@@ -29,8 +29,7 @@ std::string read_standard_input(const PictureLimits& limits) {
   std::array<char, 1U << 16U> chunk{};
   while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), stdin)) {
     bytes.append(chunk.data(), count);
-    const bool will_be_refused =
-        picture_format(std::as_bytes(std::span(bytes))).empty() || bytes.size() > limits.file_bytes;
+    const bool will_be_refused = picture_format(bytes).empty() || bytes.size() > limits.file_bytes;
     if (will_be_refused) break;
   }
   return bytes;
@@ -42,14 +41,9 @@ void examine(const PictureWalk::Entry& entry, Classifier& classifier, Assessment
     if (!entry.fault.empty()) throw Error(ErrorCode::io_error, entry.fault);
     const PictureLimits& limits = classifier.setup().limits;
     const std::string piped = is_piped ? read_standard_input(limits) : "";
-    PictureReader picture = is_piped ? PictureReader(std::as_bytes(std::span(piped)), limits)
-                                     : PictureReader::open(entry.path, limits);
-    const std::vector<int> chosen = assessment.choose_frames(picture);
-    server::prepare_frames(classifier, picture, chosen, [&](int frame, const Tensor& input) {
-      Ranking ranking = std::move(classifier.classify_batch({&input, 1})[0]);
-      if (ranking.error) throw Error(*ranking.error);
-      assessment.see(frame, std::move(ranking), classifier.placement());
-    });
+    PictureReader picture =
+        is_piped ? PictureReader(piped, limits) : PictureReader::open(entry.path, limits);
+    server::examine(picture, classifier, assessment);
   } catch (const Error& error) {
     // The reader of a file names it in its own errors, and nothing else does.
     const std::string name = (is_piped ? "standard input" : entry.path) + ": ";

@@ -28,7 +28,7 @@ bool starts_as_picture(const fs::path& path) {
   std::array<char, 32> head{};
   std::ifstream file(path, std::ios::binary);
   file.read(head.data(), head.size());
-  return !picture_format(std::as_bytes(std::span(head).first(file.gcount()))).empty();
+  return !picture_format(Bytes(head.data(), file.gcount())).empty();
 }
 
 }  // namespace

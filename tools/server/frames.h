@@ -3,6 +3,7 @@
 #include <span>
 
 #include "infer/classifier.h"
+#include "server/result.h"
 
 namespace infer::server {
 
@@ -16,6 +17,16 @@ void prepare_frames(const Classifier& classifier, PictureReader& picture,
     while (next < frame) picture.frame(next++);
     use(frame, classifier.prepare(picture, next++));
   }
+}
+
+/// Shows `assessment` the frames that it wants, one after another. Throws at the first fault.
+inline void examine(PictureReader& picture, Classifier& classifier, Assessment& assessment) {
+  const std::vector<int> chosen = assessment.choose_frames(picture);
+  prepare_frames(classifier, picture, chosen, [&](int frame, const Tensor& input) {
+    Ranking ranking = std::move(classifier.classify_batch({&input, 1})[0]);
+    if (ranking.error) throw Error(*ranking.error);
+    assessment.see(frame, std::move(ranking), classifier.placement());
+  });
 }
 
 }  // namespace infer::server

@@ -104,7 +104,7 @@ void PictureRoutes::examine(const std::shared_ptr<Exchange>& exchange, std::size
     ServedModel& model = exchange->query.model;
     const Classifier& classifier = model.classifier();
     std::optional<Budget::Loan> loan;  // It outlasts the reader, which holds the pixels.
-    PictureReader picture(std::as_bytes(std::span(upload.bytes())), classifier.setup().limits);
+    PictureReader picture(upload.bytes(), classifier.setup().limits);
     loan.emplace(pixels_, std::int64_t{picture.width()} * picture.height());
     const std::vector<int> chosen = exchange->choose_frames(index, picture);
     auto start = Clock::now();

@@ -64,7 +64,7 @@ ModelSource source_of(const NamedFile& model, const Settings& settings, Options 
               {{"model", name}, {"message", message}});
   };
   classifier.top = 0;
-  classifier.max_pixels = std::min(classifier.max_pixels, settings.max_pixels_in_flight);
+  classifier.limits.pixels = std::min(classifier.limits.pixels, settings.max_pixels_in_flight);
   return {model.name, model.file, options, classifier, settings.batch, log, metrics};
 }
 

@@ -17,9 +17,7 @@ namespace {
 constexpr std::size_t absent = std::string_view::npos;
 constexpr std::size_t max_name = 1024;
 
-bool is_picture(std::string_view bytes) {
-  return !picture_format(std::as_bytes(std::span(bytes))).empty();
-}
+bool is_picture(std::string_view bytes) { return !picture_format(bytes).empty(); }
 
 void check_count(std::size_t count, std::size_t limit) {
   if (count > limit) {

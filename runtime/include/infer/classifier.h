@@ -1,17 +1,14 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <ranges>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "infer/bytes.h"
 #include "infer/error.h"
 #include "infer/export.h"
 #include "infer/model.h"
@@ -73,17 +70,14 @@ struct ClassifierOptions {
   int top = 5;
   /// A file of class names, which takes precedence over the model's own.
   std::filesystem::path labels{};
-  Preprocessing preprocessing{};
-  /// This, `max_frames` and `max_file_bytes` are the PictureLimits.
-  std::int64_t max_pixels = PictureLimits{}.pixels;
-  /// Decodes every pixel of a large JPEG. Otherwise it shrinks while it is decoded, as long as
-  /// twice the needed size remains, which is several times faster and moves the scores a little.
-  bool exact_decode = false;
-  int max_frames = PictureLimits{}.frames;
-  std::size_t max_file_bytes = PictureLimits{}.file_bytes;
   /// A usual pipeline, in place of the model's own description: "timm", "torchvision", "keras",
   /// "caffe", "nsfwjs", "yolo" or "nudenet". The fields of `preprocessing` override it.
   std::string preset{};
+  Preprocessing preprocessing{};
+  /// Decodes every pixel of a large JPEG. Otherwise it shrinks while it is decoded, as long as
+  /// twice the needed size remains, which is several times faster and moves the scores a little.
+  bool exact_decode = false;
+  PictureLimits limits{};
 };
 
 struct Prediction {
@@ -123,19 +117,15 @@ class INFER_API Classifier {
   ~Classifier();
 
   /// Classifies an encoded picture, or an animation's first frame. The best prediction comes first.
-  std::vector<Prediction> classify(std::span<const std::byte> picture);
-
-  /// The same for a string, or for a vector or span of any kind of byte.
-  template <std::ranges::contiguous_range Bytes>
-  requires(sizeof(std::ranges::range_value_t<Bytes>) ==
-           1) std::vector<Prediction> classify(const Bytes& picture) {
-    return classify(std::span<const std::byte>(std::as_bytes(std::span(picture))));
-  }
-
+  std::vector<Prediction> classify(Bytes picture);
   std::vector<Prediction> classify_file(const std::filesystem::path& path);
 
-  /// Decodes a frame and makes the model's input of it, as a batch of one. A large JPEG shrinks
-  /// while it is decoded, unless `exact_decode` is set.
+  /// The same for pixels, which are read where they lie.
+  std::vector<Prediction> classify(const Pixels& picture);
+
+  /// Makes the model's input of a picture, as a batch of one, for classify_batch() or a Session.
+  [[nodiscard]] Tensor prepare(Bytes picture) const;
+  [[nodiscard]] Tensor prepare(const Pixels& picture) const;
   [[nodiscard]] Tensor prepare(PictureReader& picture, int frame = 0) const;
 
   /// Ranks prepared inputs, in one run if the model can take them all and in several otherwise.

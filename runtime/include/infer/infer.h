@@ -1,6 +1,7 @@
-// The whole public interface of infer.
+// The whole C++ interface of infer.
 #pragma once
 
+#include "infer/bytes.h"
 #include "infer/classifier.h"
 #include "infer/doctor.h"
 #include "infer/error.h"

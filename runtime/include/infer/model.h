@@ -7,10 +7,12 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "infer/bytes.h"
 #include "infer/export.h"
 #include "infer/tensor.h"
 
@@ -21,6 +23,20 @@ INFER_API std::string_view version() noexcept;
 
 /// The cores that this process may use, given its affinity mask and its cgroup's CPU quota.
 INFER_API int available_cores();
+
+/// Threads that several models share. Copies refer to the same threads, which end with the last
+/// copy or model. One run at a time gets their help; another runs on its caller's thread alone.
+class INFER_API ThreadPool {
+ public:
+  /// `threads` counts the caller of a run, so a pool of 1 starts none. 0 means available_cores().
+  explicit ThreadPool(int threads = 0);
+
+  [[nodiscard]] int threads() const noexcept;
+
+ private:
+  friend class WorkerPool;
+  std::shared_ptr<class WorkerPool> workers_;
+};
 
 enum class Kernels {
   automatic,  ///< Tuned kernels where they apply, Eigen elsewhere.
@@ -58,6 +74,10 @@ struct Options {
   std::string device = "auto";
   /// Threads in one run, the caller's included. 0 means available_cores().
   int threads = 0;
+  /// In place of threads of the model's own. Leave `threads` at 0.
+  std::optional<ThreadPool> pool{};
+  /// Names of tensors within the graph, such as an embedding. They follow the model's own outputs.
+  std::vector<std::string> extra_outputs{};
   Kernels kernels = Kernels::automatic;
   ModelLimits limits{};
   /// Receives the library's messages, on whichever thread is using the model. It may not run or
@@ -101,6 +121,10 @@ class INFER_API Model {
   /// cannot run.
   static Model load(const std::filesystem::path& path, const Options& options = {});
 
+  /// The same for a file's contents, which need not outlive the call. With no folder around it,
+  /// the model can have no external data, and a Classifier finds no config.json.
+  static Model from_bytes(Bytes bytes, const Options& options = {});
+
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const noexcept;
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const noexcept;
 
@@ -110,12 +134,12 @@ class INFER_API Model {
   /// Where the model runs now, as far as its latest plans and runs have shown.
   [[nodiscard]] Placement placement() const;
 
-  /// Options::threads, with 0 resolved.
+  /// The threads in one run.
   [[nodiscard]] int threads() const noexcept;
 
  private:
   friend class Engine;
-  explicit Model(std::shared_ptr<const class Engine> engine);
+  INFER_HIDDEN explicit Model(std::shared_ptr<const class Engine> engine);
 
   std::shared_ptr<const class Engine> engine_;
 };

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <span>
 #include <string_view>
 
+#include "infer/bytes.h"
 #include "infer/export.h"
 
 namespace infer {
@@ -20,12 +20,17 @@ struct PictureLimits {
   std::size_t file_bytes = std::size_t{1} << 30U;
 };
 
-/// A view of 8-bit RGB pixels, from the top left.
+/// A view of 8-bit pixels, from the top left.
 struct Pixels {
+  /// Of the bytes in a pixel. Alpha is not premultiplied, and what is transparent counts as white.
+  enum class Order { rgb, bgr, rgba, bgra, gray };
+
   const std::uint8_t* data = nullptr;
   int width = 0;
   int height = 0;
-  std::ptrdiff_t stride = 0;  ///< The bytes from the start of one row to that of the next.
+  /// The bytes from the start of one row to that of the next. 0 means that rows have no padding.
+  std::ptrdiff_t stride = 0;
+  Order order = Order::rgb;
 };
 
 /// An encoded picture, whose format is told from its content. Opening it decodes no pixel. One
@@ -33,7 +38,7 @@ struct Pixels {
 class INFER_API PictureReader {
  public:
   /// `bytes` must outlive the reader. Throws bad_image or limit_exceeded.
-  explicit PictureReader(std::span<const std::byte> bytes, const PictureLimits& limits = {});
+  explicit PictureReader(Bytes bytes, const PictureLimits& limits = {});
 
   /// The same for a file or pipe, whose name then starts every error message.
   static PictureReader open(const std::filesystem::path& path, const PictureLimits& limits = {});
@@ -53,20 +58,20 @@ class INFER_API PictureReader {
   [[nodiscard]] int frames() const noexcept;
 
   /// A frame as a viewer shows it: upright, composed with those before it, and over white. The
-  /// pixels last until the next call. Frames may be asked for in any order, but rising
+  /// pixels are RGB, and last until the next call. Frames may be asked for in any order, but rising
   /// order is the cheapest. Throws bad_image if the data is damaged.
   Pixels frame(int index);
 
  private:
   friend class Classifier;
-  class State;
-  explicit PictureReader(std::unique_ptr<State> state);
+  class INFER_HIDDEN State;
+  INFER_HIDDEN explicit PictureReader(std::unique_ptr<State> state);
 
   std::unique_ptr<State> state_;
 };
 
 /// The format that a file's first 32 bytes announce: "JPEG", "PNG", "GIF", "WebP", "BMP", "TIFF",
 /// "AVIF" or "HEIC", whether or not this build decodes it. Empty if they announce none.
-INFER_API std::string_view picture_format(std::span<const std::byte> head) noexcept;
+INFER_API std::string_view picture_format(Bytes head) noexcept;
 
 }  // namespace infer

@@ -6,10 +6,12 @@ WORKDIR /source
 COPY tools/setup tools/setup
 RUN tools/setup
 COPY CMakeLists.txt ./
+COPY packaging packaging
 COPY third_party third_party
 COPY runtime runtime
 COPY tools tools
-RUN cmake -B build -G Ninja -DINFER_CUDA=OFF && cmake --build build --target infer_command
+RUN cmake -B build -G Ninja -DINFER_CUDA=OFF && cmake --build build \
+    && cmake --install build --component runtime --strip --prefix /opt/infer
 
 FROM debian:12-slim
 # hadolint ignore=DL3008
@@ -17,8 +19,7 @@ RUN apt-get update && apt-get install --yes --no-install-recommends \
       libavif15 libfmt9 libgif7 libheif1 libjpeg62-turbo libpng16-16 libprotobuf-lite32 libtiff6 \
       libwebpdemux2 \
     && rm -rf /var/lib/apt/lists/*
-COPY --from=build /source/build/bin/infer /opt/infer/bin/
-COPY --from=build /source/build/lib/libinfer.so.0 /opt/infer/lib/
+COPY --from=build /opt/infer /opt/infer
 USER 65532:65532
 # A container's own loopback cannot be reached from outside it.
 ENV INFER_HOST=0.0.0.0 INFER_DEVICE=cpu

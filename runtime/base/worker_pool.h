@@ -1,23 +1,30 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <cstdint>
 #include <thread>
 #include <vector>
 
 #include "base/arithmetic.h"
+#include "base/float_mode.h"
 #include "base/processor.h"
+#include "infer/model.h"
 
 namespace infer {
 
-/// Workers that sleep until a Team gathers them, and spin between that team's loops.
-class ThreadPool {
+/// Workers that sleep until a Team gathers them, and spin between that team's loops. They take no
+/// signals. In a forked child, which has none of them, the caller does all the work.
+class WorkerPool {
  public:
   /// `size` counts the calling thread, so a pool of one starts none.
-  explicit ThreadPool(int size);
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool();
+  explicit WorkerPool(int size);
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool();
+
+  static WorkerPool& of(const ThreadPool& pool) { return *pool.workers_; }
 
   [[nodiscard]] int size() const { return static_cast<int>(shares_.size()); }
 
@@ -43,6 +50,7 @@ class ThreadPool {
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
+  pid_t process_;
   Loop loop_;  // Read only by a thread that holds an unfinished index.
   std::atomic<State> state_{State::idle};
   std::atomic<std::uint32_t> loops_started_{0};
@@ -53,7 +61,7 @@ class ThreadPool {
 /// Denormals are flushed in all of them. Nothing here allocates.
 class Team {
  public:
-  explicit Team(ThreadPool& pool);
+  explicit Team(WorkerPool& pool);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -73,8 +81,8 @@ class Team {
   }
 
  private:
-  ThreadPool* pool_ = nullptr;
-  FlushDenormals flush_denormals_;
+  WorkerPool* pool_ = nullptr;
+  FloatMode float_mode_{FloatMode::Denormals::flushed};
 };
 
 }  // namespace infer

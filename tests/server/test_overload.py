@@ -6,7 +6,8 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
-from serving import GREEN, INFER, RED, Reply, call, head, multipart, picture, run, wait_until
+from serving import INFER, Reply, call, head, multipart, run, wait_until
+from toys import GREEN, RED, picture
 
 BODY = picture(RED)
 

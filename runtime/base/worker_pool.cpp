@@ -1,9 +1,13 @@
-#include "base/thread_pool.h"
+#include "base/worker_pool.h"
 
+#include <unistd.h>
+
+#include <memory>
 #include <optional>
 #include <system_error>
 
 #include "base/error.h"
+#include "base/process.h"
 
 namespace infer {
 namespace {
@@ -39,9 +43,10 @@ std::optional<int64_t> claim(std::atomic<std::uint64_t>& indices, bool owner) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int size) : shares_(size) {
+WorkerPool::WorkerPool(int size) : shares_(size), process_(getpid()) {
   workers_.reserve(size - 1);
   try {
+    const BlockSignals inherited_by_the_workers;
     for (int worker = 1; worker < size; ++worker) {
       workers_.emplace_back([this, worker] { serve(worker); });
     }
@@ -51,16 +56,22 @@ ThreadPool::ThreadPool(int size) : shares_(size) {
   }
 }
 
-ThreadPool::~ThreadPool() { stop(); }
+WorkerPool::~WorkerPool() { stop(); }
 
-void ThreadPool::stop() {
+void WorkerPool::stop() {
   state_ = State::stopping;
   state_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
+  for (std::thread& worker : workers_) {
+    if (getpid() == process_) {
+      worker.join();
+    } else {
+      std::construct_at(&worker);  // Forgets a thread of the parent's, which cannot be joined.
+    }
+  }
 }
 
-void ThreadPool::serve(int worker) {
-  const FlushDenormals flush_denormals;
+void WorkerPool::serve(int worker) {
+  const FloatMode float_mode(FloatMode::Denormals::flushed);
   std::uint32_t loops_seen = 0;
   while (state_ != State::stopping) {
     state_.wait(State::idle);
@@ -71,7 +82,7 @@ void ThreadPool::serve(int worker) {
 }
 
 // The caller waits for indices, never for workers, so one that is slow to wake delays nothing.
-void ThreadPool::run(Loop loop, int64_t count) {
+void WorkerPool::run(Loop loop, int64_t count) {
   loop_ = loop;
   unfinished_.store(count, std::memory_order_relaxed);
   for (int worker = 0; worker < size(); ++worker) {
@@ -83,7 +94,7 @@ void ThreadPool::run(Loop loop, int64_t count) {
   spin_until([&] { return unfinished_.load(std::memory_order_acquire) == 0; });
 }
 
-void ThreadPool::take_work(int worker) {
+void WorkerPool::take_work(int worker) {
   int64_t finished = 0;
   for (int step = 0; step < size(); ++step) {
     auto& indices = shares_[(worker + step) % size()].indices;
@@ -95,16 +106,16 @@ void ThreadPool::take_work(int worker) {
   if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
 }
 
-Team::Team(ThreadPool& pool) {
-  auto idle = ThreadPool::State::idle;
-  if (pool.size() > 1 && pool.state_.compare_exchange_strong(idle, ThreadPool::State::gathered)) {
+Team::Team(WorkerPool& pool) {
+  auto idle = WorkerPool::State::idle;
+  if (pool.size() > 1 && pool.state_.compare_exchange_strong(idle, WorkerPool::State::gathered)) {
     pool_ = &pool;
     pool.state_.notify_all();
   }
 }
 
 Team::~Team() {
-  if (pool_ != nullptr) pool_->state_ = ThreadPool::State::idle;
+  if (pool_ != nullptr) pool_->state_ = WorkerPool::State::idle;
 }
 
 }  // namespace infer

@@ -1,0 +1,58 @@
+# The installed tree. Its parts find each other by relative paths, so it can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+install(TARGETS infer EXPORT infer
+        LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(INFER_HAS_CUDA)
+  install(TARGETS infer_cuda infer_probe DESTINATION ${CMAKE_INSTALL_LIBDIR}/infer-cuda
+          COMPONENT runtime)
+endif()
+
+install(DIRECTORY ../runtime/include/infer TYPE INCLUDE COMPONENT development)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/infer)
+install(EXPORT infer FILE inferConfig.cmake NAMESPACE infer:: DESTINATION ${package_folder}
+        COMPONENT development)
+write_basic_package_version_file(inferConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/inferConfigVersion.cmake DESTINATION ${package_folder}
+        COMPONENT development)
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(infer.pc.in infer.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/infer.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+        COMPONENT development)
+
+if(TARGET infer_command)
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(infer_command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+  install(TARGETS infer_command COMPONENT runtime)
+  install(FILES completion.bash RENAME infer COMPONENT manual
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/infer COMPONENT manual)
+endif()
+
+if(TARGET infer_command AND NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(
+    OUTPUT infer.1
+    COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:infer_command> -DVERSION=${PROJECT_VERSION}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake
+    DEPENDS infer_command infer.1.in manual.cmake)
+  add_custom_target(infer_manual ALL DEPENDS infer.1)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/infer.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
+          COMPONENT manual)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB TGZ)
+  set(CPACK_PACKAGE_CONTACT "The infer maintainers")
+  set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+  set(CPACK_PACKAGE_FILE_NAME infer-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_BINARY_DIR}/debian.cmake)
+  set(CPACK_STRIP_FILES ON)
+  get_property(codec_files GLOBAL PROPERTY INFER_CODEC_FILES)
+  file(READ debian.cmake.in template)
+  string(CONFIGURE "${template}" script @ONLY)
+  file(GENERATE OUTPUT debian.cmake CONTENT "${script}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS debian.cmake.in)
+  include(CPack)
+endif()

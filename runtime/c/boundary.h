@@ -1,0 +1,79 @@
+// What the functions of the C interface share.
+#pragma once
+
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "infer/c.h"
+#include "infer/model.h"
+
+struct infer_model {  // NOLINT(readability-identifier-naming)
+  infer::Model model;
+  std::vector<infer_tensor_info> inputs;
+  std::vector<infer_tensor_info> outputs;
+};
+
+namespace infer::c {
+
+/// Keeps the message of the exception that is being handled, and returns its status.
+infer_status current_failure() noexcept;
+
+/// Calls `body`, and lets no exception into C.
+template <typename Body>
+infer_status status_of(const Body& body) noexcept {
+  try {
+    guarded(body);
+    return INFER_OK;
+  } catch (...) {
+    return current_failure();
+  }
+}
+
+template <typename T>
+T* given(T* argument, std::string_view name) {
+  if (argument == nullptr) fail(ErrorCode::bad_argument, "'{}' is NULL", name);
+  return argument;
+}
+
+/// Sets `*handle` to what `make` returns, or to NULL if that throws.
+template <typename Handle, typename Make>
+infer_status create(Handle** handle, const Make& make) noexcept {
+  return status_of([&] {
+    *given(handle, "the place for the handle") = nullptr;
+    *handle = new Handle(make());
+  });
+}
+
+/// The enumerators of C and C++ are in the same order.
+template <typename Enum, typename Value>
+Enum enumerator(const Value& from_c, Enum last, std::string_view name) {
+  int number = 0;  // C may store any int, which C++ may not read as the enumeration.
+  std::memcpy(&number, &from_c, sizeof number);
+  if (number < 0 || number > static_cast<int>(last)) {
+    fail(ErrorCode::bad_argument, "the {} cannot be {}", name, number);
+  }
+  return static_cast<Enum>(number);
+}
+
+/// Options from a caller that was built against this release's header or an earlier one.
+template <typename Options>
+Options complete(const Options* options) {
+  Options whole{};
+  if (options == nullptr) return whole;
+  if (options->size < sizeof options->size || options->size > sizeof whole) {
+    fail(ErrorCode::bad_argument, "the options' size must be their sizeof, {}, not {}",
+         sizeof whole, options->size);
+  }
+  std::memcpy(&whole, options, options->size);
+  return whole;
+}
+
+/// Writes `now` for C, and keeps its texts in `kept`.
+inline void report(Placement now, Placement& kept, infer_placement* placement) {
+  kept = std::move(now);
+  *given(placement, "placement") = {kept.device.c_str(), kept.reason.c_str()};
+}
+
+}  // namespace infer::c

@@ -1,0 +1,185 @@
+/* The C interface of infer: handles on the C++ objects, whose headers have the details.
+ *
+ * A function that can fail returns a status, and infer_error_message() then says why. Every handle
+ * is freed by its own function, in any order, and freeing NULL does nothing. Pools and models may
+ * be shared between threads; a session or a classifier is for one thread at a time.
+ */
+#ifndef INFER_C_H
+#define INFER_C_H
+
+/* NOLINTBEGIN: this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#include "infer/export.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As infer::ErrorCode. Later releases may add to this and the other enumerations. */
+typedef enum infer_status {
+  INFER_OK = 0,
+  INFER_BAD_ARGUMENT = 1,
+  INFER_IO_ERROR = 2,
+  INFER_BAD_MODEL = 3,
+  INFER_UNSUPPORTED_MODEL = 4,
+  INFER_BAD_CONFIG = 5,
+  INFER_BAD_INPUT = 6,
+  INFER_BAD_IMAGE = 7,
+  INFER_BAD_OUTPUT = 8,
+  INFER_LIMIT_EXCEEDED = 9,
+  INFER_OUT_OF_MEMORY = 10,
+  INFER_DEVICE_UNAVAILABLE = 11,
+  INFER_INTERNAL_ERROR = 12
+} infer_status;
+
+/* Such as "ok" or "bad_image". */
+INFER_API const char* infer_status_name(infer_status status);
+
+/* Of this thread's last failure. It lasts until the next one. */
+INFER_API const char* infer_error_message(void);
+
+INFER_API const char* infer_version(void);
+
+/* Models */
+
+typedef struct infer_pool infer_pool;
+typedef struct infer_model infer_model;
+
+/* Threads for several models to share. 0 means one for each usable core. */
+INFER_API infer_status infer_pool_create(int threads, infer_pool** pool);
+INFER_API void infer_pool_free(infer_pool* pool);
+
+typedef enum infer_precision { INFER_FP32, INFER_TF32, INFER_FP16 } infer_precision;
+
+/* A field that is 0 or NULL has its default, and so has every field if the options are NULL. */
+typedef struct infer_options {
+  size_t size; /* sizeof(infer_options), which lets later releases add fields. */
+  const char* device;
+  int threads;
+  infer_precision precision;
+  const infer_pool* pool;
+  const char* const* extra_outputs; /* Ends with NULL. */
+  size_t workspace_limit;
+  size_t gpu_memory_limit;
+  const char* cache_dir;
+  const char* const* cuda_path; /* Ends with NULL. */
+  /* Receives notices, on whichever thread is using the model. */
+  void (*log)(void* context, const char* message);
+  void* log_context;
+} infer_options;
+
+INFER_API infer_status infer_model_load(const char* path, const infer_options* options,
+                                        infer_model** model);
+INFER_API infer_status infer_model_from_bytes(const void* bytes, size_t size,
+                                              const infer_options* options, infer_model** model);
+INFER_API void infer_model_free(infer_model* model);
+
+typedef enum infer_type {
+  INFER_FLOAT32,
+  INFER_FLOAT64,
+  INFER_INT8,
+  INFER_UINT8,
+  INFER_INT32,
+  INFER_INT64,
+  INFER_BOOL
+} infer_type;
+
+/* As the model declares it. */
+typedef struct infer_tensor_info {
+  const char* name;
+  infer_type type;
+  int rank;             /* -1 if the model does not say. */
+  const int64_t* shape; /* -1 marks a free dimension. */
+} infer_tensor_info;
+
+/* Both return an array of `*count`, which lasts as long as the handle. */
+INFER_API const infer_tensor_info* infer_model_inputs(const infer_model* model, size_t* count);
+INFER_API const infer_tensor_info* infer_model_outputs(const infer_model* model, size_t* count);
+
+/* The texts last until the next call with the handle that gave them. */
+typedef struct infer_placement {
+  const char* device; /* "cpu" or "cuda:N". */
+  const char* reason; /* Why a better device is not in use, or "". */
+} infer_placement;
+
+/* Tensors */
+
+typedef struct infer_session infer_session;
+
+/* A dense row-major array. */
+typedef struct infer_tensor {
+  infer_type type;
+  int rank;
+  const int64_t* shape;
+  void* data;
+} infer_tensor;
+
+INFER_API infer_status infer_session_create(const infer_model* model, infer_session** session);
+INFER_API void infer_session_free(infer_session* session);
+
+/* Inputs are only read. `*outputs` becomes an array with one tensor for each of the model's
+ * outputs, which lasts until the session's next run. */
+INFER_API infer_status infer_session_run(infer_session* session, const infer_tensor* inputs,
+                                         size_t input_count, const infer_tensor** outputs);
+
+/* The same into the caller's buffers, which must have the right types and shapes. */
+INFER_API infer_status infer_session_run_into(infer_session* session, const infer_tensor* inputs,
+                                              size_t input_count, const infer_tensor* outputs,
+                                              size_t output_count);
+
+/* Where the last run took place, or before the first, where the model is. */
+INFER_API infer_status infer_session_placement(infer_session* session, infer_placement* placement);
+
+/* Pictures */
+
+typedef struct infer_classifier infer_classifier;
+
+/* As infer_options. */
+typedef struct infer_classifier_options {
+  size_t size;
+  const char* labels; /* A file of class names. */
+  const char* preset;
+  int64_t max_pixels;
+  int exact_decode;
+} infer_classifier_options;
+
+typedef enum infer_order { INFER_RGB, INFER_BGR, INFER_RGBA, INFER_BGRA, INFER_GRAY } infer_order;
+
+typedef struct infer_pixels {
+  const uint8_t* data;
+  int width;
+  int height;
+  ptrdiff_t stride; /* In bytes. 0 means that rows have no padding. */
+  infer_order order;
+} infer_pixels;
+
+typedef struct infer_prediction {
+  int index;
+  float score;
+  const char* label; /* Lasts as long as the classifier. */
+} infer_prediction;
+
+INFER_API infer_status infer_classifier_create(const infer_model* model,
+                                               const infer_classifier_options* options,
+                                               infer_classifier** classifier);
+INFER_API void infer_classifier_free(infer_classifier* classifier);
+
+/* Both write the best predictions, best first. `*count` is the room in `predictions`, and becomes
+ * the number written: fewer if the model has fewer classes, and 0 after a failure. */
+INFER_API infer_status infer_classify(infer_classifier* classifier, const void* picture,
+                                      size_t size, infer_prediction* predictions, size_t* count);
+INFER_API infer_status infer_classify_pixels(infer_classifier* classifier,
+                                             const infer_pixels* picture,
+                                             infer_prediction* predictions, size_t* count);
+
+INFER_API infer_status infer_classifier_placement(infer_classifier* classifier,
+                                                  infer_placement* placement);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND */
+
+#endif

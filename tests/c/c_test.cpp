@@ -1,0 +1,127 @@
+#include "infer/c.h"
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <cmath>
+#include <thread>
+
+#include "support/colour_model.h"
+#include "support/pictures.h"
+
+namespace infer::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class CInterface : public testing::Test {
+ protected:
+  void SetUp() override {
+    ModelBuilder builder = colour_model({"Neg", "Neg"}, {-1, 3, 1, 1});
+    builder.metadata("infer", colour_metadata);
+    const std::string bytes = builder.bytes();
+    infer_pool* pool = nullptr;
+    ASSERT_EQ(infer_pool_create(2, &pool), INFER_OK);
+    const std::array<const char*, 2> extra{"Neg_2", nullptr};
+    infer_options options{};
+    options.size = sizeof options;
+    options.device = "cpu";
+    options.pool = pool;
+    options.extra_outputs = extra.data();
+    ASSERT_EQ(infer_model_from_bytes(bytes.data(), bytes.size(), &options, &model), INFER_OK);
+    infer_pool_free(pool);
+    ASSERT_EQ(infer_session_create(model, &session), INFER_OK);
+    ASSERT_EQ(infer_classifier_create(model, nullptr, &classifier), INFER_OK);
+  }
+
+  void TearDown() override {
+    infer_model_free(model);
+    infer_session_free(session);
+    infer_classifier_free(classifier);
+  }
+
+  infer_model* model = nullptr;
+  infer_session* session = nullptr;
+  infer_classifier* classifier = nullptr;
+  std::array<float, 3> values{1, 2, 3};
+  std::array<int64_t, 4> shape{1, 3, 1, 1};
+  infer_tensor input{INFER_FLOAT32, 4, shape.data(), values.data()};
+};
+
+TEST_F(CInterface, DescribesAndRunsTensors) {
+  std::size_t count = 0;
+  const infer_tensor_info* inputs = infer_model_inputs(model, &count);
+  ASSERT_EQ(count, 1U);
+  EXPECT_THAT(Shape(inputs->shape, inputs->shape + inputs->rank), ElementsAre(-1, 3, 1, 1));
+  EXPECT_STREQ(infer_model_outputs(model, &count)[1].name, "Neg_2");
+
+  const infer_tensor* outputs = nullptr;
+  ASSERT_EQ(infer_session_run(session, &input, 1, &outputs), INFER_OK);
+  EXPECT_THAT(Shape(outputs[1].shape, outputs[1].shape + outputs[1].rank), ElementsAre(1, 3));
+  EXPECT_EQ(static_cast<const float*>(outputs[1].data)[2], -3);
+
+  std::array<float, 6> mine{};
+  const std::array buffers{infer_tensor{INFER_FLOAT32, 2, shape.data(), mine.data()},
+                           infer_tensor{INFER_FLOAT32, 2, shape.data(), mine.data() + 3}};
+  ASSERT_EQ(infer_session_run_into(session, &input, 1, buffers.data(), 2), INFER_OK);
+  EXPECT_THAT(mine, ElementsAre(1, 2, 3, -1, -2, -3));
+  infer_placement placement{};
+  ASSERT_EQ(infer_session_placement(session, &placement), INFER_OK);
+  EXPECT_STREQ(placement.device, "cpu");
+  EXPECT_STREQ(placement.reason, "");
+}
+
+TEST_F(CInterface, ClassifiesFilesAndPixelsIntoTheRoomGiven) {
+  const std::string green = png_file(flat(5, 4, {0, 255, 0}));
+  std::array<infer_prediction, 5> best{};
+  std::size_t count = best.size();
+  ASSERT_EQ(infer_classify(classifier, green.data(), green.size(), best.data(), &count), INFER_OK);
+  EXPECT_EQ(count, 3U);
+  EXPECT_STREQ(best[0].label, "green");
+  EXPECT_FLOAT_EQ(best[0].score, std::exp(1.0F) / (std::exp(1.0F) + 2));
+
+  const std::array<std::uint8_t, 3> blue{255, 0, 0};
+  const infer_pixels pixels{blue.data(), 1, 1, 0, INFER_BGR};
+  best = {};
+  count = 1;
+  ASSERT_EQ(infer_classify_pixels(classifier, &pixels, best.data(), &count), INFER_OK);
+  EXPECT_STREQ(best[0].label, "blue");
+  EXPECT_EQ(best[1].label, nullptr);
+
+  EXPECT_EQ(infer_classify(classifier, green.data(), 40, best.data(), &count), INFER_BAD_IMAGE);
+  EXPECT_EQ(count, 0U);
+}
+
+TEST_F(CInterface, GivesEachFailureAStatusAndAMessage) {
+  const auto failure = [](infer_status status) {
+    return std::string(infer_status_name(status)) + ": " + infer_error_message();
+  };
+  infer_model* other = model;
+  EXPECT_THAT(failure(infer_model_load("/no/such.onnx", nullptr, &other)),
+              HasSubstr("io_error: /no/such.onnx"));
+  EXPECT_EQ(other, nullptr);
+  EXPECT_EQ(failure(infer_model_load(nullptr, nullptr, &other)), "bad_argument: 'path' is NULL");
+  const infer_options unsized{};
+  EXPECT_THAT(failure(infer_model_load("x", &unsized, &other)), HasSubstr("sizeof"));
+
+  const infer_tensor* outputs = nullptr;
+  shape[1] = 2;
+  EXPECT_THAT(failure(infer_session_run(session, &input, 1, &outputs)),
+              HasSubstr("bad_input: input 'x0' must be"));
+  input.data = nullptr;
+  EXPECT_THAT(failure(infer_session_run(session, &input, 1, &outputs)), HasSubstr("'data'"));
+  std::jthread([] { EXPECT_STREQ(infer_error_message(), ""); }).join();
+}
+
+TEST_F(CInterface, TakesTheShorterOptionsOfAnEarlierRelease) {
+  infer_classifier_options options{};
+  options.size = offsetof(infer_classifier_options, preset);
+  options.preset = "past the end, and so never read";
+  infer_classifier* other = nullptr;
+  EXPECT_EQ(infer_classifier_create(model, &options, &other), INFER_OK);
+  infer_classifier_free(other);
+}
+
+}  // namespace
+}  // namespace infer::test

@@ -1,0 +1,16 @@
+# A project of its own, to build against an installed infer:
+#   cmake -S tools/examples -B /tmp/examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build /tmp/examples
+cmake_minimum_required(VERSION 3.22)
+project(infer_examples LANGUAGES C CXX)
+
+find_package(infer 0.1 REQUIRED)
+find_package(Threads REQUIRED)
+
+add_executable(classify classify.cpp)
+target_link_libraries(classify PRIVATE infer::infer)
+
+add_executable(workers workers.cpp)
+target_link_libraries(workers PRIVATE infer::infer Threads::Threads)
+
+add_executable(classify_c classify.c)
+target_link_libraries(classify_c PRIVATE infer::infer)

@@ -1,0 +1,28 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 3 CONFIG REQUIRED)
+
+# Our warnings are not for nanobind's own sources.
+get_directory_property(our_options COMPILE_OPTIONS)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN infer
+  arrays.cpp module.cpp models.cpp options.cpp pictures.cpp)
+target_compile_options(_native PRIVATE ${our_options})
+target_link_libraries(_native PRIVATE infer::infer infer_server)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+
+# The build tree has a whole package too, for PYTHONPATH=build/python.
+set(package ${PROJECT_BINARY_DIR}/python/infer)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
+                                         INSTALL_RPATH $ORIGIN/lib)
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS infer/*.py infer/*.pyi infer/bulk infer/py.typed)
+foreach(source IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/bin)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS _native DESTINATION . COMPONENT python)
+endif()

@@ -1,0 +1,42 @@
+"""What the native module returns and raises."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class Error(Exception):
+    """Every failure of the library. The message names the file, node or limit at fault."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        """Such as "bad_image"."""
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    index: int
+    label: str
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    device: str
+    """Either "cpu" or "cuda:N"."""
+    reason: str
+    """Why a better device is not in use. Empty if nothing fell back."""
+
+
+@dataclass(frozen=True, slots=True)
+class TensorInfo:
+    name: str
+    dtype: "np.dtype[Any]"
+    shape: tuple[int | None, ...] | None
+    """None stands for what the model leaves free: a dimension, or even the rank."""

@@ -1,0 +1,122 @@
+// ThreadPool, Model and Session.
+#include <fmt/core.h>
+
+#include "arrays.h"
+#include "options.h"
+
+namespace infer::python {
+namespace {
+
+using namespace nb::literals;
+
+struct SessionOf {
+  explicit SessionOf(const Model& loaded) : model(loaded), session(Session(loaded)) {}
+
+  Model model;
+  Exclusive<Session> session;
+};
+
+nb::list described(const std::vector<TensorInfo>& infos) {
+  nb::list list;
+  for (const TensorInfo& info : infos) {
+    nb::list shape;
+    for (const std::int64_t dim : info.shape) shape.append(dim < 0 ? nb::none() : nb::cast(dim));
+    list.append(record("TensorInfo", text(info.name), to_dtype(info.type),
+                       info.has_shape ? nb::object(nb::tuple(shape)) : nb::none()));
+  }
+  return list;
+}
+
+/// `given` is a dict by name, a list or tuple in order, or the only array.
+std::vector<Tensor> tensors_of(nb::handle given, const std::vector<TensorInfo>& infos,
+                               Tensor (*convert)(nb::handle)) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(infos.size());
+  if (nb::isinstance<nb::dict>(given)) {
+    const auto left = nb::cast<nb::dict>(given.attr("copy")());
+    for (const TensorInfo& info : infos) {
+      if (!left.contains(text(info.name))) {
+        throw Error(ErrorCode::bad_input, fmt::format("no array is given for '{}'", info.name));
+      }
+      tensors.push_back(convert(left.attr("pop")(text(info.name))));
+    }
+    if (left.size() > 0) {
+      throw Error(ErrorCode::bad_input,
+                  fmt::format("the model has no {}", nb::repr(left.keys()).c_str()));
+    }
+  } else if (nb::isinstance<nb::list>(given) || nb::isinstance<nb::tuple>(given)) {
+    for (const nb::handle array : given) tensors.push_back(convert(array));
+  } else {
+    tensors.push_back(convert(given));
+  }
+  return tensors;
+}
+
+nb::list run(SessionOf& self, nb::handle given) {
+  const std::vector<Tensor> inputs = tensors_of(given, self.model.inputs(), input_tensor);
+  nb::list arrays;
+  for (Tensor& output : self.session.use([&](Session& session) { return session.run(inputs); })) {
+    arrays.append(to_array(std::move(output)));
+  }
+  return arrays;
+}
+
+void run_into(SessionOf& self, nb::handle given_inputs, nb::handle given_outputs) {
+  const std::vector<Tensor> inputs = tensors_of(given_inputs, self.model.inputs(), input_tensor);
+  std::vector<Tensor> outputs = tensors_of(given_outputs, self.model.outputs(), output_tensor);
+  self.session.use([&](Session& session) { session.run(inputs, outputs); });
+}
+
+Model load(const std::filesystem::path& path, const nb::kwargs& keywords) {
+  const Options options = model_options(keywords);
+  return without_gil([&] { return Model::load(path, options); });
+}
+
+Model from_bytes(nb::handle contents, const nb::kwargs& keywords) {
+  const View view(contents);
+  const Options options = model_options(keywords);
+  return without_gil([&] { return Model::from_bytes(view.bytes(), options); });
+}
+
+nb::dict metadata(const Model& model) {
+  nb::dict entries;
+  for (const auto& [key, value] : model.metadata()) entries[text(key)] = text(value);
+  return entries;
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  nb::class_<ThreadPool>(module, "ThreadPool", "Threads that several models share.")
+      .def(nb::init<int>(), "threads"_a = 0)
+      .def_prop_ro("threads", &ThreadPool::threads);
+
+  nb::class_<Model>(module, "Model", "A loaded network. Share one between threads.")
+      .def_static("load", load, "path"_a, "options"_a, "Reads an ONNX file, and opens its device.")
+      .def_static("from_bytes", from_bytes, "contents"_a, "options"_a,
+                  "The same for a file's contents.")
+      .def_prop_ro("inputs", [](const Model& model) { return described(model.inputs()); })
+      .def_prop_ro("outputs", [](const Model& model) { return described(model.outputs()); })
+      .def_prop_ro("metadata", metadata)
+      .def_prop_ro("threads", &Model::threads)
+      .def_prop_ro(
+          "placement",
+          [](const Model& model) {
+            return to_python(without_gil([&] { return model.placement(); }));
+          },
+          "Where the model runs now.");
+
+  nb::class_<SessionOf>(module, "Session", "The working memory for running a model on arrays.")
+      .def(nb::init<const Model&>(), "model"_a)
+      .def("run", run, "inputs"_a, "Returns a list with an array for each output.")
+      .def("run_into", run_into, "inputs"_a, "outputs"_a, "The same into the caller's arrays.")
+      .def_prop_ro(
+          "placement",
+          [](SessionOf& self) {
+            return to_python(
+                self.session.use([](Session& session) { return session.placement(); }));
+          },
+          "Where the last run took place.");
+}
+
+}  // namespace infer::python
