@@ -45,7 +45,7 @@ foreach(name "" ${names})
   endforeach()
   if(repeated)
     list(JOIN repeated " " repeated)
-    string(APPEND commands ".PP\n.na\n.nh\nIt also takes ${repeated}\n.hy\n.ad\n")
+    string(APPEND commands ".PP\n.na\nIt also takes ${repeated}\n.ad\n")
   endif()
 endforeach()
 

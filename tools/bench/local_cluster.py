@@ -19,6 +19,7 @@ def local_cluster(cores_of_nodes: list[int]) -> Iterator[dict[str, str]]:
             "RAY_TMPDIR": home,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this means loopback only.
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "",  # Or it reports that reporting is off.
         }
         with mock.patch.dict(os.environ, variables):
             from ray.cluster_utils import Cluster
