@@ -3,9 +3,8 @@ add_library(infer_objects OBJECT
   base/buffer.cpp base/error.cpp base/file.cpp base/float_mode.cpp base/library.cpp base/process.cpp
   base/processor.cpp base/shape.cpp base/slab.cpp base/storage.cpp base/worker_pool.cpp
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
-  onnx/census.cpp onnx/expansions.cpp onnx/external_data.cpp onnx/functions.cpp
-  onnx/graph_reader.cpp onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp onnx/tensors.cpp
-  onnx/wire.cpp
+  onnx/decoder.cpp onnx/expansions.cpp onnx/external_data.cpp onnx/graph_reader.cpp
+  onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp onnx/tensors.cpp
   plan/arena.cpp
   backend/describe.cpp backend/schedule.cpp
   gpu/cache.cpp gpu/libraries.cpp gpu/probe.cpp gpu/profile.cpp
@@ -19,7 +18,7 @@ endforeach()
 target_include_directories(infer_objects PUBLIC . include)
 target_compile_definitions(infer_objects PRIVATE INFER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(infer_objects PUBLIC infer_kernels dependency::fmt
-                      dependency::json dependency::onnx dependency::threads ${CMAKE_DL_LIBS})
+                      dependency::json dependency::protozero dependency::threads ${CMAKE_DL_LIBS})
 
 add_library(infer SHARED)
 add_library(infer::infer ALIAS infer)
@@ -31,10 +30,8 @@ set_target_properties(infer PROPERTIES SOVERSION 0 LINK_DEPENDS ${exports})
 if(NOT SKBUILD)  # A wheel can hold no links.
   set_target_properties(infer PROPERTIES VERSION ${PROJECT_VERSION})
 endif()
-# It is never unloaded, since protobuf and the CUDA module keep pointers into it.
+# It is never unloaded, since its tables are never freed and its threads may outlive a dlclose.
 target_link_options(infer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
-# A program that links its own protobuf statically would otherwise export it, and we would get it.
-target_link_options(infer INTERFACE LINKER:--exclude-libs=libprotobuf.a:libprotobuf-lite.a)
 
 set_source_files_properties(gpu/libraries.cpp PROPERTIES COMPILE_DEFINITIONS
   "INFER_CUDA_MAJOR=$<IF:$<BOOL:${INFER_HAS_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>;\

@@ -7,7 +7,7 @@ add_compile_options(-O0)
 
 add_library(infer_test_support OBJECT support/model_builder.cpp support/scratch_folder.cpp)
 target_include_directories(infer_test_support PUBLIC .)
-target_link_libraries(infer_test_support PUBLIC infer_objects dependency::gtest)
+target_link_libraries(infer_test_support PUBLIC infer_objects dependency::gtest dependency::onnx)
 
 # A test program with access to the library's insides.
 function(add_infer_test name)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -42,7 +43,7 @@ template <typename Handle, typename Make>
 infer_status create(Handle** handle, const Make& make) noexcept {
   return status_of([&] {
     *given(handle, "the place for the handle") = nullptr;
-    *handle = new Handle(make());
+    *handle = std::make_unique<Handle>(make()).release();
   });
 }
 

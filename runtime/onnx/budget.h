@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "base/error.h"
@@ -31,10 +32,17 @@ class Budget {
     }
   }
 
+  /// Counts an object of this size as one part, or as several if it is large.
+  void count_bytes(std::size_t size) {
+    constexpr std::size_t bytes_a_part = 96;
+    count_parts((size + bytes_a_part - 1) / bytes_a_part);
+  }
+
   void check_nesting(std::size_t depth) const {
-    if (depth > limits_.nesting) {
+    constexpr std::size_t what_a_stack_holds = 256;
+    if (const std::size_t limit = std::min(limits_.nesting, what_a_stack_holds); depth > limit) {
       fail(ErrorCode::limit_exceeded, "functions and branches are nested past the limit of {}",
-           limits_.nesting);
+           limit);
     }
   }
 

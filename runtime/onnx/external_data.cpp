@@ -3,24 +3,23 @@
 #include <algorithm>
 #include <charconv>
 
-#include "onnx.pb.h"
 #include "ops/operator.h"
 
 namespace infer {
 namespace {
 
 namespace fs = std::filesystem;
-using onnx::TensorProto;
 
-std::string field(const TensorProto& proto, std::string_view key) {
-  for (const auto& entry : proto.external_data()) {
-    if (entry.key() == key) return entry.value();
+std::string field(const proto::Tensor& stored, std::string_view key) {
+  for (const auto& entry : stored.external_data) {
+    if (entry.key == key) return entry.value;
   }
   return {};
 }
 
-std::uint64_t number_field(const TensorProto& proto, std::string_view key, std::uint64_t fallback) {
-  const std::string text = field(proto, key);
+std::uint64_t number_field(const proto::Tensor& stored, std::string_view key,
+                           std::uint64_t fallback) {
+  const std::string text = field(stored, key);
   if (text.empty()) return fallback;
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -55,14 +54,14 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 
 }  // namespace
 
-Slab::Piece ExternalData::read(const TensorProto& proto, std::uint64_t size) {
-  const fs::path location = fs::path(field(proto, "location")).lexically_normal();
+Slab::Piece ExternalData::read(const proto::Tensor& stored, std::uint64_t size) {
+  const fs::path location = fs::path(field(stored, "location")).lexically_normal();
   require(!referrer_.empty(), "its data is in '{}', so the model must be loaded from its file",
           location.string());
   require(!location.empty() && location.is_relative() && *location.begin() != "..",
           "external data '{}' is outside the model's folder", location.string());
-  const std::uint64_t offset = number_field(proto, "offset", 0);
-  const std::uint64_t length = number_field(proto, "length", size);
+  const std::uint64_t offset = number_field(stored, "offset", 0);
+  const std::uint64_t length = number_field(stored, "length", size);
   require(length == size, "the shape takes {} bytes, not {}", size, length);
 
   const fs::path path = referrer_.parent_path() / location;

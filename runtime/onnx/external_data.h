@@ -6,10 +6,7 @@
 
 #include "base/file.h"
 #include "base/slab.h"
-
-namespace onnx {
-class TensorProto;
-}
+#include "onnx/messages.h"
 
 namespace infer {
 
@@ -22,7 +19,7 @@ class ExternalData {
       : referrer_(std::move(referrer)), slab_(slab) {}
 
   /// Throws unless the tensor has `size` bytes in a file that belongs with the referrer.
-  Slab::Piece read(const onnx::TensorProto& proto, std::uint64_t size);
+  Slab::Piece read(const proto::Tensor& stored, std::uint64_t size);
 
  private:
   const InputFile& open(const std::filesystem::path& path);

@@ -1,34 +1,34 @@
 // The functions that a model defines for itself.
 #pragma once
 
-#include <list>
 #include <map>
-#include <string>
 #include <string_view>
 #include <tuple>
 
-#include "onnx.pb.h"
+#include "onnx/messages.h"
+#include "ops/operator.h"
 
 namespace infer {
 
-using AttributeProtos = std::map<std::string_view, onnx::AttributeProto*>;
-
-struct Function {
-  onnx::FunctionProto* proto;
-  std::list<onnx::AttributeProto> defaults{};
-};
-
 class Functions {
  public:
-  /// Holds on to `model`.
-  explicit Functions(onnx::ModelProto& model);
+  /// Holds on to `functions`.
+  explicit Functions(const std::vector<proto::Function>& functions) {
+    for (const proto::Function& each : functions) {
+      require(functions_.try_emplace({each.domain, each.name, each.overload}, &each).second,
+              "function '{}' is defined twice", each.name);
+    }
+  }
 
   /// Null if the node calls none of them.
-  Function* called_by(const onnx::NodeProto& node);
+  [[nodiscard]] const proto::Function* called_by(const proto::Node& node) const {
+    const auto found = functions_.find({node.domain, node.op_type, node.overload});
+    return found != functions_.end() ? found->second : nullptr;
+  }
 
  private:
-  /// By domain, name and overload.
-  std::map<std::tuple<std::string, std::string, std::string>, Function> functions_;
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const proto::Function*>
+      functions_;
 };
 
 }  // namespace infer

@@ -10,30 +10,31 @@ namespace {
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 /// Adds the names that `node` reads, in its branches too, and returns how many parts it has.
-std::size_t note_reads(const onnx::NodeProto& node, std::unordered_set<std::string_view>& names) {
+std::size_t note_reads(const proto::Node& node, std::unordered_set<std::string_view>& names) {
   constexpr std::size_t bytes_a_part = 64;
-  std::size_t bytes = node.name().size() + node.op_type().size() + node.domain().size();
-  std::size_t parts = node.input_size() + node.output_size() + node.attribute_size();
-  names.insert(node.input().begin(), node.input().end());
-  for (const std::string& name : node.input()) bytes += name.size();
-  for (const std::string& name : node.output()) bytes += name.size();
-  for (const auto& attribute : node.attribute()) {
-    bytes += attribute.name().size() + attribute.s().size();
-    for (const auto& inner : attribute.g().node()) parts += note_reads(inner, names);
-    for (const auto& output : attribute.g().output()) names.insert(output.name());
-    parts += attribute.g().output_size();
+  std::size_t bytes = node.name.size() + node.op_type.size() + node.domain.size();
+  std::size_t parts = node.inputs.size() + node.outputs.size() + node.attributes.size();
+  names.insert(node.inputs.begin(), node.inputs.end());
+  for (const std::string& name : node.inputs) bytes += name.size();
+  for (const std::string& name : node.outputs) bytes += name.size();
+  for (const proto::Attribute& attribute : node.attributes) {
+    bytes += attribute.name.size() + attribute.text.size();
+    if (!attribute.graph) continue;
+    for (const proto::Node& inner : attribute.graph->nodes) parts += note_reads(inner, names);
+    for (const proto::Declaration& output : attribute.graph->outputs) names.insert(output.name);
+    parts += attribute.graph->outputs.size();
   }
   return parts + bytes / bytes_a_part;
 }
 
 /// Within a function, an attribute may stand for one of the call's, and is absent if that is.
-AttributeProtos attributes_of(onnx::NodeProto& node, const AttributeProtos* arguments) {
+AttributeProtos attributes_of(const proto::Node& node, const AttributeProtos* arguments) {
   AttributeProtos attributes;
-  for (auto& attribute : *node.mutable_attribute()) {
-    if (attribute.ref_attr_name().empty()) {
-      attributes[attribute.name()] = &attribute;
-    } else if (arguments != nullptr && arguments->contains(attribute.ref_attr_name())) {
-      attributes[attribute.name()] = arguments->at(attribute.ref_attr_name());
+  for (const proto::Attribute& attribute : node.attributes) {
+    if (attribute.reference.empty()) {
+      attributes[attribute.name] = &attribute;
+    } else if (arguments != nullptr && arguments->contains(attribute.reference)) {
+      attributes[attribute.name] = arguments->at(attribute.reference);
     }
   }
   return attributes;
@@ -41,30 +42,29 @@ AttributeProtos attributes_of(onnx::NodeProto& node, const AttributeProtos* argu
 
 }  // namespace
 
-int64_t standard_opset(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& opsets,
-                       int64_t fallback) {
-  for (const auto& opset : opsets) {
-    if (is_standard(opset.domain())) fallback = opset.version();
+int64_t standard_opset(const std::vector<proto::Opset>& opsets, int64_t fallback) {
+  for (const proto::Opset& opset : opsets) {
+    if (is_standard(opset.domain)) fallback = opset.version;
   }
   return fallback;
 }
 
-GraphReader::GraphReader(Graph& graph, ModelFile& file, TensorReader& tensors)
+GraphReader::GraphReader(Graph& graph, const proto::Model& model, TensorReader& tensors)
     : graph_(graph),
-      file_(file),
+      model_(model),
       tensors_(tensors),
-      functions_(file.proto),
+      functions_(model.functions),
       budget_(graph.limits) {}
 
 void GraphReader::read() {
-  onnx::GraphProto& proto = *file_.proto.mutable_graph();
-  Scope scope{.opset = standard_opset(file_.proto.opset_import(), 1)};
-  read_initializers(scope, proto);
-  for (const auto& input : proto.input()) {
+  const proto::Graph& body = *model_.graph;
+  Scope scope{.opset = standard_opset(model_.opsets, 1)};
+  read_initializers(scope, body);
+  for (const proto::Declaration& input : body.inputs) {
     // Old files list initializers as inputs too.
-    if (!scope.values.contains(input.name())) graph_.inputs.push_back(define(scope, input.name()));
+    if (!scope.values.contains(input.name)) graph_.inputs.push_back(define(scope, input.name));
   }
-  graph_.outputs = read_body(scope, proto);
+  graph_.outputs = read_body(scope, body);
   require(!graph_.outputs.empty(), "the graph has no outputs");
 }
 
@@ -90,67 +90,65 @@ void GraphReader::check_supported(ValueId value) const {
   if (refusals_.contains(value)) throw Error(ErrorCode::unsupported_model, refusals_.at(value));
 }
 
-const Tensor& GraphReader::tensor(onnx::TensorProto& proto, std::optional<Slab::Piece> raw_data) {
-  if (!taken_.contains(&proto)) taken_.emplace(&proto, tensors_.take(proto, std::move(raw_data)));
-  return taken_.at(&proto);
+const Tensor& GraphReader::tensor(const proto::Tensor& stored) {
+  if (!tensors_read_.contains(&stored)) tensors_read_.emplace(&stored, tensors_.read(stored));
+  return tensors_read_.at(&stored);
 }
 
-void GraphReader::read_initializers(Scope& scope, onnx::GraphProto& proto) {
-  if (!proto.sparse_initializer().empty()) refuse("a sparse initializer");
-  budget_.count_parts(proto.initializer_size());
-  for (int i = 0; i < proto.initializer_size(); ++i) {
-    onnx::TensorProto& initializer = *proto.mutable_initializer(i);
-    const ValueId id = define(scope, initializer.name());
-    const std::string refusal = refusal_from(fmt::format("tensor '{}'", initializer.name()), [&] {
+void GraphReader::read_initializers(Scope& scope, const proto::Graph& body) {
+  if (body.has_sparse_initializers) refuse("a sparse initializer");
+  budget_.count_parts(body.initializers.size());
+  for (const proto::Tensor& initializer : body.initializers) {
+    const ValueId id = define(scope, initializer.name);
+    const std::string refusal = refusal_from(fmt::format("tensor '{}'", initializer.name), [&] {
       Value& value = graph_.values[id];
-      value.constant =
-          tensor(initializer, scope.depth == 0 ? std::move(file_.raw_data[i]) : std::nullopt);
+      value.constant = tensor(initializer);
       value.type = type_of(*value.constant);
     });
     if (!refusal.empty()) refusals_.emplace(id, refusal);
   }
 }
 
-std::vector<ValueId> GraphReader::read_body(Scope& scope, onnx::GraphProto& proto) {
-  for (const auto& output : proto.output()) scope.read_names.insert(output.name());
-  read_nodes(scope, *proto.mutable_node());
+std::vector<ValueId> GraphReader::read_body(Scope& scope, const proto::Graph& body) {
+  for (const proto::Declaration& output : body.outputs) scope.read_names.insert(output.name);
+  read_nodes(scope, body.nodes);
   std::vector<ValueId> outputs;
-  for (const auto& output : proto.output()) {
-    outputs.push_back(find(scope, output.name()));
-    require(outputs.back() != no_value, "output '{}' is an input that was left out", output.name());
-    about(fmt::format("output '{}'", output.name()), [&] { check_supported(outputs.back()); });
+  for (const proto::Declaration& output : body.outputs) {
+    outputs.push_back(find(scope, output.name));
+    require(outputs.back() != no_value, "output '{}' is an input that was left out", output.name);
+    about(fmt::format("output '{}'", output.name), [&] { check_supported(outputs.back()); });
   }
   return outputs;
 }
 
-void GraphReader::read_nodes(Scope& scope, Nodes& nodes) {
+void GraphReader::read_nodes(Scope& scope, const std::vector<proto::Node>& nodes) {
   // All names are defined first, since some writers do not sort their nodes.
-  for (const auto& node : nodes) {
+  for (const proto::Node& node : nodes) {
     budget_.count_node();
     budget_.count_parts(note_reads(node, scope.read_names));
-    for (const std::string& output : node.output()) {
+    for (const std::string& output : node.outputs) {
       if (!output.empty()) define(scope, output);
     }
   }
   scope.read_names.erase("");
-  for (auto& node : nodes) {
-    if (!node.output().empty()) read_node(scope, node);
+  for (const proto::Node& node : nodes) {
+    if (!node.outputs.empty()) read_node(scope, node);
   }
 }
 
-void GraphReader::read_node(Scope& scope, onnx::NodeProto& proto) {
-  Node node{is_standard(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type(),
-            scope.prefix + (proto.name().empty() ? proto.output(0) : proto.name())};
+void GraphReader::read_node(Scope& scope, const proto::Node& stored) {
+  Node node{is_standard(stored.domain) ? stored.op_type : stored.domain + "." + stored.op_type,
+            scope.prefix + (stored.name.empty() ? stored.outputs[0] : stored.name)};
   node.refusal = refusal_from(node.title(), [&] {
-    read_outputs(scope, proto, node);
-    for (const std::string& name : proto.input()) {
+    read_outputs(scope, stored, node);
+    for (const std::string& name : stored.inputs) {
       node.inputs.push_back(name.empty() ? no_value : find(scope, name));
     }
     while (!node.inputs.empty() && node.inputs.back() == no_value) node.inputs.pop_back();
     for (const ValueId input : node.inputs) check_supported(input);
 
-    const AttributeProtos attributes = attributes_of(proto, scope.arguments);
-    if (Function* function = functions_.called_by(proto)) {
+    const AttributeProtos attributes = attributes_of(stored, scope.arguments);
+    if (const proto::Function* function = functions_.called_by(stored)) {
       return read_call(scope, node, *function, attributes);
     }
     if (node.op == "If") return read_if(scope, node, attributes);
@@ -164,53 +162,54 @@ void GraphReader::read_node(Scope& scope, onnx::NodeProto& proto) {
 }
 
 /// Optional outputs that nothing reads are dropped. A Split's and a TopK's are not optional.
-void GraphReader::read_outputs(Scope& scope, const onnx::NodeProto& proto, Node& node) {
-  int count = proto.output_size();
-  while (count > 1 && node.op != "Split" && node.op != "TopK" &&
-         !scope.read_names.contains(proto.output(count - 1))) {
-    --count;
+void GraphReader::read_outputs(Scope& scope, const proto::Node& stored, Node& node) {
+  std::span names(stored.outputs);
+  while (names.size() > 1 && node.op != "Split" && node.op != "TopK" &&
+         !scope.read_names.contains(names.back())) {
+    names = names.first(names.size() - 1);
   }
-  for (int i = 0; i < count; ++i) {
-    node.outputs.push_back(proto.output(i).empty() ? graph_.add_value("")
-                                                   : find(scope, proto.output(i)));
+  for (const std::string& name : names) {
+    node.outputs.push_back(name.empty() ? graph_.add_value("") : find(scope, name));
   }
 }
 
-Attribute GraphReader::read_attribute(std::string_view name, onnx::AttributeProto& proto) {
-  budget_.count_parts((proto.ints_size() + proto.floats_size() + proto.s().size()) / 16);
-  switch (proto.type()) {
-    case onnx::AttributeProto::INT: return proto.i();
-    case onnx::AttributeProto::FLOAT: return proto.f();
-    case onnx::AttributeProto::STRING: return proto.s();
-    case onnx::AttributeProto::INTS: return Shape(proto.ints().begin(), proto.ints().end());
-    case onnx::AttributeProto::FLOATS:
-      return std::vector<float>(proto.floats().begin(), proto.floats().end());
-    case onnx::AttributeProto::TENSOR: return tensor(*proto.mutable_t());
-    case onnx::AttributeProto::GRAPH: refuse("the operator");
+Attribute GraphReader::read_attribute(std::string_view name, const proto::Attribute& stored) {
+  using Type = proto::Attribute::Type;
+  budget_.count_parts((stored.integers.size() + stored.reals.size() + stored.text.size()) / 16);
+  switch (stored.type) {
+    case Type::integer: return stored.integer;
+    case Type::real: return stored.real;
+    case Type::text: return stored.text;
+    case Type::integers: return stored.integers;
+    case Type::reals: return stored.reals;
+    case Type::tensor:
+      require(stored.tensor != nullptr, "the attribute '{}' lacks its tensor", name);
+      return tensor(*stored.tensor);
+    case Type::graph: refuse("the operator");
     default: refuse("the attribute '{}'", name);
   }
 }
 
 /// Writes out the function's nodes, and leaves `node` without outputs.
-void GraphReader::read_call(const Scope& caller, Node& node, Function& function,
+void GraphReader::read_call(const Scope& caller, Node& node, const proto::Function& function,
                             AttributeProtos arguments) {
-  onnx::FunctionProto& proto = *function.proto;
+  const auto& inputs = function.inputs;
+  const auto& outputs = function.outputs;
   budget_.check_nesting(caller.depth + 1);
-  budget_.count_parts(proto.input_size() + proto.opset_import_size() + function.defaults.size() +
-                      node.name.size() * proto.node_size() / 256);
-  require(std::ssize(node.inputs) <= proto.input_size() &&
-              std::ssize(node.outputs) <= proto.output_size(),
-          "the function has {} inputs and {} outputs", proto.input_size(), proto.output_size());
-  for (auto& fallback : function.defaults) arguments.emplace(fallback.name(), &fallback);
-  Scope scope{.opset = standard_opset(proto.opset_import(), caller.opset),
+  budget_.count_parts(inputs.size() + function.opsets.size() + function.defaults.size() +
+                      node.name.size() * function.nodes.size() / 256);
+  require(node.inputs.size() <= inputs.size() && node.outputs.size() <= outputs.size(),
+          "the function has {} inputs and {} outputs", inputs.size(), outputs.size());
+  for (const auto& fallback : function.defaults) arguments.emplace(fallback.name, &fallback);
+  Scope scope{.opset = standard_opset(function.opsets, caller.opset),
               .depth = caller.depth + 1,
               .prefix = node.name + "/",
               .arguments = &arguments};
-  for (int i = 0; i < proto.input_size(); ++i) scope.values[proto.input(i)] = node.input(i);
-  for (int i = 0; i < std::ssize(node.outputs); ++i) scope.read_names.insert(proto.output(i));
-  read_nodes(scope, *proto.mutable_node());
-  for (int i = 0; i < std::ssize(node.outputs); ++i) {
-    const ValueId result = find(scope, proto.output(i));
+  for (std::size_t i = 0; i < inputs.size(); ++i) scope.values[inputs[i]] = node.input(i);
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) scope.read_names.insert(outputs[i]);
+  read_nodes(scope, function.nodes);
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    const ValueId result = find(scope, outputs[i]);
     require(result != no_value, "output {} is an input that was left out", i);
     graph_.nodes.push_back({"Identity", node.name, {result}, {node.outputs[i]}});
   }
@@ -222,15 +221,15 @@ void GraphReader::read_if(Scope& scope, Node& node, const AttributeProtos& attri
   budget_.check_nesting(scope.depth + 1);
   require(node.inputs.size() == 1, "there must be one condition");
   const auto read_branch = [&](std::string_view name, bool opens_on) {
-    require(attributes.contains(name), "there is no {}", name);
-    onnx::GraphProto& proto = *attributes.at(name)->mutable_g();
+    require(attributes.contains(name) && attributes.at(name)->graph, "there is no {}", name);
+    const proto::Graph& body = *attributes.at(name)->graph;
     Scope branch{.opset = scope.opset,
                  .depth = scope.depth + 1,
                  .prefix = scope.prefix,
                  .arguments = scope.arguments,
                  .outside = {&scope, node.inputs[0], opens_on}};
-    read_initializers(branch, proto);
-    std::vector<ValueId> results = read_body(branch, proto);
+    read_initializers(branch, body);
+    std::vector<ValueId> results = read_body(branch, body);
     require(results.size() >= node.outputs.size(), "the {} has too few outputs", name);
     return results;
   };

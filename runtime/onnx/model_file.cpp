@@ -1,22 +1,21 @@
 #include "onnx/model_file.h"
 
-#include <google/protobuf/io/zero_copy_stream_impl.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/wire_format_lite.h>
-
-#include <array>
-#include <utility>
+#include <algorithm>
+#include <limits>
+#include <protozero/varint.hpp>
 
 #include "base/file.h"
 #include "base/sizes.h"
-#include "onnx/census.h"
+#include "onnx/decoder.h"
 #include "ops/operator.h"
 
 namespace infer {
 namespace {
 
-namespace io = google::protobuf::io;
-using Wire = google::protobuf::internal::WireFormatLite;
+using proto::Decoder;
+using Damage = protozero::exception;
+
+constexpr std::size_t head_size = 256;
 
 /// Says what a file that is no model is instead.
 [[noreturn]] void fail_to_parse(std::string_view head) {
@@ -36,112 +35,148 @@ using Wire = google::protobuf::internal::WireFormatLite;
   fail(ErrorCode::bad_model, "not an ONNX model");
 }
 
-/// Parses a model, but sends the bytes of its initializers to a slab. Damage gives false.
-class Parser {
+/// The bytes of a source, in order. A read past their end throws Damage.
+class Stream {
  public:
-  /// `end` is where a regular file ends, and 0 for any other.
-  Parser(io::CodedInputStream& input, Slab& slab, const ModelLimits& limits, int64_t end)
-      : input_(input), slab_(slab), limits_(limits), budget_(limits), end_(end) {}
+  explicit Stream(const ModelSource& source) {
+    if (source.bytes) {
+      unread_ = as_text(*source.bytes);
+    } else {
+      file_.emplace(source.path);
+      refill();
+    }
+  }
 
-  bool parse(ModelFile& model) {
-    const auto read_raw_data = [&](int length) {
-      if (std::cmp_greater(length, limits_.tensor_bytes)) {
-        fail_past_limit("a weight", length, limits_.tensor_bytes, "one tensor");
-      }
-      model.raw_data.back() = slab_.allocate(length);
-      return input_.ReadRaw(model.raw_data.back()->bytes.data(), length);
-    };
-    const auto read_initializer = [&](int) {
-      model.raw_data.emplace_back();
-      return merge_except(*model.proto.mutable_graph()->add_initializer(), Message::tensor,
-                          onnx::TensorProto::kRawDataFieldNumber, read_raw_data);
-    };
-    const auto read_graph = [&](int) {
-      return merge_except(*model.proto.mutable_graph(), Message::graph,
-                          onnx::GraphProto::kInitializerFieldNumber, read_initializer);
-    };
-    const bool is_whole =
-        merge_except(model.proto, Message::model, onnx::ModelProto::kGraphFieldNumber, read_graph);
-    model.bytes = input_.CurrentPosition();
-    return is_whole;
+  /// 0 for a pipe.
+  [[nodiscard]] std::size_t size() const {
+    return file_ ? file_->size() : position_ + unread_.size();
+  }
+  [[nodiscard]] std::size_t position() const { return position_; }
+  [[nodiscard]] std::string_view peek(std::size_t most) const { return unread_.substr(0, most); }
+
+  bool at_end() {
+    if (unread_.empty()) refill();
+    return unread_.empty();
+  }
+
+  /// The text grows only as bytes arrive, whatever `count` claims.
+  void append(std::size_t count, std::string& text) {
+    while (count > 0) {
+      if (at_end()) throw Damage();
+      const std::string_view part = take(count);
+      text += part;
+      count -= part.size();
+    }
+  }
+
+  /// What is not in the buffer already goes straight from the file to `bytes`.
+  void read(std::span<std::byte> bytes) {
+    const auto buffered = as_bytes(take(bytes.size()));
+    const auto rest = bytes.subspan(buffered.size());
+    std::ranges::copy(buffered, bytes.begin());
+    if (!rest.empty() && (!file_ || file_->read(rest) != rest.size())) throw Damage();
+    position_ += rest.size();
   }
 
  private:
-  /// Merges all that is left of the input into `message`, but for the field `number`: `divert` must
-  /// read each occurrence of that, and gets its length.
-  template <typename Divert>
-  bool merge_except(google::protobuf::MessageLite& message, Message kind, int number,
-                    Divert divert) {
-    std::string others;
-    while (const std::uint32_t tag = input_.ReadTag()) {
-      if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
-        if (!copy_field(tag, kind, others)) return false;
-        continue;
-      }
-      budget_.count_parts(1);
-      int length = 0;
-      if (!input_.ReadVarintSizeAsInt(&length) || !has_room_for(length)) return false;
-      const int64_t end = int64_t{input_.CurrentPosition()} + length;
-      const auto outer = input_.PushLimit(length);
-      if (!divert(length) || input_.CurrentPosition() != end) return false;
-      input_.PopLimit(outer);
-    }
-    io::CodedInputStream rest(reinterpret_cast<const std::uint8_t*>(others.data()),
-                              static_cast<int>(others.size()));
-    // The census has held branches to their limit. Each is three messages deep.
-    rest.SetRecursionLimit(100 +
-                           3 * static_cast<int>(std::min<std::size_t>(limits_.nesting, 1000)));
-    return input_.ConsumedEntireMessage() && message.MergeFromCodedStream(&rest);
+  std::string_view take(std::size_t most) {
+    const std::string_view part = peek(most);
+    unread_.remove_prefix(part.size());
+    position_ += part.size();
+    return part;
   }
 
-  bool copy_field(std::uint32_t tag, Message kind, std::string& others) {
-    field_.clear();
-    {
-      io::StringOutputStream sink(&field_);
-      io::CodedOutputStream output(&sink);
-      if (!Wire::SkipField(&input_, tag, &output) || !has_room_for(0)) return false;
-    }
-    take_census(field_, kind, budget_);
-    others += field_;
-    return true;
+  void refill() {
+    constexpr std::size_t buffer_size = 1U << 14U;
+    if (file_) unread_ = buffer_ = file_->read(buffer_size);
   }
 
-  [[nodiscard]] bool has_room_for(int length) const {
-    const int64_t end = int64_t{input_.CurrentPosition()} + length;
-    const int room = input_.BytesUntilLimit();
-    if ((end_ > 0 && end > end_) || (room >= 0 && length > room)) return false;
-    check_file_size(end, limits_);
-    return true;
-  }
-
-  io::CodedInputStream& input_;
-  Slab& slab_;
-  const ModelLimits& limits_;
-  Budget budget_;
-  int64_t end_;
-  std::string field_;
+  std::optional<InputFile> file_;
+  std::string buffer_;
+  std::string_view unread_;
+  std::size_t position_ = 0;
 };
 
-/// Returns `size`, which is 0 for a pipe.
-int checked_size(std::size_t size, const ModelLimits& limits) {
-  check_file_size(size, limits);
-  if (size > std::numeric_limits<int>::max()) {
-    fail(ErrorCode::limit_exceeded, "the file is past protobuf's limit of 2 GiB");
-  }
-  return static_cast<int>(size);
-}
+/// Hands a model to the decoder one field at a time, but for the initializers' bytes. So the file
+/// is never whole in memory, and a limit stops the reading as soon as it is passed.
+class Parser {
+ public:
+  Parser(Stream& stream, Slab& slab, const ModelLimits& limits)
+      : stream_(stream), limits_(limits), decoder_(slab, limits) {}
 
-ModelFile parse(io::ZeroCopyInputStream& stream, int size, std::string_view head, Slab& slab,
-                const ModelLimits& limits) {
-  io::CodedInputStream input(&stream);
-  ModelFile model;
-  // The opsets follow the graph, so a file that was cut between two fields lacks them.
-  if (!Parser(input, slab, limits, size).parse(model) || !model.proto.has_graph() ||
-      model.proto.opset_import().empty()) {
-    fail_to_parse(head);
+  proto::Model parse() {
+    proto::Model model;
+    const std::size_t end = stream_.size() > 0 ? stream_.size() : unknown;
+    merge_except(model, end, Decoder::graph_of_model, [&](std::size_t graph_end) {
+      if (!model.graph) model.graph.emplace();
+      merge_except(*model.graph, graph_end, Decoder::initializer_of_graph,
+                   [&](std::size_t tensor_end) { read_initializer(*model.graph, tensor_end); });
+    });
+    // The opsets follow the graph, so a file that was cut between two fields lacks them.
+    if (!model.graph || model.opsets.empty()) throw Damage();
+    return model;
   }
-  return model;
-}
+
+ private:
+  static constexpr std::size_t unknown = std::numeric_limits<std::size_t>::max();
+
+  void read_initializer(proto::Graph& graph, std::size_t end) {
+    proto::Tensor& tensor = decoder_.add(graph.initializers);
+    merge_except(tensor, end, Decoder::raw_data_of_tensor, [&](std::size_t data_end) {
+      tensor.raw_data = decoder_.allocate_raw_data(data_end - stream_.position());
+      stream_.read(tensor.raw_data->bytes);
+    });
+  }
+
+  /// Merges the fields before the position `end` into `message`, but for the field `number`:
+  /// `divert` must read each occurrence of that, and is told where it ends.
+  template <typename Message, typename Divert>
+  void merge_except(Message& message, std::size_t end, std::uint32_t number, Divert divert) {
+    using protozero::pbf_wire_type;
+    while (stream_.position() < end && !(end == unknown && stream_.at_end())) {
+      field_.clear();
+      const std::uint64_t key = copy_varint();
+      const std::uint64_t length = length_of(static_cast<pbf_wire_type>(key % 8));
+      if (stream_.position() > end || length > end - stream_.position()) throw Damage();
+      check_file_size(stream_.position() + length, limits_);
+      if (key == protozero::tag_and_type(number, pbf_wire_type::length_delimited)) {
+        divert(stream_.position() + length);
+      } else {
+        stream_.append(length, field_);
+        decoder_.merge(field_, message);
+      }
+    }
+  }
+
+  /// Of what is left of a field, once any varint after its key has been copied.
+  std::uint64_t length_of(protozero::pbf_wire_type type) {
+    switch (type) {
+      case protozero::pbf_wire_type::varint: copy_varint(); return 0;
+      case protozero::pbf_wire_type::fixed32: return 4;
+      case protozero::pbf_wire_type::fixed64: return 8;
+      case protozero::pbf_wire_type::length_delimited: {
+        const std::uint64_t length = copy_varint();
+        if (length <= std::numeric_limits<std::int32_t>::max()) return length;
+        [[fallthrough]];
+      }
+      default: throw Damage();
+    }
+  }
+
+  std::uint64_t copy_varint() {
+    const std::size_t start = field_.size();
+    do {
+      stream_.append(1, field_);
+    } while ((field_.back() & 0x80) != 0 && field_.size() - start < protozero::max_varint_length);
+    const char* first = field_.data() + start;
+    return protozero::decode_varint(&first, field_.data() + field_.size());
+  }
+
+  Stream& stream_;
+  const ModelLimits& limits_;
+  Decoder decoder_;
+  std::string field_;
+};
 
 }  // namespace
 
@@ -152,20 +187,17 @@ void check_file_size(std::size_t bytes, const ModelLimits& limits) {
 }
 
 ModelFile read_model_file(const ModelSource& source, Slab& slab, const ModelLimits& limits) {
-  if (source.bytes) {
-    const int size = checked_size(source.bytes->size(), limits);
-    io::ArrayInputStream stream(source.bytes->data(), size);
-    return parse(stream, size, as_text(*source.bytes), slab, limits);
+  Stream stream(source);
+  check_file_size(stream.size(), limits);
+  if (stream.size() > std::numeric_limits<std::int32_t>::max()) {
+    fail(ErrorCode::limit_exceeded, "the file is past protobuf's limit of 2 GiB");
   }
-  const InputFile file(source.path);
-  const int size = checked_size(file.size(), limits);
-  // The head is kept for the message, since a pipe cannot be read twice.
-  const std::string head = file.read(256);
-  io::ArrayInputStream start(head.data(), static_cast<int>(head.size()));
-  io::FileInputStream rest(file.descriptor(), 1 << 17);
-  std::array<io::ZeroCopyInputStream*, 2> parts{&start, &rest};
-  io::ConcatenatingInputStream stream(parts.data(), parts.size());
-  return parse(stream, size, head, slab, limits);
+  const std::string head(stream.peek(head_size));  // For the message: a pipe is read only once.
+  try {
+    return {Parser(stream, slab, limits).parse(), stream.position()};
+  } catch (const Damage&) {
+    fail_to_parse(head);
+  }
 }
 
 }  // namespace infer

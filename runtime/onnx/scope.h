@@ -1,14 +1,17 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "graph/graph.h"
-#include "onnx/functions.h"
+#include "onnx/messages.h"
 
 namespace infer {
+
+using AttributeProtos = std::map<std::string_view, const proto::Attribute*>;
 
 /// The names of the main graph, of one call of a function, or of one branch of an If.
 struct Scope {

@@ -11,10 +11,6 @@
 #include "infer/model.h"
 #include "onnx/external_data.h"
 
-namespace onnx {
-class GraphProto;
-}
-
 namespace infer {
 
 /// The type behind one of ONNX's type numbers, if infer has it. float16 gives float32.
@@ -37,13 +33,13 @@ class TensorReader {
         file_bytes_(file_bytes) {}
 
   /// Throws if the graph's initializers will take the model past its limits.
-  void foresee(const onnx::GraphProto& graph) const;
+  void foresee(const proto::Graph& graph) const;
 
-  /// Moves the data out of `proto`. `raw_data` stands for the field of that name.
-  Tensor take(onnx::TensorProto& proto, std::optional<Slab::Piece> raw_data = {});
+  /// The result may share the raw data of `stored`.
+  Tensor read(const proto::Tensor& stored);
 
  private:
-  Tensor widen(const onnx::TensorProto& proto, const std::optional<Slab::Piece>& raw_data,
+  Tensor widen(const proto::Tensor& stored, const std::optional<Slab::Piece>& raw_data,
                const TensorType& type);
 
   ExternalData external_;

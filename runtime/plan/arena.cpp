@@ -96,9 +96,9 @@ class Gaps {
     if (const auto next = by_start_.find(range.end); next != by_start_.end()) {
       range.end = remove(next).end;
     }
-    if (auto before = by_start_.lower_bound(range.begin);
-        before != by_start_.begin() && (--before)->second == range.begin) {
-      range.begin = remove(before).begin;
+    if (const auto after = by_start_.lower_bound(range.begin);
+        after != by_start_.begin() && std::prev(after)->second == range.begin) {
+      range.begin = remove(std::prev(after)).begin;
     }
     if (range.end == top_) {
       top_ = range.begin;

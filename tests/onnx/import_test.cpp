@@ -70,6 +70,24 @@ TEST_F(Import, DataInTypedFields) {
   expect_runs(save());
 }
 
+TEST_F(Import, NumbersPackedOrNotAndAGraphInTwoParts) {
+  graph().clear_initializer();
+  // ONNX's schema packs float_data and not dims, but a writer may do either.
+  using namespace std::string_literals;
+  const std::string tensor = "\x0A\1\2\x10\1\x42\2c0\x25\0\0\x80\x3F\x25\0\0\0\x40"s;
+  expect_runs(folder_.write("other.onnx", model_.bytes() + "\x3A\x15\x2A\x13" + tensor));
+}
+
+TEST_F(Import, AnAttributeThatLacksItsTensorOrBranch) {
+  model_.output(model_.node("Constant", {}, {{"value", make_vector<float>({1})}}));
+  graph().mutable_node(2)->mutable_attribute(0)->clear_t();
+  expect_refused(ErrorCode::bad_model, "(Constant): the attribute 'value' lacks its tensor");
+  graph().mutable_node(2)->set_op_type("If");
+  graph().mutable_node(2)->add_input("x0");
+  graph().mutable_node(2)->mutable_attribute(0)->set_name("then_branch");
+  expect_refused(ErrorCode::bad_model, "(If): there is no then_branch");
+}
+
 TEST_F(Import, ExternalDataThroughLinksAsInTheHuggingFaceCache) {
   store_externally("weights.bin");
   const auto snapshot = folder_.path() / "models--a--b/snapshots/main/onnx";

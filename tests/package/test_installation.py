@@ -66,7 +66,7 @@ def test_the_deb_holds_the_command_and_names_what_it_needs(tmp_path, mobilenet):
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     assert "Egyptian cat" in run(tmp_path / "root/usr/bin/infer", mobilenet, CAT)
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    for name in ("c6", "fmt", "jpeg", "png", "protobuf-lite", "gif", "webpdemux"):
+    for name in ("c6", "fmt", "jpeg", "png", "gif", "webpdemux"):
         assert f"lib{name}" in depends
     assert not re.search("cuda|cublas|cudnn|infer|-dev", depends)
 
@@ -106,20 +106,11 @@ def test_the_library_leaves_the_host_s_process_alone(host, mobilenet, gpu):
     assert [line.rpartition(": ")[2] for line in lines] == ["yes"] * 8, lines
 
 
-def test_a_host_s_own_protobuf_is_never_taken_for_ours(library, flags, mobilenet, tmp_path):
-    """The stand-in has every protobuf function that we import, and each one traps."""
-    imports = run("nm", "--dynamic", "--undefined-only", "--format=just-symbols", library).split()
-    names = [name for name in imports if name.startswith(("_ZN6google", "_ZNK6google"))]
-    assert names
-    (tmp_path / "other.c").write_text(
-        "".join(f"void {name}(void) {{ __builtin_trap(); }}\n" for name in names)
-    )
-    run("cc", "-c", "other.c", cwd=tmp_path)
-    run("ar", "rc", "libprotobuf.a", "other.o", cwd=tmp_path)
-    whole = ["-Wl,--whole-archive", "libprotobuf.a", "-Wl,--no-whole-archive", "-rdynamic"]
-    run("cc", EXAMPLES / "classify.c", *whole, *flags, "-o", "classify", cwd=tmp_path)
-    with CAT.open() as cat:
-        assert "Egyptian cat" in run(tmp_path / "classify", mobilenet, stdin=cat)
+def test_the_library_takes_nothing_from_a_host_s_protobuf_or_eigen(library):
+    """The loader would give it the host's functions of those names, whatever their version."""
+    for binary in (library, *library.parent.glob("infer-cuda/*")):
+        assert "protobuf" not in run("readelf", "--dynamic", binary)
+        assert not re.search("google|onnx|Eigen", run("nm", "--dynamic", binary))
 
 
 def test_the_manual_page_has_every_flag(prefix):

@@ -61,11 +61,21 @@ def test_nodes(tmp_path):
     assert y.tolist() == [10]
 
 
-def test_millions_of_empty_nodes_or_attributes(tmp_path):
+def test_millions_of_empty_nodes(tmp_path):
     model = chain(2).SerializeToString()
     assert_refused(tmp_path, model + field(7, field(1, b"") * 10**7), "limit of 100000 nodes")
-    attributes = field(1, field(5, b"") * 10**7)
-    assert_refused(tmp_path, model + field(7, attributes), "more names and attributes")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [(1, 1), (1, 5), (5,), (5, 13), (11,), (11, 2, 1, 2, 1)],
+    ids=["names", "attributes", "initializers", "entries", "inputs", "dimensions"],
+)
+def test_millions_of_empty_parts(tmp_path, path):
+    parts = field(path[-1], b"") * 10**7
+    for number in reversed((7, *path[:-1])):
+        parts = field(number, parts)
+    assert_refused(tmp_path, chain(2).SerializeToString() + parts, "more names and attributes")
 
 
 def test_functions_that_double_at_each_level(tmp_path):
@@ -83,6 +93,14 @@ def test_nesting(tmp_path):
     assert_refused(tmp_path, nested_branches(4), "limit of 3", "--max-nesting", "3")
     y = outputs(tmp_path, nested_branches(4), np.float32([2]), flags=["--max-nesting", "4"])[0]
     assert y.tolist() == [-2]
+
+
+def test_no_flag_lets_nesting_overflow_the_stack(tmp_path):
+    graph = b""
+    for _ in range(20_000):
+        graph = field(1, field(5, field(6, graph)))
+    model = chain(2).SerializeToString() + field(7, graph)
+    assert_refused(tmp_path, model, "nested past the limit of 256", "--max-nesting", "99999")
 
 
 @pytest.mark.parametrize(

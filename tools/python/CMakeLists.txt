@@ -10,7 +10,9 @@ nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN infer
   arrays.cpp module.cpp models.cpp options.cpp pictures.cpp)
 target_compile_options(_native PRIVATE ${our_options})
 target_link_libraries(_native PRIVATE infer::infer infer_server)
-target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+# With a RUNPATH, the loader would pass over the interpreter's own folder, and so give a conda
+# environment the system's older libstdc++.
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)
 
 # The build tree has a whole package too, for PYTHONPATH=build/python.
 set(package ${PROJECT_BINARY_DIR}/python/infer)

@@ -16,8 +16,7 @@ RUN cmake -B build -G Ninja -DINFER_CUDA=OFF && cmake --build build \
 FROM debian:12-slim
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install --yes --no-install-recommends \
-      libavif15 libfmt9 libgif7 libheif1 libjpeg62-turbo libpng16-16 libprotobuf-lite32 libtiff6 \
-      libwebpdemux2 \
+      libavif15 libfmt9 libgif7 libheif1 libjpeg62-turbo libpng16-16 libtiff6 libwebpdemux2 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/infer /opt/infer
 USER 65532:65532
