@@ -104,7 +104,7 @@ model, folder, green = sys.argv[1:]
 rows = [{"id": 7, "bytes": bytes.fromhex(green)}, {"id": 8, "bytes": None}]
 listed = infer.bulk.list_pictures([folder, folder + "/missing.png"])
 for pictures in ray.data.from_items(rows), listed:
-    results = infer.bulk.moderate(pictures, model, options={"on_error": "block"}, actors=1)
+    results = infer.bulk.moderate(pictures, model, options={"on_error": "block"})
     for row in results.take_all():
         print("ROW", row.get("id"), row["verdict"], row["error"], "bytes" in row)"""
     output = finish(start(cluster, "-c", code, model, tmp_path.as_uri(), picture(GREEN).hex()))

@@ -183,6 +183,20 @@ print(classifier.classify(sys.argv[2])[0].label)"""
     assert python("-c", code, model, pipe, picture(GREEN).hex()) == "neutral\n"
 
 
+def test_a_daemon_thread_may_be_at_work_when_python_exits(model):
+    code = """
+import infer, sys, threading, time
+def work():
+    while True:
+        model = infer.Model.load(sys.argv[1], device="cpu")
+        infer.Classifier(model).classify(bytes.fromhex(sys.argv[2]))
+for _ in range(4):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+print("done")"""
+    assert python("-c", code, model, picture(GREEN).hex()) == "done\n"
+
+
 def test_threads_may_share_a_classifier(loaded):
     classifier = infer.Classifier(loaded)
     pictures = [picture(colour) for colour in (RED, GREEN, BLUE)] * 100

@@ -21,8 +21,8 @@ nb::list described(const std::vector<TensorInfo>& infos) {
   for (const TensorInfo& info : infos) {
     nb::list shape;
     for (const std::int64_t dim : info.shape) shape.append(dim < 0 ? nb::none() : nb::cast(dim));
-    list.append(record("TensorInfo", text(info.name), to_dtype(info.type),
-                       info.has_shape ? nb::object(nb::tuple(shape)) : nb::none()));
+    list.append(call("infer._types", "TensorInfo", text(info.name), to_dtype(info.type),
+                     info.has_shape ? nb::object(nb::tuple(shape)) : nb::none()));
   }
   return list;
 }

@@ -19,11 +19,11 @@ nb::str text(std::string_view bytes) {
 }
 
 nb::object to_python(const Error& error) {
-  return record("Error", to_string(error.code()), text(error.what()));
+  return call("infer._types", "Error", to_string(error.code()), text(error.what()));
 }
 
 nb::object to_python(const Placement& placement) {
-  return record("Placement", placement.device, text(placement.reason));
+  return call("infer._types", "Placement", placement.device, text(placement.reason));
 }
 
 }  // namespace infer::python

@@ -71,16 +71,6 @@ class Keywords {
   nb::dict left_;
 };
 
-void log_to_python(LogLevel level, std::string_view message) {
-  const nb::gil_scoped_acquire acquire;
-  try {
-    const nb::object logger = nb::module_::import_("logging").attr("getLogger")("infer");
-    logger.attr(level == LogLevel::debug ? "debug" : "warning")("%s", text(message));
-  } catch (nb::python_error& error) {
-    error.discard_as_unraisable("infer's log");  // A broken handler must not cost an answer.
-  }
-}
-
 void take_preprocessing(Keywords& keywords, Preprocessing& steps) {
   using P = Preprocessing;
   keywords.take_size("size", steps.size);
@@ -115,7 +105,7 @@ ClassifierOptions take_classifier_options(Keywords& keywords) {
 
 Options model_options(const nb::kwargs& arguments) {
   Keywords keywords(arguments);
-  Options options{.log = log_to_python};
+  Options options{.log = ReleasedGil::log};
   keywords.take("device", options.device);
   keywords.take("threads", options.threads);
   keywords.take("pool", options.pool);

@@ -99,7 +99,7 @@ nb::object to_python(const Ranking& ranking) {
   if (ranking.error) return python::to_python(*ranking.error);
   nb::list list;
   for (const Prediction& p : ranking.predictions) {
-    list.append(record("Prediction", p.index, text(p.label), p.score));
+    list.append(call("infer._types", "Prediction", p.index, text(p.label), p.score));
   }
   return list;
 }
@@ -172,7 +172,7 @@ class Moderator {
       }
       return to_text(assessment.result());
     });
-    return nb::module_::import_("json").attr("loads")(json);
+    return call("json", "loads", json);
   }
 
  private:

@@ -1,10 +1,15 @@
-"""What the native module returns and raises."""
+"""What the native module returns, raises and calls."""
 
+import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import numpy as np
+
+
+def log(is_notice: bool, message: str) -> None:
+    logging.getLogger("infer").log(logging.WARNING if is_notice else logging.DEBUG, "%s", message)
 
 
 class Error(Exception):

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+import pyarrow
 import ray
 
 from infer import Error
@@ -22,7 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--output", metavar="DIR", required=True, help="a new folder or URI")
     parser.add_argument("--address", help="of the cluster; by default, as ray.init() finds it")
     parser.add_argument("--actors", metavar="N", type=int, help="by default, one for each core")
-    parser.add_argument("--gpus-per-actor", metavar="X", type=float, default=0)
+    parser.add_argument("--gpus-per-actor", metavar="X", type=float, default=0, help="such as 0.25")
 
     flags = parser.add_argument_group("as for infer moderate")
     flags.add_argument("--policy", metavar="FILE")
@@ -75,9 +76,9 @@ def run(
 def main() -> int:
     try:
         run(**vars(parse_arguments()))
-    except Error as error:
-        print(f"infer: {error}", file=sys.stderr)
-        return 3 if error.code == "device_unavailable" else 2
+    except (Error, OSError, pyarrow.ArrowException) as error:
+        print(f"infer: error: {error}", file=sys.stderr)
+        return 3 if isinstance(error, Error) and error.code == "device_unavailable" else 2
     return 0
 
 

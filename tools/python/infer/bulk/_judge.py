@@ -39,6 +39,8 @@ class Judge:
         self.stores = Stores()
 
     def __call__(self, batch: pa.Table) -> pa.Table:
+        if taken := sorted(set(batch.column_names) & set(_COLUMNS.names)):
+            raise Error("bad_input", f"the results would replace the columns {taken}; rename them")
         if "bytes" in batch.column_names:
             results = [self.moderator.moderate(cell.as_py() or b"") for cell in batch["bytes"]]
         elif "path" in batch.column_names:
