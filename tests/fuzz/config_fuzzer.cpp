@@ -62,7 +62,6 @@ void read(const std::string& text) {
 }  // namespace
 }  // namespace infer
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   infer::read({data, data + size});
   return 0;

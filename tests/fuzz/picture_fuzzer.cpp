@@ -75,7 +75,6 @@ void read(const std::string& file) {
 }  // namespace
 }  // namespace infer
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto bytes = std::as_bytes(std::span(data, size));
   const int orientation = infer::exif_orientation(bytes);

@@ -28,8 +28,7 @@ const struct Last {
   ~Last() { report("works in a static destructor", sees_the_cat(load())); }
 } last;
 
-const bool worked_before_main =
-    sees_the_cat(load());  // NOLINT(bugprone-throwing-static-initialization)
+const bool worked_before_main = sees_the_cat(load());
 
 bool has_no_handlers() {
   for (int number = 1; number < SIGRTMIN - 2; ++number) {  // The C library has those two.

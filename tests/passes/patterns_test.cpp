@@ -95,16 +95,16 @@ TEST_F(Patterns, ActivationsAreRecognisedOnlyWithTheRightConstants) {
 TEST_F(Patterns, WhatOnlyResemblesASwishStays) {
   using Spelling = std::function<std::string(const std::string& x)>;
   const Spelling spellings[] = {
-      [&](auto x) { return of("Mul", x, of("Sigmoid", input())); },
-      [&](auto x) { return of("Div", x, of("Sigmoid", x)); },
-      [&](auto x) { return of("Mul", x, of("Sigmoid", of("Mul", x, x))); },
-      [&](auto x) { return of("Mul", x, of("Tanh", of("Softplus", input()))); },
-      [&](auto x) { return of("Mul", x, of("Sigmoid", of("Mul", x, model_.weights({9})))); },
-      [&](auto x) {
+      [&](const auto& x) { return of("Mul", x, of("Sigmoid", input())); },
+      [&](const auto& x) { return of("Div", x, of("Sigmoid", x)); },
+      [&](const auto& x) { return of("Mul", x, of("Sigmoid", of("Mul", x, x))); },
+      [&](const auto& x) { return of("Mul", x, of("Tanh", of("Softplus", input()))); },
+      [&](const auto& x) { return of("Mul", x, of("Sigmoid", of("Mul", x, model_.weights({9})))); },
+      [&](const auto& x) {
         const std::string rounded = apply("Sub", apply("Add", x, 0x1.8p23F), 0x1.8p23F);
         return of("Mul", x, of("Sigmoid", rounded));
       },
-      [&](auto x) {
+      [&](const auto& x) {
         const std::string one = model_.constant(make_tensor<float>({1}, {1, 1, 1, 1}));
         return of("Mul", x, of("Sigmoid", of("Mul", x, one)));
       }};

@@ -51,6 +51,7 @@ TEST(Arena, RandomLifetimesNeverOverlapAndStayNearThePeak) {
 TEST(Arena, ThousandsAliveAtOnceStillReuseTheirMemory) {
   Dice dice(1);
   std::vector<Block> blocks;
+  blocks.reserve(3000);
   for (int64_t step = 0; step < 3000; ++step) {
     blocks.push_back({alignment * dice.between(0, 4), step, step + dice.between(900, 1100)});
   }

@@ -40,7 +40,7 @@ std::vector<Tensor> tensors_of(nb::handle given, const std::vector<TensorInfo>& 
       }
       tensors.push_back(convert(left.attr("pop")(text(info.name))));
     }
-    if (left.size() > 0) {
+    if (!left.empty()) {
       throw Error(ErrorCode::bad_input,
                   fmt::format("the model has no {}", nb::repr(left.keys()).c_str()));
     }

@@ -62,7 +62,7 @@ class Keywords {
   }
 
   void expect_no_more() const {
-    if (left_.size() == 0) return;
+    if (left_.empty()) return;
     const nb::str names = nb::repr(left_.keys());
     throw nb::type_error(fmt::format("unexpected keyword arguments: {}", names.c_str()).c_str());
   }
