@@ -60,30 +60,32 @@ TEST_F(Patterns, ActivationsAreRecognisedOnlyWithTheRightConstants) {
     return apply("Add", of("Tanh", apply("Mul", inner, 0.7978846F)), 1);
   };
   const std::pair<std::string, Spelling> spellings[] = {
-      {"Gelu", [&](auto x, float k) { return apply("Mul", of("Mul", x, erf_gate(x, k)), 0.5F); }},
-      {"Gelu", [&](auto x, float k) { return of("Mul", erf_gate(x, 1), apply("Div", x, 2 * k)); }},
       {"Gelu",
-       [&](auto x, float k) {
+       [&](const auto& x, float k) { return apply("Mul", of("Mul", x, erf_gate(x, k)), 0.5F); }},
+      {"Gelu",
+       [&](const auto& x, float k) { return of("Mul", erf_gate(x, 1), apply("Div", x, 2 * k)); }},
+      {"Gelu",
+       [&](const auto& x, float k) {
          return of("Mul", x, apply("Mul", tanh_gate(x, apply("Pow", x, 3), k), 0.5F));
        }},
       {"Gelu",
-       [&](auto x, float k) {
+       [&](const auto& x, float k) {
          const std::string gate = tanh_gate(x, of("Mul", x, of("Mul", x, x)), 1);
          return apply("Mul", of("Mul", gate, x), k / 2);
        }},
       {"HardSwish",
-       [&](auto x, float k) {
+       [&](const auto& x, float k) {
          return apply("Div", of("Mul", x, relu6(apply("Add", x, 3))), 6 * k);
        }},
       {"HardSwish",
-       [&](auto x, float k) {
+       [&](const auto& x, float k) {
          return of("Mul", apply("Mul", relu6(apply("Add", x, 0.3F), k - 1), 1.0F / 6), x);
        }},
       {"Swish",
-       [&](auto x, float k) {
+       [&](const auto& x, float k) {
          return of("Mul", x, of("Sigmoid", apply("Sub", apply("Mul", x, 1.702F), k - 1)));
        }},
-      {"Mish", [&](auto x, float k) {
+      {"Mish", [&](const auto& x, float k) {
          return of("Mul", x, apply("Mul", of("Tanh", of("Softplus", x)), k));
        }}};
   for (const auto& [name, spelled] : spellings) {
