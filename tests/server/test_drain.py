@@ -13,7 +13,8 @@ BODY = picture(RED)
 
 
 def test_what_was_accepted_is_finished(start, model):
-    server = start(model, "--frames=0", "--size=300", "--resize=300", "--threads=1")
+    slow = ["--frames=0", "--size=200", "--resize=200", "--threads=1"]
+    server = start(model, *slow, f"--drain-timeout={PATIENCE}")
     long = picture(*[GREEN, RED] * 20)
     queued = [server.connect(head(len(long)) + long) for _ in range(6)]
     with server.connect(head(len(BODY)) + BODY[:9]) as uploading, server.connect() as idle:
