@@ -36,43 +36,34 @@ class Setup:
 
 @dataclass
 class Server:
-    process: subprocess.Popen[bytes]
-    port: int
+    """One process, or several that share the connections evenly."""
 
-    def mib(self) -> float:
-        """The proportional set size of all its processes, so shared pages count once."""
-        pids, total = [self.process.pid], 0
-        for pid in pids:
-            for children in Path(f"/proc/{pid}/task").glob("*/children"):
-                pids += map(int, children.read_text().split())
-            total += int(
-                re.findall(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0]
-            )
-        return total / 1024
+    processes: list[subprocess.Popen[bytes]]
+    ports: list[int]
 
-    def resident_mib(self) -> float:
-        """Of the first process. Unlike the above, it does not move when other programs start."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1024
+    def mib(self, measure: str = "Pss") -> float:
+        """Pss counts shared pages once. Rss does not move when other programs start."""
+        texts = [Path(f"/proc/{each.pid}/smaps_rollup").read_text() for each in self.processes]
+        return sum(int(re.findall(rf"{measure}: +(\d+)", text)[0]) for text in texts) / 1024
 
     def load(self, case: Case, seconds: float) -> Tally:
-        tally = asyncio.run(closed_loop(self.port, repeat(case, seconds), CONNECTIONS))
+        tally = asyncio.run(closed_loop(self.ports, repeat(case, seconds), CONNECTIONS))
         if tally.wrong or tally.refused:
-            sys.exit(f"load: {tally.wrong + tally.refused} failures from {self.process.args!r}")
+            sys.exit(f"load: {tally.wrong + tally.refused} failures from ports {self.ports}")
         return tally
 
 
 @contextmanager
-def started(command: list[str], sign: str, count: int = 1, **variables: str) -> Iterator[Server]:
-    """Waits until the log has named a port, and has shown `sign` `count` times."""
+def started(command: list[str], **variables: str) -> Iterator[Server]:
+    """Waits until the log has named a port."""
     with tempfile.NamedTemporaryFile() as log:
         process = subprocess.Popen(command, stderr=log, env=os.environ | variables)
         try:
-            while (text := Path(log.name).read_text()).count(sign) < count or "http:" not in text:
+            while "http:" not in (text := Path(log.name).read_text()):
                 if process.poll() is not None:
                     sys.exit(f"load: the server did not start:\n{text}")
                 time.sleep(0.05)
-            yield Server(process, int(re.findall(r"http://127.0.0.1:(\d+)", text)[0]))
+            yield Server([process], [int(re.findall(r"http://127.0.0.1:(\d+)", text)[0])])
         finally:
             process.terminate()
             process.wait()
@@ -82,23 +73,24 @@ def started(command: list[str], sign: str, count: int = 1, **variables: str) -> 
 def ours(setup: Setup, *flags: str, cores: list[int] = CORES) -> Iterator[Server]:
     pinned = ["taskset", "-c", ",".join(map(str, cores))]
     command = [str(setup.infer), "serve", str(setup.model), "--port=0", "--device=cpu", *flags]
-    with started(pinned + command, "listening") as server:
+    with started(pinned + command) as server:
         yield server
 
 
 @contextmanager
 def theirs(setup: Setup, workers: int, draft: bool = False) -> Iterator[Server]:
+    """Each worker has a port. On a shared one, a single worker may accept every connection."""
     uvicorn = [sys.executable, "-m", "uvicorn", "--app-dir", str(Path(__file__).parent)]
-    with started(
-        [*uvicorn, "load_peer:app", "--port=0", f"--workers={workers}", "--no-access-log"],
-        "startup complete",
-        workers,
-        MODEL=str(setup.model),
-        THREADS=str(max(len(CORES) // workers, 1)),
-        DRAFT="yes" if draft else "",
-        ORT_DISABLE_TELEMETRY="1",
-    ) as server:
-        yield server
+    command = [*uvicorn, "load_peer:app", "--port=0", "--no-access-log"]
+    variables = {
+        "MODEL": str(setup.model),
+        "THREADS": str(max(len(CORES) // workers, 1)),
+        "DRAFT": "yes" if draft else "",
+        "ORT_DISABLE_TELEMETRY": "1",
+    }
+    with ExitStack() as stack:
+        parts = [stack.enter_context(started(command, **variables)) for _ in range(workers)]
+        yield Server([part.processes[0] for part in parts], [part.ports[0] for part in parts])
 
 
 def race(setup: Setup, title: str, picture: bytes, target: float, with_draft: bool) -> str:
@@ -153,7 +145,7 @@ def race(setup: Setup, title: str, picture: bytes, target: float, with_draft: bo
 
 
 async def peak_mib(server: Server, case: Case) -> float:
-    load = asyncio.create_task(closed_loop(server.port, repeat(case, 3), CONNECTIONS))
+    load = asyncio.create_task(closed_loop(server.ports, repeat(case, 3), CONNECTIONS))
     peak = 0.0
     while not load.done():
         await asyncio.sleep(0.1)
@@ -175,9 +167,9 @@ def soak(setup: Setup) -> str:
     with ours(setup, *policy) as server:
         for _ in range(10):
             batch = iter(chance.choices(cases, k=setup.requests // 10))
-            tally = asyncio.run(closed_loop(server.port, batch, CONNECTIONS))
+            tally = asyncio.run(closed_loop(server.ports, batch, CONNECTIONS))
             wrong += tally.wrong + tally.refused
-            mib.append(server.resident_mib())
+            mib.append(server.mib("Rss"))
     growth = max(mib) / mib[0] - 1
     return (
         f"{setup.requests:,} mixed requests, {wrong} wrong answers. Resident MiB after each tenth: "
@@ -195,7 +187,7 @@ async def under_pressure(
     tallies = await asyncio.gather(
         open_loop(port, case, rate, seconds)
         if rate
-        else closed_loop(port, repeat(case, seconds), CONNECTIONS),
+        else closed_loop([port], repeat(case, seconds), CONNECTIONS),
         check_health(port, seconds),
     )
     await loiterers
@@ -218,7 +210,7 @@ def pressure(setup: Setup) -> str:
         for _ in range(setup.rounds):
             for name, (factor, crowd) in loads.items():
                 rate = factor and factor * results["Capacity"][-1][0].rate
-                work = under_pressure(server.port, case, rate, crowd, setup.seconds)
+                work = under_pressure(server.ports[0], case, rate, crowd, setup.seconds)
                 results[name].append(asyncio.run(work))
         os.sched_setaffinity(0, CORES)
     rows = []
@@ -245,8 +237,8 @@ def replicas(setup: Setup) -> str:
     case = timed_case(setup.infer, setup.model, photograph(640, 480))
 
     async def stop_one_midway(port: int, replica: Server) -> Tally:
-        asyncio.get_running_loop().call_later(setup.seconds, replica.process.terminate)
-        return await closed_loop(port, repeat(case, 2 * setup.seconds), CONNECTIONS)
+        asyncio.get_running_loop().call_later(setup.seconds, replica.processes[0].terminate)
+        return await closed_loop([port], repeat(case, 2 * setup.seconds), CONNECTIONS)
 
     with ours(setup) as a, ours(setup) as b, socket.create_server(("127.0.0.1", 0)) as front:
         proxy = subprocess.Popen(
@@ -255,15 +247,15 @@ def replicas(setup: Setup) -> str:
             env={
                 "PATH": os.environ["PATH"] + ":/usr/sbin",
                 "FRONT": f"fd@{front.fileno()}",
-                "REPLICA_A": f"127.0.0.1:{a.port}",
-                "REPLICA_B": f"127.0.0.1:{b.port}",
+                "REPLICA_A": f"127.0.0.1:{a.ports[0]}",
+                "REPLICA_B": f"127.0.0.1:{b.ports[0]}",
             },
         )
         try:
             tally = asyncio.run(stop_one_midway(front.getsockname()[1], a))
         finally:
             proxy.kill()
-        lost, status = tally.wrong + tally.refused, a.process.wait()
+        lost, status = tally.wrong + tally.refused, a.processes[0].wait()
     return (
         f"{len(tally.latencies)} requests through HAProxy, {lost} lost; the stopped replica's "
         f"status was {status}. {verdict('None lost', lost == 0 and status == 0)}."

@@ -86,7 +86,7 @@ def repeat(case: Case, seconds: float) -> Iterator[Case]:
         yield case
 
 
-async def closed_loop(port: int, cases: Iterator[Case], connections: int) -> Tally:
+async def closed_loop(ports: list[int], cases: Iterator[Case], connections: int) -> Tally:
     """Each connection sends its next request when it has the reply to the last."""
     tally = Tally()
 
@@ -95,7 +95,7 @@ async def closed_loop(port: int, cases: Iterator[Case], connections: int) -> Tal
             await client.ask(case, tally)
         client.close()
 
-    await asyncio.gather(*(work(Client(port)) for _ in range(connections)))
+    await asyncio.gather(*(work(Client(ports[i % len(ports)])) for i in range(connections)))
     return tally.end()
 
 
