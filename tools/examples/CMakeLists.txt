@@ -1,5 +1,5 @@
 # A project of its own, to build against an installed infer:
-#   cmake -S tools/examples -B /tmp/examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build /tmp/examples
+#   cmake -S tools/examples -B examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build examples
 cmake_minimum_required(VERSION 3.22)
 project(infer_examples LANGUAGES C CXX)
 
