@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "infer/model.h"
 
@@ -33,9 +34,9 @@ class Budget {
   }
 
   /// Counts an object of this size as one part, or as several if it is large.
-  void count_bytes(std::size_t size) {
-    constexpr std::size_t bytes_a_part = 96;
-    count_parts((size + bytes_a_part - 1) / bytes_a_part);
+  void count_bytes(int64_t size) {
+    constexpr int64_t bytes_a_part = 96;
+    count_parts(divide_up(size, bytes_a_part));
   }
 
   void check_nesting(std::size_t depth) const {

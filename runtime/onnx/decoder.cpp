@@ -38,12 +38,11 @@ void set(T& member, std::type_identity_t<T> value) {
 
 }  // namespace
 
+/// The graph never comes here: model_file.cpp takes it apart as it streams in.
 void Decoder::read(Field& field, Model& model) {
   switch (field.tag_and_type()) {
     case sized(2): return set(model.producer_name, field.get_string());
     case sized(3): return set(model.producer_version, field.get_string());
-    case sized(graph_of_model):
-      return merge(contents(field), model.graph ? *model.graph : model.graph.emplace());
     case sized(8): return merge(contents(field), add(model.opsets));
     case sized(14): return merge(contents(field), add(model.metadata));
     case sized(25): return merge(contents(field), add(model.functions));

@@ -1,4 +1,4 @@
-// Keyword arguments, as the library's options. infer/_types.py lists them.
+// Keyword arguments, as the library's options. infer/_native.pyi lists them.
 #pragma once
 
 #include "binding.h"

@@ -104,9 +104,13 @@ nb::object to_python(const Ranking& ranking) {
   return list;
 }
 
-nb::object classify(SharedClassifier& self, nb::handle given, std::string_view order) {
+Tensor input_for(const SharedClassifier& self, nb::handle given, std::string_view order) {
   const Picture picture(given, order);
-  const Tensor input = without_gil([&] { return picture.prepare(self.shared()); });
+  return without_gil([&] { return picture.prepare(self.shared()); });
+}
+
+nb::object classify(SharedClassifier& self, nb::handle given, std::string_view order) {
+  const Tensor input = input_for(self, given, order);
   const Ranking ranking = self.use([&](Classifier& classifier) {
     return classifier.classify_batch({&input, 1})[0];
   });
@@ -120,8 +124,7 @@ nb::list classify_batch(SharedClassifier& self, const std::vector<nb::object>& p
   std::vector<Tensor> inputs;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     try {
-      const Picture picture(pictures[i], order);
-      inputs.push_back(without_gil([&] { return picture.prepare(self.shared()); }));
+      inputs.push_back(input_for(self, pictures[i], order));
     } catch (const Error& error) {
       rankings[i].error = error;
     }
@@ -135,8 +138,7 @@ nb::list classify_batch(SharedClassifier& self, const std::vector<nb::object>& p
 }
 
 nb::object prepare(const SharedClassifier& self, nb::handle given, std::string_view order) {
-  const Picture picture(given, order);
-  return to_array(without_gil([&] { return picture.prepare(self.shared()); }));
+  return to_array(input_for(self, given, order));
 }
 
 nb::list labels(const SharedClassifier& self) {
