@@ -50,8 +50,13 @@ if(INFER_WARNINGS_AS_ERRORS)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 
+# Most sources are short, and would spend a third of their time in reading these.
+set(common_headers <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory>
+                   <mutex> <optional> <set> <span> <string> <thread> <variant> <vector> <fmt/format.h>)
+
 add_subdirectory(runtime)
 if(INFER_BUILD_TOOLS OR INFER_BUILD_TESTS)
+  add_subdirectory(tools/frontend)
   add_subdirectory(tools/server)
   add_subdirectory(tools/infer)
 endif()

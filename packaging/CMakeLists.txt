@@ -10,6 +10,11 @@ if(INFER_HAS_CUDA)
           COMPONENT runtime)
 endif()
 
+set(doc_folder ${CMAKE_INSTALL_DATADIR}/doc/infer)
+install(FILES ../LICENSE ../NOTICE DESTINATION ${doc_folder} COMPONENT runtime)
+# The name under which Debian's tools look for it.
+install(FILES ../NOTICE RENAME copyright DESTINATION ${doc_folder} COMPONENT manual)
+
 install(DIRECTORY ../runtime/include/infer TYPE INCLUDE COMPONENT development)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/infer)
 install(EXPORT infer FILE inferConfig.cmake NAMESPACE infer:: DESTINATION ${package_folder}
@@ -26,9 +31,16 @@ if(TARGET infer_command)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(infer_command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
   install(TARGETS infer_command COMPONENT runtime)
+  set(server_folder ${CMAKE_INSTALL_BINDIR}/../libexec/infer)
+  cmake_path(NORMAL_PATH server_folder)
+  file(RELATIVE_PATH server_to_lib ${CMAKE_INSTALL_FULL_BINDIR}/../libexec/infer
+       ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(infer_server PROPERTIES INSTALL_RPATH $ORIGIN/${server_to_lib})
+  install(TARGETS infer_server DESTINATION ${server_folder} COMPONENT runtime)
   install(FILES completion.bash RENAME infer COMPONENT manual
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-  install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/infer COMPONENT manual)
+  install(DIRECTORY ../docs DESTINATION ${doc_folder} COMPONENT manual)
+  install(FILES ../CHANGELOG.md DESTINATION ${doc_folder} COMPONENT manual)
 endif()
 
 if(TARGET infer_command AND NOT CMAKE_CROSSCOMPILING)
@@ -36,7 +48,7 @@ if(TARGET infer_command AND NOT CMAKE_CROSSCOMPILING)
     OUTPUT infer.1
     COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:infer_command> -DVERSION=${PROJECT_VERSION}
             -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake
-    DEPENDS infer_command infer.1.in manual.cmake)
+    DEPENDS infer_command infer_server infer.1.in manual.cmake)
   add_custom_target(infer_manual ALL DEPENDS infer.1)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/infer.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
           COMPONENT manual)

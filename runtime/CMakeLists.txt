@@ -1,26 +1,30 @@
 # Everything, with its insides showing. The tests link this; all else links the shared library.
 add_library(infer_objects OBJECT
-  base/buffer.cpp base/error.cpp base/file.cpp base/float_mode.cpp base/library.cpp base/process.cpp
-  base/processor.cpp base/shape.cpp base/slab.cpp base/storage.cpp base/unreadable.cpp
-  base/worker_pool.cpp
+  base/buffer.cpp base/error.cpp base/file.cpp base/float_mode.cpp base/json.cpp
+  base/library.cpp base/process.cpp base/processor.cpp base/shape.cpp base/slab.cpp
+  base/storage.cpp base/unreadable.cpp base/worker_pool.cpp
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
   onnx/decoder.cpp onnx/dynamic_quantization.cpp onnx/expansions.cpp onnx/external_data.cpp
   onnx/graph_reader.cpp onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp
   onnx/quantized_operators.cpp onnx/tensors.cpp onnx/wide_quantization.cpp
   plan/arena.cpp
   backend/describe.cpp backend/schedule.cpp backend/vault.cpp
-  gpu/cache.cpp gpu/libraries.cpp gpu/probe.cpp gpu/profile.cpp
-  c/classifiers.cpp c/models.cpp c/sessions.cpp c/status.cpp
-  engine/classifier.cpp engine/compiler.cpp engine/device.cpp engine/dispatcher.cpp
+  gpu/cache.cpp gpu/libraries.cpp gpu/probe.cpp gpu/profile.cpp gpu/sound_stack.cpp
+  engine/background.cpp engine/batch.cpp engine/compiler.cpp engine/device.cpp engine/dispatcher.cpp
   engine/doctor.cpp engine/engine.cpp engine/fixed_layers.cpp engine/loading.cpp engine/model.cpp
-  engine/quantized_ends.cpp engine/scores.cpp engine/session.cpp engine/signature.cpp
-  engine/tensor_file.cpp engine/verify.cpp)
-foreach(folder ops passes cpu image config)
+  engine/quantized_ends.cpp engine/runner.cpp engine/session.cpp engine/signature.cpp
+  engine/tensor_file.cpp engine/verify.cpp
+  config/labels.cpp config/pipelines.cpp config/sources.cpp
+  moderation/assessment.cpp moderation/judge.cpp moderation/labels.cpp moderation/moderator.cpp
+  moderation/policy.cpp moderation/policy_file.cpp moderation/rules.cpp
+  c/classifiers.cpp c/models.cpp c/moderators.cpp c/sessions.cpp c/status.cpp)
+foreach(folder ops passes cpu options media vision)
   add_subdirectory(${folder})
 endforeach()
+target_precompile_headers(infer_objects PRIVATE ${common_headers})
 target_include_directories(infer_objects PUBLIC . include)
 target_compile_definitions(infer_objects PRIVATE INFER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(infer_objects PUBLIC infer_kernels dependency::fmt
+target_link_libraries(infer_objects PUBLIC infer_kernels infer_options dependency::fmt
                       dependency::json dependency::protozero dependency::threads ${CMAKE_DL_LIBS})
 
 add_library(infer SHARED)
@@ -29,10 +33,8 @@ target_link_libraries(infer PRIVATE infer_objects)
 target_include_directories(infer PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(infer PUBLIC cxx_std_20)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(infer PROPERTIES SOVERSION 0 LINK_DEPENDS ${exports})
-if(NOT SKBUILD)  # A wheel can hold no links.
-  set_target_properties(infer PROPERTIES VERSION ${PROJECT_VERSION})
-endif()
+# A release that changes the layout of a public C++ struct raises this.
+set_target_properties(infer PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
 # It is never unloaded, since its tables are never freed and its threads may outlive a dlclose.
 target_link_options(infer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 

@@ -4,15 +4,20 @@ set(INFER_SHARED_DATA "" CACHE PATH "Trained models and pictures for the extra t
 
 # The tests themselves do little work, and GoogleTest's templates are slow to optimise.
 add_compile_options(-O0)
+# Programs get -fPIC in place of -fPIE, so that they can share the precompiled headers.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+add_compile_options(-fPIC)
 
 add_library(infer_test_support OBJECT support/model_builder.cpp support/scratch_folder.cpp)
 target_include_directories(infer_test_support PUBLIC .)
 target_link_libraries(infer_test_support PUBLIC infer_objects dependency::gtest dependency::onnx)
+target_precompile_headers(infer_test_support PRIVATE ${common_headers} <random> <gmock/gmock.h>)
 
 # A test program with access to the library's insides.
 function(add_infer_test name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE infer_test_support infer_objects)
+  target_precompile_headers(${name} REUSE_FROM infer_test_support)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
@@ -37,16 +42,22 @@ add_infer_test(engine_tests
 target_link_libraries(engine_tests PRIVATE infer_test_harness)
 target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}"
                            OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
+# Compiled in, since the GPU bundle takes the program to another host.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/refusals/debian.txt)
+file(READ ops/refusals/debian.txt refusals)
+file(CONFIGURE OUTPUT debian_refusals.inc CONTENT "R\"(\n@refusals@)\"" @ONLY)
+target_include_directories(engine_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 if(INFER_SANITIZERS)
   target_compile_definitions(engine_tests PRIVATE INFER_SANITIZED)
 endif()
 
 # pytest builds these against an installed tree. This target shows them to clang-tidy and editors.
 add_library(infer_consumers OBJECT EXCLUDE_FROM_ALL
-  package/host.cpp ../tools/examples/classify.cpp ../tools/examples/workers.cpp)
+  package/host.cpp ../tools/examples/classify.cpp ../tools/examples/moderate.cpp
+  ../tools/examples/workers.cpp)
 target_link_libraries(infer_consumers PRIVATE infer::infer)
 
-foreach(folder passes cpu image command fuzz)
+foreach(folder passes cpu media options command fuzz)
   add_subdirectory(${folder})
 endforeach()
 if(INFER_HAS_CUDA)

@@ -43,6 +43,9 @@ class Backend {
   /// As Placement::device names it.
   [[nodiscard]] virtual std::string device() const = 0;
 
+  /// The hardware and the libraries on which its results depend, where those are not ours.
+  [[nodiscard]] virtual std::string stack() const { return {}; }
+
   /// What the passes may fuse in the graphs for this back end.
   [[nodiscard]] virtual Fusions fusions() const = 0;
 

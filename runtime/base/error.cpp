@@ -15,6 +15,7 @@ std::string_view to_string(ErrorCode code) noexcept {
     case ErrorCode::limit_exceeded: return "limit_exceeded";
     case ErrorCode::out_of_memory: return "out_of_memory";
     case ErrorCode::device_unavailable: return "device_unavailable";
+    case ErrorCode::internal_error: return "internal_error";
   }
   return "unknown";
 }

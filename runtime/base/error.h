@@ -39,4 +39,17 @@ decltype(auto) about(std::string_view subject, Body&& body) {
   }
 }
 
+/// The exception that is being handled, as an Error.
+inline Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {ErrorCode::out_of_memory, "out of memory"};
+  } catch (const std::exception& error) {
+    return {ErrorCode::internal_error, error.what()};
+  }
+}
+
 }  // namespace infer

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "infer/c.h"
 #include "infer/model.h"
+#include "options/table.h"
 
 struct infer_model {  // NOLINT(readability-identifier-naming)
   infer::Model model;
@@ -17,6 +18,10 @@ struct infer_model {  // NOLINT(readability-identifier-naming)
 };
 
 namespace infer::c {
+
+inline infer_status status_for(ErrorCode code) {
+  return static_cast<infer_status>(static_cast<int>(code) + 1);
+}
 
 /// Keeps the message of the exception that is being handled, and returns its status.
 infer_status current_failure() noexcept;
@@ -36,6 +41,15 @@ template <typename T>
 T* given(T* argument, std::string_view name) {
   if (argument == nullptr) fail(ErrorCode::bad_argument, "'{}' is NULL", name);
   return argument;
+}
+
+inline Bytes contents(const void* picture, std::size_t size) {
+  return {size > 0 ? given(picture, "picture") : "", size};
+}
+
+/// `settings` is NULL, or ends with NULL.
+inline void apply_all(const options::Table& table, const char* const* settings) {
+  for (; settings != nullptr && *settings != nullptr; ++settings) options::apply(table, *settings);
 }
 
 /// Sets `*handle` to what `make` returns, or to NULL if that throws.

@@ -18,6 +18,7 @@ ClassifierOptions options_from(const infer_classifier_options* partial) {
   if (from.labels != nullptr) options.labels = from.labels;
   if (from.preset != nullptr) options.preset = from.preset;
   if (from.max_pixels != 0) options.limits.pixels = from.max_pixels;
+  apply_all(options::of_classifier(options), from.settings);
   return options;
 }
 
@@ -54,7 +55,7 @@ void infer_classifier_free(infer_classifier* classifier) { delete classifier; }
 
 infer_status infer_classify(infer_classifier* classifier, const void* picture, size_t size,
                             infer_prediction* predictions, size_t* count) {
-  const auto bytes = [&] { return infer::Bytes(size > 0 ? given(picture, "picture") : "", size); };
+  const auto bytes = [&] { return contents(picture, size); };
   return classify(classifier, bytes, predictions, count);
 }
 

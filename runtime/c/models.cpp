@@ -25,6 +25,7 @@ Options options_from(const infer_options* partial) {
   if (from.cache_dir != nullptr) options.cache_dir = from.cache_dir;
   append(options.extra_outputs, from.extra_outputs);
   append(options.cuda_path, from.cuda_path);
+  apply_all(options::of_model(options), from.settings);
   if (from.log != nullptr) {
     options.log = [log = from.log, context = from.log_context](LogLevel level,
                                                                std::string_view message) {

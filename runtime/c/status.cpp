@@ -6,7 +6,7 @@
 namespace infer::c {
 namespace {
 
-static_assert(static_cast<int>(ErrorCode::device_unavailable) + 1 == INFER_DEVICE_UNAVAILABLE);
+static_assert(static_cast<int>(ErrorCode::internal_error) + 1 == INFER_INTERNAL_ERROR);
 
 /// It has no destructor, so it serves in static destructors and after an allocation has failed.
 thread_local std::array<char, 2048> last_message{};
@@ -22,7 +22,7 @@ infer_status current_failure() noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    return keep(static_cast<infer_status>(static_cast<int>(error.code()) + 1), error.what());
+    return keep(status_for(error.code()), error.what());
   } catch (const std::exception& error) {
     return keep(INFER_INTERNAL_ERROR, error.what());
   } catch (...) {
@@ -34,7 +34,7 @@ infer_status current_failure() noexcept {
 
 const char* infer_status_name(infer_status status) {
   if (status == INFER_OK) return "ok";
-  if (status > INFER_DEVICE_UNAVAILABLE) return "internal_error";
+  if (status > INFER_INTERNAL_ERROR) return "internal_error";
   return to_string(static_cast<infer::ErrorCode>(status - 1)).data();  // NOLINT: a literal.
 }
 

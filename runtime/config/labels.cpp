@@ -5,16 +5,11 @@
 #include <set>
 
 #include "base/file.h"
-#include "config/json.h"
+#include "base/json.h"
+#include "base/text.h"
 
 namespace infer {
 namespace {
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 /// "n01440764 tench" is a WordNet id and then the name.
 std::string_view without_synset(std::string_view line) {

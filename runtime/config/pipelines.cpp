@@ -1,10 +1,11 @@
 #include "config/pipelines.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
-#include "config/json.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "options/names.h"
 
 namespace infer {
 namespace {
@@ -16,41 +17,33 @@ using Channels = Preprocessing::Channels;
 using Rounding = Preprocessing::Rounding;
 using Triple = std::array<double, 3>;
 
+/// The member `key`, which `meaning` knows by its text.
 template <typename Choice>
-using Names = std::initializer_list<std::pair<std::string_view, Choice>>;
-
-/// The member `key`, which is one of `names`. A number is matched by its text.
-template <typename Choice>
-std::optional<Choice> choice(const Json& config, std::string_view key, Names<Choice> names) {
+std::optional<Choice> choice(const Json& config, std::string_view key,
+                             std::optional<Choice> (*meaning)(std::string_view) = options::named) {
   const Json* value = member(config, key);
   if (value == nullptr) return std::nullopt;
   const std::string text = value->is_number()   ? fmt::format("{:g}", value->get<double>())
                            : value->is_string() ? value->get<std::string>()
                                                 : "";
-  for (const auto& [name, meaning] : names) {
-    if (name == text) return meaning;
-  }
+  if (const auto known = meaning(text)) return known;
   fail(ErrorCode::bad_config, "'{}' = {:.60} is not supported", key, value->dump());
 }
 
+std::optional<Fit> timm_crop_mode(std::string_view mode) {
+  if (mode == "center") return Fit::cover;
+  if (mode == "squash") return Fit::stretch;
+  return mode == "border" ? std::optional(Fit::contain) : std::nullopt;
+}
+
 std::optional<Filter> filter(const Json& config, std::string_view key) {
-  // The numbers are Pillow's.
-  return choice<Filter>(config, key,
-                        {{"nearest", Filter::nearest},
-                         {"0", Filter::nearest},
-                         {"lanczos", Filter::lanczos},
-                         {"1", Filter::lanczos},
-                         {"bilinear", Filter::bilinear},
-                         {"2", Filter::bilinear},
-                         {"bicubic", Filter::bicubic},
-                         {"3", Filter::bicubic},
-                         {"box", Filter::box},
-                         {"4", Filter::box},
-                         {"hamming", Filter::hamming},
-                         {"5", Filter::hamming},
-                         {"opencv", Filter::opencv},
-                         {"linear", Filter::linear},
-                         {"linear_aligned", Filter::linear_aligned}});
+  return choice<Filter>(config, key, [](std::string_view name) {
+    using enum Filter;
+    constexpr std::array by_pillows_number{nearest, lanczos, bilinear, bicubic, box, hamming};
+    const std::size_t number = to_count(name).value_or(by_pillows_number.size());
+    return number < by_pillows_number.size() ? by_pillows_number.at(number)
+                                             : options::named<Filter>(name);
+  });
 }
 
 /// One number for all channels, or a list of one or three.
@@ -122,24 +115,18 @@ void read_hugging_face_geometry(const Json& config, Preprocessing& result) {
 }
 
 std::string lowercase_entry(const std::map<std::string, std::string>& metadata, const char* key) {
-  std::string value = metadata.contains(key) ? metadata.at(key) : "";
-  for (char& c : value) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return value;
+  return metadata.contains(key) ? lower_case(metadata.at(key)) : "";
 }
 
 }  // namespace
 
 Preprocessing from_timm(const Json& config) {
-  Preprocessing result{
-      .size = size(config, "input_size"),
-      .crop_fraction = field<double>(config, "crop_pct").value_or(0.875),
-      .fit =
-          choice<Fit>(config, "crop_mode",
-                      {{"center", Fit::cover}, {"squash", Fit::stretch}, {"border", Fit::contain}})
-              .value_or(Fit::cover),
-      .filter = filter(config, "interpolation").value_or(Filter::bicubic),
-      .mean = triple(config, "mean").value_or(Triple{0.485, 0.456, 0.406}),
-      .deviation = triple(config, "std").value_or(Triple{0.229, 0.224, 0.225})};
+  Preprocessing result{.size = size(config, "input_size"),
+                       .crop_fraction = field<double>(config, "crop_pct").value_or(0.875),
+                       .fit = choice(config, "crop_mode", timm_crop_mode).value_or(Fit::cover),
+                       .filter = filter(config, "interpolation").value_or(Filter::bicubic),
+                       .mean = triple(config, "mean").value_or(Triple{0.485, 0.456, 0.406}),
+                       .deviation = triple(config, "std").value_or(Triple{0.229, 0.224, 0.225})};
   // For an oblong centre crop, timm does not pass its own setting on.
   if (result.fit == Fit::cover && result.size && result.size->height != result.size->width) {
     result.filter = Filter::bilinear;
@@ -174,16 +161,10 @@ Preprocessing from_own_format(const Json& config) {
   return {.size = size(config, "size"),
           .resize = size(config, "resize"),
           .crop_fraction = field<double>(config, "crop_fraction"),
-          .fit = choice<Fit>(config, "fit",
-                             {{"cover", Fit::cover},
-                              {"stretch", Fit::stretch},
-                              {"contain", Fit::contain},
-                              {"pad", Fit::pad}}),
+          .fit = choice<Fit>(config, "fit"),
           .filter = filter(config, "filter"),
-          .crop_rounding = choice<Rounding>(
-              config, "crop_rounding", {{"to_even", Rounding::to_even}, {"down", Rounding::down}}),
-          .channels = choice<Channels>(config, "channels",
-                                       {{"rgb", Channels::rgb}, {"bgr", Channels::bgr}}),
+          .crop_rounding = choice<Rounding>(config, "crop_rounding"),
+          .channels = choice<Channels>(config, "channels"),
           .scale = field<double>(config, "scale"),
           .mean = triple(config, "mean"),
           .deviation = triple(config, "deviation"),

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "infer/classifier.h"
+#include "infer/preprocessing.h"
 
 namespace infer {
 

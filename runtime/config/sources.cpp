@@ -1,7 +1,7 @@
 #include "config/sources.h"
 
 #include "base/file.h"
-#include "config/json.h"
+#include "base/json.h"
 #include "config/pipelines.h"
 
 namespace infer {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "config/labels.h"
-#include "infer/classifier.h"
+#include "infer/preprocessing.h"
 
 namespace infer {
 

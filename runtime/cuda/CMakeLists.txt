@@ -12,8 +12,11 @@ add_library(infer_cuda_driver OBJECT driver.cpp)
 target_link_libraries(infer_cuda_driver PUBLIC infer_archive dependency::cuda_headers)
 
 add_library(infer_cuda MODULE
-  arena.cpp convolution.cpp device.cpp executor.cpp launches.cpp lower.cpp memory.cpp module.cpp
-  product.cpp program.cpp replay.cpp selection.cpp status.cpp weights.cpp kernels/launch.cu)
+  arena.cpp candidates.cpp convolution.cpp device.cpp entrance.cpp executor.cpp launches.cpp
+  lower.cpp memory.cpp module.cpp overflow.cpp product.cpp program.cpp replay.cpp selection.cpp
+  staging.cpp status.cpp weights.cpp kernels/launch.cu)
+list(TRANSFORM common_headers REPLACE "<(.+)>" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
+target_precompile_headers(infer_cuda PRIVATE ${common_headers})
 target_compile_definitions(infer_cuda PRIVATE INFER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(infer_cuda PRIVATE infer_cuda_driver dependency::cuda)
 target_link_options(infer_cuda PRIVATE LINKER:--exclude-libs,ALL)

@@ -1,47 +1,56 @@
-// Where a schedule's tensors lie on the GPU. The caller's inputs and outputs get blocks too.
+// Where a program's tensors lie on the GPU. The caller's inputs and outputs get blocks too.
 #pragma once
 
 #include <span>
 
 #include "backend/schedule.h"
 #include "cuda/memory.h"
-#include "infer/model.h"
+#include "gpu/module.h"
 
 namespace infer::cuda {
 
-/// The floats that an input or output takes on its way. Bytes are widened. An input of another type
-/// stays behind: it can only decide shapes, since no kernel reads it.
-inline int64_t travelling_floats(const TensorType& type) {
-  return type.element == DataType::float32 || type.element == DataType::uint8 ? type.count() : 0;
-}
-
 class Arena {
  public:
+  /// One run's inputs arrive in one inbox while the last run's are read from the other.
+  static constexpr std::size_t inboxes = 2;
+
   /// Only plans. The schedule must outlive it.
   Arena(const Schedule& schedule, Precision precision);
 
   [[nodiscard]] const ArenaLayout& layout() const { return layout_; }
 
-  void allocate(Heap& heap) { memory_ = heap.allocate(layout_.bytes, "the arena"); }
-  [[nodiscard]] std::span<std::byte> bytes() const { return {memory_.get(), size_of(memory_)}; }
+  void allocate(Heap& heap, gpu::Blocks how);
+  [[nodiscard]] std::span<const Memory> allocations() const { return memory_; }
 
   /// For an operand that is neither absent nor constant.
   [[nodiscard]] void* address(const Operand& operand) const;
 
-  /// An input or output as floats, which is how it travels. In fp16 that is a second block.
-  [[nodiscard]] std::span<std::byte> floats(Operand::Space space, std::size_t index) const;
+  /// An output as floats, which is how it leaves. In fp16 that is a second block.
+  [[nodiscard]] std::span<std::byte> departure(std::size_t output) const;
+
+  /// Holds the inputs as they arrive, each at its offset.
+  [[nodiscard]] std::span<std::byte> inbox(std::size_t which) const;
+  [[nodiscard]] std::size_t inbox_offset(std::size_t input) const { return arrivals_[input]; }
+
+  [[nodiscard]] int* alarm() const { return reinterpret_cast<int*>(addresses_[alarm_]); }
+  /// See ProductSpace.
+  [[nodiscard]] void* product_reserve() const { return addresses_[product_reserve_]; }
 
  private:
-  [[nodiscard]] std::size_t port(Operand::Space space, std::size_t index) const {
-    return index + (space == Operand::Space::output ? schedule_.inputs.size() : 0);
-  }
+  std::size_t add(const Block& block);
   [[nodiscard]] std::size_t block_of(const Operand& operand) const;
 
   const Schedule& schedule_;
   int64_t element_bytes_;
-  std::size_t first_floats_;
+  std::vector<Block> blocks_;
+  std::size_t first_departure_ = 0;
+  std::size_t first_inbox_ = 0;
+  std::size_t alarm_ = 0;
+  std::size_t product_reserve_ = 0;
+  std::vector<std::size_t> arrivals_;
   ArenaLayout layout_;
-  Memory memory_;
+  std::vector<Memory> memory_;
+  std::vector<std::byte*> addresses_;
 };
 
 }  // namespace infer::cuda

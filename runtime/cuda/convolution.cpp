@@ -10,19 +10,21 @@ namespace {
 enum Uid : int64_t { input_uid = 1, filter_uid, bias_uid, residual_uid, output_uid, virtual_uids };
 
 /// cuDNN lists dimensions as N, C, H, W whatever their order in memory.
-Descriptor tensor(int64_t uid, cudnnDataType_t type, const Shape& dims) {
+Descriptor tensor(int64_t uid, cudnnDataType_t type, const Shape& dims, Storage storage) {
+  const int64_t image = dims[1] * dims[2] * dims[3];
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, uid)
       .set(CUDNN_ATTR_TENSOR_DATA_TYPE, type)
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, dims)
-      .set(CUDNN_ATTR_TENSOR_STRIDES,
-           Shape{dims[1] * dims[2] * dims[3], 1, dims[1] * dims[3], dims[1]})
-      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, alignment)
+      .set(CUDNN_ATTR_TENSOR_STRIDES, storage.planar ? Shape{image, dims[2] * dims[3], dims[3], 1}
+                                                     : Shape{image, 1, dims[1] * dims[3], dims[1]})
+      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, storage.alignment)
       .set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, uid >= virtual_uids)
       .finalize();
 }
 
-Descriptor convolve(const Convolution& work, cudnnDataType_t type, const Descriptor& output) {
+Descriptor convolve(const Convolution& work, cudnnDataType_t type, Storage storage,
+                    const Descriptor& output) {
   const Axis& y = work.y;
   const Axis& x = work.x;
   const Shape input{work.batch, work.groups * work.group_inputs, y.input, x.input};
@@ -39,8 +41,8 @@ Descriptor convolve(const Convolution& work, cudnnDataType_t type, const Descrip
           .finalize();
   return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, window)
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, tensor(input_uid, type, input))
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, tensor(filter_uid, type, filter))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, tensor(input_uid, type, input, storage))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, tensor(filter_uid, type, filter, storage))
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, output)
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.0F)
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, 0.0F)
@@ -50,11 +52,12 @@ Descriptor convolve(const Convolution& work, cudnnDataType_t type, const Descrip
 /// Adds `addend` or, without one, applies ReLU.
 Descriptor pointwise(const Descriptor& input, const std::optional<Descriptor>& addend,
                      const Descriptor& output) {
-  const Descriptor function =
-      Descriptor(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
-          .set(CUDNN_ATTR_POINTWISE_MODE, addend ? CUDNN_POINTWISE_ADD : CUDNN_POINTWISE_RELU_FWD)
-          .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_DATA_FLOAT)
-          .finalize();
+  Descriptor function(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
+  // No fast engine promises to honour this, so nothing relies on it: see overflow.h.
+  if (!addend) function.set(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, CUDNN_PROPAGATE_NAN);
+  function.set(CUDNN_ATTR_POINTWISE_MODE, addend ? CUDNN_POINTWISE_ADD : CUDNN_POINTWISE_RELU_FWD)
+      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_DATA_FLOAT)
+      .finalize();
   Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
   if (addend) operation.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *addend);
   return operation.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, function)
@@ -65,21 +68,22 @@ Descriptor pointwise(const Descriptor& input, const std::optional<Descriptor>& a
 
 /// Precompiled engines match only if the residual comes before the bias, the bias has the type of
 /// the input, and the tensors between the operations are floats.
-std::vector<Descriptor> operations(const Convolution& work, Tail tail, cudnnDataType_t type) {
+std::vector<Descriptor> operations(const Convolution& work, Storage storage, Tail tail,
+                                   cudnnDataType_t type) {
   const Shape dims{work.batch, work.groups * work.group_outputs, work.y.output, work.x.output};
   std::vector<std::optional<Descriptor>> addends;
-  if (tail.residual) addends.emplace_back(tensor(residual_uid, type, dims));
-  if (tail.bias) addends.emplace_back(tensor(bias_uid, type, {1, dims[1], 1, 1}));
+  if (tail.residual) addends.emplace_back(tensor(residual_uid, type, dims, storage));
+  if (tail.bias) addends.emplace_back(tensor(bias_uid, type, {1, dims[1], 1, 1}, storage));
   if (tail.relu) addends.emplace_back();
 
   std::vector<Descriptor> results;
   results.reserve(addends.size() + 1);
   for (int64_t i = 0; i < std::ssize(addends); ++i) {
-    results.push_back(tensor(virtual_uids + i, CUDNN_DATA_FLOAT, dims));
+    results.push_back(tensor(virtual_uids + i, CUDNN_DATA_FLOAT, dims, storage));
   }
-  results.push_back(tensor(output_uid, type, dims));
+  results.push_back(tensor(output_uid, type, dims, storage));
 
-  std::vector<Descriptor> sequence{convolve(work, type, results[0])};
+  std::vector<Descriptor> sequence{convolve(work, type, storage, results[0])};
   for (std::size_t i = 0; i < addends.size(); ++i) {
     sequence.push_back(pointwise(results[i], addends[i], results[i + 1]));
   }
@@ -115,18 +119,12 @@ Descriptor configure(const Descriptor& engine, const Algorithm& algorithm) {
   return configuration.finalize();
 }
 
-/// What `body` returns, or an empty value if cuDNN will not have what it asks for.
-template <typename Body>
-auto unless_refused(const Body& body) -> decltype(body()) {
-  try {
-    return body();
-  } catch (const Fault& refusal) {
-    if (refusal.kind() == Fault::Kind::out_of_memory) throw;
-    return {};
-  }
-}
-
 }  // namespace
+
+// For groups of a few channels cuDNN ranks it first itself.
+bool is_last_resort(const Algorithm& algorithm, const Convolution& work) {
+  return algorithm.engine == 0 && (work.groups == 1 || work.group_inputs > 4);
+}
 
 Descriptor describe_device(std::string_view profile_json) {
   return Descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
@@ -153,37 +151,52 @@ void ConvolutionPlan::enqueue(cudnnHandle_t handle, const ConvolutionData& data,
   check(cudnnBackendExecute(handle, descriptor.raw(), pack.raw()), "run a convolution");
 }
 
-ConvolutionGraph::ConvolutionGraph(Target target, const Convolution& work, Tail tail,
-                                   Precision precision)
+ConvolutionGraph::ConvolutionGraph(Target target, const Convolution& work, Storage storage,
+                                   Tail tail, Precision precision, std::optional<Fault>& trouble)
     : target_(std::move(target)),
+      work_(work),
       tail_(tail),
       precision_(precision),
+      trouble_(trouble),
       graph_(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) {
   if (const auto* handle = std::get_if<cudnnHandle_t>(&target_)) {
     graph_.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, *handle);
   }
   const auto type = precision == Precision::fp16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
-  graph_.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations(work, tail, type)).finalize();
+  graph_.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations(work, storage, tail, type)).finalize();
 }
 
-std::vector<ConvolutionPlan> ConvolutionGraph::candidates(std::size_t workspace_limit,
-                                                          std::size_t count) const {
-  std::vector<ConvolutionPlan> plans;
+Offer ConvolutionGraph::offer(std::size_t workspace_limit, std::size_t count) const {
+  Offer offer;
+  std::size_t good = 0;
   // The fallback list holds the general engines, which are slow but need no workspace.
   for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-    for (const Descriptor& configuration : unless_refused([&] { return ranked(mode); })) {
+    for (const Descriptor& configuration : unless_refused(trouble_, [&] { return ranked(mode); })) {
       const Algorithm algorithm = algorithm_of(configuration);
-      if (std::ranges::count(plans, algorithm, &ConvolutionPlan::algorithm) > 0) continue;
-      if (auto plan = build(algorithm, workspace_limit)) plans.push_back(std::move(*plan));
-      if (plans.size() == count) return plans;
+      const auto is_known = [&](const ConvolutionPlan& plan) {
+        return good < count ? plan.algorithm == algorithm
+                            : plan.algorithm.engine == algorithm.engine;
+      };
+      if (std::ranges::any_of(offer.plans, is_known)) continue;
+      std::optional<ConvolutionPlan> plan = build(algorithm, SIZE_MAX);
+      if (!plan) continue;
+      if (plan->workspace_bytes <= workspace_limit) {
+        offer.plans.push_back(std::move(*plan));
+        good += is_last_resort(algorithm, work_) ? 0 : 1;
+        if (good > 0 && count == 0) return offer;
+      } else if (good == 0 &&
+                 (offer.wanted_bytes == 0 || plan->workspace_bytes < offer.wanted_bytes)) {
+        offer.wanted_bytes = plan->workspace_bytes;
+      }
     }
+    if (good > 0) break;
   }
-  return plans;
+  return offer;
 }
 
 std::optional<ConvolutionPlan> ConvolutionGraph::build(const Algorithm& algorithm,
                                                        std::size_t workspace_limit) const {
-  return unless_refused([&]() -> std::optional<ConvolutionPlan> {
+  return unless_refused(trouble_, [&]() -> std::optional<ConvolutionPlan> {
     const Descriptor engine =
         for_target(CUDNN_BACKEND_ENGINE_DESCRIPTOR, CUDNN_ATTR_ENGINE_DEVICEPROP)
             .set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_)

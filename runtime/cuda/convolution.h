@@ -13,7 +13,7 @@
 
 namespace infer::cuda {
 
-/// Of every tensor that cuDNN is given, in bytes.
+/// Of every block of memory, in bytes.
 inline constexpr int64_t alignment = 256;
 
 /// What cuDNN plans for: a handle on a real GPU, or a descriptor of a device profile.
@@ -28,7 +28,13 @@ struct Tail {
   bool relu = false;
 };
 
-/// Dense, channels-last tensors. The filter's order is output, y, x, input.
+/// How the tensors lie in memory. They are dense.
+struct Storage {
+  bool planar = false;  ///< Or else their channels come last.
+  int64_t alignment = cuda::alignment;
+};
+
+/// With channels last, the filter's order is output, y, x, input.
 struct ConvolutionData {
   void* input = nullptr;
   void* filter = nullptr;
@@ -45,6 +51,9 @@ struct Algorithm {
   bool operator==(const Algorithm&) const = default;
 };
 
+/// Whether it is cuDNN's general engine, on a convolution for which that is hopeless.
+bool is_last_resort(const Algorithm& algorithm, const Convolution& work);
+
 struct ConvolutionPlan {
   Algorithm algorithm;
   Tail tail;
@@ -54,14 +63,22 @@ struct ConvolutionPlan {
   void enqueue(cudnnHandle_t handle, const ConvolutionData& data, void* workspace) const;
 };
 
+struct Offer {
+  std::vector<ConvolutionPlan> plans;
+  /// The least workspace that would admit a plan that cuDNN ranks above them all, or else 0.
+  std::size_t wanted_bytes = 0;
+};
+
 class ConvolutionGraph {
  public:
-  /// The activation and the pitches of `work` are not read.
-  ConvolutionGraph(Target target, const Convolution& work, Tail tail, Precision precision);
+  /// The activation and the pitches of `work` are not read. `trouble` receives any fault that may
+  /// pass and that costs a plan.
+  ConvolutionGraph(Target target, const Convolution& work, Storage storage, Tail tail,
+                   Precision precision, std::optional<Fault>& trouble);
 
-  /// Plans for the first `count` of cuDNN's ranked candidates that build() accepts.
-  [[nodiscard]] std::vector<ConvolutionPlan> candidates(std::size_t workspace_limit,
-                                                        std::size_t count) const;
+  /// Of cuDNN's ranked candidates that build() accepts, the first `count`, and then the first of
+  /// each other engine. A count of 0 asks for just one that is no last resort.
+  [[nodiscard]] Offer offer(std::size_t workspace_limit, std::size_t count) const;
 
   /// Empty if cuDNN refuses the algorithm, if it needs more workspace or run-time compilation, or
   /// if it is less exact than the precision allows or not deterministic.
@@ -76,8 +93,10 @@ class ConvolutionGraph {
                                       Descriptor::Name name) const;
 
   Target target_;
+  Convolution work_;
   Tail tail_;
   Precision precision_;
+  std::optional<Fault>& trouble_;
   Descriptor graph_;
 };
 

@@ -6,27 +6,31 @@ namespace infer::cuda {
 
 using namespace std::chrono_literals;
 
-// A failure to select the GPU shows in the next call.
+// The runtime works in whichever context is current. cudaSetDevice would also change the thread's
+// default GPU, which cannot be put back without creating a context there. A failure to select the
+// GPU shows in the next call.
 Device::Scope::Scope(const Device* device) : device_(device) {
   if (device_ == nullptr) return;
   before_ = device_->driver_.context();
-  cudaSetDevice(device_->gpu_.ordinal);
+  device_->driver_.set_context(device_->context_);
 }
 
-// cudaSetDevice would create a context on a GPU that the thread has never used.
 Device::Scope::~Scope() {
   if (device_ != nullptr) device_->driver_.set_context(before_);
 }
 
 Device::Device(std::optional<int> ordinal, std::chrono::milliseconds patience)
-    : gpu_(choose_gpu(driver_.gpus(), ordinal)), patience_(patience) {
+    : gpu_(choose_gpu(driver_.gpus(), ordinal)),
+      context_(driver_.primary_context(gpu_)),
+      patience_(patience) {
   const Scope scope(this);
-  check(cudaSetDevice(gpu_.ordinal), "start CUDA");
-  Handles handles{create<decltype(Handles::stream)>("create a stream", cudaStreamCreateWithFlags,
-                                                    cudaStreamNonBlocking),
-                  create<decltype(Handles::cudnn)>("create the cuDNN handle", cudnnCreate),
-                  create<decltype(Handles::cublas)>("create the cuBLAS handle", cublasCreate),
-                  make_event()};
+  const auto stream = [] {
+    return create<decltype(Handles::stream)>("create a stream", cudaStreamCreateWithFlags,
+                                             cudaStreamNonBlocking);
+  };
+  Handles handles{
+      stream(), stream(), create<decltype(Handles::cudnn)>("create the cuDNN handle", cudnnCreate),
+      create<decltype(Handles::cublas)>("create the cuBLAS handle", cublasCreate), make_event()};
   check(cudnnSetStream(handles.cudnn.get(), handles.stream.get()), "set up cuDNN");
   check(cublasSetStream(handles.cublas.get(), handles.stream.get()), "set up cuBLAS");
   check(cublasSetMathMode(handles.cublas.get(), CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
@@ -44,10 +48,6 @@ std::size_t Device::free_bytes() const {
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "ask for the free memory");
   return free;
-}
-
-void Device::record(const Event& event) const {
-  check(cudaEventRecord(event.get(), queue().stream), "run on the GPU");
 }
 
 // CUDA's own waits have no time limit. This one spins while a sleep would be a noticeable part of
@@ -72,12 +72,20 @@ void Device::wait(const Event& event) const {
 }
 
 void Device::finish() const {
-  record(handles_->finished);
+  record(handles_->finished, handles_->stream.get());
   wait(handles_->finished);
 }
 
 Event make_event(unsigned flags) {
   return create<Event>("create an event", cudaEventCreateWithFlags, flags);
+}
+
+void record(const Event& event, cudaStream_t stream) {
+  check(cudaEventRecord(event.get(), stream), "run on the GPU");
+}
+
+void follow(cudaStream_t stream, const Event& event) {
+  check(cudaStreamWaitEvent(stream, event.get(), 0), "run on the GPU");
 }
 
 }  // namespace infer::cuda

@@ -1,4 +1,4 @@
-// One GPU as one model uses it: a stream, and the library handles that work on it.
+// One GPU as one model uses it: its streams, and the library handles that work on them.
 #pragma once
 
 #include <chrono>
@@ -16,6 +16,7 @@ struct Queue {
   cudnnHandle_t cudnn = nullptr;
   cublasHandle_t cublas = nullptr;
   void* workspace = nullptr;
+  const std::byte* inputs = nullptr;  ///< The inbox of this run.
 };
 
 /// Starts work, and does not wait for it.
@@ -59,7 +60,9 @@ class Device {
     return {handles_->stream.get(), handles_->cudnn.get(), handles_->cublas.get(), workspace};
   }
 
-  void record(const Event& event) const;
+  /// For copies of inputs. It needs no turn.
+  [[nodiscard]] cudaStream_t upload_stream() const { return handles_->uploads.get(); }
+
   /// A wait that outlasts the patience is a fatal fault.
   void wait(const Event& event) const;
   /// Waits for all that is queued. Needs the turn.
@@ -68,6 +71,7 @@ class Device {
  private:
   struct Handles {
     Owned<cudaStream_t, cudaStreamDestroy> stream;
+    Owned<cudaStream_t, cudaStreamDestroy> uploads;
     Owned<cudnnHandle_t, cudnnDestroy> cudnn;
     Owned<cublasHandle_t, cublasDestroy> cublas;
     Event finished;
@@ -75,11 +79,15 @@ class Device {
 
   Driver driver_;
   Gpu gpu_;
+  CUcontext context_;
   std::chrono::milliseconds patience_;
   mutable std::recursive_mutex mutex_;
   std::optional<Handles> handles_;
 };
 
 Event make_event(unsigned flags = cudaEventDisableTiming);
+void record(const Event& event, cudaStream_t stream);
+/// Holds back what `stream` is given from now on, until the event's last record has been reached.
+void follow(cudaStream_t stream, const Event& event);
 
 }  // namespace infer::cuda

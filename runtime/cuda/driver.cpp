@@ -108,6 +108,16 @@ std::vector<Gpu> Driver::gpus() const {
   return found;
 }
 
+CUcontext Driver::primary_context(const Gpu& gpu) const {
+  constexpr std::string_view action = "start CUDA";
+  CUdevice device = 0;
+  check(library_.symbol<decltype(cuDeviceGet)>("cuDeviceGet")(&device, gpu.ordinal), action);
+  CUcontext context = nullptr;
+  auto* retain = library_.symbol<decltype(cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain");
+  check(retain(&context, device), action);
+  return context;
+}
+
 CUcontext Driver::context() const {
   CUcontext current = nullptr;
   get_context_(&current);
@@ -118,7 +128,9 @@ void Driver::check(CUresult status, std::string_view action) const {
   if (status == CUDA_SUCCESS) return;
   const char* text = nullptr;
   library_.symbol<decltype(cuGetErrorString)>("cuGetErrorString")(status, &text);
-  const bool may_pass = status == CUDA_ERROR_OUT_OF_MEMORY || status == CUDA_ERROR_SYSTEM_NOT_READY;
+  const bool may_pass = status == CUDA_ERROR_OUT_OF_MEMORY ||
+                        status == CUDA_ERROR_SYSTEM_NOT_READY ||
+                        status == CUDA_ERROR_DEVICE_UNAVAILABLE;
   fault(may_pass ? Kind::passing : Kind::lasting, "cannot {}: {} (error {})", action,
         text != nullptr ? text : "it gives no reason", static_cast<int>(status));
 }

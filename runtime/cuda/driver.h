@@ -46,6 +46,9 @@ class Driver {
   /// At least one.
   [[nodiscard]] std::vector<Gpu> gpus() const;
 
+  /// The context that all users of the CUDA runtime share. It stays until the process ends.
+  [[nodiscard]] CUcontext primary_context(const Gpu& gpu) const;
+
   /// The calling thread's context.
   [[nodiscard]] CUcontext context() const;
   void set_context(CUcontext context) const { set_context_(context); }

@@ -15,6 +15,12 @@ decltype(auto) with_element(Precision precision, Visitor&& visitor) {
   return visitor(float{});
 }
 
+/// How one program's tensors are stored.
+struct Elements {
+  Precision precision = Precision::fp32;
+  int* alarm = nullptr;  ///< On the GPU. A kernel sets it if it meets a value that is not finite.
+};
+
 inline int64_t element_bytes(Precision precision) {
   return with_element(precision, [](auto zero) { return int64_t{sizeof zero}; });
 }

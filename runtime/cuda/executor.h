@@ -4,8 +4,8 @@
 
 namespace infer::cuda {
 
-/// A session's pinned staging memory. It holds the device's turn only while it queues a run, so
-/// one session's copies on the host overlap another's work on the GPU.
+/// A session's pinned staging memory. It holds the device's turn only while it queues a run, and
+/// its inputs cross the bus on a stream of their own, so they overlap another session's run.
 class CudaExecutor final : public Executor {
  public:
   explicit CudaExecutor(const CudaProgram& program);
@@ -14,23 +14,21 @@ class CudaExecutor final : public Executor {
   void run(const Operands& buffers, std::span<double> step_seconds) override;
 
  private:
-  /// An input or output on the GPU, and its place in the staging memory.
-  struct Port {
+  /// Something that comes back from the GPU, and its place in the staging memory.
+  struct Result {
     std::span<std::byte> on_device;
     std::size_t offset;
-    bool holds_bytes;  ///< On the host.
   };
 
-  [[nodiscard]] std::byte* staged(const Port& port) const {
-    return static_cast<std::byte*>(staging_.get()) + port.offset;
+  [[nodiscard]] std::byte* staged(std::size_t offset) const {
+    return static_cast<std::byte*>(staging_.get()) + offset;
   }
-  void upload(const Port& port, const std::byte* input) const;
+  void upload(const Operands& buffers, const Inbox& inbox) const;
+  void enqueue(const Inbox& inbox, std::span<double> step_seconds) const;
 
   const Device& device_;
-  const CudaProgram::Holdings& program_;
-  bool in_halves_;
-  std::vector<Port> inputs_;
-  std::vector<Port> outputs_;
+  const CudaProgram& program_;
+  std::vector<Result> results_;  // The outputs, and then the alarm if there is one.
   Owned<void*, cudaFreeHost> staging_;
   Event done_;
 };

@@ -1,37 +1,16 @@
 #include "cuda/launches.h"
 
 #include <algorithm>
-#include <cstdint>
 
-#include "cuda/element.h"
-#include "cuda/kernels/kernel.h"
+#include "cuda/launching.h"
 #include "graph/tensor_type.h"
 
 namespace infer::cuda {
 namespace {
 
-Enqueue launching(const Kernel& kernel) {
-  return [kernel](const Queue& queue) { check(launch(kernel, queue.stream), "launch a kernel"); };
-}
-
-template <typename T>
-T* as(void* address, int64_t offset = 0) {
-  return static_cast<T*>(address) + offset;
-}
-
-/// Whether these arrays can be walked in whole packs, given the sizes that offsets are made of.
-template <typename T>
-bool in_packs(std::initializer_list<const void*> arrays, std::initializer_list<int64_t> sizes) {
-  const auto is_aligned = [](const void* array) {
-    return reinterpret_cast<std::uintptr_t>(array) % (widest<T> * sizeof(T)) == 0;
-  };
-  return std::ranges::all_of(arrays, is_aligned) &&
-         std::ranges::all_of(sizes, [](int64_t size) { return size % widest<T> == 0; });
-}
-
 /// The last array is written, so its rows must be dense. The others may be gathered.
 template <typename T, std::size_t N>
-bool in_packs(const StridedLoop<N>& loop, const std::array<void*, N>& arrays) {
+bool in_rows_of_packs(const StridedLoop<N>& loop, const std::array<void*, N>& arrays) {
   const auto& row = loop.row();
   bool fits = row.strides[N - 1] == 1;
   for (std::size_t i = 0; i < N; ++i) {
@@ -42,14 +21,6 @@ bool in_packs(const StridedLoop<N>& loop, const std::array<void*, N>& arrays) {
     }
   }
   return fits;
-}
-
-/// The kernel from `make.operator()<T, N>()`, where N is one or, if `fits(T{})`, the widest.
-template <typename Fits, typename Make>
-Enqueue widest_kernel(Precision precision, const Fits& fits, const Make& make) {
-  return with_element(precision, [&]<typename T>(T zero) {
-    return fits(zero) ? make.template operator()<T, widest<T>>() : make.template operator()<T, 1>();
-  });
 }
 
 template <std::size_t N, typename Keep>
@@ -77,67 +48,95 @@ Slide slide_of(const Axis& axis) {
 }
 
 template <typename T, typename Work>
-Window<T> window_of(const Work& work, int64_t packs, void* input, void* output) {
-  return {as<T>(input),
-          as<T>(output),
-          slide_of(work.y),
-          slide_of(work.x),
-          narrow(packs),
-          narrow(work.input_pitch),
-          narrow(work.output_pitch)};
+Window<T> window_of(Elements elements, const Work& work, int64_t packs, void* input, void* output) {
+  return {as<T>(input),  output_at<T>(elements, output), slide_of(work.y),         slide_of(work.x),
+          narrow(packs), narrow(work.input_pitch),       narrow(work.output_pitch)};
+}
+
+bool is_square(const Axis& y, const Axis& x, int64_t size) {
+  return y.kernel == size && x.kernel == size;
+}
+
+/// Calls `make.operator()<Merge>()`.
+template <typename Make>
+Enqueue with_merge(bool takes_largest, const Make& make) {
+  return takes_largest ? make.template operator()<Largest>() : make.template operator()<Sum>();
+}
+
+/// A window that covers its input once is a reduction over the pixels.
+std::optional<Reduction> as_reduction(const Pooling& work) {
+  const auto covers = [](const Axis& axis) {
+    return axis.output == 1 && axis.kernel == axis.input && axis.dilation == 1 &&
+           axis.pad_before == 0;
+  };
+  if (!covers(work.y) || !covers(work.x)) return std::nullopt;
+  const int64_t pixels = work.y.input * work.x.input;
+  return Reduction{
+      work.kind == Pooling::Kind::max ? Reduction::Kind::maximum : Reduction::Kind::mean,
+      {{work.batch, pixels, work.channels},
+       {Shape{pixels * work.input_pitch, work.input_pitch, 1}, Shape{work.output_pitch, 0, 1}}},
+      work.batch * work.channels,
+      pixels};
 }
 
 }  // namespace
 
-Enqueue depthwise(Precision precision, const Convolution& work, const ConvolutionData& data,
+Enqueue depthwise(Elements elements, const Convolution& work, const ConvolutionData& data,
                   float input_ceiling) {
   const auto fits = [&]<typename T>(T) {
     return in_packs<T>({data.input, data.output, data.residual},
                        {work.groups, work.input_pitch, work.output_pitch,
                         data.residual != nullptr ? work.residual_pitch : 0});
   };
-  return widest_kernel(precision, fits, [&]<typename T, int N>() {
-    const auto make = [&]<int Width, int Stride>() {
-      using Body = Depthwise<T, N, Width, Stride>;
-      const int64_t runs = work.batch * work.y.output * divide_up(work.x.output, Body::pixels);
-      return launching(Body{narrow(runs * work.groups / N),
-                            window_of<T>(work, work.groups / N, data.input, data.output),
+  return widest_kernel(elements, fits, [&]<typename T, int N>() {
+    const auto threads = [&](int pixels) {
+      return narrow(work.batch * work.y.output * divide_up(work.x.output, pixels) * work.groups /
+                    N);
+    };
+    const auto make = [&]<int... Form>() {
+      using Body = Depthwise<T, N, Form...>;
+      return launching(Body{threads(Body::pixels),
+                            window_of<T>(elements, work, work.groups / N, data.input, data.output),
                             as<T>(data.filter), as<T>(data.bias), as<T>(data.residual),
                             narrow(work.residual_pitch), input_ceiling, work.activation});
     };
     if constexpr (N > 1) {
-      const auto is = [&](int64_t width, int64_t stride) {
-        return work.x.kernel == width && work.x.stride == stride && work.x.dilation == 1;
+      const auto of_size = [&]<int Size>() {
+        // Sharing loads between pixels pays only while threads remain for every multiprocessor.
+        const bool shares = work.x.dilation == 1 && threads(1) >= busy_threads;
+        if (shares && work.x.stride == 1) return make.template operator()<Size, 4, 1>();
+        if (shares && work.x.stride == 2) return make.template operator()<Size, 2, 2>();
+        return make.template operator()<Size>();
       };
-      if (is(3, 1)) return make.template operator()<3, 1>();
-      if (is(3, 2)) return make.template operator()<3, 2>();
-      if (is(5, 1)) return make.template operator()<5, 1>();
-      if (is(5, 2)) return make.template operator()<5, 2>();
+      if (is_square(work.y, work.x, 3)) return of_size.template operator()<3>();
+      if (is_square(work.y, work.x, 5)) return of_size.template operator()<5>();
     }
-    return make.template operator()<0, 0>();
+    return make.template operator()<>();
   });
 }
 
-Enqueue pool(Precision precision, const Pooling& work, void* input, void* output) {
+Enqueue pool(Elements elements, const Pooling& work, void* input, void* output) {
+  if (const auto whole = as_reduction(work)) return reduction(elements, *whole, input, output);
   const auto fits = [&]<typename T>(T) {
     return in_packs<T>({input, output}, {work.channels, work.input_pitch, work.output_pitch});
   };
-  return widest_kernel(precision, fits, [&]<typename T, int N>() {
-    const auto make = [&]<int Team>() {
-      const int64_t packs = work.batch * work.y.output * work.x.output * work.channels / N;
-      return launching(Pool<T, N, Team>{
-          narrow(packs * Team), window_of<T>(work, work.channels / N, input, output),
-          work.kind == Pooling::Kind::max, work.kind == Pooling::Kind::padded_average});
-    };
-    const int taps = narrow(work.y.kernel * work.x.kernel);
-    if constexpr (N > 1) {
-      if (taps >= warp_size) return make.template operator()<warp_size>();
-    }
-    return make.template operator()<1>();
+  return widest_kernel(elements, fits, [&]<typename T, int N>() {
+    const int packs = narrow(work.batch * work.y.output * work.x.output * work.channels / N);
+    const Window<T> window = window_of<T>(elements, work, work.channels / N, input, output);
+    const bool counts_padding = work.kind == Pooling::Kind::padded_average;
+    return with_merge(work.kind == Pooling::Kind::max, [&]<typename Merge>() {
+      if constexpr (N > 1) {
+        if (is_square(work.y, work.x, 3)) {
+          return launching(Pool<T, N, Merge, 3>{packs, {packs, 1, 1}, window, counts_padding});
+        }
+      }
+      const Team team = Team::of(packs, narrow(work.y.kernel * work.x.kernel), N * sizeof(T));
+      return launching(Pool<T, N, Merge>{narrow(team.threads()), team, window, counts_padding});
+    });
   });
 }
 
-Enqueue epilogue(Precision precision, const EpilogueWork& work) {
+Enqueue epilogue(Elements elements, const EpilogueWork& work) {
   if (work.input == work.output && work.bias == nullptr && work.residual == nullptr &&
       work.activation.kind == Activation::Kind::none) {
     return in_sequence({});
@@ -146,61 +145,92 @@ Enqueue epilogue(Precision precision, const EpilogueWork& work) {
     return in_packs<T>({work.input, work.output, work.residual, work.bias},
                        {work.bias != nullptr ? work.columns : work.count});
   };
-  return widest_kernel(precision, fits, [&]<typename T, int N>() {
+  return widest_kernel(elements, fits, [&]<typename T, int N>() {
     return launching(Epilogue<T, N>{
-        narrow(work.count / N), as<T>(work.input), as<T>(work.output), work.activation,
-        as<T>(work.residual), as<T>(work.bias), work.bias_scale, narrow(work.columns),
-        narrow(work.bias_strides.row), narrow(work.bias_strides.column)});
+        narrow(work.count / N), as<T>(work.input), output_at<T>(elements, work.output),
+        work.activation, as<T>(work.residual), as<T>(work.bias), work.bias_scale,
+        narrow(work.columns), narrow(work.bias_strides.row), narrow(work.bias_strides.column)});
   });
 }
 
-Enqueue combine(Precision precision, const Arithmetic& work, void* a, void* b, void* output) {
-  const auto fits = [&]<typename T>(T) { return in_packs<T>(work.loop, {a, b, output}); };
-  return widest_kernel(precision, fits, [&]<typename T, int N>() {
+Enqueue convolution_tail(Elements elements, const Convolution& work, const ConvolutionData& data) {
+  const int64_t channels = work.groups * work.group_outputs;
+  return epilogue(elements, {work.batch * work.y.output * work.x.output * channels, data.output,
+                             data.output, work.activation, data.residual, data.bias, channels});
+}
+
+Enqueue watch_halves(int* alarm, int64_t count, void* halves) {
+  const auto make = [&]<int N>() {
+    return launching(Watch<N>{narrow(divide_up(count / N, Watch<N>::depth)), as<Half>(halves),
+                              narrow(count / N), alarm});
+  };
+  return in_packs<Half>({halves}, {count}) ? make.operator()<widest<Half>>() : make.operator()<1>();
+}
+
+Enqueue combine(Elements elements, const Arithmetic& work, void* a, void* b, void* output) {
+  const auto fits = [&]<typename T>(T) { return in_rows_of_packs<T>(work.loop, {a, b, output}); };
+  return widest_kernel(elements, fits, [&]<typename T, int N>() {
     const auto start = work.loop.at(0);
     return launching(Combine<T, N>{narrow(work.loop.count() / N), as<T>(a, start[0]),
-                                   as<T>(b, start[1]), as<T>(output, start[2]), walk_of(work.loop),
-                                   work.operation, work.activation});
+                                   as<T>(b, start[1]), output_at<T>(elements, output, start[2]),
+                                   walk_of(work.loop), work.operation, work.activation});
   });
 }
 
-Enqueue softmax(Precision precision, const Softmax& work, void* input, void* output) {
-  return with_element(precision, [&]<typename T>(T) {
-    return launching(SoftmaxLines<T>{narrow(work.outer * work.inner * warp_size), as<T>(input),
-                                     as<T>(output), narrow(work.length), narrow(work.inner),
-                                     work.logarithm});
+Enqueue softmax(Elements elements, const Softmax& work, void* input, void* output) {
+  return with_element(elements.precision, [&]<typename T>(T) {
+    const Team team = Team::of(narrow(work.outer * work.inner), narrow(work.length),
+                               (work.inner > 1 ? 1 : work.length) * int64_t{sizeof(T)});
+    return launching(SoftmaxLines<T>{narrow(team.threads()), team, as<T>(input),
+                                     output_at<T>(elements, output), narrow(work.length),
+                                     narrow(work.inner), work.logarithm});
   });
 }
 
-Enqueue reduction(Precision precision, const Reduction& work, void* input, void* output) {
+Enqueue reduction(Elements elements, const Reduction& work, void* input, void* output) {
   using Kind = Reduction::Kind;
-  return with_element(precision, [&]<typename T>(T) {
-    return launching(
-        Reduce<T>{narrow(work.outputs * warp_size), as<T>(input), as<T>(output),
-                  walk_of(work.loop, [](const auto& axis) { return axis.strides[1] != 0; }),
-                  walk_of(work.loop, [](const auto& axis) { return axis.strides[1] == 0; }),
-                  narrow(work.terms), static_cast<float>(work.kind == Kind::mean ? work.terms : 1),
-                  work.kind == Kind::maximum   ? 1
-                  : work.kind == Kind::minimum ? -1
-                                               : 0,
-                  work.kind == Kind::euclidean_norm});
+  const auto is_kept = [](const auto& axis) { return axis.strides[1] != 0; };
+  const auto& row = work.loop.row();
+  const auto fits = [&]<typename T>(T) {
+    return row.strides[0] == 1 && in_rows_of_packs<T>(work.loop, {input, output});
+  };
+  const float sign = work.kind == Kind::minimum ? -1 : 1;
+  const float factor = work.kind == Kind::mean ? 1 / static_cast<float>(work.terms) : sign;
+  return widest_kernel(elements, fits, [&]<typename T, int N>() {
+    const Team team = Team::of(narrow(work.outputs / N), narrow(work.terms),
+                               (is_kept(row) ? N : row.length) * int64_t{sizeof(T)});
+    return with_merge(
+        work.kind == Kind::maximum || work.kind == Kind::minimum, [&]<typename Merge>() {
+          return launching(Reduce<T, N, Merge>{
+              narrow(team.threads()), team, as<T>(input), output_at<T>(elements, output),
+              walk_of(work.loop, is_kept), walk_of(work.loop, std::not_fn(is_kept)),
+              narrow(work.terms), sign, factor, work.kind == Kind::euclidean_norm});
+        });
   });
 }
 
-Enqueue normalization(Precision precision, const Normalization& work, void* input, void* scale,
+Enqueue normalization(Elements elements, const Normalization& work, void* input, void* scale,
                       void* bias, void* output) {
-  return with_element(precision, [&]<typename T>(T) {
-    return launching(Standardize<T>{narrow(work.outer * work.groups * warp_size), as<T>(input),
-                                    as<T>(scale), as<T>(bias), as<T>(output), narrow(work.length),
-                                    narrow(work.groups), narrow(work.width), work.epsilon});
+  const auto fits = [&]<typename T>(T) {
+    return in_packs<T>({input, scale, bias, output}, {work.width});
+  };
+  return widest_kernel(elements, fits, [&]<typename T, int N>() {
+    const int64_t terms = work.length * work.width;
+    const Team team = Team::of(narrow(work.outer * work.groups), narrow(terms / N),
+                               (work.groups > 1 ? work.width : terms) * int64_t{sizeof(T)});
+    return launching(Standardize<T, N>{narrow(team.threads()), team, as<T>(input), as<T>(scale),
+                                       as<T>(bias), output_at<T>(elements, output),
+                                       narrow(work.length), narrow(work.groups), narrow(work.width),
+                                       work.epsilon});
   });
 }
 
-Enqueue local_response(Precision precision, const LocalResponse& work, void* input, void* output) {
-  return with_element(precision, [&]<typename T>(T) {
-    return launching(Inhibit<T>{narrow(work.pixels * work.channels), as<T>(input), as<T>(output),
-                                narrow(work.channels), narrow(work.before), narrow(work.after),
-                                work.bias, work.scale, work.power});
+Enqueue local_response(Elements elements, const LocalResponse& work, void* input, void* output) {
+  return with_element(elements.precision, [&]<typename T>(T) {
+    return launching(Inhibit<T>{narrow(work.pixels * work.channels), as<T>(input),
+                                output_at<T>(elements, output), narrow(work.channels),
+                                narrow(work.before), narrow(work.after), work.bias, work.scale,
+                                work.power});
   });
 }
 
@@ -216,31 +246,33 @@ Tensor table_of(const Resampling::Taps& taps) {
   return make_vector(table);
 }
 
-Enqueue resampling(Precision precision, const Resampling& work, void* y_table, void* x_table,
+Enqueue resampling(Elements elements, const Resampling& work, void* y_table, void* x_table,
                    void* input, void* output) {
   const auto fits = [&]<typename T>(T) { return in_packs<T>({input, output}, {work.inner}); };
-  return widest_kernel(precision, fits, [&]<typename T, int N>() {
+  return widest_kernel(elements, fits, [&]<typename T, int N>() {
     const auto axis = [](const Resampling::Taps& taps, void* table) {
       return typename Resample<T, N>::Taps{as<float>(table), narrow(taps.input),
                                            narrow(taps.output), narrow(taps.count)};
     };
-    return launching(Resample<T, N>{
-        narrow(work.outer * work.y.output * work.x.output * work.inner / N), as<T>(input),
-        as<T>(output), axis(work.y, y_table), axis(work.x, x_table), narrow(work.inner)});
+    return launching(
+        Resample<T, N>{narrow(work.outer * work.y.output * work.x.output * work.inner / N),
+                       as<T>(input), output_at<T>(elements, output), axis(work.y, y_table),
+                       axis(work.x, x_table), narrow(work.inner)});
   });
 }
 
-Enqueue copy(Precision precision, std::span<const Rearrangement::Copy> copies,
+Enqueue copy(Elements elements, std::span<const Rearrangement::Copy> copies,
              std::span<void* const> inputs, std::span<void* const> outputs) {
   const auto fits = [&]<typename T>(T) {
     return std::ranges::all_of(copies, [&](const Rearrangement::Copy& part) {
-      return in_packs<T>(part.loop, {inputs[part.input], outputs[part.output]});
+      return in_rows_of_packs<T>(part.loop, {inputs[part.input], outputs[part.output]});
     });
   };
-  return widest_kernel(precision, fits, [&]<typename T, int N>() {
+  return widest_kernel(elements, fits, [&]<typename T, int N>() {
     std::vector<Enqueue> launches;
     for (std::size_t next = 0; next < copies.size();) {
       Copy<T, N> body{};
+      body.alarm = elements.alarm;
       for (int used = 0; used < body.max_parts && next < copies.size(); ++next) {
         const Rearrangement::Copy& part = copies[next];
         const auto start = part.loop.at(0);
@@ -255,16 +287,9 @@ Enqueue copy(Precision precision, std::span<const Rearrangement::Copy> copies,
   });
 }
 
-Enqueue to_halves(int64_t count, void* floats, void* halves) {
-  using Body = Convert<float, Half>;
-  return launching(
-      Body{narrow(divide_up(count, Body::width)), as<float>(floats), as<Half>(halves)});
-}
-
 Enqueue to_floats(int64_t count, void* halves, void* floats) {
-  using Body = Convert<Half, float>;
   return launching(
-      Body{narrow(divide_up(count, Body::width)), as<Half>(halves), as<float>(floats)});
+      Outlet{narrow(divide_up(count, Outlet::width)), as<Half>(halves), as<float>(floats)});
 }
 
 Enqueue in_sequence(std::vector<Enqueue> parts) {

@@ -6,7 +6,7 @@
 
 #include "cuda/kernels/activate.h"
 #include "cuda/launches.h"
-#include "cuda/product.h"
+#include "cuda/overflow.h"
 
 namespace infer::cuda {
 namespace {
@@ -43,11 +43,18 @@ std::map<std::size_t, float> deferred_ceilings(const Schedule& schedule) {
     }
     const auto* work = std::get_if<Convolution>(&task.work);
     if (work != nullptr && !runs_depthwise(task.work) && task.outputs[0].space == Space::arena &&
-        work->activation.kind == Activation::Kind::clip && work->activation.alpha == 0) {
+        work->activation.kind == Activation::Kind::clip && work->activation.alpha == 0 &&
+        work->activation.beta <= largest_half) {
       ceilings[task.outputs[0].index] = work->activation.beta;
     }
   }
   return ceilings;
+}
+
+/// Whether a library may apply a ReLU, which may turn a NaN into 0.
+bool may_hide_nan(const Task& task) {
+  const auto* work = std::get_if<Convolution>(&task.work);
+  return work != nullptr && !is_depthwise(*work) && work->activation.kind == Activation::Kind::clip;
 }
 
 Settle own_kernel(const char* name, Enqueue enqueue) {
@@ -56,42 +63,63 @@ Settle own_kernel(const char* name, Enqueue enqueue) {
 
 class Lowering {
  public:
-  Lowering(const Schedule& schedule, Precision precision, const Arena& arena, Weights& weights,
-           Selector& selector)
+  Lowering(const Schedule& schedule, const Arena& arena, const Resources& resources)
       : schedule_(schedule),
-        precision_(precision),
         arena_(arena),
-        weights_(weights),
-        selector_(selector),
+        weights_(resources.weights),
+        selector_(resources.selector),
+        can_read_weights_(resources.device != nullptr),
+        elements_{resources.options.precision},
+        product_space_(ProductSpace::advised(resources.architecture, arena.product_reserve())),
         ceilings_(deferred_ceilings(schedule)) {}
 
-  Lowered run() && {
-    convert(Space::input, schedule_.inputs);
-    for (const Task& task : schedule_.tasks) {
-      task_ = &task;
+  Lowered run(std::span<const Entrance> entrances) && {
+    const bool in_halves = elements_.precision == Precision::fp16;
+    const auto brings_floats = [](const Entrance& each) {
+      return each.type.element == DataType::float32;
+    };
+    lowered_.has_alarm = in_halves || (std::ranges::any_of(entrances, brings_floats) &&
+                                       std::ranges::any_of(schedule_.tasks, may_hide_nan));
+    if (lowered_.has_alarm) elements_.alarm = arena_.alarm();
+    const std::vector<bool> watched = in_halves && can_read_weights_
+                                          ? outputs_to_watch(schedule_, entrances)
+                                          : std::vector<bool>(schedule_.tasks.size());
+
+    for (const Entrance& entrance : entrances) add_entrance(entrance);
+    for (std::size_t i = 0; i < schedule_.tasks.size(); ++i) {
+      task_ = &schedule_.tasks[i];
+      is_watched_ = watched[i];
       lowered_.steps.push_back(
-          {task.summary, std::visit([&](const auto& work) { return lower(work); }, task.work)});
+          {task_->summary, std::visit([&](const auto& work) { return lower(work); }, task_->work)});
+      if (is_watched_ && !std::holds_alternative<Rearrangement>(task_->work)) add_watch();
     }
-    convert(Space::output, schedule_.outputs);
+    for (std::size_t i = 0; in_halves && i < schedule_.outputs.size(); ++i) add_outlet(i);
     return std::move(lowered_);
   }
 
  private:
-  void convert(Space space, const std::vector<TensorType>& types) {
-    if (precision_ != Precision::fp16) return;
-    for (std::size_t i = 0; i < types.size(); ++i) {
-      const int64_t count = travelling_floats(types[i]);
-      if (count == 0) continue;
-      void* floats = arena_.floats(space, i).data();
-      void* halves = arena_.address({space, i});
-      const bool is_input = space == Space::input;
-      lowered_.steps.push_back(
-          {{.name = fmt::format("{} {}", is_input ? "input" : "output", i),
-            .operation = "Cast",
-            .shape = types[i].shape},
-           own_kernel("convert.cuda", is_input ? to_halves(count, floats, halves)
-                                               : to_floats(count, halves, floats))});
-    }
+  void add_entrance(const Entrance& entrance) {
+    const Enqueue enqueue = intake(elements_, entrance, arena_.inbox_offset(entrance.input),
+                                   arena_.address({Space::input, entrance.input}));
+    lowered_.steps.push_back({entrance.summary, own_kernel("intake.cuda", enqueue)});
+  }
+
+  void add_watch() {
+    const Enqueue enqueue = watch_halves(elements_.alarm, task_->outputs[0].type.count(), out());
+    lowered_.steps.push_back({{.name = task_->summary.name,
+                               .operation = "Overflow check",
+                               .shape = task_->summary.shape},
+                              own_kernel("watch.cuda", enqueue)});
+  }
+
+  void add_outlet(std::size_t output) {
+    const TensorType& type = schedule_.outputs[output];
+    if (type.count() == 0) return;
+    const Enqueue enqueue = to_floats(type.count(), arena_.address({Space::output, output}),
+                                      arena_.departure(output).data());
+    lowered_.steps.push_back(
+        {{.name = fmt::format("output {}", output), .operation = "Cast", .shape = type.shape},
+         own_kernel("convert.cuda", enqueue)});
   }
 
   void* hold(std::shared_ptr<const Weight> weight) {
@@ -99,7 +127,7 @@ class Lowering {
   }
 
   void* constant(const Tensor& tensor, Transposition order = {}) {
-    return hold(weights_.upload(tensor, order, precision_));
+    return hold(weights_.upload(tensor, order, elements_.precision));
   }
 
   void* in(std::size_t index = 0) {
@@ -134,53 +162,53 @@ class Lowering {
         .output = out()};
     if (own) {
       const float ceiling = ceiling_of(task_->inputs[0]).value_or(infinity);
-      return own_kernel("depthwise.cuda", depthwise(precision_, work, data, ceiling));
+      return own_kernel("depthwise.cuda", depthwise(elements_, work, data, ceiling));
     }
     if (ceiling_of(task_->outputs[0])) work.activation.beta = infinity;
-    return [=, &selector = selector_](std::size_t limit, Workspace& workspace) {
-      return selector.choose(work, data, limit, workspace);
+    const Problem problem{work, data, elements_, product_space_};
+    return [problem, &selector = selector_](std::size_t limit, Workspace& workspace) {
+      return selector.choose(problem, limit, workspace);
     };
   }
 
   Settle lower(const MatrixProduct& work) {
     const Enqueue rest =
-        epilogue(precision_, {task_->outputs[0].type.count(), out(), out(), work.activation,
-                              nullptr, in(bias_input), work.columns, work.bias, work.beta});
-    return [work, rest, precision = precision_, a = in(0), b = in(1), output = out()](
-               std::size_t limit, Workspace& /*workspace*/) {
-      const std::size_t bytes = product_workspace(limit);
-      return Method{"cublas", in_sequence({multiply(precision, work, a, b, output, bytes), rest}),
-                    bytes};
+        epilogue(elements_, {task_->outputs[0].type.count(), out(), out(), work.activation, nullptr,
+                             in(bias_input), work.columns, work.bias, work.beta});
+    return [work, rest, precision = elements_.precision, advised = product_space_, a = in(0),
+            b = in(1), output = out()](std::size_t limit, Workspace& /*workspace*/) {
+      const ProductSpace space = advised.within(limit);
+      return Method{"cublas", in_sequence({multiply(precision, work, a, b, output, space), rest}),
+                    space.workspace_bytes};
     };
   }
 
   Settle lower(const Pooling& work) {
-    return own_kernel("pool.cuda", pool(precision_, work, in(), out()));
+    return own_kernel("pool.cuda", pool(elements_, work, in(), out()));
   }
 
   Settle lower(const Mapping& work) {
-    return own_kernel("map.cuda", epilogue(precision_, {work.count, in(), out(), work.activation}));
+    return own_kernel("map.cuda", epilogue(elements_, {work.count, in(), out(), work.activation}));
   }
 
   Settle lower(const Arithmetic& work) {
-    return own_kernel("combine.cuda", combine(precision_, work, in(0), in(1), out()));
+    return own_kernel("combine.cuda", combine(elements_, work, in(0), in(1), out()));
   }
 
   Settle lower(const Softmax& work) {
-    return own_kernel("softmax.cuda", softmax(precision_, work, in(), out()));
+    return own_kernel("softmax.cuda", softmax(elements_, work, in(), out()));
   }
 
   Settle lower(const Reduction& work) {
-    return own_kernel("reduce.cuda", reduction(precision_, work, in(), out()));
+    return own_kernel("reduce.cuda", reduction(elements_, work, in(), out()));
   }
 
   Settle lower(const Normalization& work) {
-    return own_kernel("normalize.cuda",
-                      normalization(precision_, work, in(0), in(1), in(2), out()));
+    return own_kernel("normalize.cuda", normalization(elements_, work, in(0), in(1), in(2), out()));
   }
 
   Settle lower(const LocalResponse& work) {
-    return own_kernel("lrn.cuda", local_response(precision_, work, in(), out()));
+    return own_kernel("lrn.cuda", local_response(elements_, work, in(), out()));
   }
 
   Settle lower(const Resampling& work) {
@@ -188,10 +216,10 @@ class Lowering {
       return hold(weights_.upload(table_of(taps), {}, Precision::fp32));
     };
     return own_kernel("resize.cuda",
-                      resampling(precision_, work, table(work.y), table(work.x), in(), out()));
+                      resampling(elements_, work, table(work.y), table(work.x), in(), out()));
   }
 
-  // Bytes were widened on their way to the GPU.
+  // Bytes were widened at their entrance.
   Settle lower(const Widening& work) { return lower(Mapping{{}, work.count}); }
 
   Settle lower(const Rearrangement& work) {
@@ -201,23 +229,27 @@ class Lowering {
       inputs[part.input] = in(part.input);
       outputs[part.output] = out(part.output);
     }
+    const Elements elements{elements_.precision, is_watched_ ? elements_.alarm : nullptr};
     std::vector<Enqueue> launches;
     if (work.fill) {
       const Rearrangement::Copy all_over{{Shape{work.fill_count}, {Shape{0}, Shape{1}}}};
       launches.push_back(
-          copy(precision_, {&all_over, 1}, std::array{constant(*work.fill)}, std::array{out()}));
+          copy(elements, {&all_over, 1}, std::array{constant(*work.fill)}, std::array{out()}));
     }
-    launches.push_back(copy(precision_, work.copies, inputs, outputs));
+    launches.push_back(copy(elements, work.copies, inputs, outputs));
     return own_kernel("copy.cuda", in_sequence(std::move(launches)));
   }
 
   const Schedule& schedule_;
-  Precision precision_;
   const Arena& arena_;
   Weights& weights_;
   Selector& selector_;
+  bool can_read_weights_;  // See Weights.
+  Elements elements_;
+  ProductSpace product_space_;
   std::map<std::size_t, float> ceilings_;
   const Task* task_ = nullptr;
+  bool is_watched_ = false;
   Lowered lowered_;
 };
 
@@ -245,9 +277,9 @@ void check_support(const Schedule& schedule) {
   }
 }
 
-Lowered lower(const Schedule& schedule, Precision precision, const Arena& arena, Weights& weights,
-              Selector& selector) {
-  return Lowering(schedule, precision, arena, weights, selector).run();
+Lowered lower(const Schedule& schedule, std::span<const Entrance> entrances, const Arena& arena,
+              const Resources& resources) {
+  return Lowering(schedule, arena, resources).run(entrances);
 }
 
 }  // namespace infer::cuda

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cuda/arena.h"
+#include "cuda/entrance.h"
 #include "cuda/selection.h"
 #include "cuda/weights.h"
 #include "passes/passes.h"
@@ -23,12 +24,24 @@ struct Step {
 };
 
 struct Lowered {
-  std::vector<Step> steps;
+  std::vector<Step> steps;  ///< The entrances come first.
   std::vector<std::shared_ptr<const Weight>> weights;
+  bool has_alarm = false;  ///< Whether any step can raise Arena::alarm().
 };
 
-/// Uploads the constants of a supported schedule. The steps keep a reference to `selector`.
-Lowered lower(const Schedule& schedule, Precision precision, const Arena& arena, Weights& weights,
-              Selector& selector);
+/// What a model's programs share.
+struct Resources {
+  const Device* device;  ///< Null for a GPU that is only described.
+  int architecture;
+  gpu::Blocks blocks;
+  const Options& options;
+  Heap& heap;
+  Weights& weights;
+  Selector& selector;
+};
+
+/// Uploads the constants of a supported schedule. The steps keep a reference to the selector.
+Lowered lower(const Schedule& schedule, std::span<const Entrance> entrances, const Arena& arena,
+              const Resources& resources);
 
 }  // namespace infer::cuda

@@ -14,41 +14,49 @@ std::string identity_of(const Device& device) {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(const Options& options, const gpu::Cache& cache, std::optional<int> ordinal)
+  CudaBackend(const Options& options, const gpu::Cache& cache, std::optional<int> ordinal,
+              gpu::Blocks blocks)
       : options_(options),
         device_(std::make_unique<Device>(ordinal, options.gpu_timeout)),
+        architecture_(device_->gpu().architecture),
+        blocks_(blocks),
         heap_(device_.get(), options.gpu_memory_limit),
-        selector_(device_.get(), device_->queue().cudnn, identity_of(*device_), options.precision,
-                  cache) {}
+        selector_(device_.get(), device_->queue().cudnn, identity_of(*device_), cache) {}
 
   CudaBackend(const Options& options, const gpu::Cache& cache, const gpu::Profile& profile)
       : options_(options),
+        architecture_(profile.architecture),
         heap_(nullptr, std::min(options.gpu_memory_limit, profile.memory_bytes)),
-        selector_(nullptr, describe_device(profile.json), profile.name, options.precision, cache) {}
+        selector_(nullptr, describe_device(profile.json), profile.name, cache) {}
 
   [[nodiscard]] std::string device() const override {
     return device_ ? fmt::format("cuda:{}", device_->gpu().ordinal) : "cuda";
   }
+
+  [[nodiscard]] std::string stack() const override { return selector_.stack(); }
 
   [[nodiscard]] Fusions fusions() const override { return cuda::fusions(); }
 
   std::unique_ptr<Program> compile(Schedule schedule) override {
     const Device::Scope scope(device_.get());
     return std::make_unique<CudaProgram>(
-        std::move(schedule), Resources{device_.get(), options_, heap_, weights_, selector_});
+        std::move(schedule),
+        Resources{device_.get(), architecture_, blocks_, options_, heap_, weights_, selector_});
   }
 
  private:
   Options options_;
   std::unique_ptr<Device> device_;
+  int architecture_;
+  gpu::Blocks blocks_ = gpu::Blocks::shared;
   Heap heap_;
   Weights weights_{device_.get(), heap_};
   Selector selector_;
 };
 
-template <typename Which>
-std::unique_ptr<Backend> open(const Options& options, const gpu::Cache& cache, Which which) {
-  return std::make_unique<CudaBackend>(options, cache, which);
+template <typename... Which>
+std::unique_ptr<Backend> open(const Options& options, const gpu::Cache& cache, Which... which) {
+  return std::make_unique<CudaBackend>(options, cache, which...);
 }
 
 }  // namespace

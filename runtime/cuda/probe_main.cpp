@@ -138,14 +138,16 @@ gpu::Cache no_cache() { return gpu::Cache({.cache_dir = "/dev/null"}); }
 
 void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
   say(protocol::link, "handles");
-  const std::shared_ptr<Backend> backend = module.open(options, no_cache(), ordinal);
+  const std::shared_ptr<Backend> backend =
+      module.open(options, no_cache(), ordinal, gpu::Blocks::shared);
   say(protocol::finding, fmt::format("cuDNN and cuBLAS start on {}", backend->device()));
 
   say(protocol::link, "convolution");
   const Graph graph = trial_network();
   const std::vector<TensorType> inputs{graph.type(graph.inputs[0])};
-  const double error = verify(graph, *compile(graph, backend, {inputs}),
-                              *compile(graph, open_cpu(options), {inputs}), options.precision);
+  const double error =
+      Trial(*compile(graph, backend, {inputs}))
+          .compare(graph, *compile(graph, open_cpu(options), {inputs}), options.precision);
   for (const auto& file : loaded_libraries()) {
     if (file.filename().string().starts_with("libcudnn_")) say(protocol::finding, file);
   }

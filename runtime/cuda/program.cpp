@@ -28,6 +28,7 @@ CudaProgram::CudaProgram(Schedule schedule, const Resources& resources)
       precision_(resources.options.precision),
       schedule_(std::move(schedule)) {
   check_support(schedule_);
+  entrances_ = take_entrances(schedule_);
   Arena& arena = held_.emplace(Holdings{{schedule_, precision_}, Workspace(resources.heap)}).arena;
   plan_ = summarize(schedule_, arena.layout());
   const std::size_t needed =
@@ -38,26 +39,23 @@ CudaProgram::CudaProgram(Schedule schedule, const Resources& resources)
           size_text(resources.heap.limit()));
   }
 
-  arena.allocate(resources.heap);
-  if (device_ != nullptr && !arena.bytes().empty()) {
+  arena.allocate(resources.heap, resources.blocks);
+  if (device_ != nullptr) {
     // All NaNs: a step that reads what no step wrote then fails the comparison with the CPU.
     const auto turn = device_->turn();
-    check(
-        cudaMemsetAsync(arena.bytes().data(), 0xFF, arena.bytes().size(), device_->queue().stream),
-        "prepare the arena");
+    for (const Memory& memory : arena.allocations()) {
+      if (!memory) continue;
+      check(cudaMemsetAsync(memory.get(), 0xFF, size_of(memory), device_->queue().stream),
+            "prepare the arena");
+    }
+    for (std::size_t i = 0; i < Arena::inboxes; ++i) {
+      held_->inboxes.emplace_back(new Inbox{arena.inbox(i).data()});
+    }
   }
-  held_->lowered = lower(schedule_, precision_, arena, resources.weights, resources.selector);
+  held_->lowered = lower(schedule_, entrances_, arena, resources);
   settle_with_step_down(resources);
   describe();
-
-  const Selector::Tally tally = resources.selector.take_tally();
-  log(resources.options, LogLevel::debug,
-      fmt::format("convolutions: {} from the cache, {} searched, {} candidates timed",
-                  tally.restored, tally.searched, tally.timed));
-  if (held_->replay && !held_->replay->is_graph()) {
-    log(resources.options, LogLevel::debug,
-        "no CUDA graph could be captured, so steps are launched one by one");
-  }
+  report(resources);
 }
 
 CudaProgram::~CudaProgram() {
@@ -99,13 +97,17 @@ void CudaProgram::settle(std::size_t workspace_limit) {
   for (const Step& step : held_->lowered.steps) {
     const Method& method =
         held_->methods.emplace_back(step.settle(workspace_limit, held_->workspace));
-    all.push_back(method.enqueue);
+    if (held_->methods.size() > entrances_.size()) all.push_back(method.enqueue);
     largest = std::max(largest, method.workspace_bytes);
   }
   held_->workspace.resize(largest);
   if (device_ == nullptr) return;
   const auto turn = device_->turn();
-  held_->replay.emplace(*device_, held_->workspace.address(), in_sequence(std::move(all)));
+  const Queue queue = device_->queue(held_->workspace.address());
+  const Enqueue run = in_sequence(std::move(all));
+  run(queue);
+  device_->finish();
+  held_->replay.emplace(queue, run);
 }
 
 void CudaProgram::describe() {
@@ -124,6 +126,30 @@ void CudaProgram::describe() {
   for (const auto& weight :
        std::set(held_->lowered.weights.begin(), held_->lowered.weights.end())) {
     plan_.weight_bytes += size_of(weight->memory);
+  }
+}
+
+void CudaProgram::report(const Resources& resources) const {
+  const Selector::Tally tally = resources.selector.take_tally();
+  log(resources.options, LogLevel::debug,
+      fmt::format("convolutions: {} from the cache, {} searched, {} candidates timed",
+                  tally.restored, tally.searched, tally.timed));
+  const std::vector<Method>& methods = held_->methods;
+  if (const auto slow = std::ranges::find_if(methods, &Method::is_last_resort);
+      slow != methods.end()) {
+    log(resources.options, LogLevel::notice,
+        fmt::format(
+            "cuDNN has only its slowest engine for {} convolution(s), such as '{}'; a larger "
+            "workspace limit or a lower precision may find a better one",
+            std::ranges::count_if(methods, &Method::is_last_resort),
+            plan_.steps[slow - methods.begin()].name));
+  }
+  if (!held_->replay) return;
+  if (const std::string& failure = held_->replay->failure(); failure.empty()) {
+    log(resources.options, LogLevel::debug, "a run is replayed as one CUDA graph");
+  } else {
+    log(resources.options, LogLevel::notice,
+        failure + "; steps are launched one by one, which is slower");
   }
 }
 

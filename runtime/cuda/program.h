@@ -10,13 +10,12 @@
 
 namespace infer::cuda {
 
-/// What a model's programs share.
-struct Resources {
-  const Device* device;  ///< Null for a GPU that is only described.
-  const Options& options;
-  Heap& heap;
-  Weights& weights;
-  Selector& selector;
+/// Where a run's inputs arrive.
+struct Inbox {
+  std::byte* address;
+  Event filled = make_event();
+  Event emptied = make_event();
+  mutable std::mutex mutex{};  ///< Held from the first copy until `emptied` has been recorded.
 };
 
 class CudaProgram final : public Program {
@@ -36,19 +35,26 @@ class CudaProgram final : public Program {
     Arena arena;
     Workspace workspace;
     Lowered lowered{};
-    std::vector<Method> methods{};  ///< One for each step.
-    std::optional<Replay> replay{};
+    std::vector<Method> methods{};   ///< One for each step.
+    std::optional<Replay> replay{};  ///< Of all steps but the entrances.
+    std::vector<std::unique_ptr<Inbox>> inboxes{};
   };
 
   void settle_with_step_down(const Resources& resources);
   void settle(std::size_t workspace_limit);
   void describe();
+  void report(const Resources& resources) const;
+  [[nodiscard]] const Inbox& next_inbox() const {
+    return *held_->inboxes[runs_++ % Arena::inboxes];
+  }
 
   const Device* device_;
   Precision precision_;
   Schedule schedule_;
+  std::vector<Entrance> entrances_;
   std::optional<Holdings> held_;
   Plan plan_;
+  mutable std::atomic<std::size_t> runs_ = 0;
 };
 
 }  // namespace infer::cuda

@@ -1,5 +1,7 @@
-// Running the same work again and again, at the cost of one launch.
+// Running the same work again and again, at the cost of one launch, and timing it.
 #pragma once
+
+#include <string>
 
 #include "cuda/device.h"
 
@@ -8,12 +10,13 @@ namespace infer::cuda {
 /// Everything here needs the device's turn.
 class Replay {
  public:
-  /// Runs `work` once and waits, since kernels load on first use, which a capture forbids. Then
-  /// captures `repeats` of it as a CUDA graph. If that fails, launch() makes plain launches.
-  Replay(const Device& device, void* workspace, Enqueue work, int repeats = 1);
+  /// Captures `repeats` of `work` as a CUDA graph. If that fails, launch() makes plain launches.
+  /// The work must have run before: kernels load on first use, which a capture forbids.
+  Replay(const Queue& queue, Enqueue work, int repeats = 1);
 
   void launch() const;
-  [[nodiscard]] bool is_graph() const { return graph_ != nullptr; }
+  /// Why there is no graph. Empty if there is one.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
   void enqueue_all() const;
@@ -23,9 +26,14 @@ class Replay {
   Enqueue work_;
   int repeats_;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;
+  std::string failure_;
 };
 
-/// The GPU's time for `work`, which must bear repeating. Plain launches would measure the host.
-double seconds_for(const Device& device, void* workspace, const Enqueue& work);
+/// Runs `work` once, and returns a time that the GPU needed at least. It leaves out the time that
+/// the host took, as in loading a kernel.
+double least_seconds_of_first_run(const Device& device, const Queue& queue, const Enqueue& work);
+
+/// The GPU's time for `work`, which must bear repeating, given that of its first run.
+double seconds_for(const Device& device, const Queue& queue, const Enqueue& work, double first_run);
 
 }  // namespace infer::cuda

@@ -22,6 +22,19 @@ void check(cudaError_t status, std::string_view action);
 void check(cudnnStatus_t status, std::string_view action);
 void check(cublasStatus_t status, std::string_view action);
 
+/// What `body` returns, or an empty value if a library will not have what it asks for. A refusal
+/// that may pass is left in `trouble`.
+template <typename Body>
+auto unless_refused(std::optional<Fault>& trouble, const Body& body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (const Fault& refusal) {
+    if (refusal.kind() == Fault::Kind::out_of_memory) throw;
+    if (refusal.may_pass()) trouble = refusal;
+    return decltype(body())();
+  }
+}
+
 /// Set once a GPU has stopped answering. Freeing anything would then wait for it for ever, and it
 /// might yet write to the memory, so from then on handles are left to the end of the process.
 inline std::atomic<bool> is_hung = false;

@@ -1,5 +1,7 @@
 #include "cuda/weights.h"
 
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "cuda/element.h"
@@ -31,6 +33,13 @@ std::shared_ptr<const Weight> Weights::upload(const Tensor& tensor, Transpositio
   if (auto known = entry.lock()) return known;
 
   const std::span<const float> values = tensor.values<float>();
+  const auto overflows = [](float x) { return std::abs(x) > largest_half && std::isfinite(x); };
+  if (device_ != nullptr && precision == Precision::fp16) {
+    if (const auto large = std::ranges::find_if(values, overflows); large != values.end()) {
+      fault(Fault::Kind::lasting, "a constant of {} is not finite in fp16, which ends at 65504",
+            *large);
+    }
+  }
   const std::size_t bytes = values.size() * element_bytes(precision);
   auto weight = std::make_shared<const Weight>(Weight{tensor, heap_.allocate(bytes, "weights")});
   if (device_ != nullptr && bytes > 0) {

@@ -23,6 +23,7 @@ struct Weight {
 };
 
 /// Lets all of a model's plans share one copy of each constant, for as long as one holds it.
+/// Without a device it reads no element, since a constant may then be a stand-in: see Vault.
 class Weights {
  public:
   Weights(const Device* device, Heap& heap) : device_(device), heap_(heap) {}

@@ -5,8 +5,8 @@
 #include "cpu/cpu_backend.h"
 #include "cpu/instruction_sets.h"
 #include "gpu/libraries.h"
-#include "gpu/probe.h"
 #include "gpu/profile.h"
+#include "gpu/sound_stack.h"
 
 namespace infer {
 
@@ -55,19 +55,19 @@ std::shared_ptr<Backend> open_cpu(const Options& options, Vault* vault) {
                            options.precision, vault);
 }
 
-std::shared_ptr<Backend> open_gpu(Options options) {
+std::shared_ptr<Backend> open_gpu(Options options, gpu::Cache cache, gpu::Blocks blocks) {
   options.precision = gpu_precision(options.precision);
-  const std::optional<int> ordinal = DeviceChoice::parse(options.device).ordinal;
-  gpu::Cache cache(options);
-  gpu::require_sound_stack(options, cache, ordinal);
-  return gpu::load_module(options).open(options, cache, ordinal);
+  const DeviceChoice choice = DeviceChoice::parse(options.device);
+  gpu::require_sound_stack(options, cache, choice.ordinal,
+                           choice.cpu ? gpu::Failures::remembered : gpu::Failures::tried_again);
+  return gpu::load_module(options).open(options, cache, choice.ordinal, blocks);
 }
 
 std::shared_ptr<Backend> open_gpu_profile(Options options, const std::filesystem::path& path) {
   options.precision = gpu_precision(options.precision);
   const gpu::Profile profile = gpu::read_profile(path);
   gpu::Cache cache(options);
-  gpu::require_sound_stack(options, cache, profile);
+  gpu::require_sound_stack(options, cache, profile, gpu::Failures::tried_again);
   return gpu::load_module(options).open_profile(options, cache, profile);
 }
 

@@ -8,6 +8,7 @@
 
 #include "backend/backend.h"
 #include "backend/vault.h"
+#include "gpu/module.h"
 #include "infer/model.h"
 
 namespace infer {
@@ -30,7 +31,8 @@ Options resolved(Options options);
 
 // These take resolved options. The two for a GPU try its libraries in a child process first.
 std::shared_ptr<Backend> open_cpu(const Options& options, Vault* vault = nullptr);
-std::shared_ptr<Backend> open_gpu(Options options);
+std::shared_ptr<Backend> open_gpu(Options options, gpu::Cache cache,
+                                  gpu::Blocks blocks = gpu::Blocks::shared);
 std::shared_ptr<Backend> open_gpu_profile(Options options, const std::filesystem::path& path);
 
 /// What a GPU computes in when it is asked for this.

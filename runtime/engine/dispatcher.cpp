@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "engine/fixed_layers.h"
 #include "engine/verify.h"
+#include "gpu/libraries.h"
 
 namespace infer {
 namespace {
@@ -16,17 +17,24 @@ Dispatcher::Dispatcher(Network& network, const Options& options)
     : graph_(network.graph),
       options_(options),
       choice_(DeviceChoice::parse(options.device)),
-      cpu_(open_cpu(options, &vault_)) {
-  if (choice_.gpu) {
+      cpu_(open_cpu(options, &vault_)),
+      cache_(options) {
+  Placement& first = published_.placement;
+  if (choice_.gpu && !options.wait_for_gpu && SharedLibrary::is_installed(gpu::driver_library)) {
+    waits_ = false;
+    first = {choice_.cpu ? cpu_->device() : options.device, not_yet};
+    if (choice_.cpu) device_setback_.record({Fault::Kind::passing, not_yet}, Clock::now());
+  } else if (choice_.gpu) {
     awaiting_first_plan_ = gpu_backend();
-    if (awaiting_first_plan_) placement_ = {awaiting_first_plan_->device()};
+    if (awaiting_first_plan_) first = {awaiting_first_plan_->device()};
     if (!awaiting_first_plan_ && !choice_.cpu) refuse(device_setback_);
   } else {
-    placement_ = {cpu_->device()};
+    first = {cpu_->device()};
   }
 
   if (!cpu_->fusions().integers) dequantize_weights(network.graph);
-  if (choice_.gpu && device_setback_.retry_at() != Clock::time_point::max()) return;
+  may_use_gpu_ = choice_.gpu && device_setback_.retry_at() != Clock::time_point::max();
+  if (may_use_gpu_) return;
   for (const ValueId value : weights_of_fixed_layers(network)) {
     std::optional<Tensor>& weights = network.graph.values[value].constant;
     weights = vault_.deposit(weights.value());
@@ -35,27 +43,47 @@ Dispatcher::Dispatcher(Network& network, const Options& options)
 
 Route Dispatcher::route(const Signature& inputs) {
   if (!choice_.gpu) return {cpu_plan(inputs), placement()};
+  if (const auto kept = kept_route(inputs)) return *kept;
+  if (!waits_ && choice_.cpu) return route_at_once(cpu_plan(inputs), false);
   const std::scoped_lock lock(gpu_mutex_);
   return choose(inputs);
 }
 
 Route Dispatcher::renew(const Route& expired) {
+  if (const auto kept = kept_route(expired.plan->inputs)) return *kept;
+  if (!waits_) return route_at_once(expired.plan, true);
   const std::unique_lock lock(gpu_mutex_, std::try_to_lock);
   return lock ? choose(expired.plan->inputs) : expired;
 }
 
 Route Dispatcher::fall_back(const Route& failed, const Fault& fault) {
   const std::scoped_lock lock(gpu_mutex_);
-  GpuEntry& entry = gpu_plans_[failed.plan->inputs];
+  GpuEntry& entry = entry_for(failed.plan->inputs);
+  if (fault.kind() == Fault::Kind::input) {
+    if (!choice_.cpu) {
+      fail(ErrorCode::device_unavailable, "{} is unavailable for this input: {}", options_.device,
+           fault.what());
+    }
+    if (!std::exchange(entry.has_refused_an_input, true)) {
+      log(options_, LogLevel::notice,
+          fmt::format("running some inputs on the CPU: {}", fault.what()));
+    }
+    return {cpu_plan(failed.plan->inputs), {cpu_->device(), fault.what()}, Clock::now()};
+  }
   entry.plan.reset();
+  publish();
   // Sessions that shared the plan fail together, and that is one failure.
   if (!obstacle(entry).holds_at(Clock::now()) || !fault.may_pass()) record(entry.setback, fault);
   return detour(failed.plan->inputs, obstacle(entry));
 }
 
+std::vector<TensorType> Dispatcher::output_types(const Signature& inputs) {
+  return (waits_ ? route(inputs).plan : cpu_plan(inputs))->outputs;
+}
+
 Placement Dispatcher::placement() const {
-  const std::scoped_lock lock(placement_mutex_);
-  return placement_;
+  const std::scoped_lock lock(published_mutex_);
+  return published_.placement;
 }
 
 SharedPlan Dispatcher::cpu_plan(const Signature& inputs) {
@@ -71,19 +99,39 @@ SharedPlan Dispatcher::cpu_plan(const Signature& inputs) {
   return plan;
 }
 
-Route Dispatcher::choose(const Signature& inputs) {
-  GpuEntry& entry = gpu_plans_[inputs];
-  if (!entry.plan && !obstacle(entry).holds_at(Clock::now())) {
-    const SharedPlan on_cpu = cpu_plan(inputs);  // What this throws is not the GPU's fault.
-    if (const auto backend = gpu_backend()) {
-      if (const auto fault = gpu::fault_from([&] { entry.plan = gpu_plan(backend, *on_cpu); })) {
-        record(entry.setback, *fault);
-      } else {
-        announce({backend->device()}, LogLevel::notice);
-      }
+Dispatcher::GpuEntry& Dispatcher::entry_for(const Signature& inputs) {
+  if (!kept_) return gpu_plans_[inputs];
+  const auto kept = std::ranges::find(*kept_, inputs, &Entries::value_type::inputs);
+  return kept != kept_->end() ? kept->value : gpu_plans_[inputs];
+}
+
+/// Plans for the GPU, unless there is a plan or it is too soon after a failure.
+void Dispatcher::try_gpu(const Signature& inputs) {
+  GpuEntry& entry = entry_for(inputs);
+  if (entry.plan || obstacle(entry).holds_at(Clock::now())) return;
+  const SharedPlan on_cpu = cpu_plan(inputs);  // What this throws is not the GPU's fault.
+  const std::shared_ptr<Backend> backend = gpu_backend();
+  awaiting_first_plan_.reset();
+  if (!backend) return;
+
+  const auto fault = gpu::fault_from([&] { entry.plan = gpu_plan(backend, *on_cpu); });
+  const bool moves_model = !kept_ || (!kept_->empty() && inputs == kept_->front().inputs);
+  if (!fault) {
+    if (!kept_) announce({backend->device()}, LogLevel::notice);
+  } else if (moves_model || fault->kind() == Fault::Kind::fatal) {
+    record(entry.setback, *fault);
+  } else {
+    if (entry.setback.reason().empty()) {
+      log(options_, LogLevel::notice,
+          fmt::format("the GPU does not take {}: {}", types_text(inputs.types), fault->what()));
     }
-    awaiting_first_plan_.reset();
+    entry.setback.record(*fault, Clock::now());
   }
+}
+
+Route Dispatcher::choose(const Signature& inputs) {
+  try_gpu(inputs);
+  const GpuEntry& entry = entry_for(inputs);
   if (entry.plan) return {entry.plan, {entry.plan->backend->device()}};
   return detour(inputs, obstacle(entry));
 }
@@ -102,7 +150,7 @@ void Dispatcher::refuse(const Setback& setback) const {
 std::shared_ptr<Backend> Dispatcher::gpu_backend() {
   std::shared_ptr<Backend> backend = gpu_.lock();
   if (backend) return backend;
-  if (const auto fault = gpu::fault_from([&] { gpu_ = backend = open_gpu(options_); })) {
+  if (const auto fault = gpu::fault_from([&] { gpu_ = backend = open_gpu(options_, cache_); })) {
     record(device_setback_, *fault);
   }
   return backend;
@@ -117,14 +165,33 @@ SharedPlan Dispatcher::gpu_plan(const std::shared_ptr<Backend>& backend,
     if (fault.kind() != Fault::Kind::out_of_memory || !drop_idle_gpu_plans()) throw;
     plan = compile(gpu_graph(), backend, on_cpu.inputs);
   }
-  const double error = verify(graph_, *plan, on_cpu, gpu_precision(options_.precision));
+  const std::string verdict = check(*plan, on_cpu);
   const Plan& summary = plan->program->plan();
   log(options_, LogLevel::debug,
-      fmt::format("{} has {} of weights, {} of arena and {} of workspace, and is within {:.1e} of "
-                  "the CPU on a test input",
+      fmt::format("{} has {} of weights, {} of arena and {} of workspace, and {}",
                   backend->device(), size_text(summary.weight_bytes),
-                  size_text(summary.arena_bytes), size_text(summary.workspace_bytes), error));
+                  size_text(summary.arena_bytes), size_text(summary.workspace_bytes), verdict));
   return plan;
+}
+
+/// Throws unless the plans agree. The GPU always runs, and what is remembered is its answer, so a
+/// card that has gone bad since is still caught.
+std::string Dispatcher::check(const CompiledPlan& on_gpu, const CompiledPlan& on_cpu) {
+  const Trial trial(on_gpu);
+  const std::string key =
+      fmt::format("answer {} on {}", trial.fingerprint(), on_gpu.backend->stack());
+  if (cache_.find(key)) return "repeats an answer that the CPU has confirmed";
+
+  const Precision precision = gpu_precision(options_.precision);
+  std::optional<double> error;
+  if (const std::optional<Signature> sample = trial.sample()) {
+    // A model may refuse that batch, or not keep its pictures apart. The whole one then decides.
+    gpu::fault_from([&] { error = trial.compare(graph_, *cpu_plan(*sample), precision); });
+  }
+  if (!error) error = trial.compare(graph_, on_cpu, precision);
+  const std::string verdict = fmt::format("within {:.1e} of the CPU on a test input", *error);
+  cache_.store(key, verdict);
+  return "is " + verdict;
 }
 
 const Graph& Dispatcher::gpu_graph() {
@@ -150,13 +217,17 @@ bool Dispatcher::drop_idle_gpu_plans() {
 void Dispatcher::record(Setback& setback, const Fault& fault) {
   if (fault.kind() == Fault::Kind::fatal) {
     for (auto& [inputs, entry] : gpu_plans_) entry.plan.reset();
+    if (kept_) {
+      for (auto& [inputs, entry] : *kept_) entry.plan.reset();
+    }
+    publish();
     const auto reason = fmt::format("{}; the GPU is lost until the process restarts", fault.what());
     return record(device_setback_, {Fault::Kind::lasting, reason});
   }
   setback.record(fault, Clock::now());
-  if (!choice_.cpu) return;
-  announce({cpu_->device(), setback.reason()},
+  announce({choice_.cpu ? cpu_->device() : placement().device, setback.reason()},
            fault.kind() == Fault::Kind::absent ? LogLevel::debug : LogLevel::notice);
+  if (kept_) wake();
 }
 
 /// Of the device's setback and a plan's own, the one that lasts longer.
@@ -164,14 +235,24 @@ const Setback& Dispatcher::obstacle(const GpuEntry& entry) const {
   return entry.setback.retry_at() > device_setback_.retry_at() ? entry.setback : device_setback_;
 }
 
-/// Only a change of device is news, so retries that fail again say nothing.
+/// Only a change of device is worth a notice, so retries that fail again say nothing.
 void Dispatcher::announce(const Placement& placement, LogLevel level) {
-  std::unique_lock lock(placement_mutex_);
-  if (std::exchange(placement_, placement).device == placement.device) return;
+  std::unique_lock lock(published_mutex_);
+  const Placement before = std::exchange(published_.placement, placement);
   lock.unlock();
-  log(options_, level,
-      placement.reason.empty() ? fmt::format("running on {} again", placement.device)
-                               : fmt::format("running on the CPU: {}", placement.reason));
+  const bool has_moved = before.device != placement.device;
+  if (options_.on_placement && (has_moved || before.reason != placement.reason)) {
+    options_.on_placement(placement, !placement.reason.empty() && level == LogLevel::notice);
+  }
+  const bool is_first = before.reason == not_yet || before.reason == starting;
+  if (!choice_.cpu || !(has_moved || is_first)) return;
+  if (!placement.reason.empty()) {
+    log(options_, level, fmt::format("running on the CPU: {}", placement.reason));
+  } else if (is_first) {
+    log(options_, LogLevel::debug, fmt::format("running on {} from now on", placement.device));
+  } else {
+    log(options_, level, fmt::format("running on {} again", placement.device));
+  }
 }
 
 }  // namespace infer

@@ -2,8 +2,7 @@
 
 #include "cpu/instruction_sets.h"
 #include "engine/device.h"
-#include "gpu/cache.h"
-#include "gpu/probe.h"
+#include "gpu/sound_stack.h"
 
 namespace infer {
 namespace {
@@ -41,9 +40,12 @@ Check check_cache(const gpu::Cache& cache) {
 std::vector<Check> diagnose(const Options& options) {
   return guarded([&] {
     const auto ordinal = DeviceChoice::parse(options.device).ordinal;
-    std::vector<Check> checks = gpu::probe(resolved(options), ordinal).checks;
+    gpu::ProbeReport report = gpu::probe(resolved(options), ordinal);
+    gpu::Cache cache(options);
+    if (!report.fault) gpu::forget_failure(options, cache, ordinal);
+    std::vector<Check> checks = std::move(report.checks);
     checks.insert(checks.begin(), check_cpu());
-    checks.push_back(check_cache(gpu::Cache(options)));
+    checks.push_back(check_cache(cache));
     return checks;
   });
 }

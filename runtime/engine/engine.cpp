@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "engine/loading.h"
 
 namespace infer {
@@ -40,7 +42,10 @@ auto planning_for(const Network& network, const Signature& signature, const Body
     fail(ErrorCode::bad_input, "the model takes {} input(s), not {}", network.inputs.size(),
          inputs.size());
   }
-  for (std::size_t i = 0; i < inputs.size(); ++i) check_input(network.inputs[i], inputs[i]);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    check_input(network.inputs[i],
+                signature.levels ? signature.levels->made_from(inputs[i]) : inputs[i]);
+  }
   if (signature.pinned.size() < network.deciding_inputs.size()) {
     fail(ErrorCode::bad_input,
          "the elements of input '{}' decide a shape, so only a run has a plan",
@@ -67,14 +72,35 @@ Engine::Engine(const ModelSource& source, Options options)
                   network_.graph.nodes.size(), options_.threads, dispatcher_.placement().device));
 }
 
-Route Engine::route_tensors(std::span<const Tensor> inputs) const {
-  return planning_for(network_, Signature::of(inputs, network_.deciding_inputs),
+Route Engine::route_tensors(std::span<const Tensor> inputs,
+                            const std::optional<Levels>& levels) const {
+  Signature given = Signature::of(inputs, network_.deciding_inputs);
+  given.levels = levels;
+  return planning_for(network_, given,
                       [&](const Signature& signature) { return dispatcher_.route(signature); });
 }
 
 Route Engine::route(std::span<const TensorType> inputs) const {
   return planning_for(network_, {{inputs.begin(), inputs.end()}},
                       [&](const Signature& signature) { return dispatcher_.route(signature); });
+}
+
+std::vector<TensorType> Engine::output_types(const Signature& inputs) const {
+  return planning_for(network_, inputs, [&](const Signature& signature) {
+    return dispatcher_.output_types(signature);
+  });
+}
+
+void Engine::keep_on_gpu(std::span<const Signature> batches) const {
+  std::vector<Signature> fitting;
+  try {
+    for (const Signature& batch : batches) {
+      fitting.push_back(planning_for(network_, batch, std::identity{}));
+    }
+  } catch (const Error& error) {
+    log(LogLevel::debug, fmt::format("not kept on the GPU: {}", error.what()));
+  }
+  dispatcher_.keep_on_gpu(fitting);
 }
 
 Plan Engine::plan_for_profile(std::span<const TensorType> inputs,

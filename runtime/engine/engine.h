@@ -26,10 +26,15 @@ class Engine {
   [[nodiscard]] Dispatcher& dispatcher() const { return dispatcher_; }
 
   // These throw bad_input if the inputs do not fit the model, or if their types are not enough.
-  [[nodiscard]] Route route_tensors(std::span<const Tensor> inputs) const;
+  [[nodiscard]] Route route_tensors(std::span<const Tensor> inputs,
+                                    const std::optional<Levels>& levels) const;
   [[nodiscard]] Route route(std::span<const TensorType> inputs) const;
+  [[nodiscard]] std::vector<TensorType> output_types(const Signature& inputs) const;
   [[nodiscard]] Plan plan_for_profile(std::span<const TensorType> inputs,
                                       const std::filesystem::path& gpu_profile) const;
+
+  /// As Dispatcher::keep_on_gpu(), up to the first signature that does not fit the model.
+  void keep_on_gpu(std::span<const Signature> batches) const;
 
   void log(LogLevel level, std::string_view message) const { infer::log(options_, level, message); }
 

@@ -50,6 +50,10 @@ const std::map<std::string, std::string>& Model::metadata() const noexcept {
 
 Placement Model::placement() const { return engine_->dispatcher().placement(); }
 
+void Model::keep_on_gpu(std::span<const Shape> input_shapes) const {
+  guarded([&] { engine_->keep_on_gpu({{Signature{input_types(*this, input_shapes)}}}); });
+}
+
 int Model::threads() const noexcept { return engine_->threads(); }
 
 Plan plan(const Model& model, std::span<const Shape> input_shapes) {

@@ -1,108 +1,38 @@
 #include "infer/session.h"
 
 #include <algorithm>
-#include <functional>
-#include <utility>
 
-#include "engine/engine.h"
+#include "engine/batch.h"
 
 namespace infer {
 namespace {
 
-bool overlap(const Tensor& a, const Tensor& b) {
-  const auto starts_before_end = [](std::span<const std::byte> x, std::span<const std::byte> y) {
-    return !x.empty() && std::less{}(x.data(), y.data() + y.size());
+void check_kept_apart(std::span<const TensorType> outputs, int64_t batch) {
+  const auto leads_with_batch = [&](const TensorType& output) {
+    return !output.shape.empty() && output.shape[0] == batch;
   };
-  return starts_before_end(a.bytes(), b.bytes()) && starts_before_end(b.bytes(), a.bytes());
+  if (batch > 1 && !std::ranges::all_of(outputs, leads_with_batch)) {
+    fail(ErrorCode::unsupported_model, "an output does not grow with the batch");
+  }
+}
+
+/// A copy of one item's share of an output.
+Tensor share_of(const Tensor& output, int64_t place, int64_t batch) {
+  Shape shape = output.shape();
+  if (batch > 1) shape[0] = 1;
+  Tensor share(output.type(), shape);
+  const std::size_t size = share.bytes().size();
+  std::ranges::copy(output.bytes().subspan(place * size, size), share.mutable_bytes().begin());
+  return share;
 }
 
 }  // namespace
 
-class Session::State {
+class Session::State : public Runner {
  public:
-  explicit State(std::shared_ptr<const Engine> engine)
-      : engine_(std::move(engine)),
-        inputs_(engine_->network().inputs.size()),
-        outputs_(engine_->network().outputs.size()) {}
+  using Runner::Runner;
 
-  std::vector<Tensor> allocate_outputs(std::span<const Tensor> inputs) {
-    prepare(inputs);
-    std::vector<Tensor> outputs;
-    for (const TensorType& type : route_.plan->outputs)
-      outputs.emplace_back(type.element, type.shape);
-    return outputs;
-  }
-
-  /// `profile`, if given, receives the plan that ran, with its times.
-  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, Plan* profile = nullptr) {
-    prepare(inputs);
-    check_outputs(inputs, outputs);
-    for (std::size_t i = 0; i < inputs.size(); ++i) inputs_[i] = inputs[i].bytes().data();
-    for (std::size_t i = 0; i < outputs.size(); ++i)
-      outputs_[i] = outputs[i].mutable_bytes().data();
-    if (route_.is_on_gpu()) {
-      const auto fault = gpu::fault_from([&] { execute(profile); });
-      if (!fault) return;
-      executor_.reset();
-      route_ = engine_->dispatcher().fall_back(std::exchange(route_, {}), *fault);
-    }
-    execute(profile);
-  }
-
-  [[nodiscard]] Placement placement() const {
-    return route_.plan ? route_.placement : engine_->dispatcher().placement();
-  }
-
- private:
-  /// Finds the route for these inputs, unless it is the present one.
-  void prepare(std::span<const Tensor> inputs) {
-    if (!route_.plan || !route_.plan->inputs.fits(inputs)) {
-      take({});  // First, so that the old plan's memory can make room for the new one's.
-      take(engine_->route_tensors(inputs));
-    } else if (Setback::Clock::now() >= route_.expiry) {
-      take(engine_->dispatcher().renew(route_));
-    }
-  }
-
-  void take(Route route) {
-    if (route.plan != route_.plan) executor_.reset();
-    route_ = std::move(route);
-  }
-
-  void execute(Plan* profile) {
-    const Program& program = *route_.plan->program;
-    if (!executor_) executor_ = program.make_executor();
-    std::vector<double> seconds(profile != nullptr ? program.plan().steps.size() : 0);
-    executor_->run({inputs_, outputs_}, seconds);
-    if (profile != nullptr) *profile = program.plan();
-    for (std::size_t i = 0; i < seconds.size(); ++i) profile->steps[i].seconds = seconds[i];
-  }
-
-  void check_outputs(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
-    if (outputs.size() != outputs_.size()) {
-      fail(ErrorCode::bad_argument, "the model has {} output(s), not {}", outputs_.size(),
-           outputs.size());
-    }
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const std::string& name = engine_->network().outputs[i].name;
-      if (!has_type(outputs[i], route_.plan->outputs[i])) {
-        fail(ErrorCode::bad_argument, "output '{}' must be {}, not {}", name,
-             route_.plan->outputs[i].text(), type_of(outputs[i]).text());
-      }
-      const auto overlaps = [&](const Tensor& other) { return overlap(outputs[i], other); };
-      if (std::ranges::any_of(inputs, overlaps) ||
-          std::ranges::any_of(outputs.first(i), overlaps)) {
-        fail(ErrorCode::bad_argument, "output '{}' overlaps another tensor of the run", name);
-      }
-    }
-  }
-
-  // Each of these three must outlive the next.
-  std::shared_ptr<const Engine> engine_;
-  Route route_;
-  std::unique_ptr<Executor> executor_;
-  std::vector<const void*> inputs_;
-  std::vector<void*> outputs_;
+  Batch batch{*this, check_kept_apart};
 };
 
 Session::Session(const Model& model)
@@ -121,6 +51,30 @@ std::vector<Tensor> Session::run(std::span<const Tensor> inputs) {
 
 void Session::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   guarded([&] { state_->run(inputs, outputs); });
+}
+
+std::vector<std::vector<Tensor>> Session::run_batch(std::span<const Tensor> items) {
+  return guarded([&] {
+    for (const Tensor& item : items) {
+      if (item.shape().empty() || item.shape()[0] != 1 || type_of(item) != type_of(items[0])) {
+        fail(ErrorCode::bad_input, "the items must be alike, and each a batch of one, not {}",
+             type_of(item).text());
+      }
+    }
+    Batch& batch = state_->batch;
+    std::vector<std::vector<Tensor>> results;
+    while (!items.empty()) {
+      const int64_t count = batch.make_room(std::ssize(items), type_of(items[0]));
+      for (int64_t i = 0; i < count; ++i) std::ranges::copy(items[i].bytes(), batch.place(i));
+      const std::span<const Tensor> outputs = batch.run(count);
+      for (int64_t i = 0; i < count; ++i) {
+        std::vector<Tensor>& shares = results.emplace_back();
+        for (const Tensor& output : outputs) shares.push_back(share_of(output, i, batch.size()));
+      }
+      items = items.subspan(count);
+    }
+    return results;
+  });
 }
 
 Placement Session::placement() const { return state_->placement(); }

@@ -5,6 +5,28 @@
 #include "ops/registry.h"
 
 namespace infer {
+namespace {
+
+void start_from_bytes(Graph& graph, const Levels& levels) {
+  const ValueId original = graph.inputs[0];
+  const std::string name = graph.values[original].name;
+  graph.values[original].type.reset();
+  std::vector<Node> nodes;
+  ValueId last = graph.inputs[0] = graph.add_value(name);
+  const auto add = [&](const char* op, std::vector<ValueId> operands, Attributes attributes = {}) {
+    operands.insert(operands.begin(), last);
+    last = graph.add_value(name);
+    nodes.push_back({op, name, std::move(operands), {last}, std::move(attributes)});
+  };
+  add("Cast", {}, {{"to", static_cast<int64_t>(DataType::float32)}});
+  add("Mul", {graph.add_constant(name, make_vector(levels.scales))});
+  add("Add", {graph.add_constant(name, make_vector(levels.shifts))});
+  if (!levels.channels_last) add("Transpose", {}, {{"perm", Shape{0, 3, 1, 2}}});
+  nodes.back().outputs = {original};
+  graph.nodes.insert(graph.nodes.begin(), nodes.begin(), nodes.end());
+}
+
+}  // namespace
 
 Signature Signature::of(std::span<const Tensor> inputs, std::span<const std::size_t> deciding) {
   Signature signature;
@@ -30,6 +52,7 @@ Graph Signature::pin(Graph graph) const {
     std::ranges::copy(bytes, tensor.mutable_bytes().begin());
     graph.values[graph.inputs[input]].constant = std::move(tensor);
   }
+  if (levels) start_from_bytes(graph, *levels);
   return graph;
 }
 

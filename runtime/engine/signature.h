@@ -8,6 +8,20 @@
 
 namespace infer {
 
+/// How a model's one input is made from bytes with their channels last:
+/// `byte * scale + shift`. Bytes are a quarter of what floats take on their way to a GPU.
+struct Levels {
+  std::vector<float> scales;  ///< One for each channel.
+  std::vector<float> shifts;
+  bool channels_last = false;  ///< In the model's input.
+
+  [[nodiscard]] TensorType made_from(const TensorType& bytes) const {
+    const Shape& of = bytes.shape;
+    return {DataType::float32, channels_last ? of : Shape{of[0], of[3], of[1], of[2]}};
+  }
+  bool operator==(const Levels&) const = default;
+};
+
 /// All that a plan depends on: the types of the inputs, and the elements of any that decide shapes.
 struct Signature {
   struct Pinned {
@@ -18,6 +32,7 @@ struct Signature {
 
   std::vector<TensorType> types;
   std::vector<Pinned> pinned{};
+  std::optional<Levels> levels{};  ///< If set, the one type is that of the bytes.
 
   /// `deciding` is what deciding_inputs() found.
   static Signature of(std::span<const Tensor> inputs, std::span<const std::size_t> deciding);
@@ -25,7 +40,7 @@ struct Signature {
   /// Allocates nothing.
   [[nodiscard]] bool fits(std::span<const Tensor> inputs) const;
 
-  /// `graph` with the pinned inputs made constants.
+  /// `graph` with the pinned inputs made constants, and with the nodes that `levels` needs.
   [[nodiscard]] Graph pin(Graph graph) const;
 
   bool operator==(const Signature&) const = default;

@@ -23,6 +23,12 @@ std::string header(std::string_view body) {
   return fmt::format("{}{} {}\n", signature, format_version, digest(body));
 }
 
+/// A file takes whole blocks.
+std::size_t on_disk(std::size_t bytes) {
+  constexpr std::size_t block = 4096;
+  return (std::max<std::size_t>(bytes, 1) + block - 1) / block * block;
+}
+
 fs::path default_folder() {
   const fs::path home = cache_home();
   return home.empty() ? home : home / "infer";
@@ -39,29 +45,43 @@ std::string digest(std::string_view text) {
 
 Cache::Cache(const Options& options)
     : folder_(options.cache_dir.empty() ? default_folder() : options.cache_dir),
-      log_(options.log) {}
+      limit_(options.cache_limit),
+      log_(options.log),
+      has_warned_(std::make_shared<std::atomic<bool>>()) {}
 
 std::optional<std::string> Cache::find(const std::string& key) const {
   if (folder_.empty()) return std::nullopt;
   CacheEntry entry = read(file_for(key));
   if (!entry.fault.empty() || entry.key != key) return std::nullopt;
+  std::error_code read_only;
+  fs::last_write_time(entry.file, fs::file_time_type::clock::now(), read_only);
   return std::move(entry.value);
 }
 
 void Cache::store(const std::string& key, const std::string& value) {
   try {
     write(key, value);
+    if (const std::size_t bytes = on_disk(header("").size() + key.size() + 1 + value.size());
+        bytes <= room_) {
+      room_ -= bytes;
+    } else {
+      prune();
+    }
   } catch (const Error& error) {
-    if (std::exchange(has_warned_, true) || !log_) return;
+    if (has_warned_->exchange(true) || !log_) return;
     log_(LogLevel::notice, fmt::format("the next start will be slower: {}", error.what()));
   }
+}
+
+void Cache::erase(const std::string& key) const {
+  std::error_code ignored;
+  if (!folder_.empty()) fs::remove(file_for(key), ignored);
 }
 
 void Cache::check_writable() const {
   const std::string key = "trial";
   write(key, "");
-  std::error_code ignored;
-  fs::remove(file_for(key), ignored);
+  erase(key);
 }
 
 std::vector<CacheEntry> Cache::list() const {
@@ -131,6 +151,28 @@ void Cache::write(const std::string& key, const std::string& value) const {
     const std::string body = fmt::format("{}\n{}", key, value);
     replace_file(file_for(key), header(body) + body);
   });
+}
+
+// Past the limit it goes down to three quarters, so that a full cache is not measured at every
+// write. Other processes may be removing the same files.
+void Cache::prune() {
+  std::vector<std::tuple<fs::file_time_type, std::size_t, fs::path>> by_use;
+  std::size_t total = 0;
+  std::error_code error;
+  for (const fs::path& file : files()) {
+    const std::size_t bytes = fs::file_size(file, error);
+    if (error) continue;
+    by_use.emplace_back(fs::last_write_time(file, error), on_disk(bytes), file);
+    total += on_disk(bytes);
+  }
+  std::ranges::sort(by_use);
+  const std::size_t kept = total > limit_ ? limit_ / 4 * 3 : total;
+  for (const auto& [time, bytes, file] : by_use) {
+    if (total <= kept) break;
+    fs::remove(file, error);
+    total -= bytes;
+  }
+  room_ = std::min(limit_ - total, limit_ / 4);
 }
 
 }  // namespace infer::gpu

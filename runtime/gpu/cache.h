@@ -1,7 +1,9 @@
 // What is learnt about a GPU, kept on disk for later processes. docs/gpu.md gives the format.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,8 +27,11 @@ class Cache {
   /// Whatever is wrong with an entry, it is a miss.
   [[nodiscard]] std::optional<std::string> find(const std::string& key) const;
 
-  /// The first failure is logged as a notice, and none is thrown.
+  /// The first failure is logged as a notice, and none is thrown. It removes the entries that were
+  /// used longest ago when the folder is past Options::cache_limit.
   void store(const std::string& key, const std::string& value);
+
+  void erase(const std::string& key) const;
 
   /// Throws io_error unless store() would work.
   void check_writable() const;
@@ -39,10 +44,13 @@ class Cache {
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
   [[nodiscard]] CacheEntry read(const std::filesystem::path& file) const;
   void write(const std::string& key, const std::string& value) const;
+  void prune();
 
   std::filesystem::path folder_;
+  std::size_t limit_;
+  std::size_t room_ = 0;  // What may be written before the folder is measured again.
   decltype(Options::log) log_;
-  bool has_warned_ = false;
+  std::shared_ptr<std::atomic<bool>> has_warned_;  // Copies share it.
 };
 
 }  // namespace infer::gpu

@@ -13,6 +13,7 @@ class Fault : public Error {
  public:
   enum class Kind {
     absent,         ///< The host has no NVIDIA driver, which is not worth a notice.
+    input,          ///< The GPU cannot vouch for its answer to this input. It is sound otherwise.
     out_of_memory,  ///< Less memory may do, or the same later.
     passing,        ///< Worth another try later.
     lasting,        ///< The same request would fail again.
@@ -52,5 +53,4 @@ std::optional<Fault> fault_from(const Body& body) {
   }
 }
 
-/// "256.0 MiB", or "400 bytes" for what would round to nothing.
 }  // namespace infer::gpu

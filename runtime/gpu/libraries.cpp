@@ -54,11 +54,13 @@ std::vector<fs::path> search_folders(const Options& options) {
   return folders;
 }
 
+std::vector<fs::path> build_folders() { return {INFER_CUDA_FOLDER, INFER_CUDNN_FOLDER}; }
+
 SharedLibrary load_library(Library library, const Options& options) {
   const std::string name = file_name(library);
   auto file = find_in(search_folders(options), name);
   if (!file && !SharedLibrary::is_installed(name)) {
-    file = find_in({INFER_CUDA_FOLDER, INFER_CUDNN_FOLDER}, name);
+    file = find_in(build_folders(), name);
   }
   return SharedLibrary(file.value_or(name));
 }

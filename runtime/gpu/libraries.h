@@ -20,7 +20,10 @@ std::filesystem::path module_folder();
 /// The folders in which libraries may lie below those of Options::cuda_path.
 std::vector<std::filesystem::path> search_folders(const Options& options);
 
-/// Looks in search_folders(), then where the system's loader does, then where the build found it.
+/// Where the build found the libraries.
+std::vector<std::filesystem::path> build_folders();
+
+/// Looks in search_folders(), then where the system's loader does, then in build_folders().
 SharedLibrary load_library(Library library, const Options& options);
 
 /// Loads the libraries too.

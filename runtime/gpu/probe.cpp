@@ -5,16 +5,13 @@
 #include <cstring>
 #include <sstream>
 
-#include "base/log.h"
 #include "base/process.h"
-#include "base/storage.h"
 #include "gpu/libraries.h"
 #include "gpu/probe_protocol.h"
 
 namespace infer::gpu {
 namespace {
 
-namespace fs = std::filesystem;
 using Kind = Fault::Kind;
 
 struct Link {
@@ -87,10 +84,17 @@ class Transcript {
     report_.fault = fault;
   }
 
-  /// For a child that came to no verdict.
-  void fail(std::string_view how) {
-    fail({Kind::lasting,
+  /// For a child that came to no verdict. A slow disk can silence it, and a host that is short of
+  /// memory can kill it, and both may pass.
+  void fail(const ChildResult& child, std::chrono::milliseconds patience) {
+    const std::string how = child.timed_out ? fmt::format("hung for {} ms", patience.count())
+                            : child.signal != 0
+                                ? fmt::format("crashed ({})", strsignal(child.signal))
+                                : "ended early";
+    fail({child.timed_out || child.signal == SIGKILL ? Kind::passing : Kind::lasting,
           fmt::format("the check of {} {}{:.300}", present().name, how, last_words_)});
+    present().cure = links.at(present_).cure;
+    report_.has_hung = child.timed_out;
   }
 
   ProbeReport report() && { return std::move(report_); }
@@ -102,6 +106,8 @@ class Transcript {
   std::size_t present_ = 0;
   std::string last_words_;
 };
+
+}  // namespace
 
 void require_driver(const Subject& subject) {
   if (!std::holds_alternative<Profile>(subject) && !SharedLibrary::is_installed(driver_library)) {
@@ -115,37 +121,6 @@ std::string gpu_argument(const Subject& subject) {
   return ordinal ? std::to_string(*ordinal) : "any";
 }
 
-/// What decides which libraries the child loads and which GPUs it sees.
-std::string key_for(const Options& options, const Subject& subject) {
-  std::string setting = fmt::format("{}\n{}", module_folder().string(), gpu_argument(subject));
-  for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT", "CUDA_VISIBLE_DEVICES"}) {
-    setting.append("\n").append(environment(name));
-  }
-  for (const fs::path& folder : search_folders(options)) setting.append("\n").append(folder);
-  return fmt::format("probe in setting {}", digest(setting));
-}
-
-/// A digest of the files' stamps, then the files. A library that is added to a searched folder
-/// changes that folder's stamp.
-std::string record_of(const std::vector<fs::path>& files) {
-  std::string stamps;
-  std::string names;
-  for (const fs::path& file : files) {
-    stamps.append(file_stamp(file)).append("\n");
-    names.append("\n").append(file);
-  }
-  return fmt::format("sound {}{}", digest(stamps), names);
-}
-
-bool still_stands(const std::string& record) {
-  std::istringstream lines(record.substr(record.find('\n') + 1));
-  std::vector<fs::path> files;
-  for (std::string line; std::getline(lines, line);) files.emplace_back(line);
-  return record == record_of(files);
-}
-
-}  // namespace
-
 ProbeReport probe(const Options& options, const Subject& subject) {
   Transcript transcript;
   const auto fault = fault_from([&] {
@@ -155,33 +130,13 @@ ProbeReport probe(const Options& options, const Subject& subject) {
                                      std::to_string(patience.count())};
     command.insert(command.end(), options.cuda_path.begin(), options.cuda_path.end());
     const ChildResult child = run_child(std::move(command), patience);
-    if (!transcript.read(child.output)) {
-      transcript.fail(child.timed_out     ? fmt::format("hung for {} ms", patience.count())
-                      : child.signal != 0 ? fmt::format("crashed ({})", strsignal(child.signal))
-                                          : "ended early");
-    }
+    if (!transcript.read(child.output)) transcript.fail(child, patience);
   });
   if (fault) {
     transcript.enter(fault->kind() == Kind::absent ? "driver" : "module");
     transcript.fail(*fault);
   }
   return std::move(transcript).report();
-}
-
-void require_sound_stack(const Options& options, Cache& cache, const Subject& subject) {
-  require_driver(subject);
-  const std::string key = key_for(options, subject);
-  if (const auto record = cache.find(key); record && still_stands(*record)) return;
-
-  ProbeReport report = probe(options, subject);
-  if (report.fault) throw Fault(*report.fault);
-  log(options, LogLevel::debug, "the GPU's libraries passed their check");
-  std::vector<fs::path> files = search_folders(options);
-  std::istringstream loader_path(environment("LD_LIBRARY_PATH"));
-  for (std::string folder; std::getline(loader_path, folder, ':');) files.emplace_back(folder);
-  files.emplace_back("/etc/ld.so.cache");
-  files.insert(files.end(), report.files.begin(), report.files.end());
-  cache.store(key, record_of(files));
 }
 
 }  // namespace infer::gpu

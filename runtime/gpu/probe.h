@@ -17,14 +17,17 @@ using Subject = std::variant<std::optional<int>, Profile>;
 struct ProbeReport {
   std::vector<Check> checks;  ///< One for each link, in order.
   std::optional<Fault> fault{};
+  bool has_hung = false;
   std::vector<std::filesystem::path> files{};  ///< All that the child loaded.
 };
 
 /// On a host without a driver, it starts no process and loads nothing.
 ProbeReport probe(const Options& options, const Subject& subject);
 
-/// Throws the probe's fault. A success is kept in the cache, and stands until a file that the child
-/// loaded changes, or anything that decides which files those are.
-void require_sound_stack(const Options& options, Cache& cache, const Subject& subject);
+/// Throws an absent fault if the subject needs a driver and the host has none.
+void require_driver(const Subject& subject);
+
+/// As the child is told it.
+std::string gpu_argument(const Subject& subject);
 
 }  // namespace infer::gpu

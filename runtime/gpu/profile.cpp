@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/file.h"
-#include "config/json.h"
+#include "base/json.h"
 #include "gpu/cache.h"
 
 namespace infer::gpu {
@@ -64,11 +64,11 @@ Profile read_profile(const std::filesystem::path& path) {
     Json clean{{"deviceName", "profile"}};
     for (const Field& field : fields) clean[field.name] = checked(given, field);
     const std::string text = clean.dump();
-    return Profile{
-        text,
-        fmt::format("profile {}, sm_{}, {} SMs", digest(text), clean["deviceVer"].get<int>() / 10,
-                    clean["multiProcessorCount"].get<int>()),
-        clean["totalGlobalMem"].get<std::size_t>()};
+    const int architecture = clean["deviceVer"].get<int>() / 10;
+    return Profile{text,
+                   fmt::format("profile {}, sm_{}, {} SMs", digest(text), architecture,
+                               clean["multiProcessorCount"].get<int>()),
+                   clean["totalGlobalMem"].get<std::size_t>(), architecture};
   });
 }
 

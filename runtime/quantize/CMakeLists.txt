@@ -5,6 +5,7 @@ add_library(infer_quantize STATIC EXCLUDE_FROM_ALL
   description.cpp histogram.cpp layers.cpp observe.cpp onnx_writer.cpp pairs.cpp portable.cpp
   qdq.cpp quantizer.cpp sensitivity.cpp weights.cpp
   "$<FILTER:$<TARGET_OBJECTS:infer_objects>,INCLUDE,${hidden}>")
+target_precompile_headers(infer_quantize PRIVATE ${common_headers})
 target_include_directories(infer_quantize PUBLIC ..)
 target_link_libraries(infer_quantize PUBLIC infer::infer PRIVATE dependency::fmt dependency::json
                       dependency::protozero dependency::threads)

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "config/json.h"
+#include "base/json.h"
 
 namespace infer::quantize {
 namespace {

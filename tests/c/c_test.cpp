@@ -50,6 +50,57 @@ class CInterface : public testing::Test {
   infer_tensor input{INFER_FLOAT32, 4, shape.data(), values.data()};
 };
 
+TEST_F(CInterface, GivesVerdicts) {
+  std::array<const char*, 5> settings{"unsafe=red", "block=0.5", "top=2", "on_error=block"};
+  infer_moderator* moderator = nullptr;
+  ASSERT_EQ(infer_moderator_create(model, settings.data(), &moderator), INFER_OK);
+  const std::string red = png_file(flat(2, 2, {255, 0, 0}));
+  const infer_moderation* result = nullptr;
+  ASSERT_EQ(infer_moderate(moderator, red.data(), red.size(), &result), INFER_OK);
+  EXPECT_EQ(result->verdict, INFER_BLOCK);
+  EXPECT_STREQ(result->rule, "unsafe");
+  EXPECT_NEAR(result->score, 0.5761, 1e-4);
+  ASSERT_EQ(result->rule_count, 1U);
+  EXPECT_EQ(result->rule_scores[0].score, result->score);
+  ASSERT_EQ(result->prediction_count, 2U);
+  EXPECT_STREQ(result->predictions[0].label, "red");
+  EXPECT_STREQ(result->placement.device, "cpu");
+  EXPECT_EQ(result->error, INFER_OK);
+
+  ASSERT_EQ(infer_moderate(moderator, nullptr, 0, &result), INFER_OK);
+  EXPECT_EQ(result->verdict, INFER_BLOCK);
+  EXPECT_EQ(result->error, INFER_BAD_IMAGE);
+  EXPECT_THAT(result->error_message, HasSubstr("empty"));
+  EXPECT_EQ(result->score, -1);
+  EXPECT_EQ(infer_moderate(nullptr, red.data(), red.size(), &result), INFER_BAD_ARGUMENT);
+  EXPECT_EQ(result, nullptr);
+  infer_moderator_free(moderator);
+
+  settings[1] = "blok=0.5";
+  EXPECT_EQ(infer_moderator_create(model, settings.data(), &moderator), INFER_BAD_ARGUMENT);
+  EXPECT_STREQ(infer_error_message(), "there is no option 'blok'");
+  EXPECT_EQ(infer_moderator_create(model, nullptr, &moderator), INFER_BAD_CONFIG);
+}
+
+TEST_F(CInterface, SettingsReachTheOptionsThatHaveNoField) {
+  const std::string bytes = colour_model().bytes();
+  std::array<const char*, 2> settings{"max_nodes=1"};
+  infer_options options{};
+  options.size = sizeof options;
+  options.settings = settings.data();
+  infer_model* other = nullptr;
+  EXPECT_EQ(infer_model_from_bytes(bytes.data(), bytes.size(), &options, &other),
+            INFER_LIMIT_EXCEEDED);
+
+  settings[0] = "size=5";
+  infer_classifier_options steps{};
+  steps.size = sizeof steps;
+  steps.settings = settings.data();
+  infer_classifier* sized = nullptr;
+  EXPECT_EQ(infer_classifier_create(model, &steps, &sized), INFER_BAD_CONFIG);
+  EXPECT_THAT(infer_error_message(), HasSubstr("cannot be 5x5"));
+}
+
 TEST_F(CInterface, DescribesAndRunsTensors) {
   std::size_t count = 0;
   const infer_tensor_info* inputs = infer_model_inputs(model, &count);

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "config/json.h"
+#include "base/json.h"
 #include "onnx.pb.h"
 #include "support/colour_model.h"
 #include "support/pictures.h"
@@ -201,7 +201,7 @@ TEST_F(Command, FlagsAndVariablesSetTheLimitsOfPictures) {
                    {"cat red.png /dev/zero | infer m.onnx - --max-file-size 1MB", "1000000 bytes"}},
                   1);
   expect_refusals({{"INFER_MAX_FRAMES=0 infer m.onnx red.png", "the frame limit cannot be 0"},
-                   {"infer m.onnx red.png --max-nodes -1", "-1 is not a count"},
+                   {"infer m.onnx red.png --max-nodes -1", "--max-nodes must be from 0"},
                    {"INFER_MAX_ARENA_MEMORY=lots infer bench m.onnx", "INFER_MAX_ARENA_MEMORY"}});
 }
 
@@ -233,7 +233,8 @@ TEST_F(Command, VariablesStandInForFlags) {
   expect_refusals({{"INFER_THREADS=many infer m.onnx red.png", "INFER_THREADS"},
                    {"INFER_THREADS=2 infer m.onnx red.png --threads many", "--threads"},
                    {"INFER_THREADS=-1 infer m.onnx red.png", "threads must be from 0"},
-                   {"INFER_KERNELS=fast infer m.onnx red.png", "INFER_KERNELS: fast is not one"},
+                   {"INFER_KERNELS=fast infer m.onnx red.png", "INFER_KERNELS must be one of"},
+                   {"INFER_WAIT_FOR_GPU=maybe infer m.onnx red.png", "INFER_WAIT_FOR_GPU must be"},
                    {"INFER_MAX_PIXELS=1M infer m.onnx red.png", "INFER_MAX_PIXELS"},
                    {"INFER_MAX_PIXELS=0 infer m.onnx red.png", "the pixel limit cannot be 0"},
                    {"INFER_DEVICE=gpu infer m.onnx red.png", "not 'gpu'"}});
@@ -250,11 +251,12 @@ TEST_F(Command, BadUsageGetsOneLine) {
   expect_refusals({{"infer m.onnx", "IMAGE is required"},
                    {"infer m.onnx red.png --jsno", "--jsno"},
                    {"infer m.onnx red.png --top -1", "--top"},
-                   {"infer m.onnx red.png --mean 1,2", "neither one number nor three"},
-                   {"infer m.onnx red.png --size 8x", "not a size"},
-                   {"infer m.onnx red.png --size ''", "not a size"},
-                   {"infer m.onnx red.png --std 1,,1", "neither one number nor three"},
+                   {"infer m.onnx red.png --mean 1,2", "must be one number or three"},
+                   {"infer m.onnx red.png --size 8x", "must be a size"},
+                   {"infer m.onnx red.png --size ''", "must be a size"},
+                   {"infer m.onnx red.png --std 1,,1", "must be one number or three"},
                    {"infer m.onnx red.png --size 9", "the model fixes it at 8x8"},
+                   {"infer m.onnx red.png --csv --json", "--csv excludes --json"},
                    {"infer m.onnx - -", "only once"},
                    {"infer m.onnx red.png --labels gone.txt", "gone.txt: cannot open"},
                    {"infer m.onnx red.png --labels two.txt", "2 labels do not fit the model's 3"},

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/file.h"
-#include "config/json.h"
+#include "base/json.h"
 #include "support/command.h"
 
 namespace infer::test {

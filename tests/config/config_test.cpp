@@ -1,8 +1,8 @@
 #include "base/error.h"
-#include "config/recipe.h"
 #include "config/sources.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"
+#include "vision/prepare/recipe.h"
 
 namespace infer::test {
 namespace {

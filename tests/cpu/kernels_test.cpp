@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "gpu/fault.h"
 #include "support/dice.h"
 #include "support/harness.h"
 
@@ -328,9 +329,15 @@ TEST_F(Kernel, NaNIsNotHiddenByAFusedReluOrAMaxPool) {
   const std::vector<Tensor> expected = reference_outputs(network, inputs);
   ASSERT_TRUE(std::isnan(expected[0].values<float>()[0]));
   for (const NamedBackend& each : backends_) {
-    EXPECT_TRUE(
-        are_close(backend_outputs(network, *each.backend, inputs), expected, tolerance_for(2)))
-        << each.name;
+    std::vector<Tensor> outputs;
+    const auto fault =
+        gpu::fault_from([&] { outputs = backend_outputs(network, *each.backend, inputs); });
+    if (each.backend->device() == "cpu") {
+      EXPECT_TRUE(are_close(outputs, expected, tolerance_for(2))) << each.name;
+    } else {
+      EXPECT_TRUE(fault && fault->kind() == gpu::Fault::Kind::input)
+          << "a GPU leaves it to the CPU";
+    }
   }
 }
 

@@ -6,9 +6,9 @@ add_library(simulated_gpu SHARED
   ${simulator}/operations.cpp ${simulator}/runtime.cpp)
 target_include_directories(simulated_gpu PRIVATE .. ${PROJECT_SOURCE_DIR}/runtime)
 target_link_libraries(simulated_gpu PRIVATE dependency::cuda_headers ${CMAKE_DL_LIBS})
-target_compile_options(simulated_gpu PRIVATE -O2 -fopenmp-simd)
+target_compile_options(simulated_gpu PRIVATE -O2 -fopenmp-simd -fno-strict-aliasing)
 target_compile_definitions(simulated_gpu
-                           PRIVATE SIMULATED_PROFILE="${CMAKE_CURRENT_SOURCE_DIR}/profiles/h100.json")
+                           PRIVATE SIMULATED_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
 set_target_properties(simulated_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                                LIBRARY_OUTPUT_DIRECTORY ${simulator_folder})
 file(MAKE_DIRECTORY ${simulator_folder})
@@ -35,7 +35,8 @@ target_compile_definitions(planning_tests
                            PRIVATE INFER_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
 
 # The library in this process, and the command in others, on the simulated GPU.
-add_infer_test(gpu_tests backend_test.cpp dispatch_test.cpp faults_test.cpp)
+add_infer_test(gpu_tests backend_test.cpp dispatch_test.cpp faults_test.cpp overflow_test.cpp
+               team_test.cpp tuning_test.cpp upload_test.cpp)
 target_link_libraries(gpu_tests PRIVATE infer_test_zoo infer_test_harness infer_test_command
                       infer_test_pictures simulated_gpu dependency::cuda_headers)
 target_compile_definitions(gpu_tests PRIVATE SIMULATOR_FOLDER="${simulator_folder}"
@@ -46,6 +47,8 @@ foreach(program engine_tests planning_tests gpu_tests)
 endforeach()
 
 # The cases that every back end must pass. tools/gpu-check runs the same on a real GPU.
+target_sources(engine_tests PRIVATE cases_test.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS operator_cases.txt)
 file(STRINGS operator_cases.txt lines REGEX "^[^#]")
 foreach(line IN LISTS lines)
   separate_arguments(line)
@@ -56,3 +59,6 @@ foreach(line IN LISTS lines)
                INFER_TEST_GPU=${precision} LD_PRELOAD=${simulator_folder}/libcuda.so.1
                ASAN_OPTIONS=verify_asan_link_order=0)
 endforeach()
+# As in the check's sanitizer stage. AddressSanitizer then sees an overrun here too.
+set_property(TEST SimulatedGpu.OperatorCases.tf32 SimulatedGpu.OperatorCases.fp16 APPEND
+             PROPERTY ENVIRONMENT INFER_TEST_GPU_BLOCKS=apart)

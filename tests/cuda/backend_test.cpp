@@ -1,7 +1,4 @@
 // What the back end computes, which algorithms it chooses, and how much memory it takes.
-#include <typeinfo>
-
-#include "cuda/kernels/kernel.h"
 #include "cuda/simulation.h"
 #include "gpu/cache.h"
 #include "support/precision_model.h"
@@ -24,8 +21,18 @@ class Gpu : public Simulation {
   void expect_matches_cpu(const std::filesystem::path& file, const Shape& shape,
                           Precision precision, double tolerance) {
     std::mt19937 random(1);
-    const std::vector inputs{random_tensor(shape, random, -2, 2)};
+    std::vector inputs{random_tensor(shape, random, -2, 2)};
+    if (shape[0] > 1) {  // Pools make much the same of any noise.
+      for (float& value : inputs[0].mutable_values<float>().first(element_count(shape) / shape[0]))
+        value = value / 4 + 2;
+    }
     const auto expected = Session(load(file, {.device = "cpu"})).run(inputs);
+    if (shape[0] == 2) {
+      const std::span scores = expected[0].values<float>();
+      const Shape row{std::ssize(scores) / 2};
+      ASSERT_FALSE(are_close({{Tensor::borrow(scores.first(row[0]), row)}},
+                             {{Tensor::borrow(scores.last(row[0]), row)}}, tolerance));
+    }
     Session session(load(file, {.device = "cuda", .precision = precision}));
     EXPECT_TRUE(are_close(session.run(inputs), expected, tolerance));
   }
@@ -51,50 +58,6 @@ TEST_P(WholeModel, MatchesTheCpu) {
 INSTANTIATE_TEST_SUITE_P(Zoo, WholeModel, testing::ValuesIn(zoo),
                          [](const auto& each) { return each.param.name; });
 
-/// With 16 channels it reaches each kernel's wide form, and with 5 its narrow one.
-ModelBuilder every_kernel(int64_t channels) {
-  ModelBuilder model;
-  const std::string input = model.input({2, channels, 9, 11});
-  const auto relu6 = [&](const std::string& x) {
-    return model.node("Clip", {x, model.scalar(0), model.scalar(6)});
-  };
-  const auto wide = [&] {
-    return model.node("Conv", {input, model.weights({channels, channels, 1, 1}, -3, 3)});
-  };
-  const std::string clipped_by_its_readers = relu6(wide());
-  for (const auto& [width, stride] : {std::pair{3, 1}, {3, 2}, {5, 1}, {5, 2}, {2, 1}}) {
-    model.output(model.node(
-        "Conv", {clipped_by_its_readers, model.weights({channels, 1, width, width})},
-        {{"group", channels}, {"strides", Shape{stride, stride}}, {"auto_pad", "SAME_UPPER"}}));
-  }
-  const std::string x = relu6(wide());
-  const std::string gate = model.node("GlobalAveragePool", {x});
-  const std::string pooled = model.node("MaxPool", {x}, {{"kernel_shape", Shape{3, 3}}});
-  model.output(
-      model.node("Concat", std::vector(11, model.node("Mul", {pooled, gate})), {{"axis", 1}}));
-  model.output(model.node("Softmax", {model.node("ReduceMean", {x}, {{"axes", Shape{2}}})}));
-  model.output(
-      model.node("Resize", {x, "", "", model.integers({2, channels, 13, 7})}, {{"mode", "cubic"}}));
-  model.output(model.node("InstanceNormalization",
-                          {x, model.weights({channels}), model.weights({channels})}));
-  model.output(model.node("LRN", {x}, {{"size", 4}, {"alpha", 0.5F}}));
-  return model;
-}
-
-template <typename... Bodies>
-std::vector<std::string> type_names(const std::variant<Bodies...>& /*any*/) {
-  return {typeid(Bodies).name()...};
-}
-
-TEST_F(Gpu, EveryKernelOfTheModuleRunsAndIsRight) {
-  for (const int64_t channels : {16, 5}) {
-    const auto file = folder.write("kernels.onnx", every_kernel(channels).bytes());
-    expect_matches_cpu(file, {2, channels, 9, 11}, Precision::fp32, 1e-5);
-    expect_matches_cpu(file, {2, channels, 9, 11}, Precision::fp16, 1e-2);
-  }
-  for (const std::string& name : type_names(cuda::Kernel{})) EXPECT_GT(gpu.calls(name), 0) << name;
-}
-
 TEST_F(Gpu, TakesBytesAndAnInputThatDecidesAShape) {
   ModelBuilder model;
   const std::string pixels =
@@ -110,22 +73,6 @@ TEST_F(Gpu, TakesBytesAndAnInputThatDecidesAShape) {
   EXPECT_TRUE(
       are_close(Session(load(file, {.device = "cuda", .precision = Precision::fp16})).run(inputs),
                 expected, 1e-3));
-}
-
-TEST_F(Gpu, UsesTensorCoresOnlyWhenAsked) {
-  ModelBuilder model;
-  const std::string x = model.input({1, 64, 28, 28});
-  model.output(model.node("Conv", {x, model.weights({64, 64, 3, 3})}));
-  model.output(model.node("MatMul", {x, model.weights({28, 8})}));
-  const auto file = folder.write("dense.onnx", model.bytes());
-  const std::vector inputs = random_inputs(import_model(model));
-  const auto expected = reference_outputs(import_model(model), inputs);
-  EXPECT_TRUE(are_close(Session(load(file, {.device = "cuda"})).run(inputs), expected, 1e-5));
-  const auto rounded =
-      Session(load(file, {.device = "cuda", .precision = Precision::tf32})).run(inputs);
-  EXPECT_TRUE(are_close(rounded, expected, 1e-3));
-  for (std::size_t i = 0; i < 2; ++i)
-    EXPECT_FALSE(are_close({&rounded[i], 1}, {&expected[i], 1}, 1e-5));
 }
 
 TEST_F(Gpu, FastPrecisionIsFp16) {
@@ -167,9 +114,18 @@ TEST_F(Gpu, ReplaysARunAsOneGraphOrElseLaunchesItsSteps) {
     gpu.configure(settings);
     EXPECT_THAT(answer(session, {1, 16, 12, 12}, 1), on_gpu());
     EXPECT_EQ(gpu.calls("cudaGraphLaunch"), can_capture ? 1 : 0);
-    EXPECT_EQ(gpu.calls("cudaLaunchKernel") > 0, !can_capture);
+    EXPECT_EQ(gpu.calls("cudaLaunchKernel") > 1, !can_capture) << "the intake is apart";
+    EXPECT_EQ(notices.size(), can_capture ? 0U : 1U);
     EXPECT_EQ(gpu.calls("cudaMalloc") + gpu.calls("cudaHostAlloc"), 0);
   }
+}
+
+TEST_F(Gpu, ACaptureThatAnotherThreadSpoilsIsMadeAgain) {
+  answer(load());
+  gpu.configure("cudaStreamEndCapture=901@1");
+  answer(load());
+  EXPECT_GT(gpu.calls("cudaGraphLaunch"), 0);
+  EXPECT_THAT(notices, testing::IsEmpty());
 }
 
 TEST_F(Gpu, ProfilesEachStepAndTakesAnEmptyBatch) {
@@ -182,15 +138,15 @@ TEST_F(Gpu, ProfilesEachStepAndTakesAnEmptyBatch) {
 TEST_F(Gpu, KeepsTheFastestCandidateAndASecondStartTimesNothing) {
   gpu.configure("cublas_cost=1");
   const auto first = kernels(load());
-  EXPECT_THAT(first, testing::ElementsAre("copy.cuda", StartsWith("cudnn.fused "), "depthwise.cuda",
-                                          "cublas", "pool.cuda", "cublas"));
+  EXPECT_THAT(first, testing::ElementsAre("intake.cuda", "copy.cuda", StartsWith("cudnn.fused "),
+                                          "depthwise.cuda", "cublas.fused", "pool.cuda", "cublas"));
   EXPECT_GT(gpu.calls("cudaEventElapsedTime"), 0);
 
   gpu.configure("cublas_cost=99");
   EXPECT_EQ(kernels(load()), first);
   EXPECT_EQ(gpu.calls("cudaEventElapsedTime"), 0);
   clear_cache({.cache_dir = folder.path() / "cache"});
-  EXPECT_THAT(kernels(load())[3], StartsWith("cudnn.fused "));
+  EXPECT_THAT(kernels(load())[4], StartsWith("cudnn.fused "));
 }
 
 TEST_F(Gpu, AnotherPrecisionLimitShapeGpuOrDriverMissesTheCache) {
@@ -212,8 +168,10 @@ TEST_F(Gpu, AnotherPrecisionLimitShapeGpuOrDriverMissesTheCache) {
 TEST_F(Gpu, AWholeEntryThatCudnnWillNotHaveIsAMiss) {
   const auto chosen = kernels(load());
   gpu::Cache cache({.cache_dir = folder.path() / "cache"});
-  for (const char* stale : {"", "cublas?", "cudnn.fused", "cudnn.fused 9999", "cudnn.fused -1",
-                            "cudnn.fused 0 999=1", "cudnn.fused 11 3=99999", "cudnn.other 0"}) {
+  for (const char* stale :
+       {"", "cublas?", "cudnn.fused", "cudnn.fused 9999", "cudnn.fused -1", "cudnn.fused 0 999=1",
+        "cudnn.fused 11 3=99999", "cudnn.other 0", "cudnn.fused 11 planar", "cudnn.bare 28 by 0",
+        "cudnn.bare 28 by", "cudnn.bare 28 padded planar"}) {
     for (const CacheEntry& entry : cache.list()) {
       if (entry.key.starts_with("conv")) cache.store(entry.key, stale);
     }

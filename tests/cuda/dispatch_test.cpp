@@ -3,8 +3,9 @@
 #include <thread>
 
 #include "cuda/simulation.h"
-#include "engine/setback.h"
+#include "support/colour_model.h"
 #include "support/errors.h"
+#include "support/pictures.h"
 
 namespace infer::test {
 namespace {
@@ -16,8 +17,6 @@ using testing::StartsWith;
 
 class Fallback : public Simulation {
  protected:
-  static void outwait_the_first_delay() { std::this_thread::sleep_for(Setback::first_delay); }
-
   /// Fails each call of `function` in turn, in a start with a warm cache and a run.
   void fail_each_call(const std::string& function, int status, const std::string& reason) {
     answer(load());
@@ -55,7 +54,8 @@ TEST_F(Fallback, OutOfMemoryFromEachAllocationOnwardsWhileTuning) {
 TEST_F(Fallback, AnErrorAtEachCallInTurn) {
   for (const char* function :
        {"cudaMemGetInfo", "cudaMemsetAsync", "cudaMemcpyAsync", "cudaLaunchKernel",
-        "cudaEventRecord", "cudaEventQuery", "cudaStreamBeginCapture", "cudaGraphLaunch"}) {
+        "cudaEventRecord", "cudaEventQuery", "cudaStreamWaitEvent", "cudaStreamBeginCapture",
+        "cudaGraphLaunch"}) {
     fail_each_call(function, 999, "cudaErrorUnknown");
   }
   fail_each_call("cudaEventQuery", 700, "illegal memory access.*lost until the process restarts");
@@ -107,15 +107,132 @@ TEST_F(Fallback, AnOperatorThatTheGpuLacksIsNamed) {
       fails_with(ErrorCode::device_unavailable, "cuda is unavailable: the GPU has no kernel"));
 }
 
-TEST_F(Fallback, ARequestThatOverflowsFp16IsRepeatedOnTheCpu) {
-  ModelBuilder builder;
-  builder.output(builder.node("Mul", {builder.input({1}), builder.scalar(1000)}));
-  Session session(
-      load(folder.write("scale.onnx", builder.bytes()), {.precision = Precision::fp16}));
-  EXPECT_THAT(session.run({{make_vector<float>({2})}})[0].values<float>(), ElementsAre(2000));
+TEST_F(Fallback, WithoutWaitingTheCpuAnswersUntilTheGpuHasStartedBehindIt) {
+  const Model model = load({.wait_for_gpu = false});
+  Session session(model);
+  EXPECT_THAT(answer(session), on_cpu("longer to start than the work so far"));
+  EXPECT_EQ(gpu.calls("cuInit"), 0);
+
+  gpu.configure("stalled=1");
+  while (gpu.calls("cudaEventQuery") == 0) EXPECT_THAT(answer(session), on_cpu("longer to start"));
+  EXPECT_THAT(answer(model, {2, 16, 5, 5}), on_cpu("longer to start"));
+  gpu.configure("");
+  while (answer(session).reason.starts_with("the GPU takes longer")) std::this_thread::yield();
   EXPECT_THAT(session.placement(), on_gpu());
-  EXPECT_THAT(session.run({{make_vector<float>({200})}})[0].values<float>(), ElementsAre(200000));
-  EXPECT_THAT(session.placement(), on_cpu("not finite in fp16"));
+  EXPECT_THAT(model.placement(), on_gpu());
+  EXPECT_THAT(notices, ElementsAre());
+}
+
+/// What a model has reported of its moves, as "DEVICE" or "DEVICE failed".
+class Moves {
+ public:
+  Options options(std::string device = "auto") {
+    const auto hear = [this](const Placement& placement, bool has_failed) {
+      const std::scoped_lock lock(mutex_);
+      heard_.push_back(placement.device + (has_failed ? " failed" : ""));
+      changed_.notify_all();
+    };
+    return {.device = std::move(device), .wait_for_gpu = false, .on_placement = hear};
+  }
+
+  std::vector<std::string> first(std::size_t count) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::minutes(1), [&] { return heard_.size() >= count; });
+    return heard_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<std::string> heard_;
+};
+
+TEST_F(Fallback, AKeptModelStartsAndReturnsWithoutAnyRun) {
+  for (const std::string device : {"auto", "cuda:0"}) {
+    Moves moves;
+    const Model model = load(moves.options(device));
+    model.keep_on_gpu({{Shape{1, 16, 12, 12}}});
+    ASSERT_THAT(moves.first(1), ElementsAre("cuda:0"));
+    Session session(model);
+    EXPECT_THAT(answer(session), on_gpu());
+
+    gpu.configure("cudaGraphLaunch=999@1");
+    if (device == "auto") {
+      EXPECT_THAT(answer(session), on_cpu("cannot run on the GPU"));
+    } else {
+      EXPECT_THAT([&] { answer(session); },
+                  fails_with(ErrorCode::device_unavailable, "cannot run"));
+    }
+    EXPECT_THAT(moves.first(3),
+                ElementsAre("cuda:0", device == "auto" ? "cpu failed" : "cuda:0 failed", "cuda:0"));
+    EXPECT_THAT(answer(session), on_gpu());
+    gpu.configure("");
+  }
+}
+
+TEST_F(Fallback, AKeptModelStaysOnTheGpuThoughAnotherShapeDoesNotFit) {
+  Moves moves;
+  Options options = moves.options();
+  options.gpu_memory_limit = 4U << 20U;
+  const Model model = load(options);
+  model.keep_on_gpu({{Shape{1, 16, 12, 12}}});
+  ASSERT_THAT(moves.first(1), ElementsAre("cuda:0"));
+  Session large(model);
+  while (answer(large, {1, 16, 200, 200}).reason.starts_with("the GPU takes longer")) {
+    std::this_thread::yield();
+  }
+  EXPECT_THAT(large.placement(), on_cpu("limit"));
+  EXPECT_THAT(model.placement(), on_gpu());
+  EXPECT_THAT(moves.first(1), ElementsAre("cuda:0"));
+}
+
+TEST_F(Fallback, ABatchThatDoesNotFitIsRunInPartsThatDo) {
+  Moves moves;
+  Options options = moves.options();
+  options.gpu_memory_limit = 3U << 20U;
+  ModelBuilder builder = colour_model({}, {-1, 3, 256, 256});
+  builder.metadata("infer", colour_metadata);
+  Classifier classifier(load(folder.write("colours.onnx", builder.bytes()), options));
+  classifier.keep_on_gpu(16);
+  ASSERT_THAT(moves.first(1), ElementsAre("cuda:0"));
+  EXPECT_THAT(notices, ElementsAre(StartsWith("the GPU does not take uint8")));
+
+  std::vector<Tensor> inputs;
+  for (int i = 0; i < 16; ++i) {
+    Colour colour{};
+    colour.at(i % 3) = 255;
+    inputs.push_back(classifier.prepare_compact(png_file(flat(2, 2, colour))));
+  }
+  for (int i = 0; const Ranking& ranking : classifier.classify_batch(inputs)) {
+    EXPECT_EQ(ranking.predictions.at(0).index, i++ % 3);
+  }
+  EXPECT_THAT(classifier.placement(), on_gpu());
+}
+
+TEST_F(Fallback, AKeptModelThatRefusesItsShapesStillStartsItsGpu) {
+  Moves moves;
+  const Model model = load(moves.options());
+  model.keep_on_gpu({{Shape{1, 3}}});
+  EXPECT_THAT(moves.first(1), ElementsAre("cuda:0"));
+}
+
+TEST_F(Fallback, AStartThatFailsBehindTheCpuIsOneNotice) {
+  gpu.configure("engines=0");
+  {
+    Session session(load({.wait_for_gpu = false}));
+    while (answer(session).reason.starts_with("the GPU takes longer")) std::this_thread::yield();
+    EXPECT_THAT(session.placement(), on_cpu("no convolution engine"));
+  }
+  EXPECT_THAT(notices, ElementsAre(StartsWith("running on the CPU: cuDNN has no")));
+}
+
+TEST_F(Fallback, ASlowFirstCheckDoesNotKeepTheGpuAwayForGood) {
+  setenv("SIMULATED_GPU", "cuInit=hang", 1);  // For the probe alone.
+  const Model model = load({.gpu_timeout = std::chrono::seconds(3)});
+  unsetenv("SIMULATED_GPU");
+  EXPECT_THAT(model.placement(), on_cpu("hung for 3000 ms"));
+  outwait_the_first_delay();
+  EXPECT_THAT(answer(model), on_gpu());
 }
 
 TEST_F(Fallback, ReturnsToTheGpuOnceTheOtherProcessLetsGo) {
@@ -146,7 +263,7 @@ TEST_F(Fallback, StaysOnTheCpuAfterAFatalErrorMidRun) {
   EXPECT_THAT(answer(session), on_cpu("lost until"));
   EXPECT_THAT(answer(model, {2, 16, 5, 5}), on_cpu("lost until"));
   EXPECT_THAT(model.placement(), on_cpu("lost until"));
-  EXPECT_EQ(gpu.calls("cudaSetDevice"), 0);
+  EXPECT_EQ(gpu.calls("cuCtxSetCurrent"), 0);
   EXPECT_THAT(notices, ElementsAre(HasSubstr("lost until")));
 }
 

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "base/file.h"
-#include "config/json.h"
+#include "base/json.h"
 #include "support/colour_model.h"
 #include "support/command.h"
 #include "support/pictures.h"
@@ -34,11 +34,13 @@ class GpuCommand : public testing::Test {
 
   /// `line` may start with variables, and calls the program as $infer.
   Outcome run(const std::string& line, int status = 0) {
-    Outcome outcome = run_shell(
-        folder.path(),
-        "export INFER_DEVICE=auto INFER_CACHE_DIR=cache LD_LIBRARY_PATH=" SIMULATOR_FOLDER
-        " ASAN_OPTIONS=verify_asan_link_order=0; infer='env LD_PRELOAD=libcuda.so.1 infer'; " +
-            line);
+    Outcome outcome =
+        run_shell(folder.path(),
+                  "export INFER_DEVICE=auto INFER_WAIT_FOR_GPU=1 INFER_CACHE_DIR=cache "
+                  "LD_LIBRARY_PATH=" SIMULATOR_FOLDER
+                  " ASAN_OPTIONS=verify_asan_link_order=0:handle_sigbus=0; infer='env "
+                  "LD_PRELOAD=libcuda.so.1 infer'; " +
+                      line);
     EXPECT_EQ(outcome.status, status) << line << "\n" << outcome.err;
     return outcome;
   }
@@ -70,6 +72,7 @@ class GpuCommand : public testing::Test {
   void expect_fallback(const std::string& setting, const std::string& link,
                        const std::string& reason) {
     SCOPED_TRACE(setting);
+    run("rm -f $(grep -ls '^failed probe' cache/*)");  // No file tells of the simulator's settings.
     const Outcome outcome = run(setting + " $infer m.onnx a.png --json");
     const Json json = checked(outcome.out);
     const std::string given = json.value("fallback_reason", "");
@@ -172,8 +175,57 @@ TEST_F(GpuCommand, ASuccessIsRememberedUntilALibraryChanges) {
   expect_fallback(setting, "cuDNN", "crashed .Bus error|libcudnn.so.9");
 }
 
+TEST_F(GpuCommand, OnePictureOrTensorDoesNotWaitForTheGpuUnlessItIsDemanded) {
+  const std::string setting = "unset INFER_WAIT_FOR_GPU; SIMULATED_GPU=cuInit=abort";
+  const Outcome outcome = run(setting + " $infer m.onnx a.png --json");
+  EXPECT_THAT(checked(outcome.out).at("fallback_reason"), HasSubstr("longer to start"));
+  EXPECT_EQ(outcome.err, "");
+  run("infer inspect m.onnx a.png --save-input a.npy --device cpu");
+  EXPECT_THAT(run(setting + " $infer run m.onnx a.npy --output-dir out --json").out,
+              HasSubstr("longer to start"));
+  EXPECT_FALSE(fs::exists(folder.path() / "cache"));
+  expect_gpu("unset INFER_WAIT_FOR_GPU; INFER_DEVICE=cuda");
+}
+
+TEST_F(GpuCommand, TheEndOfALongerJobDoesNotWaitForTheStartEither) {
+  // The second picture comes when a start is due. Waiting for it would last a day.
+  const Outcome outcome = run(
+      "unset INFER_WAIT_FOR_GPU; mkfifo late; (sleep 2; cat a.png >late) & "
+      "SIMULATED_GPU=cuInit=hang $infer m.onnx a.png late --json --threads 1 --gpu-timeout 86400");
+  EXPECT_EQ(checked(lines_of(outcome.out).at(1)).at("device"), "cpu");
+}
+
+TEST_F(GpuCommand, AFailureIsRememberedUntilALibraryChangesOrSomeoneAsks) {
+  const fs::path package = package_of_links();
+  const auto device = [&](const std::string& settings, const std::string& flags = "") {
+    const std::string start = "INFER_CUDA_PATH=site-packages SIMULATED_GPU=" + settings;
+    return checked(run(start + " $infer m.onnx a.png --json " + flags).out).at("device");
+  };
+  const std::vector<std::function<void()>> cures{
+      [&] { folder.write(package / "libcudnn_other.so.9", "new"); },
+      [&] { folder.write(package / "libcudnn_other.so.9", "rewritten in place"); },
+      [&] { run("INFER_CUDA_PATH=site-packages $infer doctor"); },
+      [&] { EXPECT_EQ(device("", "--device cuda"), "cuda:0"); }};
+  for (const auto& cure : cures) {
+    run("infer cache clear");
+    EXPECT_EQ(device("cuInit=803"), "cpu");
+    EXPECT_EQ(device(""), "cpu");
+    cure();
+    EXPECT_EQ(device(""), "cuda:0");
+  }
+}
+
+TEST_F(GpuCommand, ASilenceIsRememberedOnlyWhenItRepeats) {
+  const std::string line = "SIMULATED_GPU=cuInit=hang $infer m.onnx a.png -v --gpu-timeout ";
+  const auto remembered = HasSubstr("failed its last check");
+  EXPECT_THAT(run(line + "0.1").err, testing::Not(remembered));
+  EXPECT_THAT(run(line + "0.1").err, testing::Not(remembered));
+  EXPECT_THAT(run(line + "0.1").err, remembered);
+  EXPECT_THAT(run(line + "0.2").err, testing::Not(remembered));
+}
+
 TEST_F(GpuCommand, HandlesOrAConvolutionThatFail) {
-  expect_fallback("SIMULATED_GPU=cudaSetDevice=46", "handles", "busy or unavailable");
+  expect_fallback("SIMULATED_GPU=cuDevicePrimaryCtxRetain=46", "handles", "busy or unavailable");
   expect_fallback("SIMULATED_GPU=cudnnCreate=4000", "handles",
                   "cannot create the cuDNN handle: CUDNN_STATUS_INTERNAL_ERROR");
   expect_fallback("SIMULATED_GPU=cublasCreate_v2=1", "handles", "CUBLAS_STATUS_NOT_INITIALIZED");
@@ -221,15 +273,15 @@ TEST_F(GpuCommand, ADamagedCacheOrAKilledWriterCostsOnlyTime) {
     EXPECT_THAT(run("$infer m.onnx a.png -v").err,
                 HasSubstr("1 from the cache, 0 searched, 0 cand"));
   }
-  EXPECT_EQ(parse_json(run("infer cache list --json").out).at("entries").size(), 3U);
-  EXPECT_EQ(run("infer cache clear; ls cache").out, "entries removed: 3\n");
+  EXPECT_EQ(parse_json(run("infer cache list --json").out).at("entries").size(), 4U);
+  EXPECT_EQ(run("infer cache clear; ls cache").out, "entries removed: 4\n");
 }
 
 TEST_F(GpuCommand, ProcessesShareACacheAndOneThatCannotBeWrittenIsAWarning) {
   const Outcome racing = run("for i in 1 2 3 4; do $infer m.onnx a.png --json & done; wait");
   for (const std::string& line : lines_of(racing.out))
     EXPECT_EQ(checked(line).at("device"), "cuda:0");
-  EXPECT_THAT(run("infer cache list").out, testing::EndsWith("entries: 2\n"));
+  EXPECT_THAT(run("infer cache list").out, testing::EndsWith("entries: 3\n"));
 
   // A limit on the size of files stands in for a full disk.
   for (const char* setting :
@@ -259,7 +311,7 @@ TEST_F(GpuCommand, InspectShowsThePlanForAProfileWithinTheLimitsGiven) {
   EXPECT_EQ(workspace("--workspace-limit '1 kB'"), 0);
   EXPECT_THAT(run(line).out, ContainsRegex("Steps on cuda.*cudnn.fused [0-9]+.*workspace"));
   EXPECT_THAT(run(line + "--gpu-memory-limit 1K", 3).err, HasSubstr("past the GPU memory limit"));
-  EXPECT_THAT(run(line + "--workspace-limit -1", 2).err, HasSubstr("is not a size"));
+  EXPECT_THAT(run(line + "--workspace-limit -1", 2).err, HasSubstr("must be a size"));
 }
 
 }  // namespace

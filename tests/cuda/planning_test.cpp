@@ -21,6 +21,12 @@ std::vector<std::string> kernels_of(const Plan& plan) {
   return kernels;
 }
 
+void expect_good_engines(const Plan& plan) {
+  for (const Plan::Step& step : plan.steps) {
+    EXPECT_THAT(step.kernel, testing::Not(MatchesRegex("cudnn.[a-z]+ 0( .*)?"))) << step.name;
+  }
+}
+
 class Planning : public testing::TestWithParam<ZooModel> {};
 
 // An engine that needs run-time compilation is never built, so any engine here is precompiled.
@@ -44,6 +50,7 @@ TEST_P(Planning, FindsAnEngineWithinTheLimitForEveryConvolutionAndRebuildsItFrom
         const Plan first = plan(model, shapes, profiles / profile);
         EXPECT_THAT(tally, ContainsRegex(" [1-9][0-9]* searched"));
         EXPECT_LE(first.workspace_bytes, limit);
+        if (limit > 0) expect_good_engines(first);
         for (const Plan::Step& step : first.steps) {
           EXPECT_LE(step.workspace_bytes, first.workspace_bytes);
           if (!step.operation.starts_with("Conv")) continue;
@@ -59,8 +66,55 @@ TEST_P(Planning, FindsAnEngineWithinTheLimitForEveryConvolutionAndRebuildsItFrom
   }
 }
 
+TEST_P(Planning, LeavesNoLayerOfALargeBatchToTheSlowestEngine) {
+  ScratchFolder folder;
+  const fs::path file = with_random_weights(GetParam(), folder);
+  for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+    const Model model =
+        Model::load(file, {.device = "cpu", .precision = precision, .cache_dir = folder.path()});
+    expect_good_engines(
+        plan(model, {{{64, 3, GetParam().side, GetParam().side}}}, profiles / "rtx3060.json"));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Zoo, Planning, testing::ValuesIn(zoo),
                          [](const auto& each) { return each.param.name; });
+
+TEST(AwkwardLayers, GetAGoodEngineOnEveryGpuAndRebuildItFromTheCache) {
+  ModelBuilder layers;
+  const auto add = [&](int64_t inputs, int64_t side, const Attributes& attributes) {
+    const std::string x = layers.input({64, inputs, side, side});
+    layers.output(layers.node(
+        "Relu", {layers.node("Conv", {x, layers.weights({64, inputs, 3, 3})}, attributes)}));
+  };
+  add(3, 224, {{"strides", Shape{2, 2}}, {"pads", Shape{0, 0, 1, 1}}});  // As Keras begins.
+  add(64, 56, {{"strides", Shape{2, 2}}, {"auto_pad", "SAME_UPPER"}});
+  add(256, 65, {{"dilations", Shape{12, 12}}, {"auto_pad", "SAME_UPPER"}});  // As in DeepLab.
+  add(64, 112, {{"dilations", Shape{2, 2}}, {"strides", Shape{2, 2}}, {"auto_pad", "SAME_UPPER"}});
+  ScratchFolder folder;
+  const fs::path file = folder.write("layers.onnx", layers.bytes());
+  for (const Precision precision : {Precision::fp32, Precision::tf32, Precision::fp16}) {
+    for (const std::size_t limit : {16U << 20U, 256U << 20U}) {
+      std::string tally;
+      const auto log = [&](LogLevel, std::string_view message) { tally = message; };
+      const Model model = Model::load(file, {.device = "cpu",
+                                             .log = log,
+                                             .precision = precision,
+                                             .workspace_limit = limit,
+                                             .cache_dir = folder.path()});
+      std::vector<Shape> shapes;
+      for (const TensorInfo& input : model.inputs()) shapes.push_back(input.shape);
+      for (const char* profile : {"rtx2060.json", "rtx3060.json", "h100.json", "rtx5060.json"}) {
+        SCOPED_TRACE(testing::Message() << profile << ", " << int(precision) << ", " << limit);
+        const Plan first = plan(model, shapes, profiles / profile);
+        expect_good_engines(first);
+        EXPECT_LE(first.workspace_bytes, limit);
+        EXPECT_EQ(kernels_of(plan(model, shapes, profiles / profile)), kernels_of(first));
+        EXPECT_THAT(tally, ContainsRegex("4 from the cache"));
+      }
+    }
+  }
+}
 
 TEST(Profile, IsCheckedBeforeCudnnSeesIt) {
   ScratchFolder folder;

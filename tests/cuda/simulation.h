@@ -4,7 +4,9 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
+#include <thread>
 
+#include "engine/setback.h"
 #include "infer/infer.h"
 #include "support/harness.h"
 #include "support/scratch_folder.h"
@@ -25,6 +27,8 @@ class Simulation : public testing::Test {
     EXPECT_EQ(gpu.live_objects(), 0U);
     EXPECT_EQ(simulated::Machine::current_gpu(), -1) << "the thread's own context must return";
   }
+
+  static void outwait_the_first_delay() { std::this_thread::sleep_for(Setback::first_delay); }
 
   /// cuDNN with a workspace, a depthwise kernel, a 1x1 convolution, a pool and cuBLAS.
   static ModelBuilder small_network() {
@@ -52,7 +56,13 @@ class Simulation : public testing::Test {
   /// Runs the small network on a seeded input, expects the CPU's answer, and says where it ran.
   Placement answer(Session& session, const Shape& shape = {1, 16, 12, 12}, unsigned seed = 0) {
     std::mt19937 random(seed);
-    const std::vector inputs{random_tensor(shape, random)};
+    std::vector inputs{random_tensor(shape, random)};
+    // Pools make much the same of any noise, so each picture gets a level of its own.
+    const std::span values = inputs[0].mutable_values<float>();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::size_t picture = i * shape[0] / values.size();
+      values[i] += static_cast<float>(picture + seed % 7) / 4;
+    }
     EXPECT_TRUE(are_close(session.run(inputs), Session(on_cpu_).run(inputs), 1e-5));
     return session.placement();
   }

@@ -49,6 +49,31 @@ std::size_t allocations_in_second_run(const Model& model, const std::vector<Tens
   return count_allocations([&] { session.run(inputs, outputs); });
 }
 
+TEST(SessionBatch, EachItemGetsWhatItWouldGetAlone) {
+  // The batch is free, fixed, mixed by the model, and baked into a reshape.
+  for (const int kind : {0, 1, 2, 3}) {
+    ModelBuilder builder;
+    std::string y = builder.node("Neg", {builder.input({kind == 1 ? 2 : -1, 4})});
+    if (kind == 2) y = builder.node("ReduceMax", {y}, {{"axes", Shape{0}}});
+    if (kind == 3) y = builder.node("Flatten", {y}, {{"axis", int64_t{0}}});
+    builder.output(y);
+    Session session(Model::from_bytes(builder.bytes(), {.device = "cpu", .threads = 1}));
+    std::vector<Tensor> items;
+    for (const float level : {1.0F, 2.0F, 3.0F}) {
+      std::ranges::fill(items.emplace_back(DataType::float32, Shape{1, 4}).mutable_values<float>(),
+                        level);
+    }
+    const auto results = session.run_batch(items);
+    ASSERT_EQ(results.size(), 3U);
+    for (int i = 0; i < 3; ++i) {
+      EXPECT_EQ(results[i].at(0).shape(), (Shape{1, 4})) << kind;
+      EXPECT_EQ(results[i][0].values<float>()[3], static_cast<float>(-1 - i)) << kind;
+    }
+    items.emplace_back(DataType::float32, Shape{2, 4});
+    EXPECT_THAT([&] { session.run_batch(items); }, fails_with(ErrorCode::bad_input, "alike"));
+  }
+}
+
 TEST(Session, AllocatesNothingAfterTheFirstRun) {
   for (const Options& options : {Options{.threads = 1}, Options{.threads = 3},
                                  Options{.threads = 2, .kernels = Kernels::eigen}}) {

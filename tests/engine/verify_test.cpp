@@ -1,6 +1,8 @@
 // Quantised models on a back end that computes in floats, as a GPU does.
 #include "engine/verify.h"
 
+#include <numeric>
+
 #include "engine/engine.h"
 #include "support/errors.h"
 #include "support/harness.h"
@@ -45,14 +47,42 @@ double verify_with_gain(float gain) {
     return compile(graph, open_cpu({.threads = 1, .kernels = kernels}), inputs);
   };
   const Graph graph = graph_of(quantised_network());
-  return verify(graph, *plan(graph_of(quantised_network(gain)), Kernels::eigen),
-                *plan(graph, Kernels::automatic), Precision::fp32);
+  return Trial(*plan(graph_of(quantised_network(gain)), Kernels::eigen))
+      .compare(graph, *plan(graph, Kernels::automatic), Precision::fp32);
 }
 
 TEST(Verify, AllowsAQuantisedModelItsTiesAndNoMore) {
   EXPECT_GT(verify_with_gain(1.0001F), 1e-3);  // More than a float model may differ by.
   EXPECT_THAT([] { verify_with_gain(1.3F); },
               fails_with(ErrorCode::device_unavailable, "wrong result"));
+}
+
+/// Pools each picture, and gives the places of the batch the answers of those at `order`.
+Graph pooling_in_order(const Shape& order) {
+  ModelBuilder model;
+  const std::string means = model.node("GlobalAveragePool", {model.input({-1, 3, 32, 32})});
+  model.output(order.empty() ? means : model.node("Gather", {means, model.integers(order)}));
+  return graph_of(model);
+}
+
+TEST(Verify, FourPicturesOnTheCpuShowAMixUpAnywhereInABatch) {
+  const auto cpu = open_cpu({.threads = 1});
+  const Graph right = pooling_in_order({});
+  const auto compare = [&](const Shape& order) {
+    const SharedPlan plan =
+        compile(pooling_in_order(order), cpu, {{{DataType::float32, {16, 3, 32, 32}}}});
+    const Trial trial(*plan);
+    EXPECT_EQ(trial.sample()->types[0].shape[0], 4);
+    return trial.compare(right, *compile(right, cpu, *trial.sample()), Precision::fp16);
+  };
+  Shape order(16);
+  std::iota(order.begin(), order.end(), 0);
+  EXPECT_LT(compare(order), 1e-6);
+  for (std::size_t place = 1; place < order.size(); ++place) {
+    Shape mixed = order;
+    mixed[place] = order[place - 1];
+    EXPECT_THAT([&] { compare(mixed); }, fails_with(ErrorCode::device_unavailable, "wrong result"));
+  }
 }
 
 TEST(Model, MakesFloatWeightsOnceIfItsKernelsTakeNoIntegers) {

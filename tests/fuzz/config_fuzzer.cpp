@@ -1,11 +1,14 @@
-// Any text as a labels file, and as each description of preprocessing, which is then carried out.
+// Any text as a labels file, a policy, an option's value, and each description of preprocessing,
+// which is then carried out.
 #include <cmath>
 #include <cstdlib>
 
-#include "config/json.h"
+#include "base/json.h"
 #include "config/labels.h"
 #include "config/pipelines.h"
-#include "config/recipe.h"
+#include "moderation/policy_file.h"
+#include "options/table.h"
+#include "vision/prepare/recipe.h"
 
 namespace infer {
 namespace {
@@ -42,7 +45,27 @@ void carry_out(const Preprocessing& description) {
 /// Labels end up in JSON, which throws on what is not UTF-8.
 void print(const Labels& labels) { require(!Json(labels).dump().empty()); }
 
+void set_each_option(const std::string& text) {
+  Options model;
+  ClassifierOptions classifier;
+  Policy policy;
+  for (const options::Option& row :
+       options::of_model(model) + options::of_classifier(classifier) + options::policy(policy)) {
+    try {
+      row.value.parse(text);
+    } catch (const Error& error) {
+      require(error.code() == ErrorCode::bad_argument);
+    }
+  }
+  require(!policy.block || (*policy.block >= 0 && *policy.block <= 1));
+}
+
 void read(const std::string& text) {
+  set_each_option(text);
+  attempt([&] {
+    const Labels labels{"cat", "dog, large"};
+    require(settle_policies(parse_policy(text), {&labels, 1})[0].on_error != Verdict::allow);
+  });
   attempt([&] { print(parse_labels(text)); });
   attempt([&] { print(labels_from_python(text)); });
   attempt([&] {

@@ -14,9 +14,14 @@ TEXTS = [
     "['cat', 'it\\'s', 'caf\\xe9']",
     "[16, 16] // imgsz",
     "Normalized_1_1",
+    "1.5GiB",
+    "240x320",
+    "0.5, 0.4, -3e2",
 ]
 CONFIGS = [
     ["cat", "dog", 3],
+    {"version": 1, "on_error": "block", "frames": 3},
+    {"version": 1, "rules": [{"name": "a", "labels": ["cat", "dog"], "review": 0.2, "block": 1}]},
     {"0": ["n01440764", "tench"], "1": "dog"},
     {"cat": 0, "dog": 1},
     {"id2label": {"0": "cat"}},

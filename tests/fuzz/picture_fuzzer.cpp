@@ -6,11 +6,12 @@
 #include <random>
 #include <string>
 
+#include "base/error.h"
 #include "base/file.h"
-#include "config/recipe.h"
-#include "image/fields.h"
-#include "image/formats.h"
-#include "image/orientation.h"
+#include "media/fields.h"
+#include "media/formats.h"
+#include "media/orientation.h"
+#include "vision/prepare/recipe.h"
 
 namespace infer {
 namespace {

@@ -82,6 +82,23 @@ TEST_F(Cache, ClearsOnlyItsOwnFiles) {
   EXPECT_TRUE(list_cache({.cache_dir = folder.path() / "missing"}).empty());
 }
 
+TEST_F(Cache, StaysWithinItsLimitAndKeepsWhatIsInUse) {
+  const fs::path foreign = folder.write("notes.txt", std::string(1U << 20U, 'x'));
+  for (int i = 0; i < 100; ++i) cache.store(std::to_string(i), "old");
+  for (const CacheEntry& entry : cache.list())
+    fs::last_write_time(entry.file, fs::last_write_time(entry.file) - 24h);
+  ASSERT_TRUE(cache.find("7"));
+
+  gpu::Cache small({.cache_dir = folder.path(), .cache_limit = 20UL * 4096});
+  for (int i = 0; i < 12; ++i) {
+    small.store("new " + std::to_string(i), "value");
+    EXPECT_LE(cache.list().size(), 20U);
+  }
+  EXPECT_TRUE(cache.find("7"));
+  for (int i = 0; i < 12; ++i) EXPECT_TRUE(cache.find("new " + std::to_string(i)));
+  EXPECT_TRUE(fs::exists(foreign));
+}
+
 TEST_F(Cache, ReadersSeeOnlyWholeEntriesAmongManyWriters) {
   cache.store("key", std::string(20000, 'a'));
   std::vector<std::jthread> threads;

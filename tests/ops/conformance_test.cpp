@@ -29,6 +29,13 @@ std::set<std::string_view> our_operators() {
   return names;
 }
 
+bool may_be_refused(const std::string& name) {
+  constexpr std::string_view listed =
+#include "debian_refusals.inc"
+      ;
+  return listed.find("\n" + name + "\n") != std::string_view::npos;
+}
+
 /// tests/reference/test_conformance.py has these: it allows for float16, and knows the errata.
 bool is_left_to_pytest(const std::string& name, const onnx::ModelProto& model) {
   const auto is_half = [](const onnx::ValueInfoProto& output) {
@@ -70,7 +77,7 @@ void check_case(const onnx::ModelProto& model, const fs::path& data,
   expect_outputs(network, inputs, expected, backends, tolerance);
 }
 
-TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
+TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsAListedRefusal) {
   const std::vector<NamedBackend> backends = all_backends();
   const std::set<std::string_view> ours = our_operators();
   const auto is_ours = [&](const onnx::NodeProto& node) { return ours.contains(node.op_type()); };
@@ -78,11 +85,13 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
   const std::string moved = environment("INFER_TEST_ONNX_DATA");  // As in the GPU bundle.
   const fs::path cases = moved.empty() ? ONNX_TEST_DATA : moved;
   for (const auto& entry : fs::directory_iterator(cases / "node")) {
-    SCOPED_TRACE(entry.path().filename().string());
+    const std::string name = entry.path().filename();
+    SCOPED_TRACE(name);
     onnx::ModelProto model;
     ASSERT_TRUE(model.ParseFromString(contents(entry.path() / "model.onnx")));
-    if (!std::ranges::all_of(model.graph().node(), is_ours) ||
-        is_left_to_pytest(entry.path().filename(), model)) {
+    if (is_left_to_pytest(name, model)) continue;
+    if (!std::ranges::all_of(model.graph().node(), is_ours)) {
+      EXPECT_TRUE(may_be_refused(name)) << "an operator of this case is gone";
       continue;
     }
     const fs::path data = entry.path() / "test_data_set_0";
@@ -93,6 +102,7 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsRefusedAsUnsupported) {
       for (const auto& node : model.graph().node()) passed.insert(node.op_type());
     } catch (const Error& error) {
       EXPECT_EQ(error.code(), ErrorCode::unsupported_model) << error.what();
+      EXPECT_TRUE(may_be_refused(name)) << error.what();
     }
   }
   // These have no case on some systems. Those in the onnx package or in values_test.cpp do.

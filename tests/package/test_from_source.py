@@ -49,3 +49,6 @@ def test_pip_gives_the_module_and_the_command(clone, mobilenet, tmp_path, way):
     code = f"import infer; from sys import argv; {code}"
     assert run(programs / "python", "-c", code, mobilenet, CAT, cwd=tmp_path) == "Egyptian cat\n"
     assert next(tmp_path.glob("venv/lib/*/site-packages/infer/py.typed"))
+    assert "--max-queue" in run(programs / "infer", "serve", "--help")
+    for name in ("LICENSE", "NOTICE"):
+        assert next(tmp_path.glob(f"venv/lib/*/site-packages/infer-*.dist-info/licenses/{name}"))

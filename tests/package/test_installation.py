@@ -52,6 +52,9 @@ def gpu(tmp_path):
 def test_the_tarball_works_where_it_is_moved(prefix, library, mobilenet):
     assert "Egyptian cat" in run(prefix / "bin/infer", mobilenet, CAT)
     assert loaded_library(prefix / "bin/infer") == library.resolve()
+    assert "--max-queue" in run(prefix / "bin/infer", "serve", "--help")
+    assert loaded_library(prefix / "libexec/infer/infer") == library.resolve()
+    assert "Apache License" in (prefix / "share/doc/infer/LICENSE").read_text()
     for file in filter(Path.is_file, prefix.rglob("*")):
         assert os.fsencode(BUILD) not in file.read_bytes(), file
 
@@ -65,8 +68,9 @@ def test_the_deb_holds_the_command_and_names_what_it_needs(tmp_path, mobilenet):
     deb = package("DEB", tmp_path)
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     assert "Egyptian cat" in run(tmp_path / "root/usr/bin/infer", mobilenet, CAT)
+    assert "Apache License" in (tmp_path / "root/usr/share/doc/infer/copyright").read_text()
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    for name in ("c6", "fmt", "jpeg", "png", "gif", "webpdemux"):
+    for name in ("c6", "fmt", "jpeg", "png", "gif", "webpdemux", "prometheus", "absl"):
         assert f"lib{name}" in depends
     assert not re.search("cuda|cublas|cudnn|infer|-dev", depends)
 
@@ -83,6 +87,13 @@ def test_the_examples_build_with_find_package(prefix, mobilenet, tmp_path):
     assert good.startswith(f"{CAT}: Egyptian cat (")
     assert bad.startswith("gone.jpg: cannot open")
 
+    names = tmp_path / "names"
+    names.write_text(f"{CAT}\n{names}\n" * 3)
+    with names.open() as uploads:
+        verdicts = run(tmp_path / "moderate", mobilenet, "Egyptian cat", stdin=uploads).splitlines()
+    assert verdicts.count(f"{CAT}: review (unsafe)") == 3
+    assert sum(line.startswith(f"{names}: review (not a JPEG") for line in verdicts) == 3
+
 
 def test_c_needs_only_pkg_config(flags, mobilenet, tmp_path):
     run("cc", "-std=c99", *STRICT, EXAMPLES / "classify.c", *flags, "-o", tmp_path / "classify")
@@ -97,7 +108,7 @@ def test_the_library_exports_its_interface_and_nothing_else(library):
     exported = sorted({re.sub(noise, "", line) for line in lines} - {"INFER_0"})
     listed = (HERE / "exported_symbols.txt").read_text().splitlines()
     assert exported == [f"{name}@@INFER_0" for name in listed]
-    assert "[libinfer.so.0]" in run("readelf", "--dynamic", library)
+    assert "[libinfer.so.1]" in run("readelf", "--dynamic", library)
 
 
 def test_the_library_leaves_the_host_s_process_alone(host, mobilenet, gpu):
@@ -131,7 +142,7 @@ def test_the_manual_page_has_every_flag(prefix):
         ("serve --max-q", "--max-queue"),
         ("model.onnx --max-q", ""),
         ("model.onnx --device c", "cpu cuda"),
-        ("bench --precision ''", "fast fp16 fp32 tf32"),
+        ("bench --precision ''", "fp32 tf32 fp16 fast"),
         ("cache ''", "list clear"),
     ],
 )

@@ -17,7 +17,18 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
-from toys import AMBER, BLUE, GREEN, LABELS, RED, WEIGHTS, picture, save_model, scores_of
+from toys import (
+    AMBER,
+    BLUE,
+    GREEN,
+    LABELS,
+    RED,
+    WEIGHTS,
+    colour_model,
+    picture,
+    save_model,
+    scores_of,
+)
 
 PACKAGE = Path(infer.__file__).parent
 SIMULATOR = PACKAGE.parents[1] / "tests/simulated_gpu"
@@ -141,6 +152,13 @@ def test_a_moderator_says_what_the_command_says(model, loaded, tmp_path):
         ).stdout
         assert moderator.moderate(file) == json.loads(line)
         assert moderator.moderate(contents)["verdict"] == json.loads(line)["verdict"]
+
+
+def test_a_label_with_a_comma_is_one_label(tmp_path):
+    path = colour_model(tmp_path, ["a", "b", "c", "a, b", "d"])
+    moderator = infer.Moderator(infer.Model.load(path, device="cpu"), unsafe=["a, b"], policy="")
+    result = moderator.moderate(picture(GREEN, RED))
+    assert (result["verdict"], result["frames"]["worst"]) == ("block", 1)
 
 
 def test_fast_precision_takes_bfloats_where_the_processor_has_them(tmp_path):

@@ -1,4 +1,4 @@
-"""Every case of ONNX's that docs/operators.md claims passes, and every other is refused by name."""
+"""Every case of ONNX's that docs/operators.md claims passes, and the others are listed refusals."""
 
 import re
 import subprocess
@@ -32,6 +32,11 @@ CORRECTED = r"test_resize_downsample_scales_\w+_align_corners|test_\w+window_\w*
 FOUR_DECIMALS = "test_averagepool_2d_ceil_last_window_starts_on_pad"
 # It divides by taps beyond the padding, which ONNX's other cases and PyTorch leave out.
 DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+
+
+def listed_refusals(source):
+    file = ROOT / "tests/ops/refusals" / ("package.txt" if source == "package" else "debian.txt")
+    return {line for line in file.read_text().splitlines() if not line.startswith("#")}
 
 
 def expected_outputs(case):
@@ -104,11 +109,13 @@ def verdict(case, folder):
 def test_cases(source, tmp_path):
     counts = Counter()
     failures = []
+    listed = listed_refusals(source)
     for case in package_cases() if source == "package" else debian_cases(source):
         if source == "node" and re.fullmatch(CORRECTED, case.name):
             continue
         try:
-            counts[verdict(case, tmp_path)] += 1
+            counts[outcome := verdict(case, tmp_path)] += 1
+            assert (outcome != "passed") == (case.name in listed), f"{outcome}, against the list"
         except AssertionError as error:
             failures.append(f"{case.name}: {' '.join(str(error).split())[:300]}")
     print(source, dict(counts))

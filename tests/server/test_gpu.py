@@ -1,6 +1,7 @@
 """The hand-over, batching and faults, on the simulated GPU."""
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -43,6 +44,11 @@ def devices_for(server, colours=COLOURS):
     return {result["device"] for result in results}
 
 
+def infer_level(server, level):
+    tensor = {"name": "image", "datatype": "FP32", "shape": [1, 3, 16, 16], "data": [level] * 768}
+    return server.call("/v2/models/colours/infer", json.dumps({"inputs": [tensor]})).json
+
+
 def await_gpu(server):
     wait_until(lambda: server.model()["device"] == "cuda:0")
 
@@ -67,18 +73,37 @@ def test_the_cpu_serves_while_the_gpu_starts(start, model, gpu, tmp_path):
 
 
 @needs_module
+def test_a_slow_first_start_ends_on_the_gpu(start, model, gpu, tmp_path):
+    """The first check finds a driver that reads a pipe, and later ones a file."""
+    free = tmp_path / "free"
+    os.mkfifo(free)
+    server = start(model, "--gpu-timeout=3", "--cache-dir", tmp_path, env=gpu(f"free={free}"))
+    wait_until(lambda: "hung" in server.model()["fallback_reason"])
+    (tmp_path / "number").write_text("6144")
+    (tmp_path / "number").replace(free)
+    await_gpu(server)
+    assert devices_for(server) == {"cuda:0"}
+
+
+@needs_module
+def test_an_input_that_overflows_leaves_the_gpu_open(start, model, gpu):
+    server = start(model, "--max-batch=2", "--precision=fp16", env=gpu())
+    await_gpu(server)
+    wait_until(lambda: infer_level(server, 1)["parameters"]["device"] == "cuda:0")
+    reply = infer_level(server, 1e6)
+    assert reply["outputs"][0]["data"] == pytest.approx(1e6 * WEIGHTS.sum(1), rel=1e-5)
+    assert server.moderate(picture(RED)).result["device"] == "cuda:0"
+    assert server.metric("infer_fallbacks_total") == 0
+
+
+@needs_module
 def test_it_moves_over_and_batches_pictures_and_tensors(start, model, gpu):
     server = start(model, "--max-batch=4", "--batch-delay=600", env=gpu())
     await_gpu(server)
     with ThreadPoolExecutor(8) as pool:
         assert all(d == {"cuda:0"} for d in pool.map(lambda c: devices_for(server, [c]), COLOURS))
-
-        def logits(level):
-            tensor = {"name": "image", "datatype": "FP32", "shape": [1, 3, 16, 16]}
-            request = json.dumps({"inputs": [tensor | {"data": [level] * 768}]})
-            return server.call("/v2/models/colours/infer", request).json["outputs"][0]["data"]
-
-        for level, found in enumerate(pool.map(logits, range(8))):
+        for level, reply in enumerate(pool.map(lambda n: infer_level(server, n), range(8))):
+            found = reply["outputs"][0]["data"]
             assert found == pytest.approx(level * WEIGHTS.sum(1), rel=1e-5)
     assert server.metric("infer_batch_size_count") == 4
     assert server.metric("infer_batch_size_sum") == 16
@@ -108,3 +133,20 @@ def test_a_demanded_gpu_that_is_lost_is_not_ready(start, model, gpu):
     assert server.call("/v2/health/ready").status == 503
     assert server.call("/v2/health/live").status == 200
     assert server.model()["device"] == "none"
+
+
+@needs_module
+def test_a_demanded_gpu_that_fails_at_the_start_ends_the_server(model, gpu, tmp_path):
+    done = run("serve", model, "--port=0", "--cache-dir", tmp_path, env=gpu("engines=0", "cuda"))
+    assert done.returncode == 3
+    assert "no convolution engine" in done.stderr.splitlines()[-1]
+
+
+@needs_module
+def test_a_demanded_gpu_is_ready_again_with_no_request_to_try_it(start, model, gpu):
+    server = start(model, "--max-batch=1", "-v", env=gpu("cudaGraphLaunch=999@30", device="cuda"))
+    await_gpu(server)
+    wait_until(lambda: server.moderate(picture(RED)).status == 503)
+    wait_until(lambda: server.call("/v2/health/ready").status == 200)
+    assert devices_for(server, [RED]) == {"cuda:0"}
+    assert server.log_file.read_text().count("nodes after folding") == 1, "it is loaded once"

@@ -118,7 +118,8 @@ def test_a_file_sets_the_policy_and_status_gives_it_back(start, model, tmp_path,
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "not valid JSON"),
+        ("", "the file is empty"),
+        ("{", "not valid JSON"),
         ({"rules": [RULE]}, '"version": 1'),
         ({"version": 2}, "version is 2"),
         ({"version": 1, "rule": [RULE]}, 'unknown key, "rule"'),

@@ -60,7 +60,9 @@ def test_logs_are_json_and_hold_nothing_of_a_picture(start, model):
 def test_the_openapi_document_is_valid_and_true(server):
     document = server.call("/openapi.json").json
     openapi_spec_validator.validate(document)
-    routes = re.findall(r'Route::\w+, "(.+?)"', (ROOT / "tools/server/routes.cpp").read_text())
+    routes = re.findall(
+        r'Route::\w+, "(.+?)"', (ROOT / "tools/server/protocols/routes.cpp").read_text()
+    )
     assert sorted(document["paths"]) == sorted(routes)
 
     tensor = {"name": "image", "datatype": "FP32", "shape": [1, 3, 1, 1], "data": [1, 0, 0]}

@@ -44,7 +44,8 @@ std::string gif_layer(const Layer& layer, bool interlaced) {
   }
   const int flags =
       (layer.disposal + 1) * 4 + (codes.find(transparent) != std::string::npos ? 1 : 0);
-  std::string file = "!\xF9\4" + little_endian(flags, 3) + transparent + "\0,"s;
+  std::string file =
+      "!\xF9\4" + little_endian(flags, 1) + little_endian(25, 2) + transparent + "\0,"s;
   for (const int number : {layer.left, layer.top, layer.width, layer.height}) {
     file += little_endian(number, 2);
   }
@@ -90,9 +91,10 @@ std::string apng_file(const std::vector<Layer>& layers, bool hidden) {
     }
     if (!first || !hidden) {
       std::string control;
-      for (const int number : {sequence++, layer.width, layer.height, layer.left, layer.top, 1}) {
+      for (const int number : {sequence++, layer.width, layer.height, layer.left, layer.top}) {
         control += big_endian(number);
       }
+      control += "\0\2\0\10"s;
       control += {static_cast<char>(layer.disposal), static_cast<char>(layer.blends)};
       file += png_chunk("fcTL", control);
     }

@@ -1,4 +1,4 @@
-// Files of several frames, for tests.
+// Files of several frames, for tests. Each is shown for a quarter of a second.
 #pragma once
 
 #include <string>

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <set>
 
 #include "base/storage.h"
 #include "cpu/cpu_backend.h"
@@ -21,6 +22,22 @@ std::vector<double> as_doubles(const Tensor& tensor) {
   return visit_element(tensor.type(), [&]<typename T>(T) {
     return std::vector<double>(tensor.values<T>().begin(), tensor.values<T>().end());
   });
+}
+
+void expect_listed_refusal(const gpu::Fault& fault, std::span<const Tensor> inputs) {
+  static const std::set<std::string> listed{
+#include "cuda/refusals.inc"
+  };
+  constexpr std::string_view start = "the GPU has no kernel for ";
+  const std::string reason = fault.what();
+  ASSERT_THAT(reason, testing::StartsWith(std::string(start)));
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  const std::string refusal = fmt::format(
+      "{} {} {}",
+      test.test_suite_name() == std::string("Conformance") ? "Conformance" : test.name(),
+      inputs.empty() ? "none" : to_string(inputs[0].type()),
+      reason.substr(start.size(), reason.rfind(" (node") - start.size()));
+  EXPECT_TRUE(listed.contains(refusal)) << "refusals.inc lacks \"" << refusal << '"';
 }
 
 }  // namespace
@@ -88,6 +105,15 @@ std::vector<Tensor> backend_outputs(const Network& network, Backend& backend,
   return outputs;
 }
 
+std::shared_ptr<Backend> open_test_gpu(Precision precision, const std::filesystem::path& cache) {
+  const Options options{.device = "cuda",
+                        .precision = precision,
+                        .cache_dir = cache,
+                        .cuda_path = {environment("INFER_CUDA_PATH")}};
+  const bool apart = environment("INFER_TEST_GPU_BLOCKS") == "apart";
+  return open_gpu(options, gpu::Cache(options), apart ? gpu::Blocks::apart : gpu::Blocks::shared);
+}
+
 std::vector<NamedBackend> all_backends() {
   std::vector<NamedBackend> backends;
   for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
@@ -108,11 +134,8 @@ std::vector<NamedBackend> all_backends() {
     const double least_tolerance = precision == Precision::fp32 ? 0 : 1e-2;
     static const ScratchFolder cache;
     backends.resize(1);
-    backends.push_back({"the GPU in " + name,
-                        open_gpu({.precision = precision,
-                                  .cache_dir = cache.path(),
-                                  .cuda_path = {environment("INFER_CUDA_PATH")}}),
-                        least_tolerance});
+    backends.push_back(
+        {"the GPU in " + name, open_test_gpu(precision, cache.path()), least_tolerance});
   }
   return backends;
 }
@@ -155,7 +178,7 @@ void expect_outputs(const Network& network, std::span<const Tensor> inputs,
                             std::max(tolerance, each.least_tolerance)))
           << "on " << each.name;
     } catch (const gpu::Fault& fault) {
-      EXPECT_THAT(fault.what(), testing::HasSubstr("has no kernel for"));
+      expect_listed_refusal(fault, inputs);
     }
   }
 }

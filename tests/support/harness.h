@@ -36,6 +36,10 @@ struct NamedBackend {
   double least_tolerance = 0;  ///< What a precision below fp32 costs.
 };
 
+/// The GPU that is preloaded or installed. With INFER_TEST_GPU_BLOCKS=apart, each tensor has an
+/// allocation of its own.
+std::shared_ptr<Backend> open_test_gpu(Precision precision, const std::filesystem::path& cache);
+
 /// Every instruction set that this host runs, with tuned and with Eigen kernels. The first is the
 /// default. Their thread counts differ, so that work is cut up in several ways.
 /// With INFER_TEST_GPU set to fp32, tf32 or fp16, the default and the GPU in that precision.
@@ -49,7 +53,7 @@ testing::AssertionResult are_close(std::span<const Tensor> actual, std::span<con
 /// The rounding that float32 gathers over a sum of `terms` products.
 double tolerance_for(int64_t terms);
 
-/// Expects each of `backends` to give `expected`, unless it is a GPU that lacks an operator.
+/// Expects each of `backends` to give `expected`, but for the GPU in a case of cuda/refusals.inc.
 void expect_outputs(const Network& network, std::span<const Tensor> inputs,
                     std::span<const Tensor> expected, std::span<const NamedBackend> backends,
                     double tolerance);

@@ -10,7 +10,7 @@
 #include <jpeglib.h>
 
 #include "base/file.h"
-#include "image/formats.h"
+#include "media/formats.h"
 
 namespace infer::test {
 namespace {

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "image/decoder.h"
+#include "media/decoder.h"
 
 namespace infer::test {
 
 using Levels = std::vector<std::uint8_t>;
 
-/// Noise with many pure blacks and whites, so that filters overshoot. tests/image/resize_cases.py
+/// Noise with many pure blacks and whites, so that filters overshoot. tests/vision/resize_cases.py
 /// makes the same.
 Picture noise(int64_t width, int64_t height);
 Picture flat(int64_t width, int64_t height, Colour colour);

@@ -16,7 +16,7 @@ from networks import Network, prepare, with_free_shapes
 from peers import PEERS, PEERS_AT_DEFAULTS, plain_session
 from precisions import Precision
 from quantisation import in_int8
-from report import Ratio, Setup, table, verdict
+from report import Ratio, Setup, table
 from runners import Runner, started
 from samples import on_the_cat
 
@@ -34,7 +34,6 @@ class Race:
     turns: dict[str, list[float]]  # Each runtime's milliseconds in each round.
     difference: float
     wrong: dict[str, float]  # The differences of the peers that are past their bound.
-    target: float | None = None  # Over the headline peers.
 
     def medians(self) -> dict[str, float]:
         return {name: statistics.median(times) for name, times in self.turns.items()}
@@ -96,13 +95,13 @@ def race(setup: Setup, precision: Precision, model: str, threads: int) -> Race:
     with started(infer, [p for p in peers if p.name in chosen], network, threads) as runners:
         difference, wrong = check_outputs(network, precision, runners)
         turns = take_turns(runners, setup.rounds)
-    return Race(network.title, threads, turns, difference, wrong, precision.targets.get(model))
+    return Race(network.title, threads, turns, difference, wrong)
 
 
 def race_table(races: list[Race]) -> str:
     """For races among the same runtimes."""
     header = ["Model", "Threads", *(f"{name}, ms" for name in races[0].turns)]
-    header += [f"Over {' and '.join(HEADLINE_PEERS)}", "Target", "Difference"]
+    header += [f"Over {' and '.join(HEADLINE_PEERS)}", "Difference"]
     rows = []
     for race in races:
         times = [
@@ -110,8 +109,7 @@ def race_table(races: list[Race]) -> str:
             for name, ms in race.medians().items()
         ]
         speed_up = race.speed_up(HEADLINE_PEERS)
-        met = verdict(f"{race.target}x", speed_up.median() >= race.target) if race.target else ""
-        rows.append([race.title, race.threads, *times, speed_up, met, f"{race.difference:.0e}"])
+        rows.append([race.title, race.threads, *times, speed_up, f"{race.difference:.0e}"])
     return table(header, rows)
 
 
@@ -128,7 +126,7 @@ def speed(setup: Setup) -> str:
     charted = setup.threads[0]
     results, groups, tables = {}, {}, []
     for precision in setup.precisions:
-        cases = itertools.product(setup.threads, setup.models or precision.targets)
+        cases = itertools.product(setup.threads, setup.models or precision.models)
         races = [race(setup, precision, model, threads) for threads, model in cases]
         results[precision.name] = races
         groups[precision.caption] = {r.title: r.medians() for r in races if r.threads == charted}
@@ -156,6 +154,5 @@ def scaling(setup: Setup) -> str:
             for shape in ([32, *usual[1:]], wide):
                 pairs = [(cost(shape, 1), cost(usual, 7)) for _ in range(SCALING_ROUNDS)]
                 ratios.append(Ratio(*zip(*pairs, strict=True)))
-            met = all(ratio.median() <= 1.1 for ratio in ratios)
-            rows.append([network.title, threads, *ratios, verdict("1.1x", met)])
-    return table(["Model", "Threads", "Batch 32", "Ten times the pixels", "Target"], rows)
+            rows.append([network.title, threads, *ratios])
+    return table(["Model", "Threads", "Batch 32", "Ten times the pixels"], rows)

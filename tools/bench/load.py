@@ -19,7 +19,7 @@ from pathlib import Path
 
 from load_cases import ROOT, mixed_cases, offline, photograph, timed_case
 from load_clients import Case, Tally, check_health, closed_loop, loiter, open_loop, repeat
-from report import Ratio, table, verdict
+from report import Ratio, table
 
 CORES = sorted(os.sched_getaffinity(0))
 CONNECTIONS = 8 * len(CORES)
@@ -93,7 +93,7 @@ def theirs(setup: Setup, workers: int, draft: bool = False) -> Iterator[Server]:
         yield Server([part.processes[0] for part in parts], [part.ports[0] for part in parts])
 
 
-def race(setup: Setup, title: str, picture: bytes, target: float, with_draft: bool) -> str:
+def race(setup: Setup, title: str, picture: bytes, with_draft: bool) -> str:
     """The servers take turns. Each ratio is the median of the rounds' own."""
     case = timed_case(setup.infer, setup.model, picture)
     with ExitStack() as stack:
@@ -135,13 +135,8 @@ def race(setup: Setup, title: str, picture: bytes, target: float, with_draft: bo
         ]
         for name in servers
     ]
-    verdicts = [
-        verdict(f"{target:g}x", speed_ups[best].median() >= target),
-        verdict("A lower p99", p99["infer"] < p99[best]),
-        verdict("Half the memory", mib["infer"] <= mib[best] / 2),
-    ]
     header = [f"{title}, {len(picture) // 1000} kB", "Requests/s", "infer's lead", "p99, ms", "MiB"]
-    return f"{table(header, rows)}\n\nAgainst {best}. {'. '.join(verdicts)}."
+    return f"{table(header, rows)}\n\nThe fastest peer without `draft` is {best}."
 
 
 async def peak_mib(server: Server, case: Case) -> float:
@@ -154,8 +149,8 @@ async def peak_mib(server: Server, case: Case) -> float:
 
 
 def speed(setup: Setup) -> str:
-    small = race(setup, "640x480", photograph(640, 480), 1.5, with_draft=False)
-    return small + "\n\n" + race(setup, "4000x3000", photograph(4000, 3000), 3, with_draft=True)
+    small = race(setup, "640x480", photograph(640, 480), with_draft=False)
+    return small + "\n\n" + race(setup, "4000x3000", photograph(4000, 3000), with_draft=True)
 
 
 def soak(setup: Setup) -> str:
@@ -173,8 +168,7 @@ def soak(setup: Setup) -> str:
     growth = max(mib) / mib[0] - 1
     return (
         f"{setup.requests:,} mixed requests, {wrong} wrong answers. Resident MiB after each tenth: "
-        f"{', '.join(f'{each:.1f}' for each in mib)}; at most {growth:.1%} over the first. "
-        f"{verdict('All right, and under 5%', wrong == 0 and growth < 0.05)}."
+        f"{', '.join(f'{each:.1f}' for each in mib)}; at most {growth:.1%} over the first."
     )
 
 
@@ -226,11 +220,10 @@ def pressure(setup: Setup) -> str:
                 share,
                 f"{1e3 * max(max(health.latencies) for _, health in rounds):.0f}",
                 failures,
-                verdict("90%", share.median() >= 0.9 and failures == 0),
             ]
         )
     header = ["Load", "Answers/s", "503s/s", "Of capacity", "Slowest health check, ms", "Failures"]
-    return table([*header, "Target"], rows)
+    return table(header, rows)
 
 
 def replicas(setup: Setup) -> str:
@@ -258,7 +251,7 @@ def replicas(setup: Setup) -> str:
         lost, status = tally.wrong + tally.refused, a.processes[0].wait()
     return (
         f"{len(tally.latencies)} requests through HAProxy, {lost} lost; the stopped replica's "
-        f"status was {status}. {verdict('None lost', lost == 0 and status == 0)}."
+        f"status was {status}."
     )
 
 

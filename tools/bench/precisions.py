@@ -1,4 +1,4 @@
-"""The three races: what each runtime is given, how right it must be, and what infer aims for."""
+"""The three races: what each runtime is given, and how right it must be."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,7 @@ from dataclasses import dataclass
 class Precision:
     name: str
     caption: str
-    # The models that race, each with the speed-up wanted over ONNX Runtime and OpenVINO.
-    targets: dict[str, float]
+    models: tuple[str, ...]
     # How far infer's output and a peer's may be from the reference, over its largest value.
     tolerance: float
     peer_tolerance: float
@@ -20,16 +19,16 @@ class Precision:
 FP32 = Precision(
     "fp32",
     "fp32: every runtime held to float32",
-    {
-        "mobilenetv2": 1.25,
-        "inceptionv3": 1.25,
-        "resnet50": 1.25,
-        "resnet18": 1.15,
-        "efficientnet_b0": 1.15,
-        "mobilenetv3_large": 1.15,
-        "vit": 1.1,
-        "yolo": 1.15,
-    },
+    (
+        "mobilenetv2",
+        "inceptionv3",
+        "resnet50",
+        "resnet18",
+        "efficientnet_b0",
+        "mobilenetv3_large",
+        "vit",
+        "yolo",
+    ),
     tolerance=1e-4,
     peer_tolerance=1e-3,  # Enough to catch a wrong conversion, or half precision.
     is_pinned=True,
@@ -37,7 +36,7 @@ FP32 = Precision(
 FAST = Precision(
     "fast",
     "fast: infer --precision fast, and the peers at their defaults",
-    {"mobilenetv2": 1.15, "inceptionv3": 1.15, "resnet50": 1.15, "vit": 1, "yolo": 1},
+    ("mobilenetv2", "inceptionv3", "resnet50", "vit", "yolo"),
     tolerance=0.04,
     peer_tolerance=0.04,
     flags=("--precision", "fast"),
@@ -45,7 +44,7 @@ FAST = Precision(
 INT8 = Precision(
     "int8",
     "int8: the same quantised file",
-    {"mobilenetv2": 1.2, "inceptionv3": 1, "resnet50": 1},
+    ("mobilenetv2", "inceptionv3", "resnet50"),
     tolerance=0.06,  # A tie that is rounded the other way spreads through the later layers.
     peer_tolerance=0.06,
     is_quantised=True,

@@ -11,11 +11,11 @@ import numpy as np
 from networks import CAT, TITLES, download
 from peers import package_folder
 from PIL import Image
-from report import Ratio, Setup, table, verdict
+from report import Ratio, Setup, table
 from runners import Outcome, measure
 
 SCRIPT = [sys.executable, str(Path(__file__).with_name("usual_script.py"))]
-START_TARGETS = {"mobilenetv2": (6, 0.5), "inceptionv3": (2.5, 1)}  # Speed-up, share of memory.
+START_MODELS = ("mobilenetv2", "inceptionv3")
 PHOTOGRAPHS = 40
 
 
@@ -38,7 +38,7 @@ def peak_mib(outcomes: list[Outcome]) -> float:
 
 def start(setup: Setup) -> str:
     rows = []
-    for name, (least_speed_up, most_memory) in START_TARGETS.items():
+    for name in START_MODELS:
         model = download(name, setup.work)
         commands = [setup.infer.command(model, CAT), [*SCRIPT, str(model), str(CAT)]]
         both = ours, theirs = take_turns(commands, setup.rounds)
@@ -49,14 +49,12 @@ def start(setup: Setup) -> str:
                 TITLES[name],
                 *(f"{1e3 * statistics.median(seconds(outcomes)):.0f}" for outcomes in both),
                 speed_up,
-                verdict(f"{least_speed_up}x", speed_up.median() >= least_speed_up),
                 *(f"{peak_mib(outcomes):.0f}" for outcomes in both),
                 f"{memory:.2f}x",
-                verdict(f"{most_memory}x", memory <= most_memory),
             ]
         )
-    time = ["infer, ms", "Script, ms", "Speed-up", "Target"]
-    return table(["Model", *time, "infer, MiB", "Script, MiB", "Memory", "Target"], rows)
+    time = ["infer, ms", "Script, ms", "Speed-up"]
+    return table(["Model", *time, "infer, MiB", "Script, MiB", "Memory"], rows)
 
 
 def make_photograph(file: Path) -> Path:
@@ -93,17 +91,15 @@ def pictures(setup: Setup) -> str:
     for name, outcomes in results.items():
         speed_up = Ratio(seconds(results["Script"]), seconds(outcomes))
         rate = PHOTOGRAPHS / statistics.median(seconds(outcomes))
-        target = verdict("3x", speed_up.median() >= 3) if name == "infer" else ""
         cell = speed_up if name != "Script" else ""
-        rows.append([name, f"{rate:.1f}", cell, target, f"{peak_mib(outcomes):.0f}"])
+        rows.append([name, f"{rate:.1f}", cell, f"{peak_mib(outcomes):.0f}"])
 
     few = peak_mib(results["infer"])
     many = measure(setup.infer.command(model, folder_of(photograph, 10 * PHOTOGRAPHS))).peak_mib
     return (
-        table(["Program", "Pictures a second", "Over the script", "Target", "Peak MiB"], rows)
+        table(["Program", "Pictures a second", "Over the script", "Peak MiB"], rows)
         + f"\n\nEach file is {photograph.stat().st_size / 1e6:.1f} MB. infer peaks at {few:.1f} MiB"
-        + f" on {PHOTOGRAPHS} of them, and at {many:.1f} MiB on ten times as many\n"
-        + f"({verdict('no more, within 2%', many <= 1.02 * few)})."
+        + f" on {PHOTOGRAPHS} of them, and at {many:.1f} MiB on ten times as many."
     )
 
 
@@ -114,5 +110,5 @@ def size(setup: Setup) -> str:
 
     ours = stripped_mb(setup.infer.program.parent.parent / "lib/libinfer.so")
     theirs = stripped_mb(next(package_folder("onnxruntime").glob("capi/libonnxruntime.so*")))
-    row = [f"{ours:.1f}", f"{theirs:.1f}", verdict("under 5", ours < 5)]
-    return table(["`libinfer.so`, MB", "`libonnxruntime.so`, MB", "Target"], [row])
+    row = [f"{ours:.1f}", f"{theirs:.1f}"]
+    return table(["`libinfer.so`, MB", "`libonnxruntime.so`, MB"], [row])

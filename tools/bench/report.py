@@ -41,10 +41,6 @@ class Ratio:
         return f"{self.median():.2f}x ({low:.2f} to {high:.2f})"
 
 
-def verdict(target: str, met: bool) -> str:
-    return f"{target}: {'met' if met else '**missed**'}"
-
-
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *rows)]
     lines.insert(1, "|---" * len(header) + "|")

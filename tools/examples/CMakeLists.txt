@@ -12,5 +12,8 @@ target_link_libraries(classify PRIVATE infer::infer)
 add_executable(workers workers.cpp)
 target_link_libraries(workers PRIVATE infer::infer Threads::Threads)
 
+add_executable(moderate moderate.cpp)
+target_link_libraries(moderate PRIVATE infer::infer Threads::Threads)
+
 add_executable(classify_c classify.c)
 target_link_libraries(classify_c PRIVATE infer::infer)

@@ -1,25 +1,12 @@
 """Proves and measures the CUDA back end on this host's GPU. tools/gpu-check starts it."""
 
 import argparse
-import subprocess
 import sys
-import tempfile
-import time
-import traceback
 from pathlib import Path
 
-import gpu_proofs
-import gpu_speed
-from gpu_host import CheckError, Host
+from gpu_fit import misfit
 
-STAGES = {
-    "doctor": gpu_proofs.doctor,
-    "operators": gpu_proofs.operators,
-    "models": gpu_proofs.models,
-    "pressure": gpu_proofs.pressure,
-    "sanitizer": gpu_proofs.sanitizer,
-    "speed": gpu_speed.speed,
-}
+STAGES = ("doctor", "operators", "models", "pressure", "sanitizer", "speed")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,41 +21,17 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"there is no stage {', '.join(sorted(unknown))}")
     if not (arguments.bundle / "bin/infer").exists():
         parser.error(f"{arguments.bundle} holds no bundle; run tools/gpu-bundle first")
+    if not arguments.rehearse and (reason := misfit(arguments.bundle)):
+        parser.exit(2, f"{parser.prog}: {reason}\n")
+    arguments.stages = arguments.stages or STAGES
     return arguments
-
-
-def passes(host: Host, stage: str) -> bool:
-    """A stage that fails, even by a fault of this script, costs no other its turn."""
-    host.say(f"\n## {stage}\n")
-    start = time.monotonic()
-    failure = None
-    try:
-        STAGES[stage](host)
-    except (CheckError, subprocess.TimeoutExpired) as error:
-        failure = str(error)
-    except Exception:
-        failure = traceback.format_exc()
-    verdict = "passed" if failure is None else f"FAILED: {failure}"
-    host.say(f"\n{stage}, after {time.monotonic() - start:.0f} s, {verdict}")
-    return failure is None
 
 
 def main() -> int:
     arguments = parse_arguments()
-    with tempfile.TemporaryDirectory() as scratch:
-        host = Host(
-            arguments.bundle.resolve(),
-            Path(scratch),
-            time.monotonic() + arguments.seconds,
-            arguments.rehearse and arguments.rehearse.absolute(),
-        )
-        host.leave_free(None)
-        host.say("# A rehearsal on a simulated GPU" if host.simulator else "# GPU check")
-        failed = [stage for stage in arguments.stages or STAGES if not passes(host, stage)]
-    host.say(f"\nFailed: {', '.join(failed)}" if failed else "\nEvery stage passed.")
-    if arguments.report:
-        arguments.report.write_text("\n".join(host.lines) + "\n")
-    return 1 if failed else 0
+    import gpu_stages  # It imports PyTorch, which may fail on a host that does not fit.
+
+    return gpu_stages.run(arguments)
 
 
 if __name__ == "__main__":

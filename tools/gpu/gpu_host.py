@@ -47,6 +47,7 @@ class Host:
             "INFER_CUDA_PATH": str(Path(torch.__file__).parents[1]),
             **os.environ,
             "INFER_CACHE_DIR": str(self.scratch / "cache"),
+            "INFER_WAIT_FOR_GPU": "1",
             "INFER_TEST_ONNX_DATA": str(self.bundle / "onnx"),
         }
         if self.simulator:

@@ -23,6 +23,20 @@ RECIPES: dict[str, tuple[Callable[[], torch.nn.Module], tuple[int, int, int]]] =
 }
 
 
+class FromBytes(torch.nn.Module):  # type: ignore[misc]
+    """Takes pictures as a decoder leaves them, and as infer's classifier sends them to a GPU."""
+
+    def __init__(self, module: torch.nn.Module) -> None:
+        super().__init__()
+        self.module = module
+        self.register_buffer("scale", torch.tensor([1 / 255, 1 / 250, 1 / 245]))
+        self.register_buffer("shift", torch.tensor([0.01, 0.0, -0.01]))
+
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        levels = pictures.to(self.scale.dtype) * self.scale + self.shift
+        return self.module(levels.permute(0, 3, 1, 2))
+
+
 @dataclass(frozen=True)
 class Network:
     module: torch.nn.Module
@@ -30,7 +44,15 @@ class Network:
     file: Path
 
     def pictures(self, batch: int) -> torch.Tensor:
-        return torch.rand(batch, *self.picture, generator=torch.Generator().manual_seed(batch))
+        """Each has a range of its own, since pools make much the same of any noise."""
+        noise = torch.rand(batch, *self.picture, generator=torch.Generator().manual_seed(batch))
+        contrast = torch.linspace(1, 0.2, batch).reshape(-1, 1, 1, 1)
+        pictures = noise * contrast + (1 - contrast) * (torch.arange(batch) % 2).reshape(
+            -1, 1, 1, 1
+        )
+        if not isinstance(self.module, FromBytes):
+            return pictures
+        return (pictures * 255).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
 
 
 def settle(module: torch.nn.Module, pictures: torch.Tensor) -> None:
@@ -50,10 +72,14 @@ def settle(module: torch.nn.Module, pictures: torch.Tensor) -> None:
 
 
 @functools.cache
-def network(name: str, folder: Path) -> Network:
+def network(name: str, folder: Path, takes_bytes: bool = False) -> Network:
     torch.manual_seed(0)
     make, picture = RECIPES[name]
-    made = Network(make(), picture, folder / f"{name}.onnx")
+    made = Network(
+        FromBytes(make()) if takes_bytes else make(),
+        picture,
+        folder / f"{name}{' of bytes' * takes_bytes}.onnx",
+    )
     settle(made.module, made.pictures(4))
     with warnings.catch_warnings():
         warnings.simplefilter(

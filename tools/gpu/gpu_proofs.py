@@ -1,5 +1,6 @@
 """The stages that check answers."""
 
+import itertools
 import json
 import os
 import re
@@ -20,10 +21,10 @@ def doctor(host: Host) -> None:
     host.say("```\n" + host.run(host.program, "doctor", "--device", "cuda").stdout + "```")
 
 
-def run_cases(host: Host, precision: str, cases: str, *wrapper: str) -> str:
+def run_cases(host: Host, precision: str, cases: str, *wrapper: str, blocks: str = "") -> str:
     program = host.bundle / "lib/engine_tests"
     command = [*wrapper, program, f"--gtest_filter={cases}", "--gtest_brief=1"]
-    output = host.run(*command, INFER_TEST_GPU=precision).stdout
+    output = host.run(*command, INFER_TEST_GPU=precision, INFER_TEST_GPU_BLOCKS=blocks).stdout
     passed = re.search(r"PASSED +\] ([1-9]\d*) test", output)
     require(passed is not None, f"no case ran:\n{output}")
     return f"- {precision}: {passed and passed[1]} groups of cases pass"
@@ -47,6 +48,12 @@ class Comparison:
         host.infer(*self.command, "--device", "cpu")
         self.expected = np.load(host.scratch / "output_0.npy")
 
+    def require_distinct_rows(self) -> None:
+        """Or else pictures that are mixed up would pass."""
+        rows = self.expected.reshape(len(self.expected), -1) / np.abs(self.expected).max()
+        least = min(np.abs(a - b).max() for a, b in itertools.combinations(rows, 2))
+        require(least > 2 * max(TOLERANCES.values()), f"two pictures differ by only {least:.1e}")
+
     def run(self, device: str, precision: str = "fp32") -> tuple[str, float, str]:
         """The device that answered, its error as a share of the largest output, and the log."""
         result, log = self.host.infer(*self.command, "--device", device, "--precision", precision)
@@ -59,26 +66,33 @@ class Comparison:
 def models(host: Host) -> None:
     host.say("| Difference from the CPU | " + " | ".join(PRECISIONS) + " |\n|---|---|---|---|")
     for name in CLASSIFIERS:
-        comparison = Comparison(host, network(name, host.scratch), 1 if host.simulator else 2)
-        errors = [f"{comparison.run('cuda', precision)[1]:.1e}" for precision in PRECISIONS]
+        subject = network(name, host.scratch, takes_bytes=True)
+        comparison = Comparison(host, subject, 2 if host.simulator else 5)
+        comparison.require_distinct_rows()
+        errors = []
+        for precision in PRECISIONS:
+            _, error, log = comparison.run("cuda", precision)
+            require("replayed as one CUDA graph" in log, f"{name} has no graph:\n{log}")
+            require("slowest engine" not in log, f"{name} is on cuDNN's slowest engine:\n{log}")
+            errors.append(f"{error:.1e}")
         host.say(f"| {name} | {' | '.join(errors)} |")
     log = comparison.run("cuda")[2]
-    require(" 0 candidates timed" in log, f"a second start timed something:\n{log}")
-    require("no CUDA graph" not in log, f"the run is not replayed as a graph:\n{log}")
+    require(" 0 searched" in log, f"a second start searched again:\n{log}")
+    require("CPU has confirmed" in log, f"a second start gave another answer:\n{log}")
 
 
 def sanitizer(host: Host) -> None:
-    """Our own kernels make up nearly all of these cases."""
-    cases = (
-        "Kernel.Depthwise*:Kernel.Pooling:Kernel.Broadcast*:Kernel.Soft*:Kernel.Rearr*:Kernel.Gemm"
-    )
+    """These run every kernel of ours. In one arena, an overrun would only reach another tensor."""
+    kernels = "Depthwise* Pooling Broadcast* Soft* Normalizations Resize Rearr* Gemm Bytes*"
+    cases = ":".join(f"Kernel.{name}" for name in kernels.split())
+    runs = [("fp32", cases), ("fp16", cases), ("tf32", "GpuCases.EveryKernel*")]
     tool = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
     require(tool is not None or host.simulator is not None, "compute-sanitizer is not installed")
     # The libraries make calls that fail on purpose, and the probe is no part of this.
     flags = ["--error-exitcode=9", "--report-api-errors=no", "--target-processes=application-only"]
     wrapper = [] if host.simulator else [str(tool), *flags]
     with ThreadPoolExecutor() as pool:
-        for line in pool.map(lambda each: run_cases(host, each, cases, *wrapper), ["fp32", "fp16"]):
+        for line in pool.map(lambda run: run_cases(host, *run, *wrapper, blocks="apart"), runs):
             host.say(line)
 
 

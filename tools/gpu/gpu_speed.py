@@ -1,18 +1,20 @@
-"""infer beside PyTorch. Each is timed from float32 pictures in host memory to scores there."""
+"""infer beside PyTorch. Each is timed from pictures as bytes in host memory to scores there."""
 
 import copy
+import itertools
 import statistics
 import time
 from collections.abc import Callable
 
 import torch
-from gpu_host import PRECISIONS, Host
+from gpu_host import Host, require
 from gpu_networks import CLASSIFIERS, Network, network
 
 Run = Callable[[], object]
 
-# The least speed over PyTorch eager, and over PyTorch with CUDA graphs.
-TARGETS = {1: (2.0, 1.2), 64: (0.0, 1.0)}
+BATCHES = (1, 64)
+TARGET = 1.2
+"""The least speed in fp16, over PyTorch with channels-last and CUDA graphs."""
 
 
 def median_ms(run: Run, runs: int) -> float:
@@ -60,20 +62,14 @@ def pytorch_ms(
     pictures = subject.pictures(batch)
     with torch.no_grad():
         torch.backends.cudnn.benchmark = False
-        eager = median_ms(lambda: module(pictures.to(device).to(dtype)).float().cpu(), runs)
+        eager = median_ms(lambda: module(pictures.to(device)).float().cpu(), runs)
 
         torch.backends.cudnn.benchmark = True
         module.to(memory_format=torch.channels_last)
         uploaded = pictures.to(device, copy=True)
-        replay = replayed(
-            host, lambda: module(uploaded.to(dtype, memory_format=torch.channels_last)).float()
-        )
+        replay = replayed(host, lambda: module(uploaded).float())
         whole = median_ms(lambda: (uploaded.copy_(pictures), replay().cpu()), runs)
         return eager, whole, median_ms(lambda: replay().cpu(), runs)
-
-
-def ratio(peer: float, ours: float, target: float) -> str:
-    return f"{peer / ours:.2f}x" + (f" (under {target}x)" if peer / ours < target else "")
 
 
 def lone_convolution(host: Host) -> None:
@@ -81,26 +77,30 @@ def lone_convolution(host: Host) -> None:
     batch, runs = (2, 1) if host.simulator else (100, 10)
     cpu, gpu = (infer_ms(host, subject, batch, runs, "--device", on) for on in ("cpu", "cuda"))
     host.say(
-        f"A 7x7 convolution with 32 filters over {batch} pictures of 100x100x3, copies included: "
-        f"{cpu:.2f} ms on the CPU, {gpu:.2f} ms on the GPU ({cpu / gpu:.1f}x).\n"
+        f"\nA 7x7 convolution with 32 filters over {batch} pictures of 100x100x3, copies included: "
+        f"{cpu:.2f} ms on the CPU, {gpu:.2f} ms on the GPU ({cpu / gpu:.1f}x)."
     )
 
 
 def speed(host: Host) -> None:
-    lone_convolution(host)
+    """The rows that have a target come first, in case the time runs out."""
     host.say(
         "| Model | Precision | Batch | infer ms | Eager ms | Graphs ms | Graphs without upload ms "
         "| Over eager | Over graphs |\n" + "|---" * 9 + "|"
     )
-    rows = [(name, each, batch) for batch in TARGETS for name in CLASSIFIERS for each in PRECISIONS]
-    for name, precision, batch in rows[:3] if host.simulator else rows:
-        subject = network(name, host.scratch)
+    rows = list(itertools.product(("fp16", "tf32", "fp32"), BATCHES, CLASSIFIERS))
+    missed = []
+    for precision, batch, name in rows[:2] if host.simulator else rows:
+        subject = network(name, host.scratch, takes_bytes=True)
         runs = 1 if host.simulator else 100 if batch == 1 else 10
         ours = infer_ms(host, subject, batch, runs, "--device", "cuda", "--precision", precision)
         eager, graphs, resident = pytorch_ms(host, subject, batch, runs, precision)
         host.say(
             f"| {name} | {precision} | {batch} | {ours:.3f} | {eager:.3f} | {graphs:.3f} "
-            f"| {resident:.3f} | {ratio(eager, ours, TARGETS[batch][0])} "
-            f"| {ratio(graphs, ours, TARGETS[batch][1])} |"
+            f"| {resident:.3f} | {eager / ours:.2f}x | {graphs / ours:.2f}x |"
         )
+        if precision == "fp16" and graphs / ours < TARGET:
+            missed.append(f"{name} at batch {batch} ({graphs / ours:.2f}x)")
         host.leave_free(None)
+    lone_convolution(host)
+    require(not missed, f"under {TARGET}x in fp16: {', '.join(missed)}")

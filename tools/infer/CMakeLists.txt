@@ -1,9 +1,13 @@
 add_executable(infer_command
-  arguments.cpp bench.cpp cache.cpp classify.cpp comparison.cpp csv.cpp doctor.cpp input_shapes.cpp
-  inspect.cpp main.cpp moderate.cpp peak.cpp picture_file.cpp picture_run.cpp picture_sample.cpp
-  picture_walk.cpp progress.cpp quantize.cpp quantize_report.cpp report.cpp run.cpp serve.cpp
-  terminal.cpp)
-set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+  arguments.cpp bench.cpp cache.cpp classify.cpp commands.cpp comparison.cpp csv.cpp doctor.cpp
+  input_shapes.cpp inspect.cpp main.cpp moderate.cpp peak.cpp picture_file.cpp picture_run.cpp
+  picture_sample.cpp picture_walk.cpp progress.cpp quantize.cpp quantize_report.cpp report.cpp
+  run.cpp)
+# The time goes in the library, and nlohmann/json is slow to optimise further.
+target_compile_options(infer_command PRIVATE $<$<CONFIG:Release>:-O1>)
+target_precompile_headers(infer_command PRIVATE ${common_headers})
+set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast"
+                                                SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(infer_command PROPERTIES OUTPUT_NAME infer)
-target_link_libraries(infer_command PRIVATE infer::infer infer_quantize infer_server dependency::cli
-                      dependency::fmt dependency::json dependency::threads)
+target_link_libraries(infer_command PRIVATE infer_frontend infer_quantize dependency::threads)
+add_dependencies(infer_command infer_server)  # It starts that program, and links none of it.

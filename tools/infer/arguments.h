@@ -1,30 +1,24 @@
+// What the commands are told, and the rows for what the library's table does not have.
 #pragma once
 
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "frontend/general.h"
+#include "frontend/program.h"
 #include "infer/infer.h"
-#include "server/policy.h"
-#include "server/settings.h"
 
 namespace infer::cli {
 
-enum class Status { done = 0, some_inputs_failed = 1, cannot_run = 2, device_unavailable = 3 };
-
-struct Arguments {
-  Status (*command)(const Arguments&) = nullptr;
+struct Arguments : General {
   std::string model;
   std::vector<std::string> inputs;
   Options options;
   ClassifierOptions classifier;
-  bool json = false;
-  bool quiet = false;
-  bool verbose = false;
+  Policy policy;
 
   bool csv = false;                 // classify, moderate
-  server::PolicyOptions policy;     // moderate, serve, quantize
-  server::Settings server;          // serve
+  bool wait_for_gpu = false;        // classify, moderate, run
   std::string action;               // cache
   std::string gpu_profile;          // inspect
   std::string picture;              // inspect
@@ -40,13 +34,17 @@ struct Arguments {
   double max_drift = 0.025;         // quantize
 };
 
-/// The arguments, or the status to exit with after printing help, the version or a usage error.
-std::variant<Arguments, Status> parse_arguments(int argc, const char* const* argv);
+options::Table csv_flag(Arguments& arguments);
+options::Table waiting_flag(Arguments& arguments);
+options::Table run_flags(Arguments& arguments);
+options::Table shape_flags(Arguments& arguments);
+options::Table inspect_flags(Arguments& arguments);
+options::Table bench_flags(Arguments& arguments);
+options::Table quantize_flags(Arguments& arguments);
 
 // The commands, a file each. They throw infer::Error if they cannot start.
 Status classify_command(const Arguments& arguments);
 Status moderate_command(const Arguments& arguments);
-Status serve_command(const Arguments& arguments);
 Status run_command(const Arguments& arguments);
 Status inspect_command(const Arguments& arguments);
 Status bench_command(const Arguments& arguments);

@@ -8,10 +8,10 @@
 #include <random>
 
 #include "arguments.h"
+#include "frontend/terminal.h"
 #include "input_shapes.h"
 #include "peak.h"
 #include "report.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {
@@ -24,8 +24,11 @@ std::vector<Tensor> random_inputs(const Model& model, const std::vector<Shape>& 
   std::vector<Tensor> inputs;
   for (const TensorInfo& info : model.inputs()) {
     Tensor& input = inputs.emplace_back(info.type, shapes[inputs.size()]);
-    if (info.type != DataType::float32) continue;
-    for (float& value : input.mutable_values<float>()) value = uniform(random);
+    if (info.type == DataType::float32) {
+      for (float& value : input.mutable_values<float>()) value = uniform(random);
+    } else if (info.type == DataType::uint8) {
+      for (std::byte& value : input.mutable_bytes()) value = static_cast<std::byte>(random());
+    }
   }
   return inputs;
 }
@@ -109,7 +112,7 @@ Status bench_command(const Arguments& arguments) {
   const double gflops = flops / median_ms / 1e6;
   if (arguments.json) {
     Json json;
-    add_placement(json, model.placement());
+    add_placement(json, session.placement());
     json.update({{"threads", model.threads()},
                  {"runs", arguments.runs},
                  {"input_shapes", shapes},
@@ -128,7 +131,7 @@ Status bench_command(const Arguments& arguments) {
     fmt::print("\n");
   }
   fmt::print("{}  {}\n", styled(printable(arguments.model), Style::bold),
-             styled(fmt::format("({}, threads: {}, runs: {})", model.placement().device,
+             styled(fmt::format("({}, threads: {}, runs: {})", session.placement().device,
                                 model.threads(), arguments.runs),
                     Style::dim));
   fmt::print("  median {:.3f} ms, min {:.3f} ms, max {:.3f} ms, {:.1f} GFLOP/s\n", median_ms,

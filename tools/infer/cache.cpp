@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "arguments.h"
+#include "frontend/terminal.h"
 #include "report.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {

@@ -2,43 +2,66 @@
 #include <fmt/core.h>
 
 #include "csv.h"
+#include "frontend/result.h"
+#include "frontend/terminal.h"
+#include "picture_file.h"
 #include "picture_run.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {
 
 constexpr std::string_view csv_header = "file,rank,index,label,score,device,error,message";
 
-void print_as_csv(const Result& result) {
-  const std::string file = csv_cell(result.file);
-  if (result.error) {
-    fmt::print("{},,,,,,{},{}\n", file, result.error->code(), csv_cell(result.error->what()));
+std::string as_csv(std::string_view name, const Classification& result) {
+  const std::string file = csv_cell(name);
+  if (const auto& error = result.error) {
+    return fmt::format("{},,,,,,{},{}\n", file, code_of(*error), csv_cell(error->what()));
   }
+  std::string rows;
   for (int rank = 1; const Prediction& p : result.predictions) {
-    fmt::print("{},{},{},{},{},{},,\n", file, rank++, p.index, csv_cell(p.label), p.score,
-               result.placement.device);
+    rows += fmt::format("{},{},{},{},{},{},,\n", file, rank++, p.index, csv_cell(p.label), p.score,
+                        result.placement.device);
   }
+  return rows;
 }
 
-void print_as_text(const Result& result) {
-  if (result.error) {
-    print_error(result.error->what());
-    return;
-  }
-  fmt::print("{}  {}\n", styled(printable(result.file), Style::bold),
-             styled(fmt::format("({})", result.placement.device), Style::dim));
+std::string as_text(std::string_view file, const Classification& result) {
+  if (result.error) return "";
+  std::string lines = fmt::format("{}  {}\n", styled(printable(file), Style::bold),
+                                  styled(fmt::format("({})", result.placement.device), Style::dim));
   for (const Prediction& p : result.predictions) {
-    fmt::print("  {:5.1f}%  {}  {}\n", 100 * p.score, styled(bar(p.score, 20), Style::green),
-               printable(p.label));
+    lines += fmt::format("  {:5.1f}%  {}  {}\n", 100 * p.score,
+                         styled(bar(p.score, 20), Style::green), printable(p.label));
   }
+  return lines;
+}
+
+Classification classify(const PictureWalk::Entry& entry, Classifier& classifier) {
+  Classification result;
+  try {
+    with_picture(entry, classifier.setup().limits, [&](PictureReader& picture) {
+      const Tensor input = classifier.prepare_compact(picture);
+      Ranking ranking = std::move(classifier.classify_batch({&input, 1})[0]);
+      if (ranking.error) throw Error(*ranking.error);
+      result = {std::move(ranking.predictions), classifier.placement()};
+    });
+  } catch (const Error& error) {
+    result.error = error;
+  }
+  return result;
 }
 
 }  // namespace
 
 Status classify_command(const Arguments& arguments) {
-  return PictureRun(arguments, arguments.classifier)
-      .run(nullptr, {csv_header, print_as_csv, print_as_text});
+  PictureRun pictures(arguments);
+  std::vector classifiers(pictures.workers(), Classifier(pictures.model(), arguments.classifier));
+  return pictures.run(csv_header, [&](const PictureWalk::Entry& entry, int worker) {
+    const Classification result = classify(entry, classifiers[worker]);
+    return Row{arguments.json ? json_line(entry.path, result) + "\n"
+                              : (arguments.csv ? as_csv : as_text)(entry.path, result),
+               result.error};
+  });
 }
 
 }  // namespace infer::cli

@@ -7,17 +7,6 @@
 #include "report.h"
 
 namespace infer::cli {
-namespace {
-
-server::Verdict judge(const server::Policy& policy, std::span<const Prediction> all_classes) {
-  auto worst = server::Verdict::allow;
-  for (const server::Rule& rule : policy.rules) {
-    worst = std::max(worst, rule.verdict(rule.score(all_classes)));
-  }
-  return worst;
-}
-
-}  // namespace
 
 std::vector<Prediction> Comparer::Side::rank(const Tensor& input) {
   using Clock = std::chrono::steady_clock;
@@ -37,7 +26,9 @@ void Comparer::see(const std::string& file, const Tensor& input) {
                                          : before[0].index == after[0].index;
   if (agrees) ++sums_.agreeing;
   sums_.drift += quantize::drift(before, after);
-  const Comparison::ChangedVerdict verdicts{file, judge(policy_, before), judge(policy_, after)};
+  if (!moderator_) return;
+  const Comparison::ChangedVerdict verdicts{file, moderator_->judge(before),
+                                            moderator_->judge(after)};
   if (verdicts.before != verdicts.after) sums_.changed_verdicts.push_back(verdicts);
 }
 

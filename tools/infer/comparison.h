@@ -4,16 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "infer/classifier.h"
-#include "server/policy.h"
+#include "infer/moderator.h"
 
 namespace infer::cli {
 
 struct Comparison {
   struct ChangedVerdict {
     std::string file;
-    server::Verdict before;
-    server::Verdict after;
+    Verdict before;
+    Verdict after;
   };
 
   std::size_t pictures = 0;
@@ -28,9 +27,9 @@ struct Comparison {
 /// Runs both on each picture, in turn, so that a busy machine slows both alike.
 class Comparer {
  public:
-  /// The classifiers rank every class. `policy` may have no rules.
-  Comparer(Classifier& before, Classifier& after, const server::Policy& policy)
-      : before_{before}, after_{after}, policy_(policy) {}
+  /// The classifiers rank every class. Without a moderator, no verdict changes.
+  Comparer(Classifier& before, Classifier& after, const std::optional<Moderator>& moderator)
+      : before_{before}, after_{after}, moderator_(moderator) {}
 
   /// Throws if either has no scores for the picture, which then does not count.
   void see(const std::string& file, const Tensor& input);
@@ -50,7 +49,7 @@ class Comparer {
 
   Side before_;
   Side after_;
-  const server::Policy& policy_;
+  const std::optional<Moderator>& moderator_;
   Comparison sums_;
 };
 

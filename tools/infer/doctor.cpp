@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "arguments.h"
+#include "frontend/terminal.h"
 #include "report.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "arguments.h"
+#include "frontend/terminal.h"
 #include "input_shapes.h"
 #include "report.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {

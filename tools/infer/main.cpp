@@ -1,30 +1,27 @@
-#include <exception>
+#include <unistd.h>
 
-#include "arguments.h"
-#include "terminal.h"
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
 
-namespace infer::cli {
+#include "commands.h"
+
 namespace {
 
-Status run(int argc, const char* const* argv) {
-  try {
-    const auto parsed = parse_arguments(argc, argv);
-    const auto* arguments = std::get_if<Arguments>(&parsed);
-    const Status status =
-        arguments != nullptr ? arguments->command(*arguments) : std::get<Status>(parsed);
-    flush_output();
-    return status;
-  } catch (const Error& error) {
-    print_error(error.what());
-    return error.code() == ErrorCode::device_unavailable ? Status::device_unavailable
-                                                         : Status::cannot_run;
-  } catch (const std::exception& error) {
-    print_error(error.what());
-    return Status::cannot_run;
-  }
+/// The server is a program of its own, so that no other command has to load its libraries.
+[[noreturn]] void become_server(char** argv) {
+  const auto server = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() /
+                      "libexec/infer/infer";
+  execv(server.c_str(), argv);
+  throw std::system_error(errno, std::generic_category(), "cannot start " + server.string());
 }
 
 }  // namespace
-}  // namespace infer::cli
 
-int main(int argc, char** argv) { return static_cast<int>(infer::cli::run(argc, argv)); }
+int main(int argc, char** argv) {
+  return infer::cli::run_program([&] {
+    const auto words = std::span(argv, argc).subspan(std::min(argc, 1));
+    if (!words.empty() && words[0] == std::string_view("serve")) become_server(argv);
+    return infer::cli::run_words(words);
+  });
+}

@@ -2,56 +2,68 @@
 #include <fmt/core.h>
 
 #include "csv.h"
+#include "frontend/result.h"
+#include "frontend/terminal.h"
+#include "picture_file.h"
 #include "picture_run.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {
 
-using server::Judgement;
-using server::Verdict;
-
 constexpr std::string_view csv_header =
     "file,verdict,score,rule,frames_seen,frames_total,device,error,message";
 
-void print_as_csv(const Result& result) {
-  const Judgement& judgement = *result.judgement;
-  fmt::print("{},{},{},{},{},{},{},{},{}\n", csv_cell(result.file), to_string(judgement.verdict),
-             judgement.score ? fmt::format("{}", *judgement.score) : "", csv_cell(judgement.rule),
-             judgement.frames_seen, judgement.frames_total, result.placement.device,
-             result.error ? result.error->code() : "",
-             result.error ? csv_cell(result.error->what()) : "");
+std::string as_csv(std::string_view file, const Moderation& result) {
+  return fmt::format("{},{},{},{},{},{},{},{},{}\n", csv_cell(file), to_string(result.verdict),
+                     result.score ? fmt::format("{}", *result.score) : "", csv_cell(result.rule),
+                     result.frames.seen, result.frames.total, result.placement.device,
+                     result.error ? code_of(*result.error) : "",
+                     result.error ? csv_cell(result.error->what()) : "");
 }
 
-void print_as_text(const Result& result) {
-  const Judgement& judgement = *result.judgement;
-  const Style style = judgement.verdict == Verdict::allow   ? Style::green
-                      : judgement.verdict == Verdict::block ? Style::red
-                                                            : Style::yellow;
-  std::string notes = judgement.rule.empty() ? "" : printable(judgement.rule) + ", ";
-  if (judgement.frames_total > 1) {
-    notes += fmt::format("{} of {} frames, ", judgement.frames_seen, judgement.frames_total);
+std::string as_text(std::string_view file, const Moderation& result) {
+  const Style style = result.verdict == Verdict::allow   ? Style::green
+                      : result.verdict == Verdict::block ? Style::red
+                                                         : Style::yellow;
+  std::string notes = result.rule.empty() ? "" : printable(result.rule) + ", ";
+  if (result.frames.total > 1) {
+    notes += fmt::format("{} of {} frames, ", result.frames.seen, result.frames.total);
   }
-  notes += result.error ? result.error->code() : result.placement.device;
-  fmt::print("{}  {:>6}  {}  {}\n",
-             styled(fmt::format("{:6}", to_string(judgement.verdict)), style),
-             judgement.score ? fmt::format("{:.1f}%", 100 * *judgement.score) : "-",
-             printable(result.file), styled("(" + notes + ")", Style::dim));
-  if (result.error) print_error(result.error->what());
+  notes += result.error ? code_of(*result.error) : result.placement.device;
+  return fmt::format("{}  {:>6}  {}  {}\n",
+                     styled(fmt::format("{:6}", to_string(result.verdict)), style),
+                     result.score ? fmt::format("{:.1f}%", 100 * *result.score) : "-",
+                     printable(file), styled("(" + notes + ")", Style::dim));
+}
+
+Moderation moderate(const PictureWalk::Entry& entry, Moderator& moderator) {
+  Moderation result;
+  try {
+    with_picture(entry, moderator.setup().limits,
+                 [&](PictureReader& picture) { result = moderator.moderate(picture); });
+  } catch (const Error& error) {
+    return moderator.refuse(error);
+  }
+  if (result.error) result.error = named_after(entry, *result.error);
+  return result;
 }
 
 }  // namespace
 
 Status moderate_command(const Arguments& arguments) {
-  ClassifierOptions every_class = arguments.classifier;
-  every_class.top = 0;
-  PictureRun pictures(arguments, every_class);
-  const server::Policy policy = make_policies(arguments.policy, {&pictures.labels(), 1})[0];
+  PictureRun pictures(arguments);
+  const Classifier classifier(pictures.model(), arguments.classifier);
+  const Policy policy = settle_policies(arguments.policy, {&classifier.setup().labels, 1})[0];
   if (policy.rules.empty()) {
-    throw Error(ErrorCode::bad_config,
-                fmt::format("{}: {}", arguments.model, server::no_policy_advice));
+    throw Error(ErrorCode::bad_config, fmt::format("{}: {}", arguments.model, no_policy_advice));
   }
-  return pictures.run(&policy, {csv_header, print_as_csv, print_as_text});
+  std::vector moderators(pictures.workers(), Moderator(classifier, policy));
+  return pictures.run(csv_header, [&](const PictureWalk::Entry& entry, int worker) {
+    const Moderation result = moderate(entry, moderators[worker]);
+    return Row{arguments.json ? json_line(entry.path, result) + "\n"
+                              : (arguments.csv ? as_csv : as_text)(entry.path, result),
+               result.error};
+  });
 }
 
 }  // namespace infer::cli

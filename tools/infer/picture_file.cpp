@@ -3,8 +3,6 @@
 #include <array>
 #include <cstdio>
 
-#include "infer/error.h"
-
 namespace infer::cli {
 namespace {
 
@@ -21,6 +19,13 @@ std::string read_standard_input(const PictureLimits& limits) {
 
 }  // namespace
 
+Error named_after(const PictureWalk::Entry& entry, const Error& error) {
+  // The reader of a file names it in its own errors, and nothing else does.
+  const std::string name = (entry.path == "-" ? "standard input" : entry.path) + ": ";
+  const std::string message = error.what();
+  return {error.code(), message.starts_with(name) ? message : name + message};
+}
+
 void with_picture(const PictureWalk::Entry& entry, const PictureLimits& limits,
                   const std::function<void(PictureReader&)>& use) {
   const bool is_piped = entry.path == "-";
@@ -31,10 +36,7 @@ void with_picture(const PictureWalk::Entry& entry, const PictureLimits& limits,
         is_piped ? PictureReader(piped, limits) : PictureReader::open(entry.path, limits);
     use(picture);
   } catch (const Error& error) {
-    // The reader of a file names it in its own errors, and nothing else does.
-    const std::string name = (is_piped ? "standard input" : entry.path) + ": ";
-    const std::string message = error.what();
-    throw Error(error.code(), message.starts_with(name) ? message : name + message);
+    throw named_after(entry, error);
   }
 }
 

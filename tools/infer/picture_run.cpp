@@ -3,18 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 
+#include "frontend/terminal.h"
 #include "ordered_map.h"
-#include "picture_file.h"
 #include "progress.h"
-#include "server/frames.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {
-
-using server::Assessment;
 
 std::size_t count_pictures(const std::vector<std::string>& inputs, std::size_t limit) {
   PictureWalk walk(inputs);
@@ -23,35 +20,25 @@ std::size_t count_pictures(const std::vector<std::string>& inputs, std::size_t l
   return count;
 }
 
-void examine(const PictureWalk::Entry& entry, Classifier& classifier, Assessment& assessment) {
-  try {
-    with_picture(entry, classifier.setup().limits,
-                 [&](PictureReader& picture) { server::examine(picture, classifier, assessment); });
-  } catch (const Error& error) {
-    assessment.fail(server::Refusal(error));
-  }
+Status status_after(const Error& error) {
+  return error.code() == ErrorCode::device_unavailable ? Status::device_unavailable
+                                                       : Status::some_inputs_failed;
 }
-
-void print_as_json(const Result& result) { fmt::print("{}\n", to_text(result)); }
 
 }  // namespace
 
-PictureRun::PictureRun(const Arguments& arguments, const ClassifierOptions& options)
-    : arguments_(arguments) {
+PictureRun::PictureRun(const Arguments& arguments) : arguments_(arguments) {
   // With a picture for each core, a thread for each picture beats sharing out every layer.
   Options loading = arguments.options;
   const int cores = loading.threads != 0 ? loading.threads : available_cores();
-  const auto workers = static_cast<int>(count_pictures(arguments.inputs, std::max(cores, 1)));
-  if (workers == cores) loading.threads = 1;
-  classifiers_.assign(std::max(workers, 1),
-                      Classifier(Model::load(arguments.model, loading), options));
+  const auto pictures = static_cast<int>(count_pictures(arguments.inputs, std::max(cores, 1)));
+  if (pictures == cores) loading.threads = 1;
+  model_ = Model::load(arguments.model, loading);
+  workers_ = std::max(pictures, 1);
 }
 
-const std::vector<std::string>& PictureRun::labels() const {
-  return classifiers_[0].setup().labels;
-}
-
-Status PictureRun::run(const server::Policy* policy, const ResultFormats& formats) {
+Status PictureRun::run(std::string_view csv_header,
+                       const std::function<Row(const PictureWalk::Entry&, int)>& examine) {
   std::optional<Progress> progress;
   if (!arguments_.quiet && is_terminal(stderr)) {
     const std::size_t total =
@@ -59,32 +46,26 @@ Status PictureRun::run(const server::Policy* policy, const ResultFormats& format
     if (total > 1) progress.emplace(total);
   }
 
-  const auto print = arguments_.json  ? print_as_json
-                     : arguments_.csv ? formats.print_as_csv
-                                      : formats.print_as_text;
-  if (arguments_.csv) fmt::print("{}\n", formats.csv_header);
+  if (arguments_.csv) fmt::print("{}\n", csv_header);
   PictureWalk walk(arguments_.inputs);
   Status status = Status::done;
+  const auto print = [&](const Row& row) {
+    if (row.error) status = std::max(status, status_after(*row.error));
+    if (progress && (row.error || is_terminal(stdout))) progress->hide();
+    fmt::print("{}", row.text);
+    flush_output();
+    if (row.error && !arguments_.json && !arguments_.csv) print_error(row.error->what());
+    if (progress) progress->advance();
+  };
   ordered_map(
-      static_cast<int>(classifiers_.size()), [&] { return walk.next(); },
-      [&](const PictureWalk::Entry& entry, int worker) {
-        Assessment assessment(entry.path, policy, arguments_.classifier.top);
-        examine(entry, classifiers_[worker], assessment);
-        return assessment.result();
-      },
-      [&](const Result& result) {
-        if (result.error) {
-          const bool lost_device = result.error->code() == to_string(ErrorCode::device_unavailable);
-          status = std::max(status,
-                            lost_device ? Status::device_unavailable : Status::some_inputs_failed);
-        }
-        if (progress && (result.error || is_terminal(stdout))) progress->hide();
-        print(result);
-        flush_output();
-        if (progress) progress->advance();
-      });
+      workers_, [&] { return walk.next(); }, examine, print);
   progress.reset();
   if (!arguments_.quiet) walk.print_skipped();
+  if (arguments_.options.device == "auto" && model_->placement().device == "cpu") {
+    // The GPU may be starting, and the model's end would wait for that.
+    flush_output();
+    std::_Exit(static_cast<int>(status));
+  }
   return status;
 }
 

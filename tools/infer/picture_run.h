@@ -1,33 +1,37 @@
 // What classifying and moderating share: the walk, the threads, the progress and the exit status.
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "arguments.h"
-#include "server/result.h"
+#include "picture_walk.h"
 
 namespace infer::cli {
 
-using server::Result;
-
-/// How a command prints a result, unless that is as JSON.
-struct ResultFormats {
-  std::string_view csv_header;
-  void (*print_as_csv)(const Result&);
-  void (*print_as_text)(const Result&);
+/// What is printed of one picture.
+struct Row {
+  std::string text;
+  std::optional<Error> error;  ///< Unless the text is JSON or CSV, it goes to standard error.
 };
 
 class PictureRun {
  public:
-  /// Loads the model. The results have `arguments.classifier.top` predictions.
-  PictureRun(const Arguments& arguments, const ClassifierOptions& options);
+  /// Loads the model.
+  explicit PictureRun(const Arguments& arguments);
 
-  [[nodiscard]] const std::vector<std::string>& labels() const;
+  [[nodiscard]] const Model& model() const { return *model_; }
+  [[nodiscard]] int workers() const { return workers_; }
 
-  /// Prints a result for each picture, in order. Without a policy, it only classifies.
-  Status run(const server::Policy* policy, const ResultFormats& formats);
+  /// Prints a row for each picture, in order. It may end the process, with the status that it
+  /// would return.
+  Status run(std::string_view csv_header,
+             const std::function<Row(const PictureWalk::Entry&, int worker)>& examine);
 
  private:
   const Arguments& arguments_;
-  std::vector<Classifier> classifiers_;
+  std::optional<Model> model_;
+  int workers_;
 };
 
 }  // namespace infer::cli

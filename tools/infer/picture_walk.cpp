@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "frontend/terminal.h"
 #include "infer/error.h"
 #include "infer/picture.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "terminal.h"
+#include "frontend/terminal.h"
 
 namespace infer::cli {
 

@@ -6,10 +6,10 @@
 #include <filesystem>
 
 #include "arguments.h"
+#include "frontend/terminal.h"
 #include "picture_sample.h"
 #include "progress.h"
 #include "quantize_report.h"
-#include "terminal.h"
 
 namespace infer::cli {
 namespace {
@@ -61,8 +61,9 @@ class Job {
     every_class.top = 0;
     Options options = arguments_.options;
     Classifier original(Model::load(arguments_.model, options), every_class);
-    const server::Policy policy =
-        make_policies(arguments_.policy, {&original.setup().labels, 1})[0];
+    const Policy policy = settle_policies(arguments_.policy, {&original.setup().labels, 1})[0];
+    std::optional<Moderator> moderator;
+    if (!policy.rules.empty()) moderator.emplace(original, policy);
     const quantize::Quantizer quantizer(arguments_.model, options, original.setup());
 
     PictureWalk walk(arguments_.inputs);
@@ -77,7 +78,7 @@ class Job {
     options.log = nullptr;  // It would only repeat what it said of the original.
     const Model model = Model::from_bytes(result.file, options);
     Classifier quantized(model, {.top = 0});
-    const Comparison comparison = compare({original, quantized, policy}, sample);
+    const Comparison comparison = compare({original, quantized, moderator}, sample);
     result.save(arguments_.output);
 
     advise(result, sample);
@@ -87,7 +88,7 @@ class Job {
            .float_bytes = quantizer.float_bytes(),
            .calibration_pictures = calibration_.size(),
            .comparison = comparison,
-           .has_policy = !policy.rules.empty(),
+           .has_policy = moderator.has_value(),
            .placement = quantized.placement(),
            .threads = model.threads(),
            .errors = errors_});

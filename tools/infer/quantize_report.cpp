@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include "terminal.h"
+#include "frontend/terminal.h"
 
 namespace infer::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "terminal.h"
+#include "frontend/terminal.h"
 
 namespace infer::cli {
 namespace {
@@ -16,7 +16,7 @@ std::string kernel_text(const Plan::Step& step) {
 
 }  // namespace
 
-void print_json(const Json& json) { fmt::print("{}\n", server::to_text(json)); }
+void print_json(const Json& json) { fmt::print("{}\n", to_text(json)); }
 
 Json steps_json(const Plan& plan, bool timed) {
   Json steps = Json::array();

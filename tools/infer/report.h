@@ -4,13 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "frontend/json.h"
 #include "infer/infer.h"
-#include "server/json.h"
 
 namespace infer::cli {
-
-using server::add_placement;
-using server::Json;
 
 /// One line.
 void print_json(const Json& json);

@@ -19,7 +19,8 @@ Status run_command(const Arguments& arguments) {
     }
     inputs.push_back(Tensor::load(file));
   }
-  const std::vector<Tensor> outputs = Session(model).run(inputs);
+  Session session(model);
+  const std::vector<Tensor> outputs = session.run(inputs);
 
   const std::filesystem::path folder = arguments.output_dir;
   std::error_code error;
@@ -29,7 +30,7 @@ Status run_command(const Arguments& arguments) {
                 fmt::format("{}: cannot create the folder: {}", folder.string(), error.message()));
   }
   Json json;
-  add_placement(json, model.placement());
+  add_placement(json, session.placement());
   std::vector<std::vector<std::string>> rows;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::string file = (folder / fmt::format("output_{}.npy", i)).string();
@@ -39,7 +40,7 @@ Status run_command(const Arguments& arguments) {
     json["outputs"].push_back(
         {{"name", name}, {"type", type}, {"shape", outputs[i].shape()}, {"file", file}});
     rows.push_back({file, name, type, shape_text(outputs[i].shape()),
-                    fmt::format("({})", model.placement().device)});
+                    fmt::format("({})", session.placement().device)});
   }
   if (arguments.json) {
     print_json(json);

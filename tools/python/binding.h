@@ -22,6 +22,8 @@ namespace nb = nanobind;
 
 void bind_models(nb::module_& module);
 void bind_pictures(nb::module_& module);
+void bind_moderators(nb::module_& module);
+void bind_options(nb::module_& module);
 
 /// File names and names in models may hold bytes that are not UTF-8.
 nb::str text(std::string_view bytes);

@@ -35,4 +35,6 @@ NB_MODULE(_native, module) {  // NOLINT
   module.attr("__version__") = infer::version();
   infer::python::bind_models(module);
   infer::python::bind_pictures(module);
+  infer::python::bind_moderators(module);
+  infer::python::bind_options(module);
 }

@@ -1,14 +1,16 @@
-// Keyword arguments, as the library's options. infer/_native.pyi lists them.
+// Keyword arguments, read into the library's table of options.
 #pragma once
 
 #include "binding.h"
-#include "server/policy.h"
+#include "options/table.h"
 
 namespace infer::python {
 
-// Each throws TypeError for a keyword that it does not know, or for a value of the wrong type.
-Options model_options(const nb::kwargs& arguments);
-ClassifierOptions classifier_options(const nb::kwargs& arguments);
-std::pair<ClassifierOptions, server::PolicyOptions> moderator_options(const nb::kwargs& arguments);
+/// None stands for the default. Throws TypeError for a keyword that the table lacks, or for a value
+/// of the wrong type.
+void set_keywords(const options::Table& table, const nb::dict& keywords);
+
+/// The same, with the keywords that only Python has.
+Options model_options(const nb::kwargs& keywords);
 
 }  // namespace infer::python

@@ -1,40 +1,15 @@
-// Classifier and Moderator.
+// Classifier.
 #include <fmt/core.h>
 
 #include <limits>
 
-#include "arrays.h"
+#include "encoded.h"
 #include "options.h"
-#include "server/frames.h"
 
 namespace infer::python {
 namespace {
 
 using namespace nb::literals;
-
-/// A file, as its path or its contents.
-class Encoded {
- public:
-  explicit Encoded(nb::handle picture) {
-    if (PyObject_CheckBuffer(picture.ptr()) != 0) {
-      contents_.emplace(picture);
-    } else if (!nb::try_cast(picture, path_)) {
-      throw nb::type_error(
-          fmt::format("a picture cannot be a {}", nb::inst_name(picture).c_str()).c_str());
-    }
-  }
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
-  [[nodiscard]] PictureReader open(const PictureLimits& limits) const {
-    return contents_ ? PictureReader(contents_->bytes(), limits)
-                     : PictureReader::open(path_, limits);
-  }
-
- private:
-  std::filesystem::path path_;
-  std::optional<View> contents_;
-};
 
 /// A file, or an array of pixels.
 class Picture {
@@ -60,10 +35,12 @@ class Picture {
   }
 
   /// Needs no GIL.
-  [[nodiscard]] Tensor prepare(const Classifier& classifier) const {
-    if (!file_) return classifier.prepare(pixels_);
-    PictureReader reader = file_->open(classifier.setup().limits);
-    return classifier.prepare(reader);
+  [[nodiscard]] Tensor prepare(const Classifier& classifier, bool compact) const {
+    if (!file_) return compact ? classifier.prepare_compact(pixels_) : classifier.prepare(pixels_);
+    const PictureLimits& limits = classifier.setup().limits;
+    PictureReader reader = file_->contents ? PictureReader(file_->contents->bytes(), limits)
+                                           : PictureReader::open(file_->path, limits);
+    return compact ? classifier.prepare_compact(reader) : classifier.prepare(reader);
   }
 
  private:
@@ -104,9 +81,10 @@ nb::object to_python(const Ranking& ranking) {
   return list;
 }
 
-Tensor input_for(const SharedClassifier& self, nb::handle given, std::string_view order) {
+Tensor input_for(const SharedClassifier& self, nb::handle given, std::string_view order,
+                 bool compact = true) {
   const Picture picture(given, order);
-  return without_gil([&] { return picture.prepare(self.shared()); });
+  return without_gil([&] { return picture.prepare(self.shared(), compact); });
 }
 
 nb::object classify(SharedClassifier& self, nb::handle given, std::string_view order) {
@@ -138,7 +116,7 @@ nb::list classify_batch(SharedClassifier& self, const std::vector<nb::object>& p
 }
 
 nb::object prepare(const SharedClassifier& self, nb::handle given, std::string_view order) {
-  return to_array(input_for(self, given, order));
+  return to_array(input_for(self, given, order, /*compact=*/false));
 }
 
 nb::list labels(const SharedClassifier& self) {
@@ -147,42 +125,6 @@ nb::list labels(const SharedClassifier& self) {
   return list;
 }
 
-class Moderator {
- public:
-  Moderator(const Model& model, ClassifierOptions options, const server::PolicyOptions& policy)
-      : top_(options.top),
-        classifier_(without_gil([&] {
-          options.top = std::min(options.top, 0);  // A policy needs every class.
-          return Classifier(model, options);
-        })),
-        policy_(make_policies(policy, {&classifier_.shared().setup().labels, 1})[0]) {
-    if (policy_.rules.empty()) {
-      throw Error(ErrorCode::bad_config,
-                  "the model's labels have no default policy; give 'unsafe' or 'policy'");
-    }
-  }
-
-  nb::object moderate(nb::handle given) {
-    const Encoded file(given);
-    server::Assessment assessment(file.path().string(), &policy_, top_);
-    const std::string json = classifier_.use([&](Classifier& classifier) {
-      try {
-        PictureReader picture = file.open(classifier.setup().limits);
-        server::examine(picture, classifier, assessment);
-      } catch (const Error& error) {
-        assessment.fail(server::Refusal(error));
-      }
-      return to_text(assessment.result());
-    });
-    return call("json", "loads", json);
-  }
-
- private:
-  int top_;
-  SharedClassifier classifier_;
-  server::Policy policy_;
-};
-
 }  // namespace
 
 void bind_pictures(nb::module_& module) {
@@ -190,7 +132,8 @@ void bind_pictures(nb::module_& module) {
       .def(
           "__init__",
           [](SharedClassifier* self, const Model& model, const nb::kwargs& keywords) {
-            const ClassifierOptions options = classifier_options(keywords);
+            ClassifierOptions options;
+            set_keywords(options::of_classifier(options), keywords);
             new (self) SharedClassifier(without_gil([&] { return Classifier(model, options); }));
           },
           "model"_a, "options"_a)
@@ -207,17 +150,6 @@ void bind_pictures(nb::module_& module) {
             return python::to_python(self.use([](Classifier& each) { return each.placement(); }));
           },
           "Where the last picture was classified.");
-
-  nb::class_<Moderator>(module, "Moderator", "Judges pictures by a policy.")
-      .def(
-          "__init__",
-          [](Moderator* self, const Model& model, const nb::kwargs& keywords) {
-            const auto [options, policy] = moderator_options(keywords);
-            new (self) Moderator(model, options, policy);
-          },
-          "model"_a, "options"_a)
-      .def("moderate", &Moderator::moderate, "picture"_a,
-           "What `infer moderate --json` says of a path or a file's contents, bad ones included.");
 }
 
 }  // namespace infer::python

@@ -1,19 +1,30 @@
-# The server, and the policy and results that the command shares with it.
-add_library(infer_server STATIC
-  http.cpp
-  documents.cpp gpu_lane.cpp inflate.cpp json.cpp log.cpp message.cpp metrics.cpp
-  picture_routes.cpp policy.cpp policy_file.cpp result.cpp routes.cpp runner.cpp served_model.cpp
-  server.cpp service.cpp tensor_codec.cpp tensor_routes.cpp text.cpp token.cpp uploads.cpp
-  workers.cpp)
-target_include_directories(infer_server PUBLIC .. PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(infer_server PUBLIC infer::infer dependency::fmt dependency::json
-                      PRIVATE dependency::beast dependency::threads dependency::zlib)
-set_source_files_properties(http.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
+# What `infer serve` becomes. It has the same name, so that the process keeps its own.
+add_executable(infer_server
+  http/server.cpp http/inflate.cpp http/message.cpp
+  protocols/documents.cpp protocols/json_body.cpp protocols/picture_routes.cpp protocols/router.cpp
+  protocols/routes.cpp protocols/tensor_codec.cpp protocols/tensor_routes.cpp protocols/token.cpp
+  protocols/uploads.cpp
+  service/gpu_lane.cpp service/log.cpp service/metrics.cpp service/model_name.cpp
+  service/pictures.cpp service/runner.cpp service/served_model.cpp service/service.cpp
+  service/workers.cpp
+  main.cpp settings.cpp)
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/../libexec/infer)
+if(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+  cmake_path(SET folder NORMALIZE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/../libexec/infer)
+endif()
+set_target_properties(infer_server PROPERTIES OUTPUT_NAME infer RUNTIME_OUTPUT_DIRECTORY ${folder})
+target_include_directories(infer_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(infer_server PRIVATE infer_frontend dependency::base64 dependency::beast
+                      dependency::prometheus dependency::threads dependency::zlib)
+target_precompile_headers(infer_server PRIVATE ${common_headers})
+target_link_options(infer_server PRIVATE LINKER:--as-needed)
+set_source_files_properties(http/server.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
 # The time goes in the library, and Beast and nlohmann/json are slow to optimise further.
 target_compile_options(infer_server PRIVATE $<$<CONFIG:Release>:-O1>)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html openapi.json)
-file(READ page.html page)
-file(READ openapi.json openapi)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             protocols/page.html protocols/openapi.json)
+file(READ protocols/page.html page)
+file(READ protocols/openapi.json openapi)
 string(CONFIGURE "${openapi}" openapi @ONLY)
-configure_file(embedded.h.in embedded.h @ONLY)
+configure_file(protocols/embedded.h.in embedded.h @ONLY)

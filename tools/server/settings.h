@@ -7,7 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "frontend/general.h"
+#include "infer/moderator.h"
+
 namespace infer::server {
+
+using namespace cli;
 
 using Clock = std::chrono::steady_clock;
 
@@ -33,8 +38,11 @@ struct BatchSettings {
   std::chrono::milliseconds delay{2};
 };
 
-struct Settings {
+struct Settings : General {
   std::vector<std::string> models{};  ///< Each is FILE or NAME=FILE.
+  Options options{};                  ///< `threads` is the number of workers.
+  ClassifierOptions classifier{};
+  Policy policy{};
   HttpSettings http{};
   BatchSettings batch{};
   /// Requests that have been read and not yet answered.
@@ -44,8 +52,8 @@ struct Settings {
   /// Of the pictures that are being decoded, together.
   std::int64_t max_pixels_in_flight = 200'000'000;
   std::filesystem::path token_file{};
-  bool log_requests = true;
-  bool log_debug = false;
 };
+
+options::Table server_flags(Settings& settings);
 
 }  // namespace infer::server

@@ -36,7 +36,7 @@ template <typename T, int N>
 struct Epilogue {
   int threads;
   const T* input;
-  T* output;
+  Output<T> output;
   Activation activation;
   const T* residual;  ///< Or null.
   const T* bias;      ///< Or null.
@@ -45,15 +45,18 @@ struct Epilogue {
 
   INFER_KERNEL void operator()(int thread) const {
     const int offset = thread * N;
-    Pack<N> pack = load<N>(input + offset);
+    const auto product = fetch<N>(input, offset);
+    const auto addend = fetch<N>(residual, offset, residual != nullptr);
+    Pack<N> shift = Pack<N>::all(0);
     if (bias != nullptr) {
       int row = offset;
       const int column = peel(row, columns);
       const T* address = bias + (row * bias_row_stride + column * bias_column_stride);
-      pack = pack + load<N>(address, bias_column_stride) * Pack<N>::all(bias_scale);
+      shift = load<N>(address, bias_column_stride) * Pack<N>::all(bias_scale);
     }
-    if (residual != nullptr) pack = pack + load<N>(residual + offset);
-    store(output + offset, activate(activation, pack));
+    const Pack<N> sum = unpack(product) + shift + unpack(addend);
+    if (input == output.array) output.check(sum);  // A library wrote it, and nobody has looked.
+    output.put(offset, activate(activation, sum));
   }
 };
 
@@ -63,7 +66,7 @@ struct Combine {
   int threads;
   const T* a;
   const T* b;
-  T* output;
+  Output<T> output;
   Walk<3> walk;
   Operation operation;
   Activation activation;
@@ -73,7 +76,7 @@ struct Combine {
     const Pack<N> result = load<N>(a + at.of[0], walk.strides[0].of[0])
                                .zip(load<N>(b + at.of[1], walk.strides[0].of[1]),
                                     [&](float x, float y) { return apply(x, y); });
-    store(output + at.of[2], activate(activation, result));
+    output.put(at.of[2], activate(activation, result));
   }
 
   INFER_KERNEL float apply(float x, float y) const {
@@ -104,6 +107,7 @@ struct Copy {
   };
 
   int threads;
+  int* alarm;  ///< Or null.
   Part parts[max_parts];
 
   INFER_KERNEL void operator()(int thread) const {
@@ -111,22 +115,33 @@ struct Copy {
     while (thread >= parts[index].threads) thread -= parts[index++].threads;
     const Part& part = parts[index];
     const auto at = part.walk.at(thread * N);
-    store(part.output + at.of[1], load<N>(part.input + at.of[0], part.walk.strides[0].of[0]));
+    const Pack<N> pack = load<N>(part.input + at.of[0], part.walk.strides[0].of[0]);
+    if (alarm != nullptr) watch<T>(alarm, pack);
+    store(part.output + at.of[1], pack);
   }
 };
 
-/// Between the caller's floats and halves. Both arrays are padded to whole packs.
-template <typename From, typename To>
-struct Convert {
-  static constexpr int width = widest<float>;
+/// Raises the alarm for an infinity or a NaN among halves that a library wrote.
+template <int N>
+struct Watch {
+  static constexpr int depth = 4;  ///< The packs for each thread.
 
   int threads;
-  const From* input;
-  To* output;
+  const Half* input;
+  int packs;
+  int* alarm;
 
   INFER_KERNEL void operator()(int thread) const {
-    const int offset = thread * width;
-    store(output + offset, load<width>(input + offset));
+    Aligned<Half, N> fetched[depth];
+    INFER_UNROLL
+    for (int i = 0; i < depth; ++i) {
+      const int pack = i * threads + thread;
+      fetched[i] = fetch<N>(input, pack * N, pack < packs);
+    }
+    Pack<N> sum = Pack<N>::all(0);  // In floats, it is finite if they all are.
+    INFER_UNROLL
+    for (const auto& each : fetched) sum = sum + unpack(each);
+    watch<float>(alarm, sum);
   }
 };
 

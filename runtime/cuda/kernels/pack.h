@@ -1,13 +1,19 @@
 // What all kernels share.
 //
-// A kernel is plain data with a count of `threads` and a body, `operator()(thread)`. No body uses
-// shared memory or a barrier, so a host can run it in a loop, which is how the tests check it.
-// Tensors hold floats or halves, arithmetic is in floats, and indices fit an int.
+// A kernel is plain data with a count of `threads` and a body, `operator()(thread)`. Threads meet
+// only in a Team, so a host can run a body in a loop, which is how the tests check it. Tensors hold
+// floats or halves, arithmetic is in floats, and indices fit an int.
+//
+// A thread stalls not at a load but at the first use of what it loaded. So a body first fetches all
+// that it can, and only then unpacks and computes: it waits for memory once, not once a load.
 #pragma once
 
 #include <cuda_fp16.h>
 
+#include <cfloat>
 #include <cmath>
+#include <cstring>
+#include <type_traits>
 
 #ifdef __CUDACC__
 #define INFER_KERNEL __host__ __device__ __forceinline__
@@ -26,6 +32,9 @@ namespace infer::cuda {
 using Half = __half;
 
 inline constexpr int warp_size = 32;
+/// Enough to hide the waits for memory on the largest GPU.
+inline constexpr int busy_threads = 1 << 16;
+inline constexpr float largest_half = 65504;
 
 /// The elements in the widest load, which is of 16 bytes.
 template <typename T>
@@ -49,6 +58,11 @@ struct Pack {
     return of([&](int) { return value; });
   }
 
+  template <int Count>
+  INFER_KERNEL Pack<Count> part(int first) const {
+    return Pack<Count>::of([&](int i) { return lanes[first + i]; });
+  }
+
   template <typename Function>
   INFER_KERNEL Pack map(const Function& function) const {
     return of([&](int i) { return function(lanes[i]); });
@@ -67,10 +81,15 @@ struct Pack {
   }
 };
 
+/// Halves go in pairs, as registers hold them. Singly, nvcc would split them as soon as they are
+/// loaded, which is a use.
+template <typename T, int N>
+inline constexpr bool in_pairs = std::is_same_v<T, Half>&& N > 1;
+
 /// `N` elements that move in one instruction, from an address that is a multiple of their size.
 template <typename T, int N>
 struct alignas(sizeof(T) * N) Aligned {
-  T elements[N];
+  std::conditional_t<in_pairs<T, N>, unsigned, T> words[in_pairs<T, N> ? N / 2 : N];
 };
 
 template <int N, typename T>
@@ -82,10 +101,30 @@ INFER_KERNEL Aligned<T, N>& aligned(const T* address) {
   return *reinterpret_cast<Aligned<T, N>*>(const_cast<T*>(address));
 }
 
+/// The elements as they lie, or zeros without touching memory unless they are `wanted`.
+template <int N, typename T>
+INFER_KERNEL Aligned<T, N> fetch(const T* array, int offset, bool wanted = true) {
+  Aligned<T, N> fetched{};
+  if (wanted) fetched = aligned<N>(array + offset);
+  return fetched;
+}
+
+template <int N, typename T>
+INFER_KERNEL Pack<N> unpack(const Aligned<T, N>& fetched) {
+  return Pack<N>::of([&](int i) {
+    if constexpr (in_pairs<T, N>) {
+      __half2 pair;
+      memcpy(static_cast<void*>(&pair), &fetched.words[i / 2], sizeof pair);
+      return i % 2 == 0 ? __low2float(pair) : __high2float(pair);
+    } else {
+      return static_cast<float>(fetched.words[i]);
+    }
+  });
+}
+
 template <int N, typename T>
 INFER_KERNEL Pack<N> load(const T* address) {
-  const Aligned<T, N> stored = aligned<N>(address);
-  return Pack<N>::of([&](int i) { return static_cast<float>(stored.elements[i]); });
+  return unpack(fetch<N>(address, 0));
 }
 
 /// Only a stride of one needs an aligned address.
@@ -102,9 +141,46 @@ template <int N, typename T>
 INFER_KERNEL void store(T* address, const Pack<N>& pack) {
   Aligned<T, N> stored;
   INFER_UNROLL
-  for (int i = 0; i < N; ++i) stored.elements[i] = static_cast<T>(pack.lanes[i]);
+  for (int i = 0; i < (in_pairs<T, N> ? N / 2 : N); ++i) {
+    if constexpr (in_pairs<T, N>) {
+      const __half2 pair = __floats2half2_rn(pack.lanes[2 * i], pack.lanes[2 * i + 1]);
+      memcpy(&stored.words[i], static_cast<const void*>(&pair), sizeof pair);
+    } else {
+      stored.words[i] = static_cast<T>(pack.lanes[i]);
+    }
+  }
   aligned<N>(address) = stored;
 }
+
+/// Raises `alarm` if a lane is NaN or too large for a T.
+template <typename T, int N>
+INFER_KERNEL void watch(int* alarm, const Pack<N>& pack) {
+  constexpr float limit = std::is_same_v<T, Half> ? largest_half : FLT_MAX;
+  bool fits = true;
+  INFER_UNROLL
+  for (int i = 0; i < N; ++i) fits &= fabsf(pack.lanes[i]) <= limit;
+  if (!fits) *alarm = 1;
+}
+
+/// Where a kernel puts what it has computed. Halves are watched, since they overflow in earnest.
+template <typename T>
+struct Output {
+  T* array;
+  int* alarm;
+
+  template <int N>
+  INFER_KERNEL void check(const Pack<N>& pack) const {
+    if constexpr (std::is_same_v<T, Half>) watch<T>(alarm, pack);
+  }
+
+  template <int N>
+  INFER_KERNEL void put(int offset, const Pack<N>& pack) const {
+    check(pack);
+    store(array + offset, pack);
+  }
+
+  INFER_KERNEL void put(int offset, float value) const { put(offset, Pack<1>::all(value)); }
+};
 
 /// Returns `index % length`, and leaves the quotient in `index`.
 INFER_KERNEL int peel(int& index, int length) {
@@ -118,22 +194,5 @@ INFER_KERNEL float at_most(float x, float high) { return x > high ? high : x; }
 INFER_KERNEL float clip(float x, float low, float high) { return at_most(x < low ? low : x, high); }
 INFER_KERNEL float larger(float a, float b) { return b > a || std::isnan(b) ? b : a; }
 INFER_KERNEL float smaller(float a, float b) { return b < a || std::isnan(b) ? b : a; }
-
-/// Merges `part(0)` to `part(Team - 1)`, and gives every member of the team the result. A team is
-/// one thread or one warp. On a GPU each member computes its own part, and all must take part.
-template <int Team, typename Part, typename Merge>
-INFER_KERNEL auto reduce([[maybe_unused]] int member, const Part& part, const Merge& merge) {
-#ifdef __CUDA_ARCH__
-  auto pack = part(member);
-  INFER_UNROLL
-  for (int distance = Team / 2; distance > 0; distance /= 2) {
-    pack = pack.map([&](float x) { return merge(x, __shfl_xor_sync(~0U, x, distance)); });
-  }
-#else
-  auto pack = part(0);
-  for (int other = 1; other < Team; ++other) pack = pack.zip(part(other), merge);
-#endif
-  return pack;
-}
 
 }  // namespace infer::cuda

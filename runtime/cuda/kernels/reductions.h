@@ -2,108 +2,125 @@
 #pragma once
 
 #include "cuda/kernels/arrays.h"
+#include "cuda/kernels/team.h"
 
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit an int.
 namespace infer::cuda {
 
-/// Merges `term(0)` to `term(count - 1)` across a warp.
-template <typename Term, typename Merge>
-INFER_KERNEL float fold(int member, int count, float start, const Term& term, const Merge& merge) {
-  const auto part = [&](int first) {
-    float value = start;
-    for (int i = first; i < count; i += warp_size) value = merge(value, term(i));
-    return Pack<1>::all(value);
-  };
-  return reduce<warp_size>(member, part, merge).lanes[0];
-}
-
-template <typename Term>
-INFER_KERNEL float sum(int member, int count, const Term& term) {
-  return fold(member, count, 0, term, [](float a, float b) { return a + b; });
-}
-
-/// Softmax, with a warp for each line.
+/// Softmax, with a team for each line.
 template <typename T>
 struct SoftmaxLines {
   int threads;
+  Team team;
   const T* input;
-  T* output;
+  Output<T> output;
   int length, stride;
   bool logarithm;
 
   INFER_KERNEL void operator()(int thread) const {
-    const int member = peel(thread, warp_size);
-    const int inner = peel(thread, stride);
-    const auto offset = [&](int i) { return (thread * length + i) * stride + inner; };
-    const auto value = [&](int i) { return static_cast<float>(input[offset(i)]); };
-    const float top =
-        fold(member, length, -INFINITY, value, [](float a, float b) { return larger(a, b); });
-    const float total = sum(member, length, [&](int i) { return expf(value(i) - top); });
-    for (int i = member; i < length; i += warp_size) {
-      const float shifted = value(i) - top;
-      output[offset(i)] = static_cast<T>(logarithm ? shifted - logf(total) : expf(shifted) / total);
-    }
+    const Seat seat = team.seat(thread);
+    if (seat.is_idle()) return;
+    int outer = seat.task;
+    const int inner = peel(outer, stride);
+    const auto offset = [&](int i) { return (outer * length + i) * stride + inner; };
+    const auto element = [&](int i, bool wanted) { return fetch<1>(input, offset(i), wanted); };
+    const float top = fold<Largest>(seat, length, element, Unpack{}).lanes[0];
+    const auto shifted = [&](const Aligned<T, 1>& x) { return unpack(x).lanes[0] - top; };
+    const auto power = [&](const Aligned<T, 1>& x) { return Pack<1>::all(expf(shifted(x))); };
+    const float total = fold<Sum>(seat, length, element, power).lanes[0];
+    share_out(seat, length, element, [&](int i, const Aligned<T, 1>& x) {
+      output.put(offset(i), logarithm ? shifted(x) - logf(total) : expf(shifted(x)) / total);
+    });
   }
 };
 
-/// A reduction over any axes, with a warp for each output.
-template <typename T>
+/// A reduction over any axes, with a team for each pack of outputs.
+template <typename T, int N, typename Merge>
 struct Reduce {
   int threads;
+  Team team;
   const T* input;
-  T* output;
+  Output<T> output;
   Walk<2> kept;  ///< Offsets into the input and the output.
   Walk<2> reduced;
   int terms;
-  float divisor;  ///< Of a sum.
-  int extreme;    ///< 1 for the maximum, -1 for the minimum, 0 for a sum.
+  float sign;  ///< Of each term: -1 makes a minimum of the maximum.
+  float factor;
   bool euclidean;
 
   INFER_KERNEL void operator()(int thread) const {
-    const int member = peel(thread, warp_size);
-    const auto at = kept.at(thread);
-    const auto term = [&](int i) {
-      const auto x = static_cast<float>(input[at.of[0] + reduced.at(i).of[0]]);
-      return euclidean ? x * x : extreme < 0 ? -x : x;
+    const Seat seat = team.seat(thread);
+    if (seat.is_idle()) return;
+    const auto at = kept.at(seat.task * N);
+    const auto term = [&](const Aligned<T, N>& fetched) {
+      return unpack(fetched).map([&](float x) { return x * (euclidean ? x : sign); });
     };
-    const float total = extreme == 0 ? sum(member, terms, term) / divisor
-                                     : fold(member, terms, -INFINITY, term,
-                                            [](float a, float b) { return larger(a, b); });
-    if (member != 0) return;
-    output[at.of[1]] = static_cast<T>(euclidean ? sqrtf(total) : extreme < 0 ? -total : total);
+    const auto over = [&](const auto& offset) {
+      const auto element = [&](int i, bool wanted) {
+        return fetch<N>(input, at.of[0] + offset(i), wanted);
+      };
+      return fold<Merge>(seat, terms, element, term);
+    };
+    // Most reductions run along one axis, and that needs no division.
+    const Pack<N> total = reduced.rank == 1
+                              ? over([&](int i) { return i * reduced.strides[0].of[0]; })
+                              : over([&](int i) { return reduced.at(i).of[0]; });
+    if (!seat.leads()) return;
+    output.put(at.of[1], total.map([&](float x) { return euclidean ? sqrtf(x) : x * factor; }));
   }
 };
 
-/// A Normalization, with a warp for each group.
-template <typename T>
+/// A Normalization, with a team for each group. A pack lies within one group.
+template <typename T, int N>
 struct Standardize {
   int threads;
+  Team team;
   const T* input;
   const T* scale;
   const T* bias;  ///< Or null.
-  T* output;
+  Output<T> output;
   int length, groups, width;
   float epsilon;
 
   INFER_KERNEL void operator()(int thread) const {
-    const int member = peel(thread, warp_size);
-    const int first_channel = peel(thread, groups) * width;
-    const auto offset = [&](int i) {
-      const int channel = first_channel + peel(i, width);
-      return (thread * length + i) * groups * width + channel;
+    const Seat seat = team.seat(thread);
+    if (seat.is_idle()) return;
+    int outer = seat.task;
+    const int first_channel = peel(outer, groups) * width;
+    struct Place {
+      int channel, offset;
     };
-    const auto value = [&](int i) { return static_cast<float>(input[offset(i)]); };
-    const int terms = length * width;
-    const float mean = sum(member, terms, value) / static_cast<float>(terms);
-    const float squares =
-        sum(member, terms, [&](int i) { return (value(i) - mean) * (value(i) - mean); });
-    const float factor = 1 / sqrtf(squares / static_cast<float>(terms) + epsilon);
-    for (int i = member; i < terms; i += warp_size) {
-      const int channel = first_channel + i % width;
-      output[offset(i)] =
-          static_cast<T>((value(i) - mean) * factor * static_cast<float>(scale[channel]) +
-                         (bias != nullptr ? static_cast<float>(bias[channel]) : 0));
-    }
+    const auto place = [&](int i) {
+      const int channel = first_channel + peel(i, width / N) * N;
+      return Place{channel, (outer * length + i) * groups * width + channel};
+    };
+    const auto element = [&](int i, bool wanted) {
+      return fetch<N>(input, place(i).offset, wanted);
+    };
+    const int packs = length * width / N;
+    const auto mean_of = [&](const auto& term) {
+      const Pack<N> sums = fold<Sum, 4>(seat, packs, element, term);
+      float sum = 0;
+      INFER_UNROLL
+      for (const float lane : sums.lanes) sum += lane;
+      return sum / static_cast<float>(length * width);
+    };
+    const Pack<N> less_mean = Pack<N>::all(-mean_of(Unpack{}));
+    const float variance = mean_of(
+        [&](const Aligned<T, N>& x) { return (unpack(x) + less_mean) * (unpack(x) + less_mean); });
+    const Pack<N> factor = Pack<N>::all(1 / sqrtf(variance + epsilon));
+
+    struct Operands {
+      Aligned<T, N> x, scale, bias;
+    };
+    const auto operands = [&](int i, bool wanted) {
+      return Operands{element(i, wanted), fetch<N>(scale, place(i).channel, wanted),
+                      fetch<N>(bias, place(i).channel, wanted && bias != nullptr)};
+    };
+    share_out<4>(seat, packs, operands, [&](int i, const Operands& of) {
+      output.put(place(i).offset,
+                 (unpack(of.x) + less_mean) * factor * unpack(of.scale) + unpack(of.bias));
+    });
   }
 };
 
@@ -112,7 +129,7 @@ template <typename T>
 struct Inhibit {
   int threads;
   const T* input;
-  T* output;
+  Output<T> output;
   int channels, before, after;
   float bias, scale, power;
 
@@ -123,8 +140,7 @@ struct Inhibit {
       const auto neighbour = static_cast<float>(input[thread + i]);
       squares += neighbour * neighbour;
     }
-    output[thread] =
-        static_cast<T>(static_cast<float>(input[thread]) * powf(bias + scale * squares, -power));
+    output.put(thread, static_cast<float>(input[thread]) * powf(bias + scale * squares, -power));
   }
 };
 

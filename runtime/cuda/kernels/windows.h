@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/activate.h"
+#include "cuda/kernels/team.h"
 
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit an int.
 namespace infer::cuda {
@@ -13,31 +14,43 @@ struct Slide {
   INFER_KERNEL int position(int of_output, int tap) const {
     return of_output * stride - pad_before + tap * dilation;
   }
-  INFER_KERNEL bool holds(int at) const { return at >= 0 && at < input; }
+  INFER_KERNEL bool holds(int at) const {
+    return static_cast<unsigned>(at) < static_cast<unsigned>(input);
+  }
   INFER_KERNEL bool holds_with_padding(int at) const { return at < input + pad_after; }
 };
 
 template <typename T>
 struct Window {
   const T* input;
-  T* output;
+  Output<T> output;
   Slide y, x;
   int packs;  ///< In a pixel.
   int input_pitch, output_pitch;
 
-  INFER_KERNEL int input_pixel(int image, int row, int column) const {
-    return (image * y.input + row) * x.input + column;
+  /// Zeros outside the input, where the offset may wrap around.
+  template <int N>
+  INFER_KERNEL Aligned<T, N> fetch_pixel(int image, unsigned row, unsigned column, int channel,
+                                         bool wanted) const {
+    const unsigned pixel = (image * y.input + row) * x.input + column;
+    return fetch<N>(input, static_cast<int>(pixel * input_pitch + channel),
+                    wanted && y.holds(static_cast<int>(row)) && x.holds(static_cast<int>(column)));
   }
   INFER_KERNEL int output_pixel(int image, int row, int column) const {
     return (image * y.output + row) * x.output + column;
   }
 };
 
-/// With a `Width`, a thread makes four pixels of a row, and loads each input that they share once.
-/// That needs a window of this width and stride, without dilation. Width 0 takes any window.
-template <typename T, int N, int Width = 0, int Stride = 0>
+/// With a `Size`, it takes only square windows of that size, and fetches whole rows of them at
+/// once. With several `Pixels`, a thread makes that many of a row, and loads each input that they
+/// share once. That needs this `Stride`, and no dilation. Size 0 takes any window.
+template <typename T, int N, int Size = 0, int Pixels = 1, int Stride = 0>
 struct Depthwise {
-  static constexpr int pixels = Width > 0 ? 4 : 1;
+  static constexpr int pixels = Pixels;
+  /// What is fetched at once, as far as registers allow.
+  static constexpr int rows = Size == 3 ? 3 : 1;
+  static constexpr int columns = Size > 0 ? Size : 4;
+  static constexpr int reach = (Pixels - 1) * Stride + columns;
 
   int threads;
   Window<T> window;
@@ -48,101 +61,123 @@ struct Depthwise {
   float input_ceiling;  ///< The upper half of a clip that the input's producer has left to us.
   Activation activation;
 
-  INFER_KERNEL void operator()(int thread) const {
-    const int channel = peel(thread, window.packs) * N;
-    const int first = peel(thread, (window.x.output + pixels - 1) / pixels) * pixels;
-    const int row = peel(thread, window.y.output);
-    const int image = thread;
+  struct Place {
+    int channel, column, row, image;
+  };
 
-    Pack<N> sums[pixels];
+  INFER_KERNEL void operator()(int thread) const {
+    const Place at{peel(thread, window.packs) * N,
+                   peel(thread, (window.x.output + Pixels - 1) / Pixels) * Pixels,
+                   peel(thread, window.y.output), thread};
+    const auto shift = fetch<N>(bias, at.channel);
+    Pack<N> sums[Pixels] = {};
+    for (int top = 0; top < (Size > 0 ? Size : window.y.kernel); top += rows) {
+      for (int left = 0; left < (Size > 0 ? Size : window.x.kernel); left += columns) {
+        add_taps(at, top, left, sums);
+      }
+    }
+    const int first = window.output_pixel(at.image, at.row, at.column);
+    Aligned<T, N> addends[Pixels];
     INFER_UNROLL
-    for (int p = 0; p < pixels; ++p) sums[p] = load<N>(bias + channel);
-    for (int tap = 0; tap < window.y.kernel; ++tap) {
-      const int y = window.y.position(row, tap);
-      if (!window.y.holds(y)) continue;
-      add_row(window.input + (window.input_pixel(image, y, 0) * window.input_pitch + channel),
-              filter + (tap * window.x.kernel * window.packs * N + channel), first, sums);
+    for (int p = 0; p < Pixels; ++p) {
+      addends[p] = fetch<N>(residual, (first + p) * residual_pitch + at.channel,
+                            residual != nullptr && at.column + p < window.x.output);
     }
     INFER_UNROLL
-    for (int p = 0; p < pixels; ++p) {
-      if (first + p >= window.x.output) break;
-      const int pixel = window.output_pixel(image, row, first + p);
-      if (residual != nullptr) {
-        sums[p] = sums[p] + load<N>(residual + (pixel * residual_pitch + channel));
-      }
-      store(window.output + (pixel * window.output_pitch + channel),
-            activate_lightly(activation, sums[p]));
+    for (int p = 0; p < Pixels; ++p) sums[p] = sums[p] + unpack(shift) + unpack(addends[p]);
+    // All at once, or nvcc would move each pixel's arithmetic behind the test for its store, and
+    // keep every input in a register until then.
+    const auto results = activate_lightly(
+        activation, Pack<Pixels * N>::of([&](int i) { return sums[i / N].lanes[i % N]; }));
+    INFER_UNROLL
+    for (int p = 0; p < Pixels; ++p) {
+      if (p > 0 && at.column + p >= window.x.output) break;
+      window.output.put((first + p) * window.output_pitch + at.channel,
+                        results.template part<N>(p * N));
     }
   }
 
-  INFER_KERNEL void add_row(const T* inputs, const T* taps, int first, Pack<N>* sums) const {
-    const auto input = [&](int x) {
-      if (!window.x.holds(x)) return Pack<N>::all(0);
-      return load<N>(inputs + (x * window.input_pitch)).map([&](float value) {
-        return at_most(value, input_ceiling);
-      });
-    };
-    const auto weight = [&](int tap) { return load<N>(taps + (tap * window.packs * N)); };
-    if constexpr (Width > 0) {
-      constexpr int reach = (pixels - 1) * Stride + Width;
-      Pack<N> values[reach];
+  INFER_KERNEL void add_taps(const Place& at, int top, int left, Pack<N>* sums) const {
+    const auto exists = [&](int i) { return Size > 0 || left + i < window.x.kernel; };
+    Aligned<T, N> inputs[rows][reach];
+    Aligned<T, N> weights[rows][columns];
+    INFER_UNROLL
+    for (int r = 0; r < rows; ++r) {
+      const int y = window.y.position(at.row, top + r);
       INFER_UNROLL
-      for (int i = 0; i < reach; ++i) values[i] = input(window.x.position(first, 0) + i);
-      INFER_UNROLL
-      for (int tap = 0; tap < Width; ++tap) {
-        const Pack<N> factor = weight(tap);
-        INFER_UNROLL
-        for (int p = 0; p < pixels; ++p) sums[p] = sums[p] + values[p * Stride + tap] * factor;
+      for (int i = 0; i < reach; ++i) {
+        const int x = window.x.position(at.column, left + i);
+        inputs[r][i] = window.template fetch_pixel<N>(at.image, y, x, at.channel, exists(i));
       }
-    } else {
-      for (int tap = 0; tap < window.x.kernel; ++tap) {
-        sums[0] = sums[0] + input(window.x.position(first, tap)) * weight(tap);
+      INFER_UNROLL
+      for (int i = 0; i < columns; ++i) {
+        const int tap = (top + r) * window.x.kernel + left + i;
+        weights[r][i] = fetch<N>(filter, tap * window.packs * N + at.channel, exists(i));
+      }
+    }
+    INFER_UNROLL
+    for (int r = 0; r < rows; ++r) {
+      INFER_UNROLL
+      for (int i = 0; i < reach; ++i) {
+        const Pack<N> value = unpack(inputs[r][i]).map([&](float x) {
+          // fminf is the cheaper, and a NaN among halves has raised the alarm already.
+          return std::is_same_v<T, Half> ? fminf(x, input_ceiling) : at_most(x, input_ceiling);
+        });
+        INFER_UNROLL
+        for (int p = 0; p < Pixels; ++p) {
+          const int tap = i - p * Stride;
+          if (tap >= 0 && tap < columns) sums[p] = sums[p] + value * unpack(weights[r][tap]);
+        }
       }
     }
   }
 };
 
-/// A team makes one pack. Large windows, such as those of global pools, go to a warp.
-template <typename T, int N, int Team>
+/// A team makes one pack of the maximum or the mean. With a `Size`, a team is one thread, and the
+/// window is a square of that size.
+template <typename T, int N, typename Merge, int Size = 0>
 struct Pool {
   int threads;
+  Team team;
   Window<T> window;
-  bool takes_largest;
   bool counts_padding;
 
   INFER_KERNEL void operator()(int thread) const {
-    const int member = peel(thread, Team);
-    const int channel = peel(thread, window.packs) * N;
-    const int column = peel(thread, window.x.output);
-    const int row = peel(thread, window.y.output);
-    const int image = thread;
+    const Seat seat = Size > 0 ? Seat{thread, 0, 1, 1, true} : team.seat(thread);
+    if (seat.is_idle()) return;
+    int image = seat.task;
+    const int channel = peel(image, window.packs) * N;
+    const int column = peel(image, window.x.output);
+    const int row = peel(image, window.y.output);
 
-    const auto merge = [&](float a, float b) { return takes_largest ? larger(a, b) : a + b; };
-    const auto part = [&](int first_tap) {
-      auto pack = Pack<N>::all(takes_largest ? -INFINITY : 0);
-      for (int tap = first_tap; tap < window.y.kernel * window.x.kernel; tap += Team) {
-        int rest = tap;
-        const int x = window.x.position(column, peel(rest, window.x.kernel));
-        const int y = window.y.position(row, rest);
-        if (!window.y.holds(y) || !window.x.holds(x)) continue;
-        const int offset = window.input_pixel(image, y, x) * window.input_pitch + channel;
-        pack = pack.zip(load<N>(window.input + offset), merge);
-      }
-      return pack;
+    struct Tap {
+      Aligned<T, N> fetched;
+      bool is_inside;
     };
-    Pack<N> result = reduce<Team>(member, part, merge);
-    if (member != 0) return;
-    if (!takes_largest) {
+    const auto fetch_tap = [&](int tap, bool wanted) {
+      const int x = window.x.position(column, peel(tap, Size > 0 ? Size : window.x.kernel));
+      const int y = window.y.position(row, tap);
+      return Tap{window.template fetch_pixel<N>(image, y, x, channel, wanted),
+                 window.y.holds(y) && window.x.holds(x)};
+    };
+    const auto term = [](const Tap& tap) {
+      return tap.is_inside ? unpack(tap.fetched) : Pack<N>::all(Merge::neutral);
+    };
+    constexpr int depth = Size > 0 ? Size * Size : 4;
+    const int taps = Size > 0 ? depth : window.y.kernel * window.x.kernel;
+    Pack<N> result = fold<Merge, depth>(seat, taps, fetch_tap, term);
+    if (!seat.leads()) return;
+    if constexpr (std::is_same_v<Merge, Sum>) {
       const int terms = counted(window.y, row) * counted(window.x, column);
       result = result * Pack<N>::all(terms > 0 ? 1 / static_cast<float>(terms) : 0);
     }
-    const int offset = window.output_pixel(image, row, column) * window.output_pitch + channel;
-    store(window.output + offset, result);
+    window.output.put(window.output_pixel(image, row, column) * window.output_pitch + channel,
+                      result);
   }
 
   INFER_KERNEL int counted(const Slide& slide, int output) const {
     int count = 0;
-    for (int tap = 0; tap < slide.kernel; ++tap) {
+    for (int tap = 0; tap < (Size > 0 ? Size : slide.kernel); ++tap) {
       const int at = slide.position(output, tap);
       count += (counts_padding ? slide.holds_with_padding(at) : slide.holds(at)) ? 1 : 0;
     }
@@ -160,12 +195,12 @@ struct Resample {
 
   int threads;
   const T* input;
-  T* output;
+  Output<T> output;
   Taps y, x;
   int inner;
 
   INFER_KERNEL void operator()(int thread) const {
-    T* target = output + thread * N;
+    const int target = thread * N;
     const T* source = input + peel(thread, inner / N) * N;
     const float* columns = x.table + peel(thread, x.output) * x.count * 2;
     const float* rows = y.table + peel(thread, y.output) * y.count * 2;
@@ -177,7 +212,7 @@ struct Resample {
                         Pack<N>::all(rows[i + 1] * columns[j + 1]);
       }
     }
-    store(target, sum);
+    output.put(target, sum);
   }
 };
 

@@ -2,7 +2,10 @@
  *
  * A function that can fail returns a status, and infer_error_message() then says why. Every handle
  * is freed by its own function, in any order, and freeing NULL does nothing. Pools and models may
- * be shared between threads; a session or a classifier is for one thread at a time.
+ * be shared between threads; every other handle is for one thread at a time.
+ *
+ * "Settings" are texts such as "max_pixels=50000000", in an array that ends with NULL. The names
+ * are those of the command's flags, with underscores, and the values are as those flags take them.
  */
 #ifndef INFER_C_H
 #define INFER_C_H
@@ -68,6 +71,7 @@ typedef struct infer_options {
   /* Receives notices, on whichever thread is using the model. */
   void (*log)(void* context, const char* message);
   void* log_context;
+  const char* const* settings; /* Of the device, the GPU and a model's limits. They come last. */
 } infer_options;
 
 INFER_API infer_status infer_model_load(const char* path, const infer_options* options,
@@ -143,6 +147,7 @@ typedef struct infer_classifier_options {
   const char* preset;
   int64_t max_pixels;
   int exact_decode;
+  const char* const* settings; /* Of classifying, preprocessing and a picture's limits. */
 } infer_classifier_options;
 
 typedef enum infer_order { INFER_RGB, INFER_BGR, INFER_RGBA, INFER_BGRA, INFER_GRAY } infer_order;
@@ -176,6 +181,46 @@ INFER_API infer_status infer_classify_pixels(infer_classifier* classifier,
 
 INFER_API infer_status infer_classifier_placement(infer_classifier* classifier,
                                                   infer_placement* placement);
+
+/* Verdicts */
+
+typedef struct infer_moderator infer_moderator;
+
+/* None is 0, so memory that was never set allows nothing. */
+typedef enum infer_verdict { INFER_ALLOW = 1, INFER_REVIEW, INFER_BLOCK } infer_verdict;
+
+typedef struct infer_rule_score {
+  const char* rule;
+  float score;
+} infer_rule_score;
+
+/* As infer::Moderation. Later releases may add fields at the end. */
+typedef struct infer_moderation {
+  infer_verdict verdict;
+  const char* rule;
+  float score; /* -1 if the verdict rests on an error. */
+  const infer_rule_score* rule_scores;
+  size_t rule_count;
+  int frames_seen;
+  int frames_total;
+  int worst_frame;
+  double worst_seconds;
+  const infer_prediction* predictions;
+  size_t prediction_count;
+  infer_placement placement;
+  infer_status error; /* INFER_OK, or why the picture has no scores. */
+  const char* error_message;
+} infer_moderation;
+
+/* `settings` are those of the policy and of a classifier, or NULL. */
+INFER_API infer_status infer_moderator_create(const infer_model* model, const char* const* settings,
+                                              infer_moderator** moderator);
+INFER_API void infer_moderator_free(infer_moderator* moderator);
+
+/* A bad picture is no failure of the call: it gets an `error` and a verdict. `*result` lasts until
+ * the moderator's next call, and is NULL after a failure. */
+INFER_API infer_status infer_moderate(infer_moderator* moderator, const void* picture, size_t size,
+                                      const infer_moderation** result);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -13,57 +12,9 @@
 #include "infer/export.h"
 #include "infer/model.h"
 #include "infer/picture.h"
+#include "infer/preprocessing.h"
 
 namespace infer {
-
-/// How a picture becomes the model's input: resize, crop the centre, then compute
-/// `(pixel * scale - mean) / deviation`. A field left empty comes from the model's own description.
-struct Preprocessing {
-  struct Size {
-    int height = 0;
-    int width = 0;
-    bool operator==(const Size&) const = default;
-  };
-  enum class Fit {
-    cover,    ///< Keep the aspect ratio: the picture just covers `resize`.
-    stretch,  ///< Make the picture exactly `resize`.
-    contain,  ///< Keep the aspect ratio: the picture just fits in `resize`, centred on `fill`.
-    pad,      ///< Extend the picture with `fill`, to the right or below, and then stretch it.
-  };
-  enum class Filter {
-    // Pillow's. All but the first are antialiased.
-    nearest,
-    box,
-    bilinear,
-    hamming,
-    bicubic,
-    lanczos,
-    // Bilinear, without antialiasing.
-    opencv,          ///< In the 8-bit arithmetic of OpenCV's INTER_LINEAR.
-    linear,          ///< In floating point, as in TensorFlow and PyTorch.
-    linear_aligned,  ///< The same with `align_corners`.
-  };
-  enum class Channels { rgb, bgr };
-  enum class Rounding { to_even, down };
-
-  /// The crop that the model sees. Needed only where the model's input leaves it free.
-  std::optional<Size> size{};
-  /// The size before the crop. Give this or `crop_fraction`, which sets it to
-  /// `floor(size / crop_fraction)`.
-  std::optional<Size> resize{};
-  std::optional<double> crop_fraction{};
-  std::optional<Fit> fit{};
-  std::optional<Filter> filter{};
-  /// Where the crop goes when the margin is odd: timm rounds to even, Hugging Face down.
-  std::optional<Rounding> crop_rounding{};
-  std::optional<Channels> channels{};
-  std::optional<double> scale{};
-  /// In the order of `channels`.
-  std::optional<std::array<double, 3>> mean{};
-  std::optional<std::array<double, 3>> deviation{};
-  /// The red, green and blue of padding, from 0 to 255.
-  std::optional<std::array<double, 3>> fill{};
-};
 
 struct ClassifierOptions {
   /// How many predictions to return at most. 0 returns every class.
@@ -128,6 +79,12 @@ class INFER_API Classifier {
   [[nodiscard]] Tensor prepare(const Pixels& picture) const;
   [[nodiscard]] Tensor prepare(PictureReader& picture, int frame = 0) const;
 
+  /// As prepare(), but only for classify_batch(). Wherever that loses nothing, the picture stays
+  /// bytes, which take a quarter of the memory and of the time to reach a GPU.
+  [[nodiscard]] Tensor prepare_compact(Bytes picture) const;
+  [[nodiscard]] Tensor prepare_compact(const Pixels& picture) const;
+  [[nodiscard]] Tensor prepare_compact(PictureReader& picture, int frame = 0) const;
+
   /// Ranks prepared inputs, in one run if the model can take them all and in several otherwise.
   /// NaN scores are the error of their own input; what fails a whole run is thrown.
   std::vector<Ranking> classify_batch(std::span<const Tensor> inputs);
@@ -137,10 +94,14 @@ class INFER_API Classifier {
 
   [[nodiscard]] const Setup& setup() const noexcept;
 
+  /// As Model::keep_on_gpu(), for batches of up to so many pictures from prepare_compact().
+  void keep_on_gpu(int largest_batch) const;
+
   /// Where the last picture was classified.
   [[nodiscard]] Placement placement() const;
 
  private:
+  friend class Pipeline;
   class State;
   std::unique_ptr<State> state_;
 };

@@ -20,6 +20,7 @@ enum class ErrorCode {
   limit_exceeded,      ///< An input is past a stated limit.
   out_of_memory,       ///< The system refused an allocation.
   device_unavailable,  ///< The demanded device cannot be used.
+  internal_error,      ///< A fault of infer itself.
 };
 
 /// The enumerator's own name, such as "bad_image".

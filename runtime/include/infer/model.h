@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -73,6 +74,12 @@ struct ModelLimits {
   std::size_t arena_bytes = std::size_t{4} << 30U;
 };
 
+/// Where a model runs, and why.
+struct Placement {
+  std::string device{};  ///< "cpu" or "cuda:N".
+  std::string reason{};  ///< Why a better device is not in use. Empty if nothing fell back.
+};
+
 struct Options {
   /// "auto", "cpu", "cuda" or "cuda:N". Only "auto" may fall back to another device.
   std::string device = "auto";
@@ -101,6 +108,15 @@ struct Options {
   std::filesystem::path cache_dir{};
   /// Folders to search for NVIDIA's libraries before the system's, such as a site-packages folder.
   std::vector<std::filesystem::path> cuda_path{};
+  /// The most that the cache takes on disk, in bytes.
+  std::size_t cache_limit = std::size_t{32} << 20U;
+  /// If false, a load does not wait for the GPU, and with "auto" no run does. The CPU answers, and
+  /// the GPU starts on a thread of the model's own, at Model::keep_on_gpu() or if runs still come
+  /// after a second. Only the model's end waits for that thread.
+  bool wait_for_gpu = true;
+  /// Hears of each move to or from a GPU, and of each new reason for one, under the rules of `log`.
+  /// `has_failed` is false on the way to the GPU, and on a host without one.
+  std::function<void(const Placement&, bool has_failed)> on_placement{};
 };
 
 /// An input or output as the model file declares it.
@@ -111,12 +127,6 @@ struct TensorInfo {
   Shape shape{};
   /// False if the file does not even give a rank. `shape` is then empty.
   bool has_shape = true;
-};
-
-/// Where a model runs, and why.
-struct Placement {
-  std::string device{};  ///< "cpu" or "cuda:N".
-  std::string reason{};  ///< Why a better device is not in use. Empty if nothing fell back.
 };
 
 /// A loaded network. It is immutable and cheap to copy: share one between threads.
@@ -138,6 +148,11 @@ class INFER_API Model {
 
   /// Where the model runs now, as far as its latest plans and runs have shown.
   [[nodiscard]] Placement placement() const;
+
+  /// For a service. A thread of the model's own plans for inputs of these shapes on the GPU, and
+  /// brings them back there after a fault, whether or not runs come. From then on placement() says
+  /// where they run, or where the device stands if the model refuses them.
+  void keep_on_gpu(std::span<const Shape> input_shapes) const;
 
   /// The threads in one run.
   [[nodiscard]] int threads() const noexcept;

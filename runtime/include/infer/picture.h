@@ -63,7 +63,7 @@ class INFER_API PictureReader {
   Pixels frame(int index);
 
  private:
-  friend class Classifier;
+  friend class FrameSource;
   class INFER_HIDDEN State;
   INFER_HIDDEN explicit PictureReader(std::unique_ptr<State> state);
 

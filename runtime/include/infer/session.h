@@ -27,6 +27,10 @@ class INFER_API Session {
   /// not overlap each other or an input. Allocates nothing if the input shapes are the last run's.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
+  /// For a model of one input that keeps the items of a batch apart. Each of `items` is a batch of
+  /// one, and gets its own outputs. They share as few runs as the model allows.
+  std::vector<std::vector<Tensor>> run_batch(std::span<const Tensor> items);
+
   /// Runs the model once and returns its plan, with the time that each step took.
   Plan profile(std::span<const Tensor> inputs);
 

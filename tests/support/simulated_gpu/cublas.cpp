@@ -1,4 +1,8 @@
+#include <cublasLt.h>
 #include <cublas_v2.h>
+
+#include <bit>
+#include <cstring>
 
 #include "support/simulated_gpu/arrays.h"
 
@@ -40,6 +44,62 @@ struct Matrices {
   }
 };
 
+/// Calls `store(i, j, sum)` for each element of one product of the batch.
+template <typename Store>
+void multiply(const Matrices& left, const Matrices& right, int matrix, bool tf32,
+              const Store& store) {
+  const std::vector<float> rows = left.lines(matrix, true, tf32);
+  const std::vector<float> columns = right.lines(matrix, false, tf32);
+  const std::int64_t depth = left.columns;
+  for (std::int64_t j = 0; j < right.columns; ++j) {
+    for (std::int64_t i = 0; i < left.rows; ++i)
+      store(i, j, dot(&rows[i * depth], &columns[j * depth], depth));
+  }
+}
+
+Array array_of(const void* address, cudaDataType type) {
+  return {const_cast<void*>(address), type == CUDA_R_16F};
+}
+
+void require_product_workspace(const void* address, std::size_t bytes) {
+  require(bytes >= 16384, "cuBLAS may fail with a workspace under 16 KiB");
+  require_workspace(address, bytes);
+}
+
+// cuBLASLt's descriptors.
+struct Layout {
+  cudaDataType type;
+  int rows, columns, pitch;
+
+  [[nodiscard]] Matrices at(const void* address, bool transposed = false) const {
+    const Matrices matrix{array_of(address, type),     transposed, transposed ? columns : rows,
+                          transposed ? rows : columns, pitch,      0};
+    matrix.check(1);
+    return matrix;
+  }
+};
+
+using Attributes = std::map<int, std::int64_t>;
+constexpr int math_attribute = -1;
+
+cublasStatus_t set_attribute(void* descriptor, int name, const void* value, std::size_t bytes) {
+  return call<cublasStatus_t>(__func__, [&](Machine&) {
+    std::memcpy(&(object_of<Attributes>(descriptor)[name] = 0), value, bytes);
+  });
+}
+
+template <typename Handle, typename Object>
+cublasStatus_t make(Handle* handle, const Object& object) {
+  return call<cublasStatus_t>(
+      __func__, [&](Machine& machine) { *handle = make_handle<Handle>(machine, object); });
+}
+
+template <typename Object>
+cublasStatus_t unmake(void* handle) {
+  destroy<Object>(handle);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
@@ -68,7 +128,7 @@ SIMULATED cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath
 SIMULATED cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* address,
                                                std::size_t bytes) {
   return call<cublasStatus_t>(__func__, [&](Machine&) {
-    require_workspace(address, bytes);
+    require_product_workspace(address, bytes);
     object_of<Handle>(handle).has_workspace = true;
   });
 }
@@ -80,12 +140,9 @@ SIMULATED cublasStatus_t cublasGemmStridedBatchedEx(
     cudaDataType c_type, int c_pitch, long long c_step, int count, cublasComputeType_t math,
     cublasGemmAlgo_t /*algorithm*/) {
   return call<cublasStatus_t>(__func__, [&](Machine& machine) {
-    const auto array = [](const void* address, cudaDataType type) {
-      return Array{const_cast<void*>(address), type == CUDA_R_16F};
-    };
-    const Matrices left{array(a, a_type), a_operation == CUBLAS_OP_T, m, k, a_pitch, a_step};
-    const Matrices right{array(b, b_type), b_operation == CUBLAS_OP_T, k, n, b_pitch, b_step};
-    const Matrices result{array(c, c_type), false, m, n, c_pitch, c_step};
+    const Matrices left{array_of(a, a_type), a_operation == CUBLAS_OP_T, m, k, a_pitch, a_step};
+    const Matrices right{array_of(b, b_type), b_operation == CUBLAS_OP_T, k, n, b_pitch, b_step};
+    const Matrices result{array_of(c, c_type), false, m, n, c_pitch, c_step};
     for (const Matrices& each : {left, right, result}) each.check(count);
     const Handle& handle = object_of<Handle>(raw);
     require(handle.has_workspace, "cuBLAS would allocate a workspace of its own");
@@ -95,15 +152,101 @@ SIMULATED cublasStatus_t cublasGemmStridedBatchedEx(
     const bool tf32 = math == CUBLAS_COMPUTE_32F_FAST_TF32;
     machine.compute(*handle.stream, machine.setting("cublas_cost", 11), [=] {
       for (int matrix = 0; matrix < count; ++matrix) {
-        const std::vector<float> rows = left.lines(matrix, true, tf32);
-        const std::vector<float> columns = right.lines(matrix, false, tf32);
-        for (std::int64_t j = 0; j < n; ++j) {
-          for (std::int64_t i = 0; i < m; ++i) {
-            result.array.set(result.at(matrix, i, j),
-                             scale * dot(&rows[i * k], &columns[j * k], k));
-          }
-        }
+        multiply(left, right, matrix, tf32, [&](std::int64_t i, std::int64_t j, float sum) {
+          result.array.set(result.at(matrix, i, j), scale * sum);
+        });
       }
+    });
+  });
+}
+
+SIMULATED cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout,
+                                                    cudaDataType type, uint64_t rows,
+                                                    uint64_t columns, int64_t pitch) {
+  return make(layout, Layout{type, int(rows), int(columns), int(pitch)});
+}
+SIMULATED cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation,
+                                                  cublasComputeType_t math,
+                                                  cudaDataType_t /*scale*/) {
+  return make(operation, Attributes{{math_attribute, math}});
+}
+SIMULATED cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* wishes) {
+  return make(wishes, Attributes{});
+}
+SIMULATED cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) {
+  return unmake<Layout>(layout);
+}
+SIMULATED cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) {
+  return unmake<Attributes>(operation);
+}
+SIMULATED cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t wishes) {
+  return unmake<Attributes>(wishes);
+}
+
+SIMULATED cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
+                                                        cublasLtMatmulDescAttributes_t name,
+                                                        const void* value, std::size_t bytes) {
+  require(bytes == (name == CUBLASLT_MATMUL_DESC_BIAS_POINTER ? 8U : 4U),
+          "an attribute has its size");
+  return set_attribute(operation, name, value, bytes);
+}
+
+SIMULATED cublasStatus_t cublasLtMatmulPreferenceSetAttribute(
+    cublasLtMatmulPreference_t wishes, cublasLtMatmulPreferenceAttributes_t name, const void* value,
+    std::size_t bytes) {
+  require(bytes == (name == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES ? 8U : 4U),
+          "an attribute has its size");
+  return set_attribute(wishes, name, value, bytes);
+}
+
+SIMULATED cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
+    cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t /*operation*/, cublasLtMatrixLayout_t /*a*/,
+    cublasLtMatrixLayout_t /*b*/, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t /*d*/,
+    cublasLtMatmulPreference_t /*wishes*/, int /*most*/, cublasLtMatmulHeuristicResult_t* results,
+    int* found) {
+  return call<cublasStatus_t>(__func__, [&](Machine&) {
+    *results = {};
+    *found = 1;
+  });
+}
+
+SIMULATED cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
+                                        const void* alpha, const void* a,
+                                        cublasLtMatrixLayout_t a_layout, const void* b,
+                                        cublasLtMatrixLayout_t b_layout, const void* beta,
+                                        const void* c, cublasLtMatrixLayout_t c_layout, void* d,
+                                        cublasLtMatrixLayout_t d_layout,
+                                        const cublasLtMatmulAlgo_t* /*algorithm*/, void* workspace,
+                                        std::size_t workspace_bytes, cudaStream_t stream) {
+  return call<cublasStatus_t>(__func__, [&](Machine& machine) {
+    object_of<Handle>(handle);
+    require_product_workspace(workspace, workspace_bytes);
+    auto& given = object_of<Attributes>(operation);
+    const Matrices left =
+        object_of<Layout>(a_layout).at(a, given[CUBLASLT_MATMUL_DESC_TRANSA] == CUBLAS_OP_T);
+    const Matrices right =
+        object_of<Layout>(b_layout).at(b, given[CUBLASLT_MATMUL_DESC_TRANSB] == CUBLAS_OP_T);
+    const Matrices addend = object_of<Layout>(c_layout).at(c);
+    const Matrices result = object_of<Layout>(d_layout).at(d);
+    require(
+        left.columns == right.rows && left.rows == result.rows && right.columns == result.columns,
+        "the matrices must fit each other");
+    const std::int64_t epilogue = given[CUBLASLT_MATMUL_DESC_EPILOGUE];
+    require((epilogue & CUBLASLT_EPILOGUE_BIAS) != 0, "only epilogues with a bias are simulated");
+    const Array bias{std::bit_cast<void*>(given[CUBLASLT_MATMUL_DESC_BIAS_POINTER]),
+                     result.array.halves};
+    bias.require_holds(result.rows);
+
+    const float scale = *static_cast<const float*>(alpha);
+    const float share = *static_cast<const float*>(beta);
+    const bool tf32 = given[math_attribute] == CUBLAS_COMPUTE_32F_FAST_TF32;
+    machine.compute(object_of<Stream>(stream), machine.setting("cublas_cost", 11) + 0.5, [=] {
+      multiply(left, right, 0, tf32, [&](std::int64_t i, std::int64_t j, float sum) {
+        sum = scale * sum + bias.get(i) +
+              (share != 0 ? share * addend.array.get(addend.at(0, i, j)) : 0);
+        result.array.set(result.at(0, i, j),
+                         epilogue == CUBLASLT_EPILOGUE_BIAS || sum > 0 ? sum : 0);
+      });
     });
   });
 }

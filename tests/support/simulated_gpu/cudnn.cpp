@@ -7,6 +7,8 @@
 #include <bit>
 #include <cstring>
 #include <fstream>
+#include <thread>
+#include <utility>
 
 #include "support/simulated_gpu/arrays.h"
 #include "support/simulated_gpu/operations.h"
@@ -39,16 +41,20 @@ std::map<void*, std::shared_ptr<Described>>& described() {
 }
 
 cudnnStatus_t set_profile(void* descriptor, Described::Name name) {
-  static void* const profile = [] {
+  static auto& profiles = *new std::map<std::string, void*>;  // Never freed, so no leak.
+  const double architecture = Machine::get().setting("architecture", 90);
+  const std::string card = architecture == 75 ? "rtx2060" : architecture == 86 ? "rtx3060" : "h100";
+  void*& profile = profiles[card];
+  if (profile == nullptr) {
     std::string json;
-    std::getline(std::ifstream(SIMULATED_PROFILE), json);
+    std::getline(std::ifstream(SIMULATED_PROFILES "/" + card + ".json"), json);
     void* raw = nullptr;
     real().create(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &raw);
     real().set(raw, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, std::ssize(json),
                json.data());
     require(real().finalize(raw) == CUDNN_STATUS_SUCCESS, "cuDNN must take the device profile");
-    return raw;
-  }();
+    profile = raw;
+  }
   return real().set(descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &profile);
 }
 
@@ -136,6 +142,9 @@ SIMULATED cudnnStatus_t cudnnBackendGetAttribute(void* const raw, cudnnBackendAt
                                                  int64_t* count, void* values) {
   return call<cudnnStatus_t>(__func__, [&](Machine& machine) {
     const cudnnStatus_t status = real().get(raw, name, type, most, count, values);
+    if (name == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE) {
+      if (const int failure = machine.enter("plan")) return static_cast<cudnnStatus_t>(failure);
+    }
     if (name == CUDNN_ATTR_ENGINEHEUR_RESULTS && machine.setting("engines", 1) == 0) *count = 0;
     return status;
   });
@@ -154,8 +163,17 @@ SIMULATED cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, void* raw_plan
                &workspace);
     require_workspace(std::bit_cast<void*>(pack.number(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)),
                       workspace);
+    Stream& stream = *object_of<Handle>(handle).stream;
+    const double loading = machine.setting("loading", 0);
+    if (!std::exchange(described().at(raw_plan)->has_run, true) && loading > 0) {
+      std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(loading));
+      machine.compute(stream, loading, [] {});
+    }
+    const std::string name =
+        "engine" + std::to_string(engine.number(CUDNN_ATTR_ENGINE_GLOBAL_INDEX));
+    machine.submit(stream, [name, &machine] { machine.enter(name.c_str()); });
     // A workspace buys speed.
-    machine.compute(*object_of<Handle>(handle).stream, workspace > 0 ? 10 : 20,
+    machine.compute(stream, machine.setting(name + "_cost", workspace > 0 ? 10 : 20),
                     operations_of(engine.parts.at(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).at(0), pack,
                                   {uses_tensor_cores(engine),
                                    static_cast<float>(machine.setting("error", 0))}));

@@ -47,6 +47,8 @@ SIMULATED CUresult cuInit(unsigned /*flags*/) {
 SIMULATED CUresult cuGetErrorString(CUresult status, const char** text) {
   *text = status == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
               ? "system has unsupported display driver / cuda driver combination"
+          : status == CUDA_ERROR_DEVICE_UNAVAILABLE
+              ? "CUDA-capable device(s) is/are busy or unavailable"
               : "unknown error";
   return CUDA_SUCCESS;
 }
@@ -85,6 +87,11 @@ SIMULATED CUresult cuDeviceTotalMem_v2(std::size_t* bytes, CUdevice /*device*/) 
   return CUDA_SUCCESS;
 }
 
+SIMULATED CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return call<CUresult>(
+      __func__, [&](Machine&) { *context = reinterpret_cast<CUcontext>(&tokens.at(device)); });
+}
+
 SIMULATED CUresult cuCtxGetCurrent(CUcontext* context) {
   const int gpu = Machine::current_gpu();
   *context = gpu >= 0 ? reinterpret_cast<CUcontext>(&tokens.at(gpu)) : nullptr;
@@ -93,7 +100,7 @@ SIMULATED CUresult cuCtxGetCurrent(CUcontext* context) {
 
 SIMULATED CUresult cuCtxSetCurrent(CUcontext context) {
   Machine::current_gpu() = gpu_of(context);
-  return CUDA_SUCCESS;
+  return call<CUresult>(__func__, [](Machine&) {});
 }
 
 SIMULATED int nvmlInit_v2() { return 0; }

@@ -32,6 +32,7 @@ void Machine::configure(const std::string& settings) {
   const std::scoped_lock lock(mutex);
   settings_ = {{"free", "6144"}};
   calls_.clear();
+  tallies.clear();
   fatal_status = 0;
   peak_bytes_ = bytes_in_use();
   std::istringstream words(settings);
@@ -43,6 +44,11 @@ void Machine::configure(const std::string& settings) {
 int Machine::calls(const std::string& function) {
   const std::scoped_lock lock(mutex);
   return calls_[function];
+}
+
+std::size_t Machine::tally(const std::string& what) {
+  const std::scoped_lock lock(mutex);
+  return tallies[what];
 }
 
 std::size_t Machine::bytes_in_use() {
@@ -130,8 +136,12 @@ void Machine::compute(Stream& stream, double microseconds, Work work) {
   });
 }
 
-void Machine::drain(Stream& stream) {
-  for (const Work& work : std::exchange(stream.pending, {})) work();
+void Machine::drain(Stream& stream, const bool* stop) {
+  while (!stream.pending.empty() && (stop == nullptr || !*stop)) {
+    const Work work = std::move(stream.pending.front());
+    stream.pending.pop_front();
+    work();
+  }
 }
 
 int& Machine::current_gpu() {

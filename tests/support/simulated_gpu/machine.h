@@ -6,16 +6,24 @@
 //
 //   free=6144:512     a GPU for each number, with that many MiB free; or /a/file that holds this
 //   driver=12020      the CUDA version that the driver supports
-//   architecture=61
+//   architecture=86   cuDNN plans for an RTX 2060 at 75, an RTX 3060 at 86, and else an H100
 //   engines=0         cuDNN's heuristics return nothing
 //   error=1           cuDNN adds this to every result
 //   cublas_cost=1     microseconds; a convolution takes 10 to 20
+//   engine11_cost=9e6 the same for one of cuDNN's engines
+//   loading=5000      the microseconds for which a plan's first run holds up the host
+//   stalled=1         no wait for the GPU ends
+//   eager=1           a copy from pinned memory runs as soon as its stream allows
 //   FUNCTION=WHAT@N   the Nth call fails. "@N+" is from then on, and without "@" all fail. WHAT is
 //   a
-//                     status, abort, hang or kill. FUNCTION may be "allocation", for any that does.
+//                     status, abort, hang or kill. FUNCTION may be "allocation", for any that does,
+//                     or "plan", for the building of one by cuDNN.
+//
+// The ReLUs of cuDNN and cuBLAS turn a NaN into 0, as the real ones may.
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -32,8 +40,8 @@ using Work = std::function<void()>;
 
 struct Stream {
   int gpu = 0;
-  std::vector<Work> pending{};
-  std::optional<std::vector<Work>> captured{};
+  std::deque<Work> pending{};
+  std::optional<std::deque<Work>> captured{};
 };
 
 class __attribute__((visibility("default"))) Machine {
@@ -44,10 +52,12 @@ class __attribute__((visibility("default"))) Machine {
 
   /// Replaces the settings, and forgets the calls so far and a dead context.
   void configure(const std::string& settings);
-  /// A kernel counts as a function under its body's typeid name.
+  /// A kernel counts as a function under its body's typeid name, and an engine as "engine11".
   [[nodiscard]] int calls(const std::string& function);
   [[nodiscard]] std::size_t bytes_in_use();
   [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
+  /// The sum for "uploaded bytes", which are those from pinned memory, or "overlapping uploads".
+  [[nodiscard]] std::size_t tally(const std::string& what);
   /// Allocations, handles, streams, events, graphs and descriptors.
   [[nodiscard]] std::size_t live_objects();
 
@@ -67,13 +77,15 @@ class __attribute__((visibility("default"))) Machine {
   void submit(Stream& stream, Work work);
   /// Arithmetic. It is skipped while the arena holds no input, which makes tuning quick.
   void compute(Stream& stream, double microseconds, Work work);
-  static void drain(Stream& stream);
+  /// Runs the stream's work, all of it or until `*stop` is set.
+  static void drain(Stream& stream, const bool* stop = nullptr);
 
   /// The calling thread's, or -1.
   static int& current_gpu();
 
   std::recursive_mutex mutex;
   std::vector<Stream*> streams;
+  std::map<std::string, std::size_t> tallies;
   double clock_microseconds = 0;
   bool has_input = true;
   int fatal_status = 0;

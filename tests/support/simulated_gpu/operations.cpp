@@ -101,7 +101,7 @@ class Run {
       for (std::size_t i = 0; i < values.size(); ++i) values[i] += addends[i];
     } else {
       require(mode == CUDNN_POINTWISE_RELU_FWD, "only Add and ReLU are simulated");
-      for (float& value : values) value = value < 0 ? 0 : value;
+      for (float& value : values) value = value > 0 ? value : 0;
     }
     write(y, std::move(values));
   }

@@ -18,6 +18,7 @@ struct Described {
 
   cudnnBackendDescriptorType_t type;
   void* raw;
+  bool has_run = false;
   std::map<Name, std::vector<std::int64_t>> numbers{};
   std::map<Name, std::vector<std::shared_ptr<const Described>>> parts{};
 

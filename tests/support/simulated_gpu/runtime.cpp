@@ -15,16 +15,21 @@ using Place = Machine::Place;
 
 namespace {
 
-struct Event {
+struct Record {
   Stream* stream = nullptr;
-  std::shared_ptr<double> microseconds{};
+  bool is_reached = false;
+  double microseconds = 0;
+};
+
+struct Event {
+  std::shared_ptr<Record> last{};
   bool is_timed = false;
 };
 
-using Graph = std::vector<Work>;
+using Graph = std::deque<Work>;
 
 /// Takes the kernel's argument, and the threads in its grid.
-using Launch = Work (*)(const void* body, std::size_t threads);
+using Launch = Work (*)(const void* body, std::size_t threads, int block);
 
 std::string demangled(const char* name) {
   char* text = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
@@ -35,9 +40,15 @@ std::string demangled(const char* name) {
 
 /// Backwards, since no kernel may count on an order.
 template <typename Body>
-Work launch_of(const void* argument, std::size_t threads) {
+Work launch_of(const void* argument, std::size_t threads, [[maybe_unused]] int block) {
   const Body& body = *static_cast<const Body*>(argument);
   require(body.threads > 0 && threads >= std::size_t(body.threads), "the grid must cover the work");
+  if constexpr (infer::cuda::has_team<Body>) {
+    const int size = body.team.size();
+    require(size <= 32 ? body.team.members == 1 || body.threads % 32 == 0
+                       : size == block && body.threads % block == 0,
+            "no thread may miss a shuffle or a barrier");
+  }
   Machine::get().enter(typeid(Body).name());
   return [body] {
     for (int thread = body.threads - 1; thread >= 0; --thread) body(thread);
@@ -50,6 +61,15 @@ Launch find_launch(const std::string& kernel, const std::variant<Bodies...>* /*a
     if (kernel.find("run<" + demangled(type->name())) != std::string::npos) return launch;
   }
   return nullptr;
+}
+
+template <typename... Bodies>
+std::string idle_kernels(const std::variant<Bodies...>* /*all*/) {
+  std::string names;
+  for (const char* name : {typeid(Bodies).name()...}) {
+    if (Machine::get().calls(name) == 0) names += demangled(name) + "\n";
+  }
+  return names;
 }
 
 std::map<const void*, Launch>& kernels() {
@@ -83,6 +103,13 @@ cudaError_t release(void* address) {
 
 }  // namespace
 
+/// For the tests: the module's kernels that have not been launched, a line each.
+SIMULATED const char* simulated_idle_kernels() {
+  static std::string names;
+  names = idle_kernels(static_cast<infer::cuda::Kernel*>(nullptr));
+  return names.c_str();
+}
+
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier)
 
 // nvcc's start-up code calls this for each kernel, with more arguments than matter here.
@@ -96,16 +123,12 @@ SIMULATED cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 blo
   return call<cudaError_t>(__func__, [&](Machine& machine) {
     const Launch launch = kernels()[function];
     require(launch != nullptr && block.x % 32 == 0, "a known kernel must run in whole warps");
-    machine.compute(stream_of(stream), 1, launch(arguments[0], std::size_t{grid.x} * block.x));
+    machine.compute(stream_of(stream), 1,
+                    launch(arguments[0], std::size_t{grid.x} * block.x, static_cast<int>(block.x)));
   });
 }
 
 SIMULATED cudaError_t cudaGetLastError() { return cudaSuccess; }
-
-SIMULATED cudaError_t cudaSetDevice(int gpu) {
-  Machine::current_gpu() = gpu;
-  return call<cudaError_t>(__func__, [](Machine&) {});
-}
 
 SIMULATED cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* /*total*/) {
   return call<cudaError_t>(
@@ -133,7 +156,7 @@ SIMULATED cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cu
     require(machine.holds(Place::device, to, bytes), "a memset must stay in device memory");
     machine.submit(stream_of(stream), [=, &machine] {
       std::memset(to, value, bytes);
-      machine.has_input = false;
+      if (value != 0) machine.has_input = false;
     });
   });
 }
@@ -148,7 +171,13 @@ SIMULATED cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t by
       std::memcpy(to, from, bytes);
       machine.has_input = machine.has_input || is_pinned;
     });
-    if (!is_pinned) Machine::drain(stream_of(stream));
+    if (!is_pinned || (up && machine.setting("eager", 0) != 0)) Machine::drain(stream_of(stream));
+    if (!up || !is_pinned) return;
+    machine.tallies["uploaded bytes"] += bytes;
+    const auto is_busy = [](const Stream* other) { return !other->pending.empty(); };
+    if (!is_busy(&stream_of(stream)) && std::ranges::any_of(machine.streams, is_busy)) {
+      ++machine.tallies["overlapping uploads"];
+    }
   });
 }
 
@@ -179,17 +208,34 @@ SIMULATED cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 SIMULATED cudaError_t cudaEventRecord(cudaEvent_t handle, cudaStream_t stream) {
   return call<cudaError_t>(__func__, [&](Machine& machine) {
-    auto& event = object_of<Event>(handle);
-    event = {&stream_of(stream), std::make_shared<double>(), event.is_timed};
-    require(!event.stream->captured, "nothing may be waited for during a capture");
-    machine.submit(*event.stream,
-                   [time = event.microseconds, &machine] { *time = machine.clock_microseconds; });
+    const auto record = std::make_shared<Record>(Record{&stream_of(stream)});
+    object_of<Event>(handle).last = record;
+    require(!record->stream->captured, "nothing may be waited for during a capture");
+    machine.submit(*record->stream, [record, &machine] {
+      record->is_reached = true;
+      record->microseconds = machine.clock_microseconds;
+    });
+  });
+}
+
+SIMULATED cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
+                                          unsigned /*flags*/) {
+  return call<cudaError_t>(__func__, [&](Machine& machine) {
+    require(!stream_of(stream).captured, "a graph may not wait for what is outside it");
+    if (const auto record = object_of<Event>(event).last) {
+      machine.submit(stream_of(stream),
+                     [record] { Machine::drain(*record->stream, &record->is_reached); });
+    }
   });
 }
 
 SIMULATED cudaError_t cudaEventQuery(cudaEvent_t event) {
-  return call<cudaError_t>(__func__,
-                           [&](Machine&) { Machine::drain(*object_of<Event>(event).stream); });
+  return call<cudaError_t>(__func__, [&](Machine& machine) {
+    if (machine.setting("stalled", 0) != 0) return cudaErrorNotReady;
+    const Record& record = *object_of<Event>(event).last;
+    Machine::drain(*record.stream, &record.is_reached);
+    return cudaSuccess;
+  });
 }
 
 SIMULATED cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start,
@@ -197,7 +243,7 @@ SIMULATED cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t star
   return call<cudaError_t>(__func__, [&](Machine&) {
     const auto& [first, last] = std::pair(object_of<Event>(start), object_of<Event>(end));
     require(first.is_timed && last.is_timed, "only timing events have a time");
-    *milliseconds = static_cast<float>((*last.microseconds - *first.microseconds) / 1e3);
+    *milliseconds = static_cast<float>((last.last->microseconds - first.last->microseconds) / 1e3);
   });
 }
 

@@ -13,57 +13,63 @@ _Contents: TypeAlias = bytes | bytearray | memoryview
 _Picture: TypeAlias = _Path | _Contents | NDArray[Any]
 _Order: TypeAlias = Literal["rgb", "bgr"]
 _Arrays: TypeAlias = NDArray[Any] | Sequence[NDArray[Any]] | dict[str, NDArray[Any]]
-_Triple: TypeAlias = float | Sequence[float]
 
 @type_check_only
 class ModelOptions(TypedDict, total=False):
-    device: str
-    threads: int
     pool: ThreadPool | None
-    extra_outputs: Sequence[str]
-    kernels: Literal["auto", "eigen"]
-    precision: Literal["fp32", "tf32", "fp16", "fast"]
-    workspace_limit: int
+    extra_outputs: Sequence[str] | None
+    # options: model
+    device: str | None
+    threads: int | None
+    kernels: Literal["auto", "eigen"] | None
+    precision: Literal["fp32", "tf32", "fp16", "fast"] | None
+    workspace_limit: int | None
     gpu_memory_limit: int | None
-    gpu_timeout: float
+    gpu_timeout: float | None
     cache_dir: _Path | None
-    cuda_path: Sequence[_Path]
-    max_model_size: int
-    max_tensor_size: int
-    max_nodes: int
-    max_nesting: int
-    max_folding_memory: int
-    max_arena_memory: int
+    cache_limit: int | None
+    cuda_path: Sequence[_Path] | None
+    max_model_size: int | None
+    max_tensor_size: int | None
+    max_nodes: int | None
+    max_nesting: int | None
+    max_folding_memory: int | None
+    max_arena_memory: int | None
+    # /options
 
 @type_check_only
 class ClassifierOptions(TypedDict, total=False):
-    top: int
+    # options: classifier
+    top: int | None
     labels: _Path | None
+    exact_decode: bool | None
+    max_pixels: int | None
+    max_frames: int | None
+    max_file_size: int | None
     preset: str | None
-    exact_decode: bool
-    max_pixels: int
-    max_frames: int
-    max_file_size: int
     size: int | tuple[int, int] | None
     resize: int | tuple[int, int] | None
     crop_fraction: float | None
     fit: Literal["cover", "stretch", "contain", "pad"] | None
+    fill: float | Sequence[float] | None
     filter: str | None
     crop_rounding: Literal["to_even", "down"] | None
-    channels: _Order | None
+    channels: Literal["rgb", "bgr"] | None
     scale: float | None
-    mean: _Triple | None
-    std: _Triple | None
-    fill: _Triple | None
+    mean: float | Sequence[float] | None
+    std: float | Sequence[float] | None
+    # /options
 
 @type_check_only
 class ModeratorOptions(ClassifierOptions, total=False):
+    # options: policy
     policy: _Path | None
     unsafe: Sequence[str] | None
     review: float | None
     block: float | None
     on_error: Literal["review", "block"] | None
     frames: int | None
+    # /options
 
 @type_check_only
 class Result(TypedDict):
@@ -121,3 +127,7 @@ class Classifier:
 class Moderator:
     def __init__(self, model: Model, **options: Unpack[ModeratorOptions]) -> None: ...
     def moderate(self, picture: _Path | _Contents) -> Result: ...
+    @property
+    def max_file_size(self) -> int: ...
+
+def bulk_flags() -> list[tuple[str, type, str, str]]: ...

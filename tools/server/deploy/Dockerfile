@@ -5,7 +5,7 @@ FROM debian:12-slim AS build
 WORKDIR /source
 COPY tools/setup tools/setup
 RUN tools/setup
-COPY CMakeLists.txt ./
+COPY CHANGELOG.md CMakeLists.txt LICENSE NOTICE ./
 COPY packaging packaging
 COPY third_party third_party
 COPY runtime runtime
@@ -16,7 +16,8 @@ RUN cmake -B build -G Ninja -DINFER_CUDA=OFF && cmake --build build \
 FROM debian:12-slim
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install --yes --no-install-recommends \
-      libavif15 libfmt9 libgif7 libheif1 libjpeg62-turbo libpng16-16 libtiff6 libwebpdemux2 \
+      libabsl20220623 libavif15 libfmt9 libgif7 libheif1 libjpeg62-turbo libpng16-16 \
+      libprometheus-cpp-core1.0 libtiff6 libwebpdemux2 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/infer /opt/infer
 USER 65532:65532

@@ -9,6 +9,7 @@ import pyarrow
 import ray
 
 from infer import Error
+from infer._native import bulk_flags
 from infer.bulk import list_pictures, moderate
 from infer.bulk._files import is_uri, walk
 
@@ -26,16 +27,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--gpus-per-actor", metavar="X", type=float, default=0, help="such as 0.25")
 
     flags = parser.add_argument_group("as for infer moderate")
-    flags.add_argument("--policy", metavar="FILE")
-    flags.add_argument("--unsafe", metavar="LABEL[,LABEL...]", type=lambda text: text.split(","))
-    flags.add_argument("--review", metavar="X", type=float)
-    flags.add_argument("--block", metavar="X", type=float)
-    flags.add_argument("--on-error", choices=("review", "block"))
-    flags.add_argument("--frames", metavar="N", type=int)
-    flags.add_argument("--top", metavar="K", type=int)
-    flags.add_argument("--labels", metavar="FILE")
-    flags.add_argument("--preset", metavar="NAME")
-    flags.add_argument("--exact-decode", action="store_true")
+    for flag, kind, placeholder, text in bulk_flags():
+        if kind is bool:
+            flags.add_argument(flag, action="store_true", help=text)
+        else:
+            read = (lambda items: items.split(",")) if kind is list else kind
+            flags.add_argument(flag, metavar=placeholder, type=read, help=text)
     return parser.parse_args()
 
 

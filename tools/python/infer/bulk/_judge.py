@@ -35,7 +35,6 @@ _COLUMNS = pa.schema(
 class Judge:
     def __init__(self, model: Path, loading: "ModelOptions", options: "ModeratorOptions") -> None:
         self.moderator = Moderator(Model.load(model, **loading), **options)
-        self.max_file_size = options.get("max_file_size", 1 << 30)
         self.stores = Stores()
 
     def __call__(self, batch: pa.Table) -> pa.Table:
@@ -61,7 +60,7 @@ class Judge:
         if not is_uri(path):
             return self.moderator.moderate(path)
         try:
-            return self.moderator.moderate(self.stores.read(path, self.max_file_size + 1))
+            return self.moderator.moderate(self.stores.read(path, self.moderator.max_file_size + 1))
         except (OSError, ValueError, pa.ArrowException) as error:
             result = self.moderator.moderate(b"")  # For the policy's verdict on errors.
             result["error"] = {"code": "io_error", "message": str(error)}

@@ -1,0 +1,25 @@
+// Plain text. The front ends compile this too, so it needs nothing that the library hides.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace infer {
+
+/// For ASCII letters.
+std::string lower_case(std::string_view text);
+
+std::string_view trimmed(std::string_view text);
+
+/// Removes and returns what comes before `separator`, and removes that too.
+std::string_view take_until(std::string_view& text, char separator);
+
+/// Nothing unless `text` is all digits.
+std::optional<std::size_t> to_count(std::string_view text);
+
+/// A settings file of up to 1 MiB, less any byte-order mark. Throws an Error that names it.
+std::string read_text_file(const std::filesystem::path& path);
+
+}  // namespace infer

@@ -1,0 +1,68 @@
+#include "c/boundary.h"
+#include "infer/moderator.h"
+
+struct infer_moderator {  // NOLINT(readability-identifier-naming)
+  infer::Moderator moderator;
+  infer::Moderation last{};
+  // Views of `last`.
+  std::vector<infer_rule_score> rule_scores{};
+  std::vector<infer_prediction> predictions{};
+  std::optional<infer_moderation> shown{};
+};
+
+namespace infer::c {
+namespace {
+
+const infer_moderation& show_last(infer_moderator& handle) {
+  const Moderation& last = handle.last;
+  handle.rule_scores.clear();
+  for (const auto& [rule, score] : last.rule_scores) {
+    handle.rule_scores.push_back({rule.c_str(), score});
+  }
+  handle.predictions.clear();
+  for (const Prediction& p : last.predictions) {
+    handle.predictions.push_back({p.index, p.score, p.label.c_str()});
+  }
+  return handle.shown.emplace(infer_moderation{
+      .verdict = static_cast<infer_verdict>(INFER_ALLOW + static_cast<int>(last.verdict)),
+      .rule = last.rule.c_str(),
+      .score = last.score.value_or(-1),
+      .rule_scores = handle.rule_scores.data(),
+      .rule_count = handle.rule_scores.size(),
+      .frames_seen = last.frames.seen,
+      .frames_total = last.frames.total,
+      .worst_frame = last.frames.worst,
+      .worst_seconds = last.frames.worst_seconds,
+      .predictions = handle.predictions.data(),
+      .prediction_count = handle.predictions.size(),
+      .placement = {last.placement.device.c_str(), last.placement.reason.c_str()},
+      .error = last.error ? status_for(last.error->code()) : INFER_OK,
+      .error_message = last.error ? last.error->what() : ""});
+}
+
+}  // namespace
+}  // namespace infer::c
+
+using namespace infer::c;
+
+infer_status infer_moderator_create(const infer_model* model, const char* const* settings,
+                                    infer_moderator** moderator) {
+  return create(moderator, [&] {
+    infer::Policy policy;
+    infer::ClassifierOptions options;
+    apply_all(infer::options::policy(policy) + infer::options::of_classifier(options), settings);
+    return infer_moderator{infer::Moderator(given(model, "model")->model, policy, options)};
+  });
+}
+
+void infer_moderator_free(infer_moderator* moderator) { delete moderator; }
+
+infer_status infer_moderate(infer_moderator* moderator, const void* picture, size_t size,
+                            const infer_moderation** result) {
+  return status_of([&] {
+    *given(result, "result") = nullptr;
+    given(moderator, "moderator");
+    moderator->last = moderator->moderator.moderate(contents(picture, size));
+    *result = &show_last(*moderator);
+  });
+}

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "infer/classifier.h"
+#include "infer/policy.h"
+
+namespace infer {
+
+/// What a moderator says of one picture.
+struct Moderation {
+  struct RuleScore {
+    std::string rule{};
+    float score = 0;
+  };
+  struct Frames {
+    int seen = 0;
+    int total = 0;             ///< 0 if not even the header could be read.
+    int worst = 0;             ///< The one that gave `score` and `predictions`,
+    double worst_seconds = 0;  ///< and when an animation shows it.
+  };
+
+  /// The worst that any rule says of any frame seen. With an error it is never `allow`.
+  Verdict verdict = Verdict::review;
+  std::string rule{};  ///< The one that fired. Empty for `allow`.
+  /// That of `rule`, or the highest if none fired. Nothing if the verdict rests on an error.
+  std::optional<float> score{};
+  std::vector<RuleScore> rule_scores{};  ///< Each rule's highest in any frame seen.
+  Frames frames{};
+  std::vector<Prediction> predictions{};  ///< Empty after an error.
+  Placement placement{};
+  std::optional<Error> error{};  ///< Why the picture, or a part of it, has no scores.
+};
+
+/// Gives pictures their verdicts. Use one moderator in each thread: a copy has its own working
+/// memory and shares everything else. Any number of threads may call the const functions at once.
+class INFER_API Moderator {
+ public:
+  /// Throws as Classifier's does, and bad_config unless the policy has a rule for the model.
+  explicit Moderator(const Model& model, const Policy& policy = {},
+                     const ClassifierOptions& options = {});
+  explicit Moderator(const Classifier& classifier, const Policy& policy = {});
+  Moderator(const Moderator& other);
+  Moderator& operator=(const Moderator& other);
+  Moderator(Moderator&& other) noexcept;
+  Moderator& operator=(Moderator&& other) noexcept;
+  ~Moderator();
+
+  /// These do not throw for a bad picture or a failed run: the result has the error.
+  Moderation moderate(Bytes picture);
+  Moderation moderate(PictureReader& picture);
+  Moderation moderate_file(const std::filesystem::path& path);
+
+  /// The result for a picture that never reached the moderator.
+  [[nodiscard]] Moderation refuse(const Error& error) const;
+
+  /// What the rules say of one frame. Throws bad_argument unless every class is there.
+  [[nodiscard]] Verdict judge(std::span<const Prediction> every_class) const;
+
+  /// As settle_policies() gives it.
+  [[nodiscard]] const Policy& policy() const noexcept;
+  [[nodiscard]] const Classifier::Setup& setup() const noexcept;
+
+ private:
+  friend class Assessment;
+  class INFER_HIDDEN State;
+  std::unique_ptr<State> state_;
+};
+
+/// Moderator::moderate() in steps, for a service whose uploads share the runs of a GPU. Any threads
+/// may call it at once.
+class INFER_API Assessment {
+ public:
+  /// One thing that the model is shown of a picture.
+  struct View {
+    int frame = 0;
+    double seconds = 0;
+  };
+
+  /// The result keeps the best `top` predictions, where 0 is all; or else as many as the moderator.
+  explicit Assessment(const Moderator& moderator, std::optional<std::size_t> top = {});
+  Assessment(Assessment&& other) noexcept;
+  Assessment& operator=(Assessment&& other) noexcept;
+  ~Assessment();
+
+  /// Hands `use` each view that the verdict needs, with its input for Classifier::classify_batch().
+  /// It stops at the first error, its own or any other, and keeps that for the result.
+  void prepare(PictureReader& picture, const std::function<void(const View&, Tensor)>& use);
+
+  /// Takes the views' rankings, in any order. They must hold every class, as with `top = 0`.
+  void see(const View& view, const Ranking& ranking, const Placement& placement);
+
+  void fail(const Error& error);
+
+  /// Until every view has been seen, this is an error too.
+  [[nodiscard]] Moderation result() const;
+
+ private:
+  class INFER_HIDDEN State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace infer

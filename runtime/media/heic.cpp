@@ -1,0 +1,151 @@
+#include <libheif/heif.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "media/codec_library.h"
+#include "media/decoder.h"
+#include "media/orientation.h"
+#include "media/transparency.h"
+
+namespace infer {
+namespace {
+
+struct Libheif {
+  static constexpr std::string_view format = "HEIC";
+  SharedLibrary file{INFER_HEIC_LIBRARY};
+  INFER_IMPORT(heif_context_alloc);
+  INFER_IMPORT(heif_context_free);
+  INFER_IMPORT(heif_context_get_image_handle);
+  INFER_IMPORT(heif_context_get_list_of_top_level_image_IDs);
+  INFER_IMPORT(heif_context_get_number_of_top_level_images);
+  INFER_IMPORT(heif_context_get_primary_image_ID);
+  INFER_IMPORT(heif_context_read_from_memory_without_copy);
+  INFER_IMPORT(heif_context_set_max_decoding_threads);
+  INFER_IMPORT(heif_context_set_maximum_image_size_limit);
+  INFER_IMPORT(heif_decode_image);
+  INFER_IMPORT(heif_decoding_options_alloc);
+  INFER_IMPORT(heif_decoding_options_free);
+  INFER_IMPORT(heif_image_get_height);
+  INFER_IMPORT(heif_image_get_plane_readonly);
+  INFER_IMPORT(heif_image_get_width);
+  INFER_IMPORT(heif_image_handle_get_height);
+  INFER_IMPORT(heif_image_handle_get_ispe_height);
+  INFER_IMPORT(heif_image_handle_get_ispe_width);
+  INFER_IMPORT(heif_image_handle_get_width);
+  INFER_IMPORT(heif_image_handle_is_premultiplied_alpha);
+  INFER_IMPORT(heif_image_handle_release);
+  INFER_IMPORT(heif_image_release);
+  INFER_IMPORT(heif_init);
+
+  /// Loads the plug-ins. One that fails shows when a picture needs it.
+  Libheif() { heif_init(nullptr); }
+};
+
+template <typename T, typename Released = T>
+using Owned = std::unique_ptr<T, void (*)(Released*)>;
+
+void check(const heif_error& error) {
+  if (error.code == heif_error_Ok) return;
+  if (error.subcode == heif_suberror_End_of_data) fail_truncated(Libheif::format);
+  const std::string_view message(error.message, std::strcspn(error.message, "\n"));
+  if (error.subcode == heif_suberror_Security_limit_exceeded) {
+    fail(ErrorCode::limit_exceeded, "the picture is too large for libheif: {}", message);
+  }
+  fail_damaged(Libheif::format, message);
+}
+
+/// Its frames are its primary picture and then any others, such as those of a burst. libheif turns
+/// them upright.
+class Heic final : public Decoder {
+ public:
+  Heic(Encoded bytes, const PictureLimits& limits) {
+    if (!context_) throw std::bad_alloc();
+    lib_.heif_context_set_max_decoding_threads(context_.get(), 0);
+    check(lib_.heif_context_read_from_memory_without_copy(context_.get(), bytes.data(),
+                                                          bytes.size(), nullptr));
+    const int count = lib_.heif_context_get_number_of_top_level_images(context_.get());
+    if (count > limits.frames) fail_frame_limit(limits);
+    ids_.resize(count);
+    lib_.heif_context_get_list_of_top_level_image_IDs(context_.get(), ids_.data(), count);
+    heif_item_id primary = 0;
+    check(lib_.heif_context_get_primary_image_ID(context_.get(), &primary));
+    std::erase(ids_, primary);
+    ids_.insert(ids_.begin(), primary);
+
+    const int64_t frames = std::ssize(ids_);
+    Header largest;
+    int64_t longest_side = 0;
+    for (const heif_item_id id : ids_) {
+      const auto handle = handle_of(id);
+      // All that is stored is decoded, however little of it is shown.
+      const Header stored{lib_.heif_image_handle_get_ispe_width(handle.get()),
+                          lib_.heif_image_handle_get_ispe_height(handle.get()), frames};
+      check_limits(stored, limits);
+      longest_side = std::max({longest_side, stored.width, stored.height});
+      const Header shown = size_of(*handle);
+      check_limits(shown, limits);
+      if (shown.width * shown.height > largest.width * largest.height) largest = shown;
+    }
+    set_header({largest.width, largest.height, frames}, upright, limits);
+    // A grid of tiles states its size a second time, which may not be far beyond the first.
+    constexpr int usual_tile = 2048;
+    lib_.heif_context_set_maximum_image_size_limit(context_.get(),
+                                                   static_cast<int>(longest_side) + usual_tile);
+  }
+
+  Picture decode(int64_t frame, LeastSize /*least*/) override {
+    const auto handle = handle_of(ids_[frame]);
+    const Owned<heif_decoding_options> options(lib_.heif_decoding_options_alloc(),
+                                               lib_.heif_decoding_options_free);
+    options->convert_hdr_to_8bit = 1;
+    options->strict_decoding = 1;  // Or a tile that is missing is left blank.
+    heif_image* decoded = nullptr;
+    check(lib_.heif_decode_image(handle.get(), &decoded, heif_colorspace_RGB,
+                                 heif_chroma_interleaved_RGBA, options.get()));
+    const Owned<heif_image, const heif_image> image(decoded, lib_.heif_image_release);
+    const Header size = size_of(*handle);
+    if (lib_.heif_image_get_width(decoded, heif_channel_interleaved) != size.width ||
+        lib_.heif_image_get_height(decoded, heif_channel_interleaved) != size.height) {
+      fail_damaged(Libheif::format, "its size is not that of its header");
+    }
+
+    int stride = 0;
+    const std::uint8_t* rgba =
+        lib_.heif_image_get_plane_readonly(decoded, heif_channel_interleaved, &stride);
+    const bool premultiplied = lib_.heif_image_handle_is_premultiplied_alpha(handle.get()) != 0;
+    Picture picture(size.width, size.height);
+    for (int64_t y = 0; y < size.height; ++y, rgba += stride) {
+      if (premultiplied) {
+        lay_premultiplied_over_white(rgba, size.width, picture.pixel(0, y));
+      } else {
+        lay_over(Backdrop::white, rgba, size.width, picture.pixel(0, y));
+      }
+    }
+    return picture;
+  }
+
+ private:
+  [[nodiscard]] Owned<heif_image_handle, const heif_image_handle> handle_of(heif_item_id id) const {
+    heif_image_handle* handle = nullptr;
+    check(lib_.heif_context_get_image_handle(context_.get(), id, &handle));
+    return {handle, lib_.heif_image_handle_release};
+  }
+
+  [[nodiscard]] Header size_of(const heif_image_handle& handle) const {
+    return {lib_.heif_image_handle_get_width(&handle), lib_.heif_image_handle_get_height(&handle)};
+  }
+
+  const Libheif& lib_ = loaded<Libheif>();
+  Owned<heif_context> context_{lib_.heif_context_alloc(), lib_.heif_context_free};
+  std::vector<heif_item_id> ids_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_heic(Encoded bytes, const PictureLimits& limits) {
+  return std::make_unique<Heic>(bytes, limits);
+}
+
+}  // namespace infer

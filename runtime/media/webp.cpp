@@ -1,0 +1,94 @@
+#include <webp/decode.h>
+#include <webp/demux.h>
+
+#include "media/animation.h"
+#include "media/codec_library.h"
+#include "media/fields.h"
+
+namespace infer {
+namespace {
+
+/// The demuxer brings the decoder with it.
+struct Libwebp {
+  static constexpr std::string_view format = "WebP";
+  SharedLibrary file{INFER_WEBP_LIBRARY};
+  INFER_IMPORT(WebPDecodeRGBAInto);
+  INFER_IMPORT(WebPDecodeRGBInto);
+  INFER_IMPORT(WebPDemuxDelete);
+  INFER_IMPORT(WebPDemuxGetChunk);
+  INFER_IMPORT(WebPDemuxGetFrame);
+  INFER_IMPORT(WebPDemuxGetI);
+  INFER_IMPORT(WebPDemuxInternal);
+};
+
+Encoded bytes_of(WebPData data) { return std::as_bytes(std::span(data.bytes, data.size)); }
+
+class Webp final : public Animation {
+ public:
+  Webp(Encoded bytes, const PictureLimits& limits) {
+    const Fields<std::endian::little> file{Libwebp::format, bytes};
+    const Encoded riff = file.at(0, 8 + file.number(4, 4));
+    const WebPData data{reinterpret_cast<const std::uint8_t*>(riff.data()), riff.size()};
+    const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> demuxer(
+        lib_.WebPDemuxInternal(&data, 0, nullptr, WEBP_DEMUX_ABI_VERSION), lib_.WebPDemuxDelete);
+    if (!demuxer) fail_damaged(Libwebp::format, "its headers are damaged");
+    const Header stored{lib_.WebPDemuxGetI(demuxer.get(), WEBP_FF_CANVAS_WIDTH),
+                        lib_.WebPDemuxGetI(demuxer.get(), WEBP_FF_CANVAS_HEIGHT),
+                        lib_.WebPDemuxGetI(demuxer.get(), WEBP_FF_FRAME_COUNT)};
+    check_limits(stored, limits);
+
+    // The demuxer has made sure that each frame lies on the canvas.
+    WebPIterator frame{};
+    for (int number = 1; lib_.WebPDemuxGetFrame(demuxer.get(), number, &frame) != 0; ++number) {
+      const bool blends = frame.has_alpha != 0 && frame.blend_method == WEBP_MUX_BLEND;
+      const bool clears = frame.dispose_method == WEBP_MUX_DISPOSE_BACKGROUND;
+      add_layer({.left = frame.x_offset,
+                 .top = frame.y_offset,
+                 .width = frame.width,
+                 .height = frame.height,
+                 .backdrop = blends ? Backdrop::canvas : Backdrop::white,
+                 .disposal = clears ? Disposal::clear : Disposal::keep,
+                 .seconds = frame.duration / 1000.0,
+                 .data = bytes_of(frame.fragment)},
+                limits);
+      has_alpha_.push_back(frame.has_alpha != 0);
+    }
+    WebPChunkIterator exif{};
+    lib_.WebPDemuxGetChunk(demuxer.get(), "EXIF", 1, &exif);
+    set_canvas(stored.width, stored.height, exif_orientation(bytes_of(exif.chunk)), limits);
+  }
+
+ private:
+  void draw(int64_t frame, Picture& canvas) override {
+    const Layer& layer = layers()[frame];
+    const auto read = [&](auto* function, std::uint8_t* into, int64_t size, int64_t stride) {
+      if (function(reinterpret_cast<const std::uint8_t*>(layer.data.data()), layer.data.size(),
+                   into, size, static_cast<int>(stride)) == nullptr) {
+        fail_damaged(Libwebp::format, "its pixels are damaged");
+      }
+    };
+    if (!has_alpha_[frame]) {
+      std::uint8_t* corner = canvas.pixel(layer.left, layer.top);
+      read(lib_.WebPDecodeRGBInto, corner, canvas.pixel(0, canvas.height()) - corner,
+           canvas.width() * Picture::channels);
+      return;
+    }
+    const int64_t stride = layer.width * 4;
+    const Buffer rgba(stride * layer.height);
+    read(lib_.WebPDecodeRGBAInto, rgba.as<std::uint8_t>(), stride * layer.height, stride);
+    for (int64_t y = 0; y < layer.height; ++y) {
+      paint(layer, y, rgba.as<std::uint8_t>() + y * stride, canvas);
+    }
+  }
+
+  const Libwebp& lib_ = loaded<Libwebp>();
+  std::vector<bool> has_alpha_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_webp(Encoded bytes, const PictureLimits& limits) {
+  return std::make_unique<Webp>(bytes, limits);
+}
+
+}  // namespace infer

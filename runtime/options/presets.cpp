@@ -1,0 +1,59 @@
+#include "options/presets.h"
+
+#include <string>
+
+#include "base/error.h"
+
+namespace infer {
+namespace {
+
+using Size = Preprocessing::Size;
+using Fit = Preprocessing::Fit;
+using Filter = Preprocessing::Filter;
+using Channels = Preprocessing::Channels;
+using Triple = std::array<double, 3>;
+
+constexpr Triple imagenet_mean{0.485, 0.456, 0.406};
+constexpr Triple imagenet_deviation{0.229, 0.224, 0.225};
+
+/// What they leave out is neutral: a bilinear stretch to RGB from 0 to 1.
+constexpr std::pair<std::string_view, Preprocessing> presets[] = {
+    {"timm",
+     {.crop_fraction = 0.875,
+      .fit = Fit::cover,
+      .filter = Filter::bicubic,
+      .mean = imagenet_mean,
+      .deviation = imagenet_deviation}},
+    {"torchvision",
+     {.crop_fraction = 0.875,
+      .fit = Fit::cover,
+      .mean = imagenet_mean,
+      .deviation = imagenet_deviation}},
+    {"keras", {.mean = Triple{0.5, 0.5, 0.5}, .deviation = Triple{0.5, 0.5, 0.5}}},
+    {"caffe",
+     {.resize = Size{256, 256},
+      .crop_rounding = Preprocessing::Rounding::down,
+      .channels = Channels::bgr,
+      .scale = 1,
+      .mean = Triple{104, 117, 123}}},
+    {"nsfwjs", {.filter = Filter::linear_aligned}},
+    {"yolo", {.fit = Fit::contain, .filter = Filter::opencv, .fill = Triple{114, 114, 114}}},
+    {"nudenet", {.fit = Fit::pad, .filter = Filter::opencv, .channels = Channels::bgr}},
+};
+
+}  // namespace
+
+Preprocessing preset(std::string_view name) {
+  for (const auto& [known, steps] : presets) {
+    if (known == name) return steps;
+  }
+  fail(ErrorCode::bad_argument, "the preset must be one of {}, not '{}'", preset_names(), name);
+}
+
+std::string preset_names() {
+  std::string names;
+  for (const auto& [name, steps] : presets) names.append(names.empty() ? "" : ", ").append(name);
+  return names;
+}
+
+}  // namespace infer

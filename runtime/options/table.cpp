@@ -1,0 +1,122 @@
+#include "options/table.h"
+
+#include "options/presets.h"
+
+namespace infer::options {
+
+// clang-format off
+Table running(Options& options) {
+  return {
+    {"device", text(options.device, "auto|cpu|cuda|cuda:N"), "INFER_DEVICE",
+     "Where to run; only auto falls back to the CPU"},
+    {"threads", count(options.threads), "INFER_THREADS",
+     "0 is every core that affinity and the cgroup quota allow"},
+    {"kernels", one_of(options.kernels), "INFER_KERNELS",
+     "Tuned CPU kernels, or the general Eigen path only"},
+    {"precision", one_of(options.precision), "INFER_PRECISION",
+     "Strict, one of a GPU's, or the fastest that the device has"},
+  };
+}
+
+Table gpu(Options& options) {
+  return headed("GPU", {
+    {"workspace_limit", bytes(options.workspace_limit), "INFER_WORKSPACE_LIMIT",
+     "The most scratch memory for cuDNN and cuBLAS in one plan"},
+    {"gpu_memory_limit", bytes(options.gpu_memory_limit), "INFER_GPU_MEMORY_LIMIT",
+     "The most for one model's weights, arenas and workspaces"},
+    {"gpu_timeout", seconds(options.gpu_timeout, 0.001), "INFER_GPU_TIMEOUT",
+     "Silence of the GPU or its libraries that counts as a hang"},
+    {"cache_dir", path(options.cache_dir, "DIR"), "INFER_CACHE_DIR",
+     "For the cache, in place of infer in the XDG cache folder"},
+    {"cache_limit", bytes(options.cache_limit), "INFER_CACHE_LIMIT",
+     "The most that the cache takes on disk"},
+    {"cuda_path", paths(options.cuda_path, "DIR[:DIR...]", ':'), "INFER_CUDA_PATH",
+     "Look here first for cuDNN, cuBLAS and CUDA"},
+  });
+}
+
+Table model_limits(ModelLimits& limits) {
+  return headed("Limits", {
+    {"max_model_size", bytes(limits.file_bytes), "INFER_MAX_MODEL_SIZE",
+     "The model's file and the external data that it uses"},
+    {"max_tensor_size", bytes(limits.tensor_bytes), "INFER_MAX_TENSOR_SIZE",
+     "Any one tensor, or the padded input of a window"},
+    {"max_nodes", count(limits.nodes), "INFER_MAX_NODES",
+     "Nodes, with functions written out"},
+    {"max_nesting", count(limits.nesting), "INFER_MAX_NESTING",
+     "Functions and branches within one another"},
+    {"max_folding_memory", bytes(limits.folding_bytes), "INFER_MAX_FOLDING_MEMORY",
+     "Computed constants that are alive at once"},
+    {"max_arena_memory", bytes(limits.arena_bytes), "INFER_MAX_ARENA_MEMORY",
+     "The working memory of one session"},
+  });
+}
+
+Table classifying(ClassifierOptions& options) {
+  return {
+    {"top", count(options.top, 0, 1'000'000), "",
+     "Classes to show; 0 shows all"},
+    {"labels", path(options.labels, "FILE"), "",
+     "Class names, in place of the model's own: one a line, or JSON"},
+    {"exact_decode", toggle(options.exact_decode), "",
+     "Never shrink a JPEG while decoding it"},
+  };
+}
+
+Table picture_limits(PictureLimits& limits) {
+  return headed("Limits", {
+    {"max_pixels", count(limits.pixels), "INFER_MAX_PIXELS",
+     "Pixels in one frame of a picture"},
+    {"max_frames", count(limits.frames), "INFER_MAX_FRAMES",
+     "Frames or pages in a picture"},
+    {"max_file_size", bytes(limits.file_bytes), "INFER_MAX_FILE_SIZE",
+     "A picture's file"},
+  });
+}
+
+Table preprocessing(ClassifierOptions& options) {
+  Preprocessing& steps = options.preprocessing;
+  return headed("Preprocessing, in place of the model's own", {
+    {"preset", text(options.preset, "NAME"), "", "One of " + preset_names()},
+    {"size", sides(steps.size), "", "What the model sees, if its input leaves that free"},
+    {"resize", sides(steps.resize), "", "The size before the centre crop"},
+    {"crop_fraction", number(steps.crop_fraction), "", "Or the crop's share of that size"},
+    {"fit", one_of(steps.fit), "", "Crop, distort, letterbox, or pad first"},
+    {"fill", triple(steps.fill), "", "The padding's red, green and blue, from 0 to 255"},
+    {"filter", one_of(steps.filter), "", "Pillow's, or bilinear without antialiasing"},
+    {"crop_rounding", one_of(steps.crop_rounding), "", "Of the crop's offset"},
+    {"channels", one_of(steps.channels), "", "Their order"},
+    {"scale", number(steps.scale), "", "The input is (pixel * scale - mean) / std"},
+    {"mean", triple(steps.mean), "", "For all channels, or for each"},
+    {"std", triple(steps.deviation), "", "For all channels, or for each"},
+  });
+}
+
+Table policy(Policy& policy) {
+  return headed("Policy, in place of the default for the model's labels", {
+    {"policy", path(policy.file, "FILE").never_empty(), "INFER_POLICY",
+     "Rules, as JSON; the other flags override it"},
+    {"unsafe", texts(policy.unsafe, "LABEL[,LABEL...]", ','), "INFER_UNSAFE",
+     "One rule for these labels, in place of all others"},
+    {"review", number(policy.review, 0, 1).defaulting_to(number_text(Policy::default_review)),
+     "INFER_REVIEW", "Moves this threshold in every rule that has one"},
+    {"block", number(policy.block, 0, 1).defaulting_to(number_text(Policy::default_block)),
+     "INFER_BLOCK", "The same; alone, it takes review down with it if need be"},
+    {"on_error", one_of(policy.on_error, Verdict::review)
+                     .defaulting_to(std::string(name_of(Policy::default_on_error))),
+     "INFER_ON_ERROR", "For what cannot be scored"},
+    {"frames", count(policy.frames, 0, 1'000'000).defaulting_to(number_text(Policy::default_frames)),
+     "INFER_FRAMES", "Frames to judge in an animation; 0 is all"},
+  });
+}
+// clang-format on
+
+Table of_model(Options& options) {
+  return running(options) + gpu(options) + model_limits(options.limits);
+}
+
+Table of_classifier(ClassifierOptions& options) {
+  return classifying(options) + picture_limits(options.limits) + preprocessing(options);
+}
+
+}  // namespace infer::options

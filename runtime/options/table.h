@@ -1,0 +1,23 @@
+// The library's options, as the flags, the variables, C, Python and the manual have them. To add
+// one, give its struct a member with the default, and table.cpp a row.
+#pragma once
+
+#include "infer/classifier.h"
+#include "options/option.h"
+
+namespace infer::options {
+
+// Each binds the members of its argument, which must outlive the table.
+Table running(Options& options);
+Table gpu(Options& options);
+Table model_limits(ModelLimits& limits);
+Table classifying(ClassifierOptions& options);
+Table picture_limits(PictureLimits& limits);
+Table preprocessing(ClassifierOptions& options);
+Table policy(Policy& policy);
+
+// The first three of those, and the next three.
+Table of_model(Options& options);
+Table of_classifier(ClassifierOptions& options);
+
+}  // namespace infer::options

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/signature.h"
+#include "vision/prepare/preprocess.h"
+
+namespace infer {
+
+/// Makes one model's input of pictures. A prepared picture is a batch of one, either *whole*, as
+/// the model takes it, or *compact*: bytes, wherever those lose nothing.
+class Preparer {
+ public:
+  /// Every field of `recipe` is set, but for `crop_fraction`.
+  Preparer(const PictureInput& input, const Preprocessing& recipe, bool exact_decode);
+
+  [[nodiscard]] LeastSize least_size() const { return least_size_; }
+  [[nodiscard]] const TensorType& whole_type() const { return whole_; }
+  [[nodiscard]] const TensorType& compact_type() const { return bytes_ ? *bytes_ : whole_; }
+
+  /// How a device makes the input from bytes. Nothing if a compact picture is a whole one.
+  [[nodiscard]] std::optional<Levels> levels() const;
+
+  [[nodiscard]] Tensor whole(const PictureView& picture) const;
+  [[nodiscard]] Tensor compact(const PictureView& picture) const;
+
+  /// As whole(), into the first place of a batch.
+  void write(const PictureView& picture, Tensor& batch) const;
+
+  /// Throws bad_input if it is neither bytes nor whole.
+  [[nodiscard]] bool is_bytes(const Tensor& prepared) const;
+
+  /// Writes the whole form of a picture of bytes.
+  void widen(const Tensor& bytes, std::byte* place) const;
+
+  /// A whole input as a picture again. Throws bad_input for anything else.
+  [[nodiscard]] Picture undo(const Tensor& prepared) const;
+
+ private:
+  void check_whole(const Tensor& prepared) const;
+
+  PictureInput input_;
+  Preprocessing recipe_;
+  LeastSize least_size_;
+  TensorType whole_;
+  std::optional<TensorType> bytes_;
+};
+
+}  // namespace infer

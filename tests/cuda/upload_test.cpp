@@ -1,0 +1,123 @@
+// How pictures reach the GPU.
+#include <thread>
+
+#include "cuda/simulation.h"
+#include "support/pictures.h"
+
+namespace infer::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+class Upload : public Simulation {
+ protected:
+  std::filesystem::path classifier_file(bool channels_last, int64_t channels) {
+    ModelBuilder model;
+    std::string x =
+        model.input(channels_last ? Shape{-1, 9, 11, channels} : Shape{-1, channels, 9, 11});
+    if (channels_last) x = model.node("Transpose", {x}, {{"perm", Shape{0, 3, 1, 2}}});
+    x = model.node("Conv", {x, model.weights({4, channels, 9, 11}, -0.1F, 0.1F)});
+    model.output(model.node("Flatten", {x}));
+    return folder.write("classifier.onnx", model.bytes());
+  }
+
+  static void expect_same(const std::vector<Prediction>& actual,
+                          const std::vector<Prediction>& expected) {
+    ASSERT_EQ(actual.size(), expected.size());
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_EQ(actual[i].index, expected[i].index);
+      EXPECT_NEAR(actual[i].score, expected[i].score, 1e-5);
+    }
+  }
+
+  const std::array<std::string, 4> files{png_file(noise(20, 30)), png_file(noise(31, 17)),
+                                         png_file(noise(9, 9)), png_file(noise(40, 41))};
+};
+
+TEST_F(Upload, PicturesCrossAsBytesAndOneKernelMakesTheInput) {
+  for (const auto& [channels_last, channels, preset] :
+       {std::tuple{false, 3, "torchvision"}, {true, 3, "caffe"}, {false, 1, "keras"}}) {
+    SCOPED_TRACE(preset);
+    const auto file = classifier_file(channels_last, channels);
+    Classifier expected(load(file, {.device = "cpu"}), {.preset = preset});
+    Classifier actual(load(file, {.device = "cuda"}), {.preset = preset});
+    std::vector<Tensor> batch;
+    batch.reserve(files.size());
+    for (const std::string& picture : files) batch.push_back(actual.prepare_compact(picture));
+    actual.classify_batch(batch);
+
+    gpu.configure("");
+    const std::vector<Ranking> rankings = actual.classify_batch(batch);
+    EXPECT_EQ(gpu.tally("uploaded bytes"), 4U * 9 * 11 * channels);
+    EXPECT_EQ(gpu.calls("cudaLaunchKernel"), 1);
+    EXPECT_THAT(actual.placement(), on_gpu());
+    for (std::size_t i = 0; i < files.size(); ++i)
+      expect_same(rankings[i].predictions, expected.classify(files[i]));
+
+    gpu.configure("");
+    expect_same(actual.classify(files[0]), expected.classify(files[0]));
+    EXPECT_EQ(gpu.tally("uploaded bytes"), 9U * 11 * channels);
+
+    batch[1] = actual.prepare(files[1]);
+    expect_same(actual.classify_batch(batch)[2].predictions, expected.classify(files[2]));
+  }
+}
+
+TEST_F(Upload, TheCpuTakesTheSameBytesWhenTheGpuFails) {
+  const auto file = classifier_file(false, 3);
+  Classifier classifier(load(file, {}), {.preset = "torchvision"});
+  gpu.configure("cudaGraphLaunch=999");
+  expect_same(
+      classifier.classify(files[0]),
+      Classifier(load(file, {.device = "cpu"}), {.preset = "torchvision"}).classify(files[0]));
+  EXPECT_THAT(classifier.placement(), on_cpu("cudaErrorUnknown"));
+}
+
+TEST_F(Upload, AModelsOwnNormalisationIsPartOfThatKernel) {
+  ModelBuilder model;
+  std::string x = model.node("Cast", {model.input({2, 3, 9, 9}, DataType::uint8)}, {{"to", 1}});
+  x = model.node("Sub", {model.node("Div", {x, model.scalar(255)}), model.weights({3, 1, 1})});
+  model.output(model.node("GlobalMaxPool", {x}));
+  const Plan steps =
+      plan(load(folder.write("own.onnx", model.bytes()), {.device = "cuda"}), {{{2, 3, 9, 9}}});
+  ASSERT_EQ(steps.steps.size(), 2U);
+  EXPECT_EQ(steps.steps[0].operation, "Input + Cast + Div + Sub + Transpose");
+}
+
+// Three runs queue up behind a busy GPU. Copies that run as late as they may show a kernel that
+// does not wait for its input, and those that run as early show one that is overwritten.
+TEST_F(Upload, OverlapsTheRunBeforeAndSpoilsNone) {
+  const Model model = load({.device = "cuda"});
+  for (const std::string copies : {"", "eager=1"}) {
+    std::vector<Session> sessions;
+    for (int i = 0; i < 3; ++i) answer(sessions.emplace_back(model));
+    gpu.configure(copies + " stalled=1");
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < 3; ++i) {
+      threads.emplace_back([&, i] { answer(sessions[i], {1, 16, 12, 12}, i + 1); });
+      while (gpu.calls("cudaGraphLaunch") <= i) std::this_thread::yield();
+    }
+    if (!copies.empty()) {
+      EXPECT_EQ(gpu.tally("overlapping uploads"), 2U);
+    }
+    gpu.configure(copies);
+  }
+}
+
+TEST_F(Upload, TheCpuChecksFourPicturesOfABatchAndOnlyOnce) {
+  const Shape batch{9, 16, 12, 12};
+  EXPECT_THAT(answer(load(), batch), on_gpu());
+  EXPECT_THAT(debug, Contains(HasSubstr("planned for float32[4, 16, 12, 12]")));
+  EXPECT_THAT(debug, Contains(HasSubstr("of the CPU on a test input")));
+
+  debug.clear();
+  EXPECT_THAT(answer(load(), batch), on_gpu());
+  EXPECT_THAT(debug, Contains(HasSubstr("repeats an answer that the CPU has confirmed")));
+
+  gpu.configure("error=0.05");
+  EXPECT_THAT(answer(load(), batch), on_cpu("wrong result"));
+}
+
+}  // namespace
+}  // namespace infer::test

@@ -1,0 +1,66 @@
+"""The folders depend on each other as docs/architecture.md says."""
+
+import re
+
+from installed import ROOT
+
+PAGE = (ROOT / "docs/architecture.md").read_text()
+ROWS = re.findall(
+    r"^\| `([\w/]+)` \| (.*?) ?\|", PAGE.split("## The tree")[1].split("\n## ")[0], re.MULTILINE
+)
+USES = {folder: set(re.findall(r"`(\w+)`", uses)) for folder, uses in ROWS}
+BY_NAME = {folder.rpartition("/")[2]: folder for folder in USES}
+# A folder may not reach past its own layer through the public headers either.
+PICTURE_HEADERS = {"classifier", "infer", "moderator", "picture", "policy", "preprocessing"}
+MODEL_HEADERS = {"classifier", "doctor", "infer", "inspect", "model", "moderator", "session"}
+
+
+def includes(folder):
+    files = [f for f in (ROOT / folder).rglob("*") if f.suffix in (".h", ".cpp", ".cu")]
+    return {(f, name) for f in files for name in re.findall(r'#include "(.+)"', f.read_text())}
+
+
+def public_headers(folder):
+    return {name[6:-2] for _, name in includes(folder) if name.startswith("infer/")}
+
+
+def owner(name):
+    """The folder of the table that an included file lies in, if any."""
+    return next((part for part in name.split("/")[:2] if part in BY_NAME), None)
+
+
+def test_the_table_has_every_folder_and_each_uses_only_those_above_it():
+    folders = [*(ROOT / "runtime").iterdir(), *(ROOT / "tools/server").iterdir()]
+    expected = {f.relative_to(ROOT).as_posix() for f in folders if f.is_dir()}
+    assert expected - set(USES) == {"runtime/include", "tools/server/deploy"}
+    above = set()
+    for folder, uses in USES.items():
+        assert uses <= above, folder
+        above.add(folder.rpartition("/")[2])
+
+
+def test_each_folder_includes_just_what_the_table_says():
+    for folder, uses in USES.items():
+        found = {owner(name) for _, name in includes(folder) if not name.startswith("infer/")}
+        assert found - {None, folder.rpartition("/")[2]} == uses, folder
+
+
+def test_the_engine_knows_no_pictures_and_media_no_model():
+    compiler = list(USES)[: list(USES).index("runtime/cuda") + 1]
+    assert "runtime/engine" in compiler
+    for folder in compiler:
+        assert not public_headers(folder) & PICTURE_HEADERS, folder
+    assert not public_headers("runtime/media") & MODEL_HEADERS
+
+
+def test_no_front_end_links_another():
+    for folder in ("infer", "python", "server"):
+        text = (ROOT / "tools" / folder / "CMakeLists.txt").read_text()
+        linked = re.findall(r"link_libraries\(\w+([^)]*)", text)
+        assert linked
+        assert not re.search("infer_server|infer_command|_native", "".join(linked)), folder
+
+
+def test_the_service_knows_no_status_code():
+    for file in (ROOT / "tools/server/service").iterdir():
+        assert not re.search(r"\b[245]0\d\b|Refusal", file.read_text()), file

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+namespace infer::cli {
+
+enum class Status { done = 0, some_inputs_failed = 1, cannot_run = 2, device_unavailable = 3 };
+
+/// Calls `body`, and gives the status to exit with. What it throws is printed as one line.
+int run_program(const std::function<Status()>& body);
+
+}  // namespace infer::cli

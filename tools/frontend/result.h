@@ -1,0 +1,30 @@
+// What is said of one picture, by the command and by the server alike.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "infer/moderator.h"
+
+namespace infer::cli {
+
+/// The part of a Moderation that needs no policy.
+struct Classification {
+  std::vector<Prediction> predictions{};
+  Placement placement{};
+  std::optional<Error> error{};
+};
+
+/// What to tell whoever wants verdicts from a model whose policy has no rules.
+inline constexpr std::string_view no_policy_advice =
+    "its labels have no default policy; name the unsafe ones with --unsafe or --policy";
+
+/// As a result names it. A picture's only bad argument is the request that should have held it.
+std::string_view code_of(const Error& error);
+
+// One line of JSON each.
+std::string json_line(std::string_view file, const Classification& result);
+std::string json_line(std::string_view file, const Moderation& result);
+
+}  // namespace infer::cli

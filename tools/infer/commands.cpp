@@ -1,0 +1,132 @@
+#include "commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "arguments.h"
+#include "frontend/flags.h"
+#include "frontend/terminal.h"
+#include "options/table.h"
+
+namespace infer::cli {
+namespace {
+
+using namespace options;
+
+constexpr auto overview = R"(
+Other commands, each with its own --help:
+  infer moderate MODEL IMAGE...                 say allow, review or block of each picture
+  infer serve MODEL...                          classify and moderate over HTTP
+  infer run MODEL INPUT... --output-dir DIR     run raw tensors (.npy or .pb)
+  infer inspect MODEL                           show inputs, preprocessing, steps and memory
+  infer bench MODEL                             time the model
+  infer quantize MODEL IMAGE... --output FILE   write an int8 model, calibrated on the pictures
+  infer doctor                                  why the GPU does or does not work, and the cure
+  infer cache list|clear                        the convolution algorithms that are kept on disk
+
+Exit status: 0 done; 1 some inputs failed and the rest were done; 2 bad usage or a model
+that cannot be run; 3 the demanded device is unavailable.)";
+
+struct Command {
+  std::string_view word;  ///< Empty for classifying.
+  Status (*run)(const Arguments&);
+  std::string description;
+  Table flags;
+};
+
+Table without(Table table, std::initializer_list<std::string_view> names) {
+  std::erase_if(table, [&](const Option& row) { return std::ranges::count(names, row.name) > 0; });
+  return table;
+}
+
+/// The one that `word` names, or else classifying.
+Command command_for(std::string_view word, Arguments& arguments) {
+  const Table device =
+      general_flags(arguments) + running(arguments.options) + gpu(arguments.options);
+  const Table model = device + model_limits(arguments.options.limits) +
+                      Table{{"MODEL", text(arguments.model, ""), "", "An ONNX file", true}};
+  const auto pictures = [&] {
+    return model + of_classifier(arguments.classifier) +
+           Table{{"IMAGE", texts(arguments.inputs, ""), "",
+                  "Files, folders, or - for standard input", true}};
+  };
+  if (word == "doctor") {
+    return {word, doctor_command,
+            "Tries each link from the driver to a convolution, and names the broken one.", device};
+  }
+  if (word == "cache") {
+    static constexpr std::array<std::string_view, 2> actions{"list", "clear"};
+    const auto choose = [&](std::size_t i) { arguments.action = actions.at(i); };
+    return {word, cache_command,
+            "Lists or removes the choices of convolution algorithm that are kept on disk.",
+            device + Table{{"ACTION", choice(choose, actions), "", "", true}}};
+  }
+  if (word == "moderate") {
+    return {word, moderate_command, "Says allow, review or block of each picture, by a policy.",
+            pictures() + csv_flag(arguments) + waiting_flag(arguments) + policy(arguments.policy)};
+  }
+  if (word == "run") {
+    return {word, run_command,
+            "Runs raw tensors and writes output_0.npy, output_1.npy, ... in graph order.",
+            model + waiting_flag(arguments) + run_flags(arguments) +
+                Table{{"INPUT", texts(arguments.inputs, ""), "",
+                       ".npy or .pb files, in graph order or as NAME=FILE"}}};
+  }
+  if (word == "inspect") {
+    return {word, inspect_command,
+            "Shows inputs, outputs, preprocessing, steps, memory and unsupported nodes.",
+            model + inspect_flags(arguments) + shape_flags(arguments) +
+                of_classifier(arguments.classifier) +
+                Table{{"IMAGE", text(arguments.picture, ""), "", "A picture for --save-input"}}};
+  }
+  if (word == "bench") {
+    return {word, bench_command, "Times the model on random inputs, after a warm-up.",
+            model + bench_flags(arguments) + shape_flags(arguments)};
+  }
+  if (word == "quantize") {
+    // It compares with fp32, shows no classes, sees first frames only, and judges what has scores.
+    return {word, quantize_command,
+            "Writes an int8 model that is calibrated on the pictures, and reports on it.",
+            without(pictures() + quantize_flags(arguments) + policy(arguments.policy),
+                    {"precision", "top", "frames", "on_error"})};
+  }
+  return {"", classify_command, "Classifies pictures with an ONNX network.",
+          pictures() + csv_flag(arguments) + waiting_flag(arguments)};
+}
+
+void check_together(const Arguments& arguments) {
+  if (arguments.csv && arguments.json)
+    throw Error(ErrorCode::bad_argument, "--csv excludes --json");
+  if (arguments.picture.empty() != arguments.saved_input.empty()) {
+    throw Error(ErrorCode::bad_argument, arguments.picture.empty() ? "--save-input requires IMAGE"
+                                                                   : "IMAGE requires --save-input");
+  }
+}
+
+}  // namespace
+
+Status run_words(std::span<const char* const> words) {
+  Arguments arguments;
+  const Command command = command_for(words.empty() ? "" : words[0], arguments);
+  const bool is_named = !command.word.empty();
+  const Usage usage{is_named ? fmt::format("infer {}", command.word) : "infer", command.description,
+                    command.flags, is_named ? "" : overview};
+  if (words.empty()) {
+    fmt::print(stderr, "{}", help_text(usage));
+    return Status::cannot_run;
+  }
+  if (!parse_flags(usage, words.subspan(is_named ? 1 : 0))) return Status::done;
+  check_together(arguments);
+
+  // The commands that have this flag may be done before a GPU has started.
+  if (std::ranges::count(command.flags, "wait_for_gpu", &Option::name) > 0) {
+    arguments.options.wait_for_gpu = arguments.wait_for_gpu || arguments.options.device != "auto";
+  }
+  arguments.options.log = [&](LogLevel level, std::string_view message) {
+    if (level == LogLevel::debug ? arguments.verbose : !arguments.quiet) print_notice(message);
+  };
+  return command.run(arguments);
+}
+
+}  // namespace infer::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include "arrays.h"
+
+namespace infer::python {
+
+/// A file, as its path or its contents.
+struct Encoded {
+  explicit Encoded(nb::handle picture) {
+    if (PyObject_CheckBuffer(picture.ptr()) != 0) {
+      contents.emplace(picture);
+    } else if (!nb::try_cast(picture, path)) {
+      throw nb::type_error(
+          fmt::format("a picture cannot be a {}", nb::inst_name(picture).c_str()).c_str());
+    }
+  }
+
+  std::filesystem::path path;
+  std::optional<View> contents;
+};
+
+}  // namespace infer::python

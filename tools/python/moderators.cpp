@@ -1,0 +1,90 @@
+// Moderator.
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "encoded.h"
+#include "options.h"
+
+namespace infer::python {
+namespace {
+
+using namespace nb::literals;
+using SharedModerator = Exclusive<Moderator>;
+
+/// The double with the float's own digits, as the command prints them: 0.3, not 0.30000001192.
+double as_printed(float score) {
+  const std::string digits = fmt::to_string(score);
+  double number = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return number;
+}
+
+void add_scores(nb::dict& dict, const Moderation& result) {
+  if (result.error) {
+    dict["error"] = nb::dict();
+    dict["error"]["code"] = to_string(result.error->code());
+    dict["error"]["message"] = text(result.error->what());
+    return;
+  }
+  dict["device"] = result.placement.device;
+  if (!result.placement.reason.empty()) dict["fallback_reason"] = text(result.placement.reason);
+  nb::list predictions;
+  for (const Prediction& p : result.predictions) {
+    const nb::dict item;
+    item["index"] = p.index;
+    item["label"] = text(p.label);
+    item["score"] = as_printed(p.score);
+    predictions.append(item);
+  }
+  dict["predictions"] = predictions;
+}
+
+/// As Result in infer/_native.pyi.
+nb::dict to_dict(const std::filesystem::path& file, const Moderation& result) {
+  nb::dict dict;
+  dict["file"] = text(file.native());
+  add_scores(dict, result);
+  dict["verdict"] = to_string(result.verdict);
+  dict["score"] = result.score ? nb::cast(as_printed(*result.score)) : nb::none();
+  dict["rule"] = result.rule.empty() ? nb::none() : nb::object(text(result.rule));
+  dict["frames"] = nb::dict();
+  dict["frames"]["seen"] = result.frames.seen;
+  dict["frames"]["total"] = result.frames.total;
+  if (result.frames.seen == 0) return dict;
+  dict["frames"]["worst"] = result.frames.worst;
+  dict["rule_scores"] = nb::dict();
+  for (const auto& [rule, score] : result.rule_scores) {
+    dict["rule_scores"][text(rule)] = as_printed(score);
+  }
+  return dict;
+}
+
+void construct(SharedModerator* self, const Model& model, const nb::kwargs& keywords) {
+  Policy policy;
+  ClassifierOptions classifier;
+  set_keywords(options::policy(policy) + options::of_classifier(classifier), keywords);
+  new (self) SharedModerator(without_gil([&] { return Moderator(model, policy, classifier); }));
+}
+
+nb::dict moderate(SharedModerator& self, nb::handle given) {
+  const Encoded file(given);
+  return to_dict(file.path, self.use([&](Moderator& moderator) {
+    return file.contents ? moderator.moderate(file.contents->bytes())
+                         : moderator.moderate_file(file.path);
+  }));
+}
+
+}  // namespace
+
+void bind_moderators(nb::module_& module) {
+  nb::class_<SharedModerator>(module, "Moderator", "Judges pictures by a policy.")
+      .def("__init__", construct, "model"_a, "options"_a)
+      .def("moderate", moderate, "picture"_a,
+           "What `infer moderate --json` says of a path or a file's contents, bad ones included.")
+      .def_prop_ro("max_file_size", [](const SharedModerator& self) {
+        return self.shared().setup().limits.file_bytes;
+      });
+}
+
+}  // namespace infer::python

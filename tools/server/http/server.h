@@ -1,0 +1,59 @@
+// HTTP/1.1: connections, deadlines, the bounds on bodies, and the drain. It knows no route.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "server/http/message.h"
+
+namespace infer::server {
+
+/// What the server asks of the routes. Every call is on the network's one thread, so none may wait.
+class Handler {
+ public:
+  virtual ~Handler() = default;
+
+  /// The response, if the request's head settles it. The body is then never buffered.
+  virtual std::optional<Response> screen(const Request& head) = 0;
+
+  /// Takes a whole request that passed the screen.
+  virtual void handle(const Request& request, Reply reply) = 0;
+
+  /// Words a refusal of the server's own. `head` is blank if it could not be read.
+  virtual Response refuse(const Request& head, const Refusal& refusal) = 0;
+
+  /// Sees every response as it is about to be sent.
+  virtual void finish(const Request& head, Response& response) = 0;
+
+  /// The process has been told to stop.
+  virtual void drain() = 0;
+};
+
+class HttpServer {
+ public:
+  /// Listens, and takes over SIGTERM and SIGINT. It must outlive every Reply that it hands out.
+  explicit HttpServer(const HttpSettings& settings);
+  ~HttpServer();
+
+  /// Such as "http://127.0.0.1:8000".
+  [[nodiscard]] std::string url() const;
+  [[nodiscard]] bool is_on_loopback() const;
+
+  /// Only for the handler to call.
+  [[nodiscard]] std::size_t connections() const;
+
+  /// Serves until a signal has come and all that was accepted is answered. A second signal or
+  /// the drain's time-out cuts that short. Returns false if a whole request went unanswered.
+  bool run(Handler& handler);
+
+  /// Makes run() return at once. Safe from any thread.
+  void abort();
+
+ private:
+  class Connection;
+  class Listener;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace infer::server

@@ -1,0 +1,80 @@
+// infer serve MODEL...
+#include <malloc.h>
+
+#include <csignal>
+
+#include "frontend/flags.h"
+#include "frontend/program.h"
+#include "options/table.h"
+#include "server/protocols/router.h"
+
+namespace infer::server {
+namespace {
+
+Usage usage_for(Settings& settings) {
+  using namespace options;
+  return {"infer serve", "Classifies and moderates pictures, and runs tensors, over HTTP.",
+          Table{{"MODEL", texts(settings.models, ""), "", "ONNX files, each as FILE or NAME=FILE",
+                 true}} +
+              general_flags(settings) + of_model(settings.options) +
+              of_classifier(settings.classifier) + policy(settings.policy) +
+              server_flags(settings)};
+}
+
+/// Left alone, glibc moves both thresholds as it goes, and the heap then shrinks and grows with
+/// each burst. This way the buffers of ordinary requests are reused, and huge ones go back at once.
+void steady_the_heap() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
+
+/// Until SIGTERM or SIGINT.
+Status serve(const Settings& settings) {
+  if (settings.http.max_buffered < settings.http.max_body) {
+    throw Error(ErrorCode::bad_argument, "--max-buffered must be at least --max-body");
+  }
+  const Token token(settings.token_file);
+  steady_the_heap();
+  std::signal(SIGPIPE, SIG_IGN);  // The log's reader may go away.
+
+  // The service's threads use all that is above it.
+  Log log;
+  Metrics metrics;
+  std::mutex failure_mutex;
+  std::optional<Error> failure;
+  std::optional<HttpServer> http;
+  std::optional<Router> router;
+  Service service(settings, log, metrics);
+
+  http.emplace(settings.http);
+  router.emplace(Router::Parts{settings, token, *http, service, log, metrics});
+  log.write(
+      "info", "listening",
+      {{"url", http->url()}, {"version", version()}, {"workers", std::int64_t{service.workers()}}});
+  if (!http->is_on_loopback() && !token.is_set()) {
+    log.write("warning", "notice", {{"message", "other hosts can connect, and need no token"}});
+  }
+  service.start_gpus([&](const Error& reason) {
+    const std::scoped_lock lock(failure_mutex);
+    failure = reason;
+    http->abort();
+  });
+
+  const bool is_drained = http->run(*router);
+  const std::scoped_lock lock(failure_mutex);
+  if (failure) throw Error(*failure);
+  log.write(is_drained ? "info" : "warning", is_drained ? "stopped" : "abandoned", {});
+  return is_drained ? Status::done : Status::some_inputs_failed;
+}
+
+}  // namespace
+}  // namespace infer::server
+
+int main(int argc, char** argv) {
+  using namespace infer::server;
+  return run_program([&] {
+    Settings settings;
+    const auto after_serve = std::span(argv, argc).subspan(std::min(argc, 2));
+    return parse_flags(usage_for(settings), after_serve) ? serve(settings) : Status::done;
+  });
+}

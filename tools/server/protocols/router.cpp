@@ -1,0 +1,181 @@
+#include "server/protocols/router.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+#include "server/protocols/documents.h"
+#include "server/protocols/tensor_routes.h"
+
+namespace infer::server {
+namespace {
+
+Response health_document(std::string_view name, bool is_so) {
+  return {is_so ? 200 : 503, fmt::format("{{\"{}\":{}}}\n", name, is_so)};
+}
+
+/// The client's own name for a request, if it is fit for a header and a log.
+std::string_view request_id(const Request& head) {
+  const std::string_view id = head.header("x-request-id");
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
+  return id.size() <= 128 && std::ranges::all_of(id, is_plain) ? id : "";
+}
+
+}  // namespace
+
+std::optional<Response> Router::screen(const Request& head) {
+  const RouteMatch match = match_route(head.path);
+  if (match.needs_token && !parts_.token.admits(head.header("authorization"))) {
+    Response response = refuse(head, {401, "unauthorized", "the bearer token is missing or wrong"});
+    response.headers = {{"WWW-Authenticate", "Bearer"}};
+    return response;
+  }
+  const bool is_post = match.method == "POST";
+  if (match.route != Route::unknown && head.method != match.method &&
+      (is_post || head.method != "HEAD")) {
+    Response response =
+        refuse(head, {405, "bad_request", fmt::format("this route takes {}", match.method)});
+    response.headers = {{"Allow", is_post ? "POST" : "GET, HEAD"}};
+    return response;
+  }
+  try {
+    if (!is_post) return describe(match);
+    if (auto response = refuse_if_full(head)) return response;
+    const ServedModel& model = match.route == Route::infer ? find_model(match.model, match.version)
+                                                           : picture_query(head, match.route).model;
+    if (!model.is_ready()) throw Error(ErrorCode::device_unavailable, model.placement().reason);
+    return std::nullopt;
+  } catch (...) {
+    return refuse(head, Refusal::current());
+  }
+}
+
+void Router::handle(const Request& request, Reply reply) {
+  // Slow uploads hold no place in the queue, so it may have filled since the screen.
+  if (auto response = refuse_if_full(request)) return reply(std::move(*response));
+  parts_.metrics.time_stage("receive", request.began);
+  const Reply leave_queue = [&service = parts_.service,
+                             reply = std::move(reply)](Response response) {
+    service.leave();
+    reply(std::move(response));
+  };
+  parts_.service.enter(
+      [this, &request, leave_queue](int worker) { work_on(request, leave_queue, worker); });
+}
+
+void Router::work_on(const Request& request, const Reply& reply, int worker) {
+  try {
+    const RouteMatch match = match_route(request.path);
+    if (match.route == Route::infer) {
+      answer_tensors(request, find_model(match.model, match.version), parts_.settings.http.max_body,
+                     reply, worker);
+    } else {
+      answer_pictures(request, picture_query(request, match.route), parts_.settings,
+                      parts_.service.pictures(), parts_.metrics, reply, worker);
+    }
+  } catch (...) {
+    reply(refusal_document(request, Refusal::current()));
+  }
+}
+
+Response Router::refuse(const Request& head, const Refusal& refusal) {
+  return refusal_document(head, refusal);
+}
+
+/// The log names the route's pattern, and nothing of the path, the query or the body.
+void Router::finish(const Request& head, Response& response) {
+  const RouteMatch match = match_route(head.path);
+  const std::string_view id = request_id(head);
+  if (response.status == 503) response.headers.emplace_back("Retry-After", "1");
+  if (!id.empty()) response.headers.emplace_back("X-Request-Id", id);
+  response.headers.emplace_back("X-Content-Type-Options", "nosniff");
+
+  const std::string pattern(match.pattern);
+  const std::string status = std::to_string(response.status);
+  parts_.metrics.requests.Add({{"route", pattern}, {"status", status}}).Increment();
+  // Refusals are quick and come in floods, and would make an overloaded server look fast.
+  if (response.status != 503) parts_.metrics.time_request(pattern, head.began);
+
+  const bool is_routine = match.method == "GET" && response.status == 200;
+  if (parts_.settings.quiet || (is_routine && !parts_.settings.verbose)) return;
+  const std::chrono::duration<double, std::milli> time = Clock::now() - head.began;
+  parts_.log.write(response.status >= 500 ? "warning" : "info", "request",
+                   {{"route", match.pattern},
+                    {"status", std::int64_t{response.status}},
+                    {"bytes", std::ssize(head.body)},
+                    {"ms", time.count()},
+                    {"id", id}});
+}
+
+void Router::drain() {
+  is_draining_ = true;
+  parts_.log.write("info", "draining",
+                   {{"queue_depth", std::int64_t{parts_.service.queue_depth()}}});
+}
+
+Response Router::describe(const RouteMatch& match) {
+  const auto model = [&]() -> const ServedModel& { return find_model(match.model, match.version); };
+  switch (match.route) {
+    case Route::page: return page_document();
+    case Route::openapi: return openapi_document();
+    case Route::live: return health_document("live", true);
+    case Route::ready: return health_document("ready", is_ready());
+    case Route::status:
+      return status_document(parts_.service.models(), is_ready(), parts_.service.queue_depth());
+    case Route::metrics: return metrics_document();
+    case Route::server: return server_document();
+    case Route::model: return model_document(model());
+    case Route::model_ready: return health_document("ready", model().is_ready() && !is_draining_);
+    case Route::model_config: return model_config_document(model());
+    default: throw Refusal::not_found("there is no such route; /openapi.json lists them");
+  }
+}
+
+Response Router::metrics_document() {
+  Metrics& metrics = parts_.metrics;
+  for (const ServedModel& model : parts_.service.models()) {
+    metrics.on_gpu.Add({{"model", model.name()}})
+        .Set(model.placement().device.starts_with("cuda") ? 1 : 0);
+  }
+  metrics.queue_depth.Add({}).Set(parts_.service.queue_depth());
+  metrics.connections.Add({}).Set(static_cast<double>(parts_.http.connections()));
+  metrics.dropped_log_lines.Add({}).Set(static_cast<double>(parts_.log.dropped_lines()));
+  return {.body = metrics.text(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+ServedModel& Router::find_model(std::string_view name, std::string_view version) const {
+  const auto found = std::ranges::find(parts_.service.models(), name, &ServedModel::name);
+  if (found == parts_.service.models().end()) {
+    std::string names;
+    for (const ServedModel& model : parts_.service.models()) names += " " + model.name();
+    throw Refusal::not_found("there is no such model; the server has:" + names);
+  }
+  if (!version.empty() && version != model_version) {
+    throw Refusal::not_found(fmt::format("the model's only version is {}", model_version));
+  }
+  return *found;
+}
+
+PictureQuery Router::picture_query(const Request& head, Route route) const {
+  const auto named = head.query.find("model");
+  ServedModel& model =
+      named != head.query.end() ? find_model(named->second, "") : parts_.service.models().front();
+  std::ignore = model.classifier();
+  if (route == Route::moderate) std::ignore = model.moderator();
+  const auto asked = head.query.find("top");
+  const std::optional<std::size_t> top =
+      asked != head.query.end() ? to_count(asked->second) : parts_.settings.classifier.top;
+  if (!top) throw Refusal::bad_request("top must be a count, or 0 for every class");
+  return {model, route == Route::moderate, *top};
+}
+
+std::optional<Response> Router::refuse_if_full(const Request& head) const {
+  if (!parts_.service.is_full()) return std::nullopt;
+  return refusal_document(head, Refusal::overloaded("the queue is full"));
+}
+
+bool Router::is_ready() const { return !is_draining_ && parts_.service.is_ready(); }
+
+}  // namespace infer::server

@@ -1,0 +1,147 @@
+#include "server/protocols/tensor_routes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "server/http/inflate.h"
+#include "server/protocols/documents.h"
+#include "server/protocols/json_body.h"
+#include "server/protocols/tensor_codec.h"
+
+namespace infer::server {
+namespace {
+
+using nlohmann::json;
+
+struct WantedOutput {
+  std::size_t index = 0;
+  bool is_binary = false;
+  std::size_t ranked = 0;  ///< How many classes to name in place of the tensor, if any.
+};
+
+struct Inference {
+  std::optional<std::string> id{};
+  std::vector<Tensor> inputs{};
+  std::vector<WantedOutput> outputs{};
+};
+
+template <typename T>
+T parameter(const json& item, const std::string& name, const T& fallback) {
+  const json::json_pointer path("/parameters/" + name);
+  return item.contains(path) ? item[path].get<T>() : fallback;
+}
+
+std::size_t index_of(const json& item, const std::vector<TensorInfo>& tensors, const char* kind) {
+  const auto name = item.at("name").get<std::string>();
+  const auto found = std::ranges::find(tensors, name, &TensorInfo::name);
+  if (found == tensors.end()) {
+    throw Refusal::bad_request(fmt::format("the model has no {} '{:.100}'", kind, name));
+  }
+  return found - tensors.begin();
+}
+
+std::vector<Tensor> read_inputs(const json& items, const Model& model, std::string_view binary) {
+  std::vector<std::optional<Tensor>> given(model.inputs().size());
+  for (const json& item : items) {
+    const std::size_t i = index_of(item, model.inputs(), "input");
+    if (given[i]) throw Refusal::bad_request("input '" + model.inputs()[i].name + "' is repeated");
+    given[i] = read_tensor(item, model.inputs()[i], binary);
+  }
+  if (!binary.empty()) {
+    throw Refusal::bad_request(fmt::format("{} bytes belong to no input", binary.size()));
+  }
+  std::vector<Tensor> inputs;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (!given[i]) throw Refusal::bad_request("input '" + model.inputs()[i].name + "' is missing");
+    inputs.push_back(*given[i]);
+  }
+  return inputs;
+}
+
+std::vector<WantedOutput> read_outputs(const json& head, const Model& model) {
+  const bool is_binary = parameter(head, "binary_data_output", false);
+  std::vector<WantedOutput> wanted;
+  if (!head.contains("outputs") || head["outputs"].empty()) {
+    for (std::size_t i = 0; i < model.outputs().size(); ++i) wanted.push_back({i, is_binary});
+    return wanted;
+  }
+  for (const json& item : head["outputs"]) {
+    const std::size_t i = index_of(item, model.outputs(), "output");
+    if (std::ranges::count(wanted, i, &WantedOutput::index) > 0) {
+      throw Refusal::bad_request("output '" + model.outputs()[i].name + "' is repeated");
+    }
+    const json ranked = parameter(item, "classification", json(0U));
+    if (!ranked.is_number_unsigned()) throw Refusal::bad_request("classification must be a count");
+    wanted.push_back({i, parameter(item, "binary_data", is_binary), ranked.get<std::size_t>()});
+  }
+  return wanted;
+}
+
+Inference read_inference(const Request& request, const Model& model, std::size_t max_body) {
+  std::string inflated;
+  const std::string_view body = plain_body(request, max_body, inflated);
+  const std::string_view announced = request.header("inference-header-content-length");
+  const auto length = announced.empty() ? body.size() : to_count(announced);
+  if (!length || *length > body.size()) {
+    throw Refusal::bad_request("Inference-Header-Content-Length does not fit the body");
+  }
+  // As many values as the largest body could hold in binary.
+  const json head = parse_json(body.substr(0, *length), 10'000 + max_body / sizeof(float));
+  try {
+    Inference inference;
+    inference.inputs = read_inputs(head.at("inputs"), model, body.substr(*length));
+    inference.outputs = read_outputs(head, model);
+    if (head.contains("id") && !head["id"].is_null()) inference.id = head["id"].get<std::string>();
+    return inference;
+  } catch (const json::exception& error) {
+    std::string_view message = error.what();
+    take_until(message, ' ');
+    throw Refusal::bad_request(fmt::format("not an inference request: {}", message));
+  }
+}
+
+Response write_inference(const Inference& inference, const ServedModel& model,
+                         const Outcome& outcome) {
+  json head{{"model_name", model.name()}, {"model_version", model_version}};
+  if (inference.id) head["id"] = *inference.id;
+  head["parameters"]["device"] = outcome.placement.device;
+  std::string binary;
+  for (const WantedOutput& wanted : inference.outputs) {
+    const Tensor& tensor = outcome.outputs[wanted.index];
+    std::string* target = wanted.is_binary ? &binary : nullptr;
+    const auto labels =
+        std::span(model.labels()).first(wanted.index == 0 ? model.labels().size() : 0);
+    json item = wanted.ranked > 0 ? write_ranking(tensor, wanted.ranked, labels, target)
+                                  : write_tensor(tensor, target);
+    item["name"] = model.model().outputs()[wanted.index].name;
+    head["outputs"].push_back(std::move(item));
+  }
+  Response response{.body = head.dump(-1, ' ', false, json::error_handler_t::replace)};
+  if (std::ranges::any_of(inference.outputs, &WantedOutput::is_binary)) {
+    response.content_type = "application/octet-stream";
+    response.headers = {{"Inference-Header-Content-Length", std::to_string(response.body.size())}};
+    response.body += binary;
+  }
+  return response;
+}
+
+}  // namespace
+
+void answer_tensors(const Request& request, ServedModel& model, std::size_t max_body,
+                    const Reply& reply, int worker) {
+  Inference inference = read_inference(request, model.model(), max_body);
+  Job job{Job::Kind::tensors, std::move(inference.inputs)};
+  job.finish = [&request, &model, inference, reply](const Outcome& outcome) {
+    try {
+      if (outcome.ranking.error) throw Error(*outcome.ranking.error);
+      reply(write_inference(inference, model, outcome));
+    } catch (...) {
+      reply(refusal_document(request, Refusal::current()));
+    }
+  };
+  model.submit(std::move(job), worker);
+}
+
+}  // namespace infer::server

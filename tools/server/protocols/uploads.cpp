@@ -1,0 +1,163 @@
+#include "server/protocols/uploads.h"
+
+#include <absl/strings/escaping.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "base/text.h"
+#include "infer/picture.h"
+#include "server/protocols/json_body.h"
+
+namespace infer::server {
+namespace {
+
+constexpr std::size_t absent = std::string_view::npos;
+constexpr std::size_t max_name = 1024;
+
+bool is_picture(std::string_view bytes) { return !picture_format(bytes).empty(); }
+
+void check_count(std::size_t count, std::size_t limit) {
+  if (count > limit) {
+    throw Refusal::too_large(fmt::format("the request is past the limit of {} pictures", limit));
+  }
+}
+
+/// The value of `; name=value` or `; name="value"` in a header's line.
+std::optional<std::string> parameter(std::string_view header, std::string_view name) {
+  for (std::size_t at = header.find(';'); at != absent; at = header.find(';', at)) {
+    const std::size_t start = header.find_first_not_of("; \t", at);
+    at = header.find_first_of("=;", start);
+    if (at == absent || header[at] == ';') continue;
+    const bool is_wanted = lower_case(header.substr(start, at - start)) == name;
+    const bool is_quoted = header.substr(++at).starts_with('"');
+    std::string value;
+    for (at += is_quoted ? 1 : 0; at < header.size(); ++at) {
+      if (header[at] == (is_quoted ? '"' : ';')) break;
+      if (is_quoted && header.substr(at).starts_with("\\\"")) ++at;
+      value += header[at];
+    }
+    if (is_wanted) return value;
+  }
+  return std::nullopt;
+}
+
+/// Unlike string_view::find, this takes linear time whatever the bytes are.
+std::size_t find(std::string_view text, std::string_view part) {
+  const void* found = memmem(text.data(), text.size(), part.data(), part.size());
+  return found != nullptr ? static_cast<const char*>(found) - text.data() : absent;
+}
+
+/// `part` begins at the line break after its boundary. A form's text fields give nothing.
+std::optional<Upload> from_part(std::string_view part) {
+  const std::size_t end_of_head = find(part, "\r\n\r\n");
+  if (end_of_head == absent) throw Refusal::bad_request("a multipart item has no end of headers");
+  const std::string_view head = part.substr(0, end_of_head);
+  const std::string_view content = part.substr(end_of_head + 4);
+
+  const std::string lower_head = lower_case(head);
+  std::string_view disposition =
+      head.substr(std::min(find(lower_head, "\ncontent-disposition:"), head.size()));
+  disposition = disposition.substr(0, disposition.find('\r'));
+  const auto file = parameter(disposition, "filename");
+  const std::string field = parameter(disposition, "name").value_or("-");
+  const bool is_meant_as_picture = file || field == "-" || field == "file" || field == "files" ||
+                                   field == "image" || field == "images" ||
+                                   find(lower_head, "\ncontent-type: image/") != absent;
+  if (!is_meant_as_picture && !is_picture(content)) return std::nullopt;
+  return Upload{.name = file.value_or(field).substr(0, max_name), .in_body = content};
+}
+
+std::vector<Upload> from_multipart(std::string_view body, std::string_view content_type,
+                                   std::size_t limit) {
+  const auto boundary = parameter(content_type, "boundary");
+  if (!boundary) throw Refusal::bad_request("the multipart Content-Type names no boundary");
+  const std::string delimiter = "\r\n--" + *boundary;
+  const auto take_part = [&](std::string_view end) {
+    const std::size_t length = find(body, end);
+    if (length == absent) throw Refusal::bad_request("the multipart body lacks its last boundary");
+    const std::string_view part = body.substr(0, length);
+    body.remove_prefix(length + end.size());
+    return part;
+  };
+
+  std::vector<Upload> uploads;
+  take_part(std::string_view(delimiter).substr(2));  // The first needs no line break before it.
+  while (!body.starts_with("--")) {
+    if (auto upload = from_part(take_part(delimiter))) uploads.push_back(std::move(*upload));
+    check_count(uploads.size(), limit);
+  }
+  return uploads;
+}
+
+/// Takes either alphabet, with or without padding, line breaks or the prefix of a data: URL.
+std::string from_base64(std::string text) {
+  if (text.starts_with("data:")) text.erase(0, text.find(',') + 1);
+  if (find(text, "://") != absent) {
+    throw Refusal::bad_request("the server fetches no URL: send the picture itself, as base64");
+  }
+  std::erase_if(text, [](char c) { return c == '\n' || c == '\r' || c == ' '; });
+  std::ranges::replace(text, '-', '+');
+  std::ranges::replace(text, '_', '/');
+  text.erase(text.find_last_not_of('=') + 1);
+  std::string bytes;
+  if (!absl::Base64Unescape(text, &bytes)) {
+    throw Refusal::bad_request("the picture is not valid base64");
+  }
+  return bytes;
+}
+
+Upload from_item(nlohmann::json& item) {
+  Upload upload;
+  if (item.contains("file") && item["file"].is_string()) {
+    upload.name = item["file"].get_ref<const std::string&>().substr(0, max_name);
+  }
+  try {
+    auto* text = (item.is_object() ? item["image"] : item).get_ptr<std::string*>();
+    if (text == nullptr) {
+      throw Refusal::bad_request(R"(an item must be base64, or {"file":NAME,"image":BASE64})");
+    }
+    upload.decoded = from_base64(std::move(*text));
+  } catch (const Refusal& refusal) {
+    upload.fault = Error(ErrorCode::bad_argument, refusal.what());
+  }
+  return upload;
+}
+
+std::vector<Upload> from_json(std::string_view body, std::size_t limit) {
+  nlohmann::json json = parse_json(body, 10'000 + 32 * limit);
+  if (json.contains("image") == json.contains("images") ||
+      (json.contains("images") && !json["images"].is_array())) {
+    throw Refusal::bad_request(R"(the JSON must be {"image":BASE64} or {"images":[BASE64,...]})");
+  }
+  std::vector<Upload> uploads;
+  if (json.contains("image")) {
+    uploads.push_back(from_item(json));
+  } else {
+    check_count(json["images"].size(), limit);
+    for (nlohmann::json& item : json["images"]) uploads.push_back(from_item(item));
+  }
+  return uploads;
+}
+
+bool is_json(std::string_view body) {
+  if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
+  const std::size_t first = body.find_first_not_of(" \t\r\n");
+  return first != absent && (body[first] == '{' || body[first] == '[');
+}
+
+}  // namespace
+
+std::vector<Upload> find_uploads(std::string_view body, std::string_view content_type,
+                                 std::size_t limit) {
+  const bool is_multipart = lower_case(content_type).starts_with("multipart/");
+  if (is_picture(body) || (!is_multipart && !is_json(body))) return {{.in_body = body}};
+  std::vector<Upload> uploads =
+      is_multipart ? from_multipart(body, content_type, limit) : from_json(body, limit);
+  if (uploads.empty()) throw Refusal::bad_request("the request holds no picture");
+  return uploads;
+}
+
+}  // namespace infer::server

@@ -1,0 +1,17 @@
+// The pictures in a request's body: raw, multipart or JSON.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "server/http/message.h"
+#include "server/service/pictures.h"
+
+namespace infer::server {
+
+/// At least one, in order. The form is told by the content, since curl calls everything a web form.
+/// Throws a Refusal if the body as a whole is malformed, or has more than `limit` items.
+std::vector<Upload> find_uploads(std::string_view body, std::string_view content_type,
+                                 std::size_t limit);
+
+}  // namespace infer::server

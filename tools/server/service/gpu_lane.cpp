@@ -1,0 +1,72 @@
+#include "server/service/gpu_lane.h"
+
+#include <bit>
+
+namespace infer::server {
+
+GpuLane::GpuLane(std::string name, const Model& model, const std::optional<Classifier>& classifier,
+                 BatchSettings settings, Metrics& metrics)
+    : name_(std::move(name)),
+      limit_(classifier ? settings.max_size : 1),
+      delay_(settings.delay),
+      metrics_(metrics) {
+  while (threads_.size() < 2) {
+    // For batches of up to 1, 2, 4 and so on. Each keeps its plan and its pinned memory.
+    std::vector<Runner> runners;
+    while (runners.size() <= std::bit_width(limit_ - 1)) runners.emplace_back(model, classifier);
+    threads_.emplace_back(std::bind_front(&GpuLane::work, this), std::move(runners));
+  }
+}
+
+void GpuLane::submit(Job job) {
+  std::unique_lock lock(mutex_);
+  has_room_.wait(lock, [&] { return jobs_.size() < 2 * limit_; });
+  jobs_.push_back(std::move(job));
+  changed_.notify_all();
+}
+
+void GpuLane::work(const std::stop_token& stop, std::vector<Runner> runners) {
+  for (std::vector<Job> batch; !(batch = next_batch(stop)).empty(); batch.clear()) {
+    for (const Job& job : batch) metrics_.time_stage("batch", job.made);
+    const auto start = Clock::now();
+    std::vector<Outcome> outcomes = runners[std::bit_width(batch.size() - 1)].run(batch);
+    metrics_.time_run(name_, batch.size(), start);
+    {
+      const std::scoped_lock lock(mutex_);
+      --running_;
+      changed_.notify_all();
+    }
+    for (std::size_t i = 0; i < batch.size(); ++i) batch[i].finish(std::move(outcomes[i]));
+  }
+}
+
+/// A whole batch goes at once, and a part of one when it is due and nothing is running. Empty if
+/// it is time to stop.
+std::vector<Job> GpuLane::next_batch(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  const auto is_whole = [&] { return jobs_.size() >= limit_; };
+  while (true) {
+    changed_.wait(lock, stop, [&] { return is_whole() || (!jobs_.empty() && running_ == 0); });
+    if (stop.stop_requested()) return {};
+    const Clock::time_point due = jobs_.front().made + delay_;
+    if (is_whole() || Clock::now() >= due) break;
+    changed_.wait_until(lock, stop, due, is_whole);
+  }
+
+  std::vector<Job> batch;
+  const Job::Kind kind = jobs_.front().kind;
+  const std::size_t most = kind == Job::Kind::tensors ? 1 : limit_;
+  for (auto job = jobs_.begin(); job != jobs_.end() && batch.size() < most;) {
+    if (job->kind == kind) {
+      batch.push_back(std::move(*job));
+      job = jobs_.erase(job);
+    } else {
+      ++job;
+    }
+  }
+  ++running_;
+  has_room_.notify_all();
+  return batch;
+}
+
+}  // namespace infer::server

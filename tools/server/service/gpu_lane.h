@@ -1,0 +1,40 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "server/service/metrics.h"
+#include "server/service/runner.h"
+
+namespace infer::server {
+
+/// Gathers a model's jobs into batches, and runs them. It has two threads, so that a whole batch
+/// that waits behind a run can cross the bus meanwhile.
+class GpuLane {
+ public:
+  GpuLane(std::string name, const Model& model, const std::optional<Classifier>& classifier,
+          BatchSettings settings, Metrics& metrics);
+
+  /// Waits while two batches' worth are waiting.
+  void submit(Job job);
+
+ private:
+  void work(const std::stop_token& stop, std::vector<Runner> runners);
+  std::vector<Job> next_batch(const std::stop_token& stop);
+
+  const std::string name_;
+  const std::size_t limit_;
+  const Clock::duration delay_;
+  Metrics& metrics_;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::condition_variable has_room_;
+  std::deque<Job> jobs_;
+  int running_ = 0;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace infer::server

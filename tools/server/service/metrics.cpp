@@ -1,0 +1,65 @@
+#include "server/service/metrics.h"
+
+#include <prometheus/text_serializer.h>
+
+namespace infer::server {
+namespace {
+
+using prometheus::BuildCounter;
+using prometheus::BuildGauge;
+using prometheus::BuildHistogram;
+using Bounds = prometheus::Histogram::BucketBoundaries;
+
+void observe_since(Clock::time_point start, prometheus::Family<prometheus::Histogram>& family,
+                   const prometheus::Labels& labels) {
+  const Bounds bounds{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
+                      0.1,    0.25,  0.5,    1,     2.5,  5,     10};
+  family.Add(labels, bounds).Observe(std::chrono::duration<double>(Clock::now() - start).count());
+}
+
+template <typename Builder>
+auto& family(Builder builder, prometheus::Registry& registry, const char* name, const char* help) {
+  return builder.Name(name).Help(help).Register(registry);
+}
+
+}  // namespace
+
+Metrics::Metrics()
+    : requests(family(BuildCounter(), registry_, "infer_requests_total", "Requests answered.")),
+      pictures(family(BuildCounter(), registry_, "infer_pictures_total",
+                      "Pictures, by ok or by the code of their error.")),
+      verdicts(family(BuildCounter(), registry_, "infer_verdicts_total", "Pictures moderated.")),
+      fallbacks(family(BuildCounter(), registry_, "infer_fallbacks_total",
+                       "Times that a model lost its GPU or failed on it.")),
+      on_gpu(family(BuildGauge(), registry_, "infer_on_gpu", "1 if the model runs on a GPU.")),
+      queue_depth(family(BuildGauge(), registry_, "infer_queue_depth",
+                         "Requests that are read and not yet answered.")),
+      connections(family(BuildGauge(), registry_, "infer_connections", "Open connections.")),
+      dropped_log_lines(family(BuildGauge(), registry_, "infer_dropped_log_lines",
+                               "Lines that the log's reader missed.")),
+      request_seconds_(family(BuildHistogram(), registry_, "infer_request_seconds",
+                              "From a request's first byte until its reply is ready.")),
+      stage_seconds_(
+          family(BuildHistogram(), registry_, "infer_stage_seconds", "Time spent in each stage.")),
+      batch_size_(family(BuildHistogram(), registry_, "infer_batch_size",
+                         "Inputs in one run of a model.")) {}
+
+void Metrics::time_request(const std::string& route, Clock::time_point start) {
+  observe_since(start, request_seconds_, {{"route", route}});
+}
+
+void Metrics::time_stage(const std::string& stage, Clock::time_point start) {
+  observe_since(start, stage_seconds_, {{"stage", stage}});
+}
+
+void Metrics::time_run(const std::string& model, std::size_t inputs, Clock::time_point start) {
+  time_stage("infer", start);
+  batch_size_.Add({{"model", model}}, Bounds{1, 2, 4, 8, 16, 32, 64})
+      .Observe(static_cast<double>(inputs));
+}
+
+std::string Metrics::text() const {
+  return prometheus::TextSerializer().Serialize(registry_.Collect());
+}
+
+}  // namespace infer::server

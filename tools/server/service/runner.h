@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "infer/infer.h"
+#include "server/settings.h"
+
+namespace infer::server {
+
+struct Outcome {
+  Ranking ranking{};              ///< For a picture. Its error is that of any job.
+  std::vector<Tensor> outputs{};  ///< For tensors.
+  Placement placement{};
+};
+
+/// One request for a model's work.
+struct Job {
+  enum class Kind {
+    picture,
+    tensors,
+    lone_tensor,  ///< One picture of the classifier's size, which can share a run.
+  };
+
+  Kind kind = Kind::picture;
+  std::vector<Tensor> inputs{};  ///< A prepared picture, or the model's inputs.
+  /// Called once, on any thread. It may not throw.
+  std::function<void(Outcome)> finish{};
+  Clock::time_point made = Clock::now();
+};
+
+/// One thread's working memory for a model. It keeps the plan of its latest shapes.
+class Runner {
+ public:
+  Runner(const Model& model, std::optional<Classifier> classifier)
+      : session_(model), classifier_(std::move(classifier)) {}
+
+  /// An outcome for each job. They must be of one kind, and `tensors` come singly.
+  std::vector<Outcome> run(std::span<const Job> jobs);
+
+ private:
+  std::vector<Outcome> run_or_throw(std::span<const Job> jobs);
+
+  Session session_;
+  std::optional<Classifier> classifier_;
+};
+
+}  // namespace infer::server

@@ -1,0 +1,161 @@
+#include "server/service/served_model.h"
+
+#include <fmt/core.h>
+
+#include "frontend/result.h"
+
+namespace infer::server {
+namespace {
+
+/// What a model that does not classify is tried with, where it leaves a size free.
+std::vector<Shape> typical_shapes(const Model& model) {
+  std::vector<Shape> shapes;
+  for (const TensorInfo& input : model.inputs()) {
+    Shape& shape = shapes.emplace_back(input.shape);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] < 0) shape[axis] = axis == 0 || axis > 3 ? 1 : 64;
+    }
+  }
+  return shapes;
+}
+
+}  // namespace
+
+ServedModel::ServedModel(std::string name, const std::filesystem::path& file,
+                         const Settings& settings, int workers, Log& log, Metrics& metrics)
+    : name_(std::move(name)),
+      settings_(settings),
+      demands_gpu_(settings.options.device.starts_with("cuda")),
+      log_(log),
+      metrics_(metrics),
+      model_(load(file)) {
+  ClassifierOptions options = settings.classifier;
+  options.top = 0;
+  options.limits.pixels = std::min(options.limits.pixels, settings.max_pixels_in_flight);
+  try {
+    classifier_.emplace(model_, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported_model) throw;
+    why_no_classifier_ = error.what();
+    log.write("info", "tensors_only", {{"model", name_}, {"message", error.what()}});
+  }
+  while (!demands_gpu_ && std::ssize(runners_) < workers) {
+    warm_up(runners_.emplace_back(model_, classifier_));
+  }
+  if (settings.options.device != "cpu") {
+    lane_.emplace(name_, model_, classifier_, settings.batch, metrics);
+  }
+  metrics.fallbacks.Add({{"model", name_}});
+}
+
+Model ServedModel::load(const std::filesystem::path& file) {
+  Options options = settings_.options;
+  options.threads = 1;
+  options.wait_for_gpu = false;
+  options.on_placement = std::bind_front(&ServedModel::report, this);
+  options.log = [this](LogLevel level, std::string_view message) {
+    if (level == LogLevel::debug && !settings_.verbose) return;
+    log_.write(level == LogLevel::debug ? "debug" : "warning", "notice",
+               {{"model", name_}, {"message", message}});
+  };
+  return Model::load(file, options);
+}
+
+void ServedModel::warm_up(Runner& runner) const {
+  Job job{classifier_ ? Job::Kind::picture : Job::Kind::tensors};
+  if (classifier_) {
+    const std::uint8_t grey = 128;
+    job.inputs = {classifier_->prepare_compact({&grey, 1, 1, 1, Pixels::Order::gray})};
+  } else {
+    for (const Shape& shape : typical_shapes(model_)) {
+      job.inputs.emplace_back(model_.inputs()[job.inputs.size()].type, shape);
+    }
+  }
+  // Blank scores may be NaN and a guess at free sizes refused, which is no fault of the model.
+  const std::optional<Error> error = runner.run({&job, 1})[0].ranking.error;
+  if (error && (error->code() == ErrorCode::out_of_memory ||
+                (classifier_ && error->code() != ErrorCode::bad_output))) {
+    throw Error(*error);
+  }
+}
+
+void ServedModel::set_policy(const Policy& policy) {
+  if (policy.rules.empty()) return;
+  moderator_.emplace(*classifier_, policy);
+  for (const Verdict verdict : {Verdict::allow, Verdict::review, Verdict::block}) {
+    metrics_.verdicts.Add({{"model", name_}, {"verdict", std::string(to_string(verdict))}});
+  }
+}
+
+void ServedModel::start_gpu(GiveUp give_up) {
+  give_up_ = std::move(give_up);
+  if (reported_at_load_) report(reported_at_load_->first, reported_at_load_->second);
+  if (classifier_) {
+    classifier_->keep_on_gpu(settings_.batch.max_size);
+  } else {
+    model_.keep_on_gpu(typical_shapes(model_));
+  }
+}
+
+void ServedModel::report(const Placement& placement, bool has_failed) {
+  if (!give_up_) {  // A start that fails says nothing but its error.
+    reported_at_load_ = {placement, has_failed};
+    return;
+  }
+  log_.write(has_failed ? "warning" : "info", "device",
+             {{"model", name_},
+              {"device", shown(placement).device},
+              {"fallback_reason", placement.reason}});
+  if (!std::exchange(is_failing_, has_failed) && has_failed) {
+    metrics_.fallbacks.Add({{"model", name_}}).Increment();
+  }
+  has_worked_ = has_worked_ || placement.reason.empty();
+  if (demands_gpu_ && !has_worked_) {
+    give_up_({ErrorCode::device_unavailable,
+              fmt::format("{} is unavailable: {}", settings_.options.device, placement.reason)});
+  }
+}
+
+Placement ServedModel::shown(Placement placement) const {
+  if (demands_gpu_ && !placement.reason.empty()) placement.device = "none";
+  return placement;
+}
+
+void ServedModel::submit(Job job, int worker) {
+  const Placement now = placement();
+  if (now.device == "none") {
+    return job.finish({{.error = Error(ErrorCode::device_unavailable, now.reason)}});
+  }
+  if (now.device != "cpu") {
+    if (job.kind == Job::Kind::tensors && classifier_) {
+      const Shape& shape = job.inputs[0].shape();
+      if (shape == classifier_->setup().input_shape && shape[0] == 1) {
+        job.kind = Job::Kind::lone_tensor;
+      }
+    }
+    return lane_->submit(std::move(job));
+  }
+  const auto start = Clock::now();
+  Outcome outcome = std::move(runners_[worker].run({&job, 1})[0]);
+  metrics_.time_run(name_, 1, start);
+  job.finish(std::move(outcome));
+}
+
+const std::vector<std::string>& ServedModel::labels() const {
+  static const std::vector<std::string> none;
+  return classifier_ ? classifier_->setup().labels : none;
+}
+
+const Classifier& ServedModel::classifier() const {
+  if (classifier_) return *classifier_;
+  throw Error(ErrorCode::bad_argument,
+              "this model takes only tensors, under /v2: " + why_no_classifier_);
+}
+
+const Moderator& ServedModel::moderator() const {
+  if (moderator_) return *moderator_;
+  throw Error(ErrorCode::bad_argument,
+              fmt::format("model '{}' cannot moderate: {}", name_, no_policy_advice));
+}
+
+}  // namespace infer::server

@@ -1,0 +1,47 @@
+#include "server/settings.h"
+
+namespace infer::server {
+
+using namespace options;
+
+// clang-format off
+Table server_flags(Settings& settings) {
+  HttpSettings& http = settings.http;
+  return headed("Server", {
+    {"host", text(http.host, "H").never_empty(), "INFER_HOST",
+     "The address to listen on"},
+    // Kubernetes sets INFER_PORT itself, to a URL, wherever a service is named "infer".
+    {"port", count(http.port, 0, 65535), "INFER_HTTP_PORT",
+     "0 takes a free one, which the log names"},
+    {"token_file", path(settings.token_file, "FILE").never_empty(), "INFER_TOKEN_FILE",
+     "Demand this bearer token; or set INFER_TOKEN"},
+    {"max_batch", count(settings.batch.max_size, 1, 64), "INFER_MAX_BATCH",
+     "Pictures in one run on a GPU"},
+    {"batch_delay", seconds(settings.batch.delay, 0), "INFER_BATCH_DELAY",
+     "How long a picture waits there for others"},
+  }) + headed("Server limits", {
+    {"max_queue", count(settings.max_queue, 1, 1'000'000), "INFER_MAX_QUEUE",
+     "Requests that are read and not yet answered; more get a 503"},
+    {"max_body", bytes(http.max_body), "INFER_MAX_BODY",
+     "A body, before and after decompression"},
+    {"max_buffered", bytes(http.max_buffered), "INFER_MAX_BUFFERED",
+     "All bodies in memory together; more get a 503"},
+    {"max_pictures", count(settings.max_pictures, 1, 1'000'000), "INFER_MAX_PICTURES",
+     "In one request"},
+    {"max_pixels_in_flight", count(settings.max_pixels_in_flight, 1, std::int64_t{1} << 40U),
+     "INFER_MAX_PIXELS_IN_FLIGHT", "Being decoded at once; others wait their turn"},
+    {"max_connections", count(http.max_connections, 1, 1'000'000), "INFER_MAX_CONNECTIONS",
+     "Past it, the stalest idle or slow one is closed"},
+    {"client_timeout", seconds(http.client_timeout, 0.001), "INFER_CLIENT_TIMEOUT",
+     "To send a whole request, and again to take the reply"},
+    {"idle_timeout", seconds(http.idle_timeout, 0.001), "INFER_IDLE_TIMEOUT",
+     "Between requests; keep it above the proxy's"},
+    {"drain_delay", seconds(http.drain_delay, 0), "INFER_DRAIN_DELAY",
+     "After SIGTERM, not ready but still accepting"},
+    {"drain_timeout", seconds(http.drain_timeout, 0), "INFER_DRAIN_TIMEOUT",
+     "Then, to finish what was accepted"},
+  });
+}
+// clang-format on
+
+}  // namespace infer::server
