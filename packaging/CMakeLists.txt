@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 install(TARGETS infer EXPORT infer
         LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS infer_decoder DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
 if(INFER_HAS_CUDA)
   install(TARGETS infer_cuda infer_probe DESTINATION ${CMAKE_INSTALL_LIBDIR}/infer-cuda
           COMPONENT runtime)

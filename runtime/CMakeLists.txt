@@ -1,6 +1,6 @@
 # Everything, with its insides showing. The tests link this; all else links the shared library.
 add_library(infer_objects OBJECT
-  base/buffer.cpp base/error.cpp base/file.cpp base/float_mode.cpp base/json.cpp
+  base/buffer.cpp base/cgroup.cpp base/error.cpp base/file.cpp base/float_mode.cpp base/json.cpp
   base/library.cpp base/process.cpp base/processor.cpp base/shape.cpp base/slab.cpp
   base/storage.cpp base/unreadable.cpp base/worker_pool.cpp
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
@@ -37,6 +37,8 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(infer PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
 # It is never unloaded, since its tables are never freed and its threads may outlive a dlclose.
 target_link_options(infer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+
+add_dependencies(infer infer_decoder)
 
 add_subdirectory(quantize)
 

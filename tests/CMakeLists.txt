@@ -13,6 +13,10 @@ target_include_directories(infer_test_support PUBLIC .)
 target_link_libraries(infer_test_support PUBLIC infer_objects dependency::gtest dependency::onnx)
 target_precompile_headers(infer_test_support PRIVATE ${common_headers} <random> <gmock/gmock.h>)
 
+# Those that hold the library themselves look for its decoder beside their own file.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+file(CREATE_LINK ../lib/infer-decoder ${PROJECT_BINARY_DIR}/tests/infer-decoder SYMBOLIC)
+
 # A test program with access to the library's insides.
 function(add_infer_test name)
   add_executable(${name} ${ARGN})
@@ -50,6 +54,12 @@ target_include_directories(engine_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 if(INFER_SANITIZERS)
   target_compile_definitions(engine_tests PRIVATE INFER_SANITIZED)
 endif()
+
+# For pytest to preload.
+add_library(shortage MODULE support/shortage.cpp)
+target_compile_options(shortage PRIVATE -fno-sanitize=all)
+target_link_libraries(shortage PRIVATE ${CMAKE_DL_LIBS} -fno-sanitize=all)
+set_target_properties(shortage PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # pytest builds these against an installed tree. This target shows them to clang-tidy and editors.
 add_library(infer_consumers OBJECT EXCLUDE_FROM_ALL

@@ -1,7 +1,13 @@
+import itertools
 import os
+import shutil
+from contextlib import ExitStack, closing
 
 import pytest
 from toys import colour_model
+
+pytest.register_assert_rewrite("serving")
+from serving import PATIENCE, Server  # noqa: E402
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Before any test module imports ONNX Runtime.
 
@@ -9,3 +15,30 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Before any test module imports ONNX
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
     return colour_model(tmp_path_factory.mktemp("models") / "colours")
+
+
+@pytest.fixture(scope="session")
+def server(model, tmp_path_factory):
+    """With the default settings, for the tests that change nothing."""
+    with closing(Server(tmp_path_factory.mktemp("server") / "log", model)) as shared:
+        yield shared
+
+
+@pytest.fixture
+def start(tmp_path):
+    logs = (tmp_path / f"log{number}" for number in itertools.count())
+    with ExitStack() as servers:
+        yield lambda *words, **options: servers.enter_context(
+            closing(Server(next(logs), *words, **options))
+        )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright  # The other tests do without it.
+
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    assert program, "install chromium-headless-shell"
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

@@ -16,7 +16,9 @@ namespace infer {
 namespace {
 
 [[noreturn]] void fail_with_errno(std::string_view action) {
-  fail(ErrorCode::io_error, "cannot {}: {}", action, std::generic_category().message(errno));
+  const bool is_shortage = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+  fail(is_shortage ? ErrorCode::out_of_memory : ErrorCode::io_error, "cannot {}: {}", action,
+       std::generic_category().message(errno));
 }
 
 }  // namespace

@@ -21,9 +21,16 @@ fs::path file_of(const link_map& library) {
 
 }  // namespace
 
-SharedLibrary::SharedLibrary(const std::string& name)
-    : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-  if (handle_ == nullptr) fail(ErrorCode::io_error, "{}", dlerror());
+SharedLibrary::SharedLibrary(const std::string& name) {
+  errno = 0;
+  handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle_ != nullptr) return;
+  if (errno == ENOMEM) throw std::bad_alloc();
+  const std::string_view cause = dlerror();
+  const auto mentions = [&](std::string_view text) { return cause.find(text) != cause.npos; };
+  const bool is_shortage = mentions("failed to map segment") || mentions("cannot map zero-fill") ||
+                           mentions("llocate memory") || mentions("Too many open files");
+  fail(is_shortage ? ErrorCode::out_of_memory : ErrorCode::io_error, "{}", cause);
 }
 
 // With RTLD_NOLOAD the loader searches and reads the header, and then stops without an error.

@@ -7,7 +7,8 @@
 
 namespace infer {
 
-/// It stays loaded until the process ends. Failures are io_error, in the loader's own words.
+/// It stays loaded until the process ends. Failures are in the loader's own words: io_error, or
+/// out_of_memory for a shortage.
 class SharedLibrary {
  public:
   /// A name without a slash is searched for as the system's loader does.
@@ -27,7 +28,7 @@ class SharedLibrary {
  private:
   [[nodiscard]] void* address_of(const char* name) const;
 
-  void* handle_;
+  void* handle_ = nullptr;
 };
 
 /// The folder of the library or program that this code is part of.

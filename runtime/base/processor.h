@@ -1,14 +1,7 @@
 // What the host's processors offer to this process.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-
 namespace infer {
-
-/// The tightest CPU quota on this process's cgroup and its ancestors (v1 or v2), in cores, rounded
-/// up. `root` is where /proc and /sys are found.
-std::optional<int> cgroup_cores(const std::filesystem::path& root = "/");
 
 /// Each implies those that it extends.
 enum class Feature {

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
@@ -10,6 +12,24 @@
 #include "infer/error.h"
 
 namespace infer {
+namespace {
+
+/// Of the first character, by table 3-7 of the Unicode standard. 0 if it is ill-formed.
+std::size_t character_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return i < text.size() ? text[i] & 0xFF : 0; };
+  const int lead = byte(0);
+  if (lead < 0x80) return 1;
+  const int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  const int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  if (lead < 0xC2 || lead > 0xF4 || byte(1) < lowest || byte(1) > highest) return 0;
+  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  for (std::size_t i = 2; i < length; ++i) {
+    if ((byte(i) & 0xC0) != 0x80) return 0;
+  }
+  return length;
+}
+
+}  // namespace
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -33,6 +53,24 @@ std::optional<std::size_t> to_count(std::string_view text) {
   std::size_t count = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
   return error == std::errc{} && end == text.end() ? std::optional(count) : std::nullopt;
+}
+
+std::string as_utf8(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const std::size_t length = character_length(bytes);
+    text += length > 0 ? bytes.substr(0, length) : fmt::format("\\x{:02x}", bytes[0] & 0xFF);
+    bytes.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return text;
+}
+
+std::string name_as_utf8(std::string_view name) {
+  std::string marked(name);
+  for (std::size_t at = 0; (at = marked.find("\\x", at)) != std::string::npos; at += 4) {
+    marked.insert(at + 1, "x5c");
+  }
+  return as_utf8(marked);
 }
 
 std::string read_text_file(const std::filesystem::path& path) {

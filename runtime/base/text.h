@@ -19,6 +19,12 @@ std::string_view take_until(std::string_view& text, char separator);
 /// Nothing unless `text` is all digits.
 std::optional<std::size_t> to_count(std::string_view text);
 
+/// With each byte that is not UTF-8 written as \xe8.
+std::string as_utf8(std::string_view bytes);
+
+/// The same for a file's name, where no two may become one: its own "\x" starts with \x5c.
+std::string name_as_utf8(std::string_view name);
+
 /// A settings file of up to 1 MiB, less any byte-order mark. Throws an Error that names it.
 std::string read_text_file(const std::filesystem::path& path);
 

@@ -15,6 +15,7 @@ namespace {
 
 const infer_moderation& show_last(infer_moderator& handle) {
   const Moderation& last = handle.last;
+  const std::array<int, 4>& box = last.view.box;
   handle.rule_scores.clear();
   for (const auto& [rule, score] : last.rule_scores) {
     handle.rule_scores.push_back({rule.c_str(), score});
@@ -37,7 +38,10 @@ const infer_moderation& show_last(infer_moderator& handle) {
       .prediction_count = handle.predictions.size(),
       .placement = {last.placement.device.c_str(), last.placement.reason.c_str()},
       .error = last.error ? status_for(last.error->code()) : INFER_OK,
-      .error_message = last.error ? last.error->what() : ""});
+      .error_message = last.error ? last.error->what() : "",
+      .view = last.view.name.c_str(),
+      .view_box = {box[0], box[1], box[2], box[3]},
+      .views = last.views});
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "config/labels.h"
 
 #include <algorithm>
-#include <charconv>
+#include <map>
 #include <set>
 
 #include "base/file.h"
@@ -21,11 +21,7 @@ std::string_view without_synset(std::string_view line) {
 }
 
 bool is_utf8_text(const std::string& line) {
-  try {
-    return line.find('\0') == std::string::npos && !Json(line).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
+  return line.find('\0') == std::string::npos && as_utf8(line) == line;
 }
 
 constexpr std::string_view separators = " \t:,;";
@@ -41,29 +37,66 @@ std::string last_cell(std::string_view text) {
   return cell;
 }
 
-/// Lines such as "0 cat", "0:cat" or "0,cat", placed by their numbers. Empty unless the lines hold
-/// each index once. In "0 stars", "1 star", "2 stars" the numbers are all that tells names apart,
-/// so they stay.
-Labels from_numbered(Labels lines) {
-  std::erase_if(lines, [](const std::string& line) { return last_cell(line).empty(); });
-  Labels labels(lines.size());
+/// A name with its number. Spreadsheets and pandas write 2 as "2" in quotes, or as 2.0.
+struct Numbered {
+  std::size_t number;
+  std::string name;
+  bool by_space;  ///< Nothing but a space parts the two.
+};
+
+std::optional<std::size_t> number_in(std::string_view cell) {
+  const std::string text = last_cell(trimmed(cell));
+  const std::size_t point = std::min(text.find('.'), text.size());
+  if (text.find_first_not_of('0', point + 1) != std::string::npos) return std::nullopt;
+  return to_count(std::string_view(text).substr(0, point));
+}
+
+std::optional<Numbered> number_first(std::string_view line) {
+  const std::size_t end = line.find_first_of(separators);
+  const std::size_t start = line.find_first_not_of(separators, end);
+  const auto number = number_in(line.substr(0, end));
+  if (!number || start == std::string_view::npos) return std::nullopt;
+  return Numbered{*number, last_cell(line.substr(start)), line[end] == ' '};
+}
+
+/// After a space alone, as in "class 2", a number is part of the name.
+std::optional<Numbered> number_last(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of(" \t,;") + 1);
+  const std::size_t end = line.find_last_of(separators.substr(1));
+  const auto number =
+      end != std::string_view::npos ? number_in(line.substr(end + 1)) : std::nullopt;
+  if (!number) return std::nullopt;
+  return Numbered{*number, last_cell(line.substr(0, end)), false};
+}
+
+/// Places the names by their numbers, which count from 0 or from 1. Empty unless every line has a
+/// number. In "0 stars", "1 star", "2 stars" the numbers are all that tells names apart, so they
+/// stay, as they do in "1 euro", "2 euros".
+Labels from_numbered(const Labels& lines, std::optional<Numbered> (*split)(std::string_view)) {
+  std::map<std::size_t, std::string> names;
+  std::set<std::string> distinct;
+  std::size_t count = 0;
   bool only_spaces = true;
+  bool counts_from_one = true;
   for (const std::string& line : lines) {
-    const bool quoted = line.starts_with('"');
-    std::size_t index = labels.size();
-    const char* end = line.data() + line.size();
-    std::string_view rest(std::from_chars(line.data() + (quoted ? 1 : 0), end, index).ptr, end);
-    if (quoted && rest.starts_with('"')) rest.remove_prefix(1);
-    const std::size_t name = rest.find_first_not_of(separators);
-    if (index >= labels.size() || !labels[index].empty() || name == 0 || name >= rest.size()) {
-      return {};
-    }
-    only_spaces = only_spaces && rest.starts_with(' ');
-    labels[index] = last_cell(rest.substr(name));
-    if (labels[index].empty()) return {};
+    if (last_cell(line).empty()) continue;
+    const std::optional<Numbered> parts = split(line);
+    if (!parts || parts->name.empty()) return {};
+    names.emplace(parts->number, parts->name);
+    distinct.insert(parts->name);
+    only_spaces = only_spaces && parts->by_space;
+    counts_from_one = parts->number == ++count && counts_from_one;
   }
-  const bool distinct = std::set(labels.begin(), labels.end()).size() == labels.size();
-  return distinct || !only_spaces ? labels : Labels{};
+  const bool is_run = names.size() == count && count > 0 && names.begin()->first <= 1 &&
+                      names.rbegin()->first - names.begin()->first == count - 1;
+  if (only_spaces && (!is_run || counts_from_one || distinct.size() < count)) return {};
+  if (!is_run) {
+    fail(ErrorCode::bad_config,
+         "each line has a number, but they do not count from 0 or 1 without a gap or a repeat");
+  }
+  Labels labels;
+  for (auto& [number, name] : names) labels.push_back(std::move(name));
+  return labels;
 }
 
 Labels labels_from_lines(std::string_view text) {
@@ -75,7 +108,8 @@ Labels labels_from_lines(std::string_view text) {
     if (!is_utf8_text(line)) fail(ErrorCode::bad_config, "line {} is not UTF-8 text", number);
     if (!trimmed(line).empty()) labels.emplace_back(without_synset(trimmed(line)));
   }
-  Labels numbered = from_numbered(labels);
+  Labels numbered = from_numbered(labels, number_first);
+  if (numbered.empty()) numbered = from_numbered(labels, number_last);
   return numbered.empty() ? labels : numbered;
 }
 

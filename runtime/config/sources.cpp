@@ -92,4 +92,6 @@ std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files
   });
 }
 
+bool holds_a_guess(const ModelFiles& files) { return own_metadata(files, "guessed") == true; }
+
 }  // namespace infer

@@ -29,4 +29,7 @@ std::optional<Sourced<Labels>> find_labels(const ModelFiles& files,
 
 std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files);
 
+/// Whether the model's metadata says that the range of values in its preprocessing was a guess.
+bool holds_a_guess(const ModelFiles& files);
+
 }  // namespace infer

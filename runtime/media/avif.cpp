@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <list>
 #include <utility>
 
 #include "media/codec_library.h"
-#include "media/decoder.h"
-#include "media/orientation.h"
-#include "media/transparency.h"
+#include "media/fields.h"
 
 namespace infer {
 namespace {
@@ -22,6 +21,7 @@ struct Libavif {
   INFER_IMPORT(avifDecoderNthImageTiming);
   INFER_IMPORT(avifDecoderParse);
   INFER_IMPORT(avifDecoderSetIOMemory);
+  INFER_IMPORT(avifDecoderSetSource);
   INFER_IMPORT(avifImageYUVToRGB);
   INFER_IMPORT(avifResultToString);
   INFER_IMPORT(avifRGBImageSetDefaults);
@@ -36,13 +36,18 @@ int orientation_of(const avifImage& image) {
   return orientations[turns][(image.transformFlags & AVIF_TRANSFORM_IMIR) != 0 ? 1 + axis : 0];
 }
 
+/// A file may hold both a still picture and a sequence. Its first brand says which are its frames,
+/// and the rest are asides.
 class Avif final : public Decoder {
  public:
-  Avif(Encoded bytes, const PictureLimits& limits) : limits_(limits) {
+  Avif(Encoded bytes, const PictureLimits& limits,
+       avifDecoderSource source = AVIF_DECODER_SOURCE_AUTO)
+      : bytes_(bytes), limits_(limits) {
     if (!decoder_) throw std::bad_alloc();
     decoder_->strictFlags = AVIF_STRICT_DISABLED;  // As lenient as browsers are.
     decoder_->ignoreExif = decoder_->ignoreXMP = AVIF_TRUE;
     decoder_->imageCountLimit = std::max(limits.frames, 1);
+    check(lib_.avifDecoderSetSource(decoder_.get(), source));
     check(lib_.avifDecoderSetIOMemory(
         decoder_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
     check(lib_.avifDecoderParse(decoder_.get()));
@@ -64,7 +69,52 @@ class Avif final : public Decoder {
         2 * stored_.width * stored_.height, usual_tile, AVIF_DEFAULT_IMAGE_SIZE_LIMIT));
   }
 
-  Picture decode(int64_t frame, LeastSize /*least*/) override {
+  Picture decode(int64_t frame, LeastSize /*least*/) override { return read(frame, crop_); }
+
+  Notes notes(int64_t frame) override {
+    Notes notes{colours()};
+    add_uncropped(frame, notes);
+    if (frame + 1 < stored_.frames || !has_box(bytes_, "moov") || !has_box(bytes_, "meta")) {
+      return notes;
+    }
+    // Which of the two the frames are need not be known: a repeat is soon found to be one.
+    if (stored_.frames == 1) add_other(AVIF_DECODER_SOURCE_TRACKS, notes);
+    add_other(AVIF_DECODER_SOURCE_PRIMARY_ITEM, notes);
+    return notes;
+  }
+
+ private:
+  [[nodiscard]] ColourSpace colours() const {
+    const avifImage& image = *decoder_->image;
+    ColourSpace space =
+        ColourSpace::from_codes(image.colorPrimaries, image.transferCharacteristics);
+    space.profile.assign(image.icc.data, image.icc.data + image.icc.size);
+    return space;
+  }
+
+  /// Browsers ignore most crops.
+  void add_uncropped(int64_t frame, Notes& notes) {
+    if (!hides_much(stored_.width * stored_.height, int64_t{crop_.width} * crop_.height)) return;
+    const avifCropRect all{0, 0, decoder_->image->width, decoder_->image->height};
+    notes.asides.push_back({Reading::uncropped, [=, this] { return read(frame, all); }, colours()});
+  }
+
+  void add_other(avifDecoderSource source, Notes& notes) {
+    try {
+      Avif& other = others_.emplace_back(bytes_, limits_, source);
+      for (int64_t i = 0; i < other.stored_.frames; ++i) {
+        notes.asides.push_back({Reading::alternative,
+                                [&other, i] { return other.read(i, other.crop_); },
+                                other.colours()});
+        other.add_uncropped(i, notes);
+      }
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::out_of_memory) throw;
+      dispute_ = fmt::format("it holds a still picture and a sequence, and {}", error.what());
+    }
+  }
+
+  Picture read(int64_t frame, avifCropRect crop) {
     check(lib_.avifDecoderNthImage(decoder_.get(), static_cast<std::uint32_t>(frame)));
     const avifImage& image = *decoder_->image;
     if (std::cmp_not_equal(image.width, stored_.width) ||
@@ -79,10 +129,10 @@ class Avif final : public Decoder {
     rgba.pixels = pixels.as<std::uint8_t>();
     check(lib_.avifImageYUVToRGB(&image, &rgba));
 
-    Picture picture(crop_.width, crop_.height);
+    Picture picture(crop.width, crop.height);
     for (int64_t y = 0; y < picture.height(); ++y) {
-      lay_over(Backdrop::white, rgba.pixels + ((crop_.y + y) * image.width + crop_.x) * 4,
-               picture.width(), picture.pixel(0, y));
+      picture.put(0, y, rgba.pixels + ((crop.y + y) * image.width + crop.x) * 4, picture.width(),
+                  Blend::replace);
     }
     return turn_upright(std::move(picture), orientation_);
   }
@@ -93,7 +143,6 @@ class Avif final : public Decoder {
     return timing.duration;
   }
 
- private:
   /// libavif tells its own limits, and a short file, from other faults only in its diagnosis.
   void check(avifResult result) const {
     if (result == AVIF_RESULT_OK) return;
@@ -115,16 +164,16 @@ class Avif final : public Decoder {
   const Libavif& lib_ = loaded<Libavif>();
   std::unique_ptr<avifDecoder, void (*)(avifDecoder*)> decoder_{lib_.avifDecoderCreate(),
                                                                 lib_.avifDecoderDestroy};
+  Encoded bytes_;
   PictureLimits limits_;
   Header stored_;
   avifCropRect crop_{};
   int orientation_ = upright;
+  std::list<Avif> others_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_avif(Encoded bytes, const PictureLimits& limits) {
-  return std::make_unique<Avif>(bytes, limits);
-}
+constinit const Codec avif_codec{open_whole<Avif>, load<Libavif>};
 
 }  // namespace infer

@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/file.h"
 #include "media/fields.h"
-#include "media/orientation.h"
-#include "media/transparency.h"
 
 namespace infer {
 namespace {
@@ -63,7 +62,14 @@ class Bmp final : public Decoder {
       fail_damaged(format, "its depth or compression is not supported");
     }
     if (!has_runs()) stored_row(header().height - 1);
+    constexpr int64_t embedded_profile = 0x4D424544;
+    const int64_t profile = file_header_size + field(112);
+    if (field(56) == embedded_profile && profile + field(116) <= std::ssize(bytes)) {
+      profile_ = file_.at(profile, field(116));
+    }
   }
+
+  Notes notes(int64_t /*frame*/) override { return {{.profile = std::string(as_text(profile_))}}; }
 
   Picture decode(int64_t /*frame*/, LeastSize /*least*/) override {
     Picture picture(header().width, header().height);
@@ -99,8 +105,8 @@ class Bmp final : public Decoder {
         file_.at(start_ + row * round_up(size, 4), size).data());
   }
 
-  std::uint8_t* shown_row(Picture& picture, int64_t row) const {
-    return picture.pixel(0, top_down_ ? row : picture.height() - 1 - row);
+  [[nodiscard]] int64_t shown_y(int64_t row) const {
+    return top_down_ ? row : header().height - 1 - row;
   }
 
   /// The colour of pixel `x` among packed indices.
@@ -112,7 +118,7 @@ class Bmp final : public Decoder {
   void read_indices(Picture& picture) const {
     for (int64_t row = 0; row < picture.height(); ++row) {
       const std::uint8_t* indices = stored_row(row);
-      std::uint8_t* rgb = shown_row(picture, row);
+      std::uint8_t* rgb = picture.pixel(0, shown_y(row));
       for (int64_t x = 0; x < picture.width(); ++x) {
         rgb = std::ranges::copy(colour_at(indices, x), rgb).out;
       }
@@ -141,7 +147,7 @@ class Bmp final : public Decoder {
     const bool has_alpha = uses_alpha();
     for (int64_t row = 0; row < picture.height(); ++row) {
       const std::uint8_t* stored = stored_row(row);
-      std::uint8_t* rgb = shown_row(picture, row);
+      std::uint8_t* rgb = picture.pixel(0, shown_y(row));
       for (int64_t x = 0; x < picture.width(); ++x, rgb += Picture::channels) {
         if (depth_ == 24) {
           std::reverse_copy(stored + 3 * x, stored + 3 * x + 3, rgb);
@@ -150,7 +156,7 @@ class Bmp final : public Decoder {
         std::array<std::uint8_t, 4> rgba{0, 0, 0, 255};
         const std::uint32_t pixel = pixel_at(stored, x);
         for (int c = 0; c < (has_alpha ? 4 : 3); ++c) rgba[c] = channel(pixel, masks_[c]);
-        lay_over(Backdrop::white, rgba.data(), 1, rgb);
+        picture.put(x, shown_y(row), rgba.data(), 1, Blend::replace);
       }
     }
   }
@@ -158,7 +164,8 @@ class Bmp final : public Decoder {
   /// Pixels that the runs skip are transparent.
   void read_runs(Picture& picture) const {
     enum Escape { end_of_row = 0, end_of_picture = 1, jump = 2 };
-    picture.fill({0, picture.width()}, {0, picture.height()}, pure_white);
+    picture.fill(picture.area(), pure_white);
+    picture.fill_alpha(picture.area(), 0);
     int64_t offset = start_;
     const auto take = [&](int64_t size) {
       offset += size;
@@ -168,8 +175,8 @@ class Bmp final : public Decoder {
     int64_t row = 0;
     const auto put = [&](const std::uint8_t* indices, int64_t count, int64_t period) {
       for (int64_t i = 0; i < count && x < picture.width(); ++i, ++x) {
-        std::ranges::copy(colour_at(indices, i % period),
-                          shown_row(picture, row) + x * Picture::channels);
+        std::ranges::copy(colour_at(indices, i % period), picture.pixel(x, shown_y(row)));
+        *picture.writable_alpha(x, shown_y(row)) = 255;
       }
     };
     while (row < picture.height() - (x >= picture.width() ? 1 : 0)) {
@@ -192,6 +199,7 @@ class Bmp final : public Decoder {
   }
 
   Fields<std::endian::little> file_;
+  Encoded profile_;
   int64_t start_ = 0;
   int64_t depth_ = 0;
   int64_t compression_ = plain;
@@ -202,8 +210,6 @@ class Bmp final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_bmp(Encoded bytes, const PictureLimits& limits) {
-  return std::make_unique<Bmp>(bytes, limits);
-}
+constinit const Codec bmp_codec{open_whole<Bmp>};
 
 }  // namespace infer

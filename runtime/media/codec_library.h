@@ -20,9 +20,15 @@ const Library& loaded() {
     static const Library library;
     return library;
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::out_of_memory) throw;
     fail(ErrorCode::bad_image, "{} pictures need a library that cannot be loaded: {}",
          Library::format, error.what());
   }
+}
+
+template <typename Library>
+void load() {
+  loaded<Library>();
 }
 
 }  // namespace infer

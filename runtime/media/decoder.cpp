@@ -1,11 +1,22 @@
 #include "media/decoder.h"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/error.h"
-#include "media/orientation.h"
 
 namespace infer {
+namespace {
+
+constexpr int64_t full_frames = 10;
+
+}  // namespace
+
+std::optional<Decoder::Moment> Decoder::after(std::optional<Moment> previous) {
+  if (!previous) return Moment{};
+  if (previous->frame + 1 == header_.frames) return std::nullopt;
+  return Moment{previous->frame + 1, previous->seconds + seconds_shown(previous->frame)};
+}
 
 void Decoder::set_header(Header stored, int orientation, const PictureLimits& limits) {
   check_limits(stored, limits);
@@ -15,7 +26,6 @@ void Decoder::set_header(Header stored, int orientation, const PictureLimits& li
 
 void check_limits(Decoder::Header header, const PictureLimits& limits) {
   constexpr int64_t longest_side = 1 << 20;
-  constexpr int64_t full_frames = 10;
   const auto [width, height, frames] = header;
   if (width < 1 || height < 1 || frames < 1) {
     fail(ErrorCode::bad_image, "the picture has no pixels");
@@ -39,11 +49,25 @@ void check_limits(Decoder::Header header, const PictureLimits& limits) {
   }
 }
 
+void check_work(double pixels, const PictureLimits& limits) {
+  if (pixels > static_cast<double>(limits.pixels) * full_frames) {
+    fail(ErrorCode::limit_exceeded,
+         "the picture is too large: all that it holds is past {} times the limit of {} pixels",
+         full_frames, limits.pixels);
+  }
+}
+
+bool hides_much(int64_t stored_pixels, int64_t shown_pixels) {
+  constexpr int64_t least_hidden = 256;
+  return stored_pixels - shown_pixels > std::max(stored_pixels / 64, least_hidden);
+}
+
 void fail_truncated(std::string_view format) {
   fail(ErrorCode::bad_image, "the {} is truncated: its data ends early", format);
 }
 
 void fail_damaged(std::string_view format, std::string_view cause) {
+  if (errno == ENOMEM) throw std::bad_alloc();
   fail(ErrorCode::bad_image, "the {} cannot be decoded: {}", format, cause);
 }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/file.h"
 #include "media/decoder.h"
 
 namespace infer {
@@ -28,5 +29,16 @@ struct Fields {
     return value;
   }
 };
+
+/// Whether a file of ISO's base media format has such a box at its top.
+inline bool has_box(Encoded bytes, std::string_view type) {
+  const Fields<std::endian::big> file{"file", bytes};
+  for (int64_t at = 0, size = 8; size >= 8 && at + 16 <= std::ssize(bytes); at += size) {
+    if (as_text(file.at(at + 4, 4)) == type) return true;
+    size = file.number(at, 4);
+    if (size == 1) size = file.number(at + 8, 4) == 0 ? file.number(at + 12, 4) : 0;
+  }
+  return false;
+}
 
 }  // namespace infer

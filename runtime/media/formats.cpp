@@ -12,37 +12,47 @@ namespace {
 using namespace std::string_view_literals;
 
 #ifdef INFER_GIF_LIBRARY
-constexpr OpenDecoder* gif = open_gif;
+constexpr const Codec* gif = &gif_codec;
 #else
-constexpr OpenDecoder* gif = nullptr;
+constexpr const Codec* gif = nullptr;
 #endif
 #ifdef INFER_WEBP_LIBRARY
-constexpr OpenDecoder* webp = open_webp;
+constexpr const Codec* webp = &webp_codec;
 #else
-constexpr OpenDecoder* webp = nullptr;
+constexpr const Codec* webp = nullptr;
 #endif
 #ifdef INFER_TIFF_LIBRARY
-constexpr OpenDecoder* tiff = open_tiff;
+constexpr const Codec* tiff = &tiff_codec;
 #else
-constexpr OpenDecoder* tiff = nullptr;
+constexpr const Codec* tiff = nullptr;
 #endif
 #ifdef INFER_AVIF_LIBRARY
-constexpr OpenDecoder* avif = open_avif;
+constexpr const Codec* avif = &avif_codec;
 #else
-constexpr OpenDecoder* avif = nullptr;
+constexpr const Codec* avif = nullptr;
 #endif
 #ifdef INFER_HEIC_LIBRARY
-constexpr OpenDecoder* heic = open_heic;
+constexpr const Codec* heic = &heic_codec;
 #else
-constexpr OpenDecoder* heic = nullptr;
+constexpr const Codec* heic = nullptr;
+#endif
+#ifdef INFER_JXL_LIBRARY
+constexpr const Codec* jxl = &jxl_codec;
+#else
+constexpr const Codec* jxl = nullptr;
+#endif
+#ifdef INFER_VIDEO_LIBRARY
+constexpr const Codec* video = &video_codec;
+#else
+constexpr const Codec* video = nullptr;
 #endif
 
 constexpr auto formats = std::to_array<Format>({
-    {"JPEG", "\xFF\xD8\xFF", open_jpeg},
-    {"PNG", "\x89PNG\r\n\x1A\n", open_png},
+    {"JPEG", "\xFF\xD8\xFF", &jpeg_codec},
+    {"PNG", "\x89PNG\r\n\x1A\n", &png_codec},
     {"GIF", "GIF8?a", gif},
     {"WebP", "RIFF????WEBP", webp},
-    {"BMP", "BM?????????????\0\0\0"sv, open_bmp},  // The second header is under 256 bytes long.
+    {"BMP", "BM?????????????\0\0\0"sv, &bmp_codec},  // The second header is under 256 bytes long.
     {"TIFF", "II*\0"sv, tiff},
     {"TIFF", "MM\0*"sv, tiff},
     {"TIFF", "II+\0"sv, tiff},  // BigTIFF.
@@ -56,6 +66,18 @@ constexpr auto formats = std::to_array<Format>({
     {"HEIC", "????ftypmsf1", heic},
     {"HEIC", "????ftyphei", heic},
     {"HEIC", "????ftyphev", heic},
+    {"JPEG XL", "\xFF\x0A", jxl},
+    {"JPEG XL", "\0\0\0\x0CJXL \r\n\x87\n"sv, jxl},
+    {"", "????ftypM4A ", nullptr},  // Sound alone.
+    {"MOV", "????ftypqt  ", video},
+    {"MP4", "????ftyp", video},
+    {"MP4", "\0???styp"sv, video},
+    {"MOV", "\0???moov"sv, video},  // From before files named their type.
+    {"MOV", "????mdat", video},
+    {"MOV", "\0???wide"sv, video},
+    {"MOV", "\0???free"sv, video},
+    {"MOV", "\0???skip"sv, video},
+    {"Matroska", "\x1A\x45\xDF\xA3", video},  // And WebM.
 });
 
 const Format* find_format(std::string_view head) {
@@ -63,23 +85,33 @@ const Format* find_format(std::string_view head) {
   const auto* format = std::ranges::find_if(formats, [&](const Format& f) {
     return std::ranges::equal(f.signature, head.substr(0, f.signature.size()), matches);
   });
-  return format != formats.end() ? format : nullptr;
+  return format != formats.end() && !format->name.empty() ? format : nullptr;
+}
+
+const Format& if_built(const Format& format) {
+  if (format.codec == nullptr) {
+    fail(ErrorCode::bad_image,
+         "{} pictures are not supported: infer was built without their library", format.name);
+  }
+  return format;
 }
 
 }  // namespace
 
+const Format& format_named(std::string_view name) {
+  const auto* format = std::ranges::find(formats, name, &Format::name);
+  if (format == formats.end()) fail(ErrorCode::bad_argument, "there is no format {}", name);
+  return if_built(*format);
+}
+
 const Format& decodable_format(std::string_view head) {
-  const Format* format = find_format(head);
-  if (format == nullptr) {
-    const std::string_view mistake = failed_download(head);
-    if (!mistake.empty()) fail(ErrorCode::bad_image, "not a picture: the file is {}", mistake);
-    fail(ErrorCode::bad_image, "not a JPEG, PNG, GIF, WebP, BMP, TIFF, AVIF or HEIC picture");
-  }
-  if (format->open == nullptr) {
-    fail(ErrorCode::bad_image,
-         "{} pictures are not supported: infer was built without their library", format->name);
-  }
-  return *format;
+  if (const Format* format = find_format(head)) return if_built(*format);
+  const std::string_view mistake = failed_download(head);
+  if (!mistake.empty()) fail(ErrorCode::bad_image, "not a picture: the file is {}", mistake);
+  fail(
+      ErrorCode::bad_image,
+      "not a JPEG, PNG, GIF, WebP, BMP, TIFF, AVIF, HEIC or JPEG XL picture, nor an MP4, MOV, WebM "
+      "or MKV video");
 }
 
 std::string_view picture_format(Bytes head) noexcept {

@@ -44,7 +44,7 @@ class Gif final : public Animation {
     // As in browsers, the canvas grows to hold the first frame.
     const Layer& first = layers().front();
     set_canvas(std::max<int64_t>(gif_->SWidth, first.left + first.width),
-               std::max<int64_t>(gif_->SHeight, first.top + first.height), upright, limits);
+               std::max<int64_t>(gif_->SHeight, first.top + first.height), limits);
   }
 
  private:
@@ -90,7 +90,7 @@ class Gif final : public Animation {
                .top = image.Top,
                .width = image.Width,
                .height = image.Height,
-               .backdrop = opaque ? Backdrop::white : Backdrop::canvas,
+               .blend = opaque ? Blend::replace : Blend::over,
                // Browsers clear to transparent, whatever colour the file calls its background.
                .disposal = control.DisposalMode == DISPOSE_BACKGROUND ? Disposal::clear
                            : control.DisposalMode == DISPOSE_PREVIOUS ? Disposal::restore
@@ -158,8 +158,6 @@ class Gif final : public Animation {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_gif(Encoded bytes, const PictureLimits& limits) {
-  return std::make_unique<Gif>(bytes, limits);
-}
+constinit const Codec gif_codec{open_whole<Gif>, load<Giflib>};
 
 }  // namespace infer

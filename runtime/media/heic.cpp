@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <system_error>
+#include <thread>
 #include <vector>
 
 #include "media/codec_library.h"
-#include "media/decoder.h"
-#include "media/orientation.h"
-#include "media/transparency.h"
+#include "media/fields.h"
 
 namespace infer {
 namespace {
@@ -33,11 +33,18 @@ struct Libheif {
   INFER_IMPORT(heif_image_handle_get_height);
   INFER_IMPORT(heif_image_handle_get_ispe_height);
   INFER_IMPORT(heif_image_handle_get_ispe_width);
+  INFER_IMPORT(heif_image_handle_get_list_of_thumbnail_IDs);
+  INFER_IMPORT(heif_image_handle_get_nclx_color_profile);
+  INFER_IMPORT(heif_image_handle_get_number_of_thumbnails);
+  INFER_IMPORT(heif_image_handle_get_raw_color_profile);
+  INFER_IMPORT(heif_image_handle_get_raw_color_profile_size);
+  INFER_IMPORT(heif_image_handle_get_thumbnail);
   INFER_IMPORT(heif_image_handle_get_width);
   INFER_IMPORT(heif_image_handle_is_premultiplied_alpha);
   INFER_IMPORT(heif_image_handle_release);
   INFER_IMPORT(heif_image_release);
   INFER_IMPORT(heif_init);
+  INFER_IMPORT(heif_nclx_color_profile_free);
 
   /// Loads the plug-ins. One that fails shows when a picture needs it.
   Libheif() { heif_init(nullptr); }
@@ -56,11 +63,20 @@ void check(const heif_error& error) {
   fail_damaged(Libheif::format, message);
 }
 
+/// libde265 waits for ever for a thread that it could not start.
+void check_that_a_thread_starts() {
+  try {
+    std::thread([] {}).join();
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::out_of_memory, "cannot start a thread for HEIC: {}", error.what());
+  }
+}
+
 /// Its frames are its primary picture and then any others, such as those of a burst. libheif turns
 /// them upright.
 class Heic final : public Decoder {
  public:
-  Heic(Encoded bytes, const PictureLimits& limits) {
+  Heic(Encoded bytes, const PictureLimits& limits) : limits_(limits) {
     if (!context_) throw std::bad_alloc();
     lib_.heif_context_set_max_decoding_threads(context_.get(), 0);
     check(lib_.heif_context_read_from_memory_without_copy(context_.get(), bytes.data(),
@@ -80,15 +96,15 @@ class Heic final : public Decoder {
     for (const heif_item_id id : ids_) {
       const auto handle = handle_of(id);
       // All that is stored is decoded, however little of it is shown.
-      const Header stored{lib_.heif_image_handle_get_ispe_width(handle.get()),
-                          lib_.heif_image_handle_get_ispe_height(handle.get()), frames};
-      check_limits(stored, limits);
+      const Header stored = stored_size_of(*handle);
+      check_limits({stored.width, stored.height, frames}, limits);
       longest_side = std::max({longest_side, stored.width, stored.height});
       const Header shown = size_of(*handle);
       check_limits(shown, limits);
       if (shown.width * shown.height > largest.width * largest.height) largest = shown;
     }
     set_header({largest.width, largest.height, frames}, upright, limits);
+    if (has_box(bytes, "moov")) dispute_ = "it holds a sequence too, which cannot be read";
     // A grid of tiles states its size a second time, which may not be far beyond the first.
     constexpr int usual_tile = 2048;
     lib_.heif_context_set_maximum_image_size_limit(context_.get(),
@@ -96,16 +112,63 @@ class Heic final : public Decoder {
   }
 
   Picture decode(int64_t frame, LeastSize /*least*/) override {
-    const auto handle = handle_of(ids_[frame]);
+    return read(*handle_of(ids_[frame]), /*is_cropped=*/true);
+  }
+
+  Notes notes(int64_t frame) override {
+    const std::shared_ptr handle = handle_of(ids_[frame]);
+    Notes notes{colours_of(*handle)};
+    const Header stored = stored_size_of(*handle);
+    const Header shown = size_of(*handle);
+    if (hides_much(stored.width * stored.height, shown.width * shown.height)) {
+      notes.asides.push_back(
+          {Reading::uncropped, [this, handle] { return read(*handle, false); }, notes.colours});
+    }
+    std::vector<heif_item_id> ids(lib_.heif_image_handle_get_number_of_thumbnails(handle.get()));
+    lib_.heif_image_handle_get_list_of_thumbnail_IDs(handle.get(), ids.data(),
+                                                     static_cast<int>(ids.size()));
+    for (const heif_item_id id : ids) {
+      heif_image_handle* found = nullptr;
+      check(lib_.heif_image_handle_get_thumbnail(handle.get(), id, &found));
+      const std::shared_ptr<heif_image_handle> thumbnail(found, lib_.heif_image_handle_release);
+      const auto decode_thumbnail = [this, thumbnail, count = std::ssize(ids) * std::ssize(ids_)] {
+        const Header size = stored_size_of(*thumbnail);
+        check_limits({size.width, size.height, count}, limits_);
+        return read(*thumbnail, true);
+      };
+      notes.asides.push_back({Reading::thumbnail, decode_thumbnail, colours_of(*thumbnail)});
+    }
+    return notes;
+  }
+
+ private:
+  [[nodiscard]] ColourSpace colours_of(const heif_image_handle& handle) const {
+    ColourSpace colours;
+    heif_color_profile_nclx* codes = nullptr;
+    if (lib_.heif_image_handle_get_nclx_color_profile(&handle, &codes).code == heif_error_Ok) {
+      colours = ColourSpace::from_codes(codes->color_primaries, codes->transfer_characteristics);
+      lib_.heif_nclx_color_profile_free(codes);
+    }
+    colours.profile.resize(lib_.heif_image_handle_get_raw_color_profile_size(&handle));
+    if (!colours.profile.empty()) {
+      check(lib_.heif_image_handle_get_raw_color_profile(&handle, colours.profile.data()));
+    }
+    return colours;
+  }
+
+  /// One that is not cropped is not turned either.
+  [[nodiscard]] Picture read(const heif_image_handle& handle, bool is_cropped) const {
+    check_that_a_thread_starts();
     const Owned<heif_decoding_options> options(lib_.heif_decoding_options_alloc(),
                                                lib_.heif_decoding_options_free);
+    options->ignore_transformations = is_cropped ? 0 : 1;
     options->convert_hdr_to_8bit = 1;
     options->strict_decoding = 1;  // Or a tile that is missing is left blank.
     heif_image* decoded = nullptr;
-    check(lib_.heif_decode_image(handle.get(), &decoded, heif_colorspace_RGB,
+    check(lib_.heif_decode_image(&handle, &decoded, heif_colorspace_RGB,
                                  heif_chroma_interleaved_RGBA, options.get()));
     const Owned<heif_image, const heif_image> image(decoded, lib_.heif_image_release);
-    const Header size = size_of(*handle);
+    const Header size = is_cropped ? size_of(handle) : stored_size_of(handle);
     if (lib_.heif_image_get_width(decoded, heif_channel_interleaved) != size.width ||
         lib_.heif_image_get_height(decoded, heif_channel_interleaved) != size.height) {
       fail_damaged(Libheif::format, "its size is not that of its header");
@@ -114,19 +177,15 @@ class Heic final : public Decoder {
     int stride = 0;
     const std::uint8_t* rgba =
         lib_.heif_image_get_plane_readonly(decoded, heif_channel_interleaved, &stride);
-    const bool premultiplied = lib_.heif_image_handle_is_premultiplied_alpha(handle.get()) != 0;
+    const bool premultiplied = lib_.heif_image_handle_is_premultiplied_alpha(&handle) != 0;
     Picture picture(size.width, size.height);
     for (int64_t y = 0; y < size.height; ++y, rgba += stride) {
-      if (premultiplied) {
-        lay_premultiplied_over_white(rgba, size.width, picture.pixel(0, y));
-      } else {
-        lay_over(Backdrop::white, rgba, size.width, picture.pixel(0, y));
-      }
+      picture.put(0, y, rgba, size.width,
+                  premultiplied ? Blend::replace_premultiplied : Blend::replace);
     }
     return picture;
   }
 
- private:
   [[nodiscard]] Owned<heif_image_handle, const heif_image_handle> handle_of(heif_item_id id) const {
     heif_image_handle* handle = nullptr;
     check(lib_.heif_context_get_image_handle(context_.get(), id, &handle));
@@ -137,6 +196,12 @@ class Heic final : public Decoder {
     return {lib_.heif_image_handle_get_width(&handle), lib_.heif_image_handle_get_height(&handle)};
   }
 
+  [[nodiscard]] Header stored_size_of(const heif_image_handle& handle) const {
+    return {lib_.heif_image_handle_get_ispe_width(&handle),
+            lib_.heif_image_handle_get_ispe_height(&handle)};
+  }
+
+  PictureLimits limits_;
   const Libheif& lib_ = loaded<Libheif>();
   Owned<heif_context> context_{lib_.heif_context_alloc(), lib_.heif_context_free};
   std::vector<heif_item_id> ids_;
@@ -144,8 +209,6 @@ class Heic final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_heic(Encoded bytes, const PictureLimits& limits) {
-  return std::make_unique<Heic>(bytes, limits);
-}
+constinit const Codec heic_codec{open_whole<Heic>, load<Libheif>};
 
 }  // namespace infer

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +15,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "media/decoder.h"
-#include "media/orientation.h"
 
 namespace infer {
 namespace {
@@ -62,44 +62,66 @@ void check_warning(j_common_ptr common, int level) {
   }
 }
 
-/// What a walk from marker to marker finds.
+constexpr std::string_view start_of_file = "\xFF\xD8\xFF";
+
+/// What a walk from marker to marker finds of one picture.
 struct Survey {
+  Encoded bytes;
   int64_t scans = 0;
-  std::optional<int> orientation{};
+  Orientations orientations{};
+  Encoded thumbnail{};
+  std::map<int, std::string_view> profile_parts{};
   bool has_end = false;
+
+  void take(int marker, std::string_view segment) {
+    constexpr int start_of_scan = 0xDA;
+    constexpr std::string_view profile_prefix("ICC_PROFILE\0", 12);
+    if (marker == start_of_scan) ++scans;
+    if (marker == JPEG_APP0 + 1 && segment.starts_with(exif_prefix)) {
+      orientations.add(exif_orientation(as_bytes(segment)), scans == 0);
+      if (thumbnail.empty()) thumbnail = exif_thumbnail(as_bytes(segment));
+    }
+    // Each part has its number and their count.
+    if (marker == JPEG_APP0 + 2 && segment.starts_with(profile_prefix) && scans == 0 &&
+        segment.size() > profile_prefix.size() + 2) {
+      profile_parts.emplace(static_cast<std::uint8_t>(segment[profile_prefix.size()]),
+                            segment.substr(profile_prefix.size() + 2));
+    }
+  }
 };
 
-/// In coded data, 0xFF is followed only by 0 or a restart marker, so that is walked over as well.
+/// Up to the picture's end, or the start of another. In coded data, 0xFF is followed only by 0 or a
+/// restart marker, so that is walked over as well.
 Survey survey(std::string_view bytes) {
   constexpr int first_with_length = 0xC0;
   constexpr int start_of_image = 0xD8;
-  constexpr int start_of_scan = 0xDA;
   const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(bytes[at]); };
-  Survey found;
-  for (std::size_t at = 0; (at = bytes.find('\xFF', at)) < bytes.size() - 1;) {
+  Survey found{as_bytes(bytes)};
+  for (std::size_t at = 2; (at = bytes.find('\xFF', at)) < bytes.size() - 1;) {
     const int marker = byte(++at);
-    found.has_end = marker == JPEG_EOI;
-    if (found.has_end || at + 2 >= bytes.size()) break;
+    if (marker == JPEG_EOI || marker == start_of_image) {
+      found.has_end = marker == JPEG_EOI;
+      found.bytes = found.bytes.first(found.has_end ? at + 1 : at - 1);
+      break;
+    }
+    if (at + 2 >= bytes.size()) break;
     if (marker < first_with_length || marker == 0xFF ||
-        (marker >= JPEG_RST0 && marker <= start_of_image)) {
+        (marker >= JPEG_RST0 && marker < JPEG_EOI)) {
       continue;
     }
     const int length = std::max(byte(at + 1) * 256 + byte(at + 2), 2);
-    const std::string_view segment = bytes.substr(at + 3, length - 2);
+    found.take(marker, bytes.substr(at + 3, length - 2));
     at += 1 + length;
-    if (marker == start_of_scan) ++found.scans;
-    if (marker == JPEG_APP0 + 1 && segment.starts_with(exif_prefix) && !found.orientation) {
-      found.orientation = exif_orientation(as_bytes(segment));
-    }
   }
   return found;
 }
 
-void check_scans(int64_t scans, int64_t pixels, const PictureLimits& limits) {
+/// `passes` are the pixels of all scans so far, in this picture and those before it.
+void check_scans(int64_t scans, int64_t passes, const PictureLimits& limits) {
   if (scans > max_scans) {
     fail(ErrorCode::limit_exceeded, "the JPEG is past the limit of {} scans", max_scans);
   }
-  if (scans * pixels / max_full_scans > limits.pixels) {
+  if (passes / max_full_scans > limits.pixels) {
     fail(ErrorCode::limit_exceeded,
          "the JPEG is too large: its {} scans are past {} times the limit of {} pixels", scans,
          max_full_scans, limits.pixels);
@@ -136,61 +158,107 @@ int largest_reduction(const Context& decoder, int orientation, Extent least) {
   return reduction;
 }
 
-/// CMYK files hold the complement of each ink, as Adobe wrote them, so white is 255.
-void read_cmyk_row(Context& decoder, std::vector<JSAMPLE>& inks, std::uint8_t* rgb) {
-  JSAMPROW row = inks.data();
-  jpeg_read_scanlines(&decoder, &row, 1);
-  for (std::size_t i = 0; i < inks.size(); i += 4) {
-    for (std::size_t c = 0; c < 3; ++c) {
-      *rgb++ = static_cast<std::uint8_t>((inks[i + c] * inks[i + 3] + 127) / 255);
-    }
+Picture decode_picture(Encoded bytes, int orientation, LeastSize least) {
+  Context decoder;
+  decoder.read_header(bytes);
+  const int step = least ? largest_reduction(decoder, orientation, *least) : 1;
+  decoder.scale_num = 1;
+  decoder.scale_denom = step;
+  const bool has_inks = decoder.num_components == 4;
+  decoder.out_color_space = has_inks ? JCS_CMYK : JCS_RGB;
+  jpeg_start_decompress(&decoder);
+  Picture picture(Coverage{decoder.image_width, step}, Coverage{decoder.image_height, step});
+  std::vector<JSAMPLE> inks(has_inks ? picture.width() * 4 : 0);
+  if (has_inks) picture.writable_alpha(0, 0);
+  for (int64_t y = 0; y < picture.height(); ++y) {
+    JSAMPROW row = has_inks ? inks.data() : picture.pixel(0, y);
+    jpeg_read_scanlines(&decoder, &row, 1);
+    if (has_inks) picture.put(0, y, row, picture.width(), Blend::replace);
   }
+  return turn_upright(std::move(picture), orientation);
 }
 
+/// Its frames are the pictures that follow one another in the file, as in an MPO or a stream.
 class Jpeg final : public Decoder {
  public:
-  Jpeg(Encoded bytes, const PictureLimits& limits) : bytes_(bytes) {
-    Context decoder;
-    decoder.read_header(bytes);
-    const Survey found = survey(as_text(bytes));
-    orientation_ = found.orientation.value_or(upright);
-    set_header({decoder.image_width, decoder.image_height}, orientation_, limits);
-    check_scans(found.scans, header().width * header().height, limits);
+  Jpeg(Encoded bytes, const PictureLimits& limits) : limits_(limits) {
+    std::string_view rest = as_text(bytes);
+    for (std::size_t start = 0; start != std::string_view::npos; start = rest.find(start_of_file)) {
+      Survey found = survey(rest.substr(start));
+      rest.remove_prefix(start + found.bytes.size());
+      add_frame(std::move(found));
+    }
     // A download that stopped may have its full length, in zeros. Those are valid Huffman codes.
-    if (!found.has_end && as_text(bytes).ends_with(std::string(16, '\0'))) fail_truncated(format);
+    if (!frames_[0].has_end && as_text(bytes).ends_with(std::string(16, '\0')))
+      fail_truncated(format);
   }
 
-  Picture decode(int64_t /*frame*/, LeastSize least) override {
-    Context decoder;
-    decoder.read_header(bytes_);
-    const int step = least ? largest_reduction(decoder, orientation_, *least) : 1;
-    decoder.scale_num = 1;
-    decoder.scale_denom = step;
-    const bool cmyk = decoder.num_components == 4;
-    decoder.out_color_space = cmyk ? JCS_CMYK : JCS_RGB;
-    jpeg_start_decompress(&decoder);
-    Picture picture(Coverage{decoder.image_width, step}, Coverage{decoder.image_height, step});
-    std::vector<JSAMPLE> inks(cmyk ? picture.width() * 4 : 0);
-    for (int64_t y = 0; y < picture.height(); ++y) {
-      JSAMPROW row = picture.pixel(0, y);
-      if (cmyk) {
-        read_cmyk_row(decoder, inks, row);
-      } else {
-        jpeg_read_scanlines(&decoder, &row, 1);
-      }
+  Picture decode(int64_t frame, LeastSize least) override {
+    return decode_picture(frames_[frame].bytes, frames_[frame].orientations.chosen(), least);
+  }
+
+  Notes notes(int64_t index) override {
+    const Part& frame = frames_[index];
+    Notes notes{{.has_inks = frame.has_inks}, frame.orientations};
+    for (const auto& [number, part] : frame.profile_parts) notes.colours.profile += part;
+    if (as_text(frame.thumbnail).starts_with(start_of_file)) {
+      notes.asides.push_back({Reading::thumbnail, [&] { return thumbnail_of(frame); },
+                              frame.has_inks ? ColourSpace{} : notes.colours});
     }
-    return turn_upright(std::move(picture), orientation_);
+    return notes;
   }
 
  private:
-  Encoded bytes_;
-  int orientation_ = upright;
+  struct Part : Survey {
+    bool has_inks = false;
+  };
+
+  /// What follows the first picture may be anything, and counts only if it has a picture's headers.
+  void add_frame(Survey found) {
+    if (!frames_.empty() && found.scans == 0) return;
+    Context decoder;
+    try {
+      decoder.read_header(found.bytes);
+    } catch (const Error&) {
+      if (frames_.empty()) throw;
+      if (++false_starts_ > limits_.frames) fail_frame_limit(limits_);
+      return;
+    }
+    const Header size{decoder.image_width, decoder.image_height};
+    check_limits(size, limits_);
+    if (frames_.empty() || size.width * size.height > header_.width * header_.height) {
+      set_header(size, found.orientations.chosen(), limits_);
+    }
+    header_.frames = std::ssize(frames_) + 1;
+    check_limits(header_, limits_);
+    passes_ += found.scans * size.width * size.height;
+    check_scans(found.scans, passes_, limits_);
+    frames_.push_back({std::move(found), decoder.num_components == 4});
+  }
+
+  /// Editors often leave it damaged, and then no reader shows it.
+  [[nodiscard]] std::optional<Picture> thumbnail_of(const Part& frame) const {
+    constexpr int64_t largest = 1 << 22;
+    try {
+      const Jpeg thumbnail(survey(as_text(frame.thumbnail)).bytes,
+                           {.pixels = std::min(largest, limits_.pixels)});
+      const Part& only = thumbnail.frames_[0];
+      return without_profile(decode_picture(only.bytes, frame.orientations.chosen(), std::nullopt),
+                             {.has_inks = only.has_inks});
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::bad_image) throw;
+      return std::nullopt;
+    }
+  }
+
+  PictureLimits limits_;
+  std::vector<Part> frames_;
+  int64_t passes_ = 0;
+  int64_t false_starts_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_jpeg(Encoded bytes, const PictureLimits& limits) {
-  return std::make_unique<Jpeg>(bytes, limits);
-}
+constinit const Codec jpeg_codec{open_whole<Jpeg>};
 
 }  // namespace infer

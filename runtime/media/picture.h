@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "base/arithmetic.h"
 #include "base/buffer.h"
@@ -23,7 +24,25 @@ struct Coverage {
   }
 };
 
-/// Rows of 8-bit RGB pixels. They start uninitialised.
+/// A rectangle of pixels.
+struct Area {
+  int64_t left = 0;
+  int64_t top = 0;
+  int64_t width = 0;
+  int64_t height = 0;
+
+  [[nodiscard]] int64_t pixels() const { return width * height; }
+};
+
+/// How pixels with alpha meet those that a picture has.
+enum class Blend {
+  replace,
+  replace_premultiplied,  ///< Their colours have been multiplied by their alpha.
+  over,
+};
+
+/// Rows of 8-bit RGB pixels, which start uninitialised and opaque. Alpha is a plane of its own,
+/// made when it is first needed. Colours are not multiplied by it, so hidden ones survive.
 class Picture {
  public:
   static constexpr int64_t channels = 3;
@@ -40,6 +59,7 @@ class Picture {
 
   [[nodiscard]] int64_t width() const { return width_; }
   [[nodiscard]] int64_t height() const { return height_; }
+  [[nodiscard]] Area area() const { return {0, 0, width_, height_}; }
   [[nodiscard]] Coverage x() const { return x_; }
   [[nodiscard]] Coverage y() const { return y_; }
 
@@ -50,17 +70,33 @@ class Picture {
     return pixels_.as<std::uint8_t>() + (y * width_ + x) * channels;
   }
 
+  /// Null if there is no plane.
+  [[nodiscard]] const std::uint8_t* alpha(int64_t x, int64_t y) const {
+    return alpha_ ? alpha_->as<std::uint8_t>() + y * width_ + x : nullptr;
+  }
+  /// Makes the plane if need be.
+  std::uint8_t* writable_alpha(int64_t x, int64_t y);
+  void drop_alpha() { alpha_.reset(); }
+  [[nodiscard]] bool is_opaque() const;
+
   [[nodiscard]] Picture copy() const;
 
-  /// Paints a rectangle, which may reach past the right and bottom edges.
-  void fill(Range columns, Range rows, Colour colour);
+  // These take an area that may reach past the right and bottom edges.
+  void fill(Area area, Colour colour);
+  void fill_alpha(Area area, std::uint8_t level);
+
+  /// Puts `count` RGBA pixels into the picture, from (x, y) on.
+  void put(int64_t x, int64_t y, const std::uint8_t* rgba, int64_t count, Blend blend);
 
  private:
+  [[nodiscard]] Area clipped(Area area) const;
+
   Coverage x_;
   Coverage y_;
   int64_t width_;
   int64_t height_;
   Buffer pixels_;
+  std::optional<Buffer> alpha_;
 };
 
 }  // namespace infer

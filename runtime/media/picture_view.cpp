@@ -1,5 +1,7 @@
 #include "media/picture_view.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "media/decoder.h"
 
@@ -19,8 +21,10 @@ int64_t bytes_a_pixel(Pixels::Order order) {
 
 }  // namespace
 
-PictureView::PictureView(const Picture& picture)
+PictureView::PictureView(const Picture& picture, Backdrop backdrop)
     : first_(picture.pixel(0, 0)),
+      alpha_(backdrop != Backdrop::none ? picture.alpha(0, 0) : nullptr),
+      under_(backdrop == Backdrop::white ? 255 : 0),
       width_(picture.width()),
       height_(picture.height()),
       stride_(picture.width() * Picture::channels),
@@ -41,6 +45,26 @@ PictureView::PictureView(const Pixels& pixels, const PictureLimits& limits)
     fail(ErrorCode::bad_argument, "the stride is {} bytes, but a row of {} pixels takes {}",
          stride_, width_, row);
   }
+}
+
+PictureView PictureView::part(Area area) const {
+  PictureView view = *this;
+  view.first_ += area.top * stride_ + area.left * Picture::channels;
+  if (alpha_ != nullptr) view.alpha_ += area.top * (stride_ / Picture::channels) + area.left;
+  view.width_ = area.width;
+  view.height_ = area.height;
+  if (area.width < width_) view.x_ = {area.width * x_.step, x_.step};
+  if (area.height < height_) view.y_ = {area.height * y_.step, y_.step};
+  return view;
+}
+
+Picture PictureView::copy() const {
+  Picture picture(x_, y_);
+  Scratch scratch;
+  for (int64_t y = 0; y < height_; ++y) {
+    std::copy_n(row(y, scratch), width_ * Picture::channels, picture.pixel(0, y));
+  }
+  return picture;
 }
 
 }  // namespace infer

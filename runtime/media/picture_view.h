@@ -4,19 +4,26 @@
 
 #include "infer/picture.h"
 #include "media/picture.h"
-#include "media/transparency.h"
 
 namespace infer {
 
-/// Reads a Picture, or a caller's pixels where they lie, as rows of RGB.
+/// What shows through where a picture is transparent. With `none`, its alpha is ignored.
+enum class Backdrop { white, black, none };
+
+/// Reads a Picture, or a caller's pixels where they lie, as rows of opaque RGB.
 class PictureView {
  public:
   using Scratch = std::vector<std::uint8_t>;
 
-  PictureView(const Picture& picture);
+  PictureView(const Picture& picture, Backdrop backdrop = Backdrop::white);
 
-  /// Throws unless `pixels` describes a picture within the limits.
+  /// Over white. Throws unless `pixels` describes a picture within the limits.
   PictureView(const Pixels& pixels, const PictureLimits& limits);
+
+  /// Of a view of a Picture. `area` must lie within it.
+  [[nodiscard]] PictureView part(Area area) const;
+
+  [[nodiscard]] Picture copy() const;
 
   [[nodiscard]] int64_t width() const { return width_; }
   [[nodiscard]] int64_t height() const { return height_; }
@@ -28,26 +35,35 @@ class PictureView {
   const std::uint8_t* row(int64_t y, Scratch& scratch) const {
     using enum Pixels::Order;
     const std::uint8_t* stored = first_ + y * stride_;
-    if (order_ == rgb && y != row_without_slack_) return stored;
+    if (order_ == rgb && alpha_ == nullptr && y != row_without_slack_) return stored;
     scratch.resize(width_ * Picture::channels + Picture::slack);
-    switch (order_) {
-      case rgb: convert<3, 0, 1, 2>(stored, scratch.data()); break;
-      case bgr: convert<3, 2, 1, 0>(stored, scratch.data()); break;
-      case rgba: convert<4, 0, 1, 2>(stored, scratch.data()); break;
-      case bgra: convert<4, 2, 1, 0>(stored, scratch.data()); break;
-      case gray: convert<1, 0, 0, 0>(stored, scratch.data()); break;
+    std::uint8_t* to = scratch.data();
+    if (alpha_ != nullptr) {
+      convert<3, 0, 1, 2, 1>(stored, to, alpha_ + y * (stride_ / Picture::channels));
+      return to;
     }
-    return scratch.data();
+    switch (order_) {
+      case rgb: convert<3, 0, 1, 2>(stored, to); break;
+      case bgr: convert<3, 2, 1, 0>(stored, to); break;
+      case rgba: convert<4, 0, 1, 2, 4>(stored, to, stored + 3); break;
+      case bgra: convert<4, 2, 1, 0, 4>(stored, to, stored + 3); break;
+      case gray: convert<1, 0, 0, 0>(stored, to); break;
+    }
+    return to;
   }
 
  private:
-  /// A stored pixel has `step` bytes, of which a fourth is alpha.
-  template <int step, int red, int green, int blue>
-  void convert(const std::uint8_t* __restrict from, std::uint8_t* __restrict to) const {
-    for (int64_t left = width_; left > 0; --left, from += step, to += Picture::channels) {
+  /// The steps are the bytes from one stored pixel, and from its alpha, to the next.
+  template <int step, int red, int green, int blue, int alpha_step = 0>
+  void convert(const std::uint8_t* __restrict from, std::uint8_t* __restrict to,
+               const std::uint8_t* alpha = nullptr) const {
+    const int under = under_;
+    for (int64_t x = 0, width = width_; x < width; ++x, from += step, to += Picture::channels) {
       const auto level = [&](int channel) {
-        if constexpr (step == 4) return blend(from[channel], from[3], 255);
-        return from[channel];
+        if constexpr (alpha_step == 0) return from[channel];
+        const int share = alpha[x * alpha_step];
+        return static_cast<std::uint8_t>((from[channel] * share + under * (255 - share) + 127) /
+                                         255);
       };
       to[0] = level(red);
       to[1] = level(green);
@@ -56,6 +72,8 @@ class PictureView {
   }
 
   const std::uint8_t* first_;
+  const std::uint8_t* alpha_ = nullptr;  // A Picture's plane, if that counts.
+  int under_ = 255;
   int64_t width_;
   int64_t height_;
   int64_t stride_;

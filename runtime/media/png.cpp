@@ -1,9 +1,11 @@
 // libpng knows nothing of APNG. So the chunks are sorted here, and libpng reads each frame as a PNG
 // of its own, which holds only the chunks that decide a pixel.
+#include <fmt/core.h>
 #include <png.h>
 #include <zlib.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -17,6 +19,9 @@ namespace {
 constexpr std::string_view format = "PNG";
 constexpr int64_t signature_size = 8;
 using Numbers = Fields<std::endian::big>;
+
+constexpr std::string_view colouring_types[] = {"IHDR", "PLTE", "tRNS", "cICP",
+                                                "iCCP", "sRGB", "gAMA", "cHRM"};
 
 bool holds_pixels(std::string_view type) { return type == "IDAT" || type == "fdAT"; }
 
@@ -117,14 +122,14 @@ class Png final : public Animation {
                       .height = header_chunk_.contents.number(4, 4)};
     check_limits({whole.width, whole.height}, limits);
     header_chunk_.check();
-    const int orientation = sort_chunks(bytes.subspan(signature_size), whole, limits);
-    set_canvas(whole.width, whole.height, orientation, limits);
+    sort_chunks(bytes.subspan(signature_size), whole, limits);
+    notes_.colours = colour_space();
+    set_canvas(whole.width, whole.height, limits);
   }
 
  private:
-  /// Finds the layers and their colours, and returns the orientation.
-  int sort_chunks(Encoded rest, const Layer& whole, const PictureLimits& limits) {
-    int orientation = upright;
+  /// Finds the layers, and the chunks that bear on them.
+  void sort_chunks(Encoded rest, const Layer& whole, const PictureLimits& limits) {
     int64_t frames_to_come = 0;
     // A picture that precedes its animation is all that some viewers show, so it is a frame too.
     Layer layer = whole;
@@ -139,24 +144,96 @@ class Png final : public Animation {
       } else if (chunk->type == "fcTL" && frames_to_come > 0) {
         end_layer();
         layer = controlled_layer(*chunk, whole);
+        if (!has_pixels && layer.area().pixels() < whole.area().pixels()) {
+          dispute_ = "its first frame is smaller than the picture";
+          layer = {.width = whole.width, .height = whole.height, .seconds = layer.seconds};
+        }
         --frames_to_come;
       } else if (chunk->type == "fcTL" && !layers().empty()) {
         fail_damaged(format, "it has more frames than it announces");
       } else if (chunk->type == "eXIf") {
-        orientation = exif_orientation(chunk->contents.bytes);
-      } else if (chunk->type == "acTL" && !has_pixels) {
+        notes_.orientations.add(exif_orientation(chunk->contents.bytes), !has_pixels);
+      } else if (chunk->type == "acTL" && !has_pixels && frames_to_come == 0) {
         chunk->check();
         frames_to_come = chunk->contents.number(0, 4);
         check_limits({whole.width, whole.height, frames_to_come}, limits);
         layer.disposal = Disposal::clear;
-      } else if ((chunk->type == "PLTE" || chunk->type == "tRNS") && !has_pixels) {
-        chunk->check();
-        (chunk->type == "PLTE" ? palette_ : transparency_) = chunk->whole;
+      } else if (holds_pixels(chunk->type) || chunk->type == "acTL") {
+        dispute_ = fmt::format("its {} chunk is out of place", chunk->type);
+      } else if (std::ranges::count(colouring_types, chunk->type) > 0) {
+        keep_colouring(*chunk, has_pixels);
       }
     }
     if (frames_to_come > 0 || layer.data.empty()) fail_truncated(format);
     end_layer();
-    return orientation;
+  }
+
+  /// As in libpng and in browsers, the first that is in its place counts.
+  void keep_colouring(const Chunk& chunk, bool follows_pixels) {
+    const bool is_needed = chunk.type == "PLTE" || chunk.type == "tRNS";
+    if (is_needed && !follows_pixels) chunk.check();
+    const bool is_indexed = header_chunk_.contents.number(9, 1) == PNG_COLOR_TYPE_PALETTE;
+    const Chunk* first = colouring(chunk.type);
+    if (first != nullptr && std::ranges::equal(first->whole, chunk.whole)) return;
+    if (first != nullptr) {
+      dispute_ = fmt::format("it has two {} chunks", chunk.type);
+    } else if (follows_pixels ||
+               (chunk.type == "tRNS" && is_indexed && colouring("PLTE") == nullptr)) {
+      dispute_ = fmt::format("its {} chunk is out of place", chunk.type);
+    } else {
+      colouring_.push_back(chunk);
+    }
+  }
+
+  [[nodiscard]] const Chunk* colouring(std::string_view type) const {
+    const auto found = std::ranges::find(colouring_, type, &Chunk::type);
+    return found != colouring_.end() ? &*found : nullptr;
+  }
+
+  /// In the specification's order of precedence.
+  [[nodiscard]] ColourSpace colour_space() {
+    const auto contents = [&](std::string_view type, int64_t size) -> const Numbers* {
+      const Chunk* chunk = colouring(type);
+      const bool fits = chunk != nullptr && std::ssize(chunk->contents.bytes) >= size;
+      return fits ? &chunk->contents : nullptr;
+    };
+    if (const Numbers* codes = contents("cICP", 4)) {
+      return ColourSpace::from_codes(static_cast<int>(codes->number(0, 1)),
+                                     static_cast<int>(codes->number(1, 1)));
+    }
+    ColourSpace colours;
+    if (const Numbers* profile = contents("iCCP", 0)) colours.profile = unpack(profile->bytes);
+    if (!colours.profile.empty() || colouring("sRGB") != nullptr) return colours;
+    const auto fraction = [](const Numbers& numbers, int64_t i) {
+      return static_cast<double>(numbers.number(4 * i, 4)) / PNG_FP_1;
+    };
+    const Numbers* gamma = contents("gAMA", 4);
+    // Writers put 1/2.2 for sRGB.
+    if (gamma != nullptr && fraction(*gamma, 0) > 0 &&
+        std::abs(fraction(*gamma, 0) - 0.4545) > 0.01) {
+      colours.curve = ColourSpace::Curve::power;
+      colours.exponent = 1 / fraction(*gamma, 0);
+    }
+    if (const Numbers* xy = contents("cHRM", 32)) {
+      for (int64_t i = 0; double& value : colours.primaries.emplace()) value = fraction(*xy, i++);
+    }
+    return colours;
+  }
+
+  /// The profile of an iCCP chunk, which follows a name and the method of compression.
+  std::string unpack(Encoded chunk) {
+    constexpr std::size_t largest = std::size_t{8} << 20U;
+    const Encoded packed = chunk.subspan(std::min(as_text(chunk).find('\0') + 2, chunk.size()));
+    for (std::size_t room = std::size_t{8} << 10U; room <= largest; room *= 4) {
+      std::string profile(room, '\0');
+      uLongf size = room;
+      const int status = uncompress(reinterpret_cast<Bytef*>(profile.data()), &size,
+                                    reinterpret_cast<const Bytef*>(packed.data()), packed.size());
+      if (status == Z_MEM_ERROR) throw std::bad_alloc();
+      if (status != Z_BUF_ERROR) return profile.substr(0, size);
+    }
+    dispute_ = "its colour profile is past 8 MiB";
+    return {};
   }
 
   /// What follows the pixels may be missing or damaged, so the chunks end at the first that is not
@@ -179,7 +256,7 @@ class Png final : public Animation {
                       .top = control.number(16, 4),
                       .width = control.number(4, 4),
                       .height = control.number(8, 4),
-                      .backdrop = control.number(25, 1) == 0 ? Backdrop::white : Backdrop::canvas,
+                      .blend = control.number(25, 1) == 0 ? Blend::replace : Blend::over,
                       .disposal = disposal == 1   ? Disposal::clear
                                   : disposal == 2 ? Disposal::restore
                                                   : Disposal::keep,
@@ -197,7 +274,10 @@ class Png final : public Animation {
     std::string head(as_text(signature_));
     head.append(header.substr(0, 8)).append(big_endian(layer.width));
     head.append(big_endian(layer.height)).append(header.substr(16));
-    return head.append(as_text(palette_)).append(as_text(transparency_));
+    for (const std::string_view type : {"PLTE", "tRNS"}) {
+      if (const Chunk* chunk = colouring(type)) head.append(as_text(chunk->whole));
+    }
+    return head;
   }
 
   void draw(int64_t frame, Picture& canvas) override {
@@ -220,6 +300,7 @@ class Png final : public Animation {
       for (int64_t row = 0; row < passes * layer.height; ++row) {
         png_read_row(png, canvas.pixel(layer.left, layer.top + row % layer.height), nullptr);
       }
+      canvas.fill_alpha(layer.area(), 255);
       return;
     }
     // Each pass of an interlaced picture adds to the rows of the one before, so those are all kept.
@@ -236,14 +317,11 @@ class Png final : public Animation {
 
   Encoded signature_;
   Chunk header_chunk_;
-  Encoded palette_;
-  Encoded transparency_;
+  std::vector<Chunk> colouring_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_png(Encoded bytes, const PictureLimits& limits) {
-  return std::make_unique<Png>(bytes, limits);
-}
+constinit const Codec png_codec{open_whole<Png>};
 
 }  // namespace infer

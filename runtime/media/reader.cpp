@@ -1,86 +1,96 @@
-#include "media/reader.h"
-
 #include "base/error.h"
 #include "base/file.h"
+#include "media/confined/confined_frames.h"
 #include "media/formats.h"
+#include "media/picture_view.h"
 
 namespace infer {
-namespace {
 
-[[noreturn]] void fail_file_limit(const PictureLimits& limits) {
-  fail(ErrorCode::limit_exceeded, "the file is past the limit of {} bytes", limits.file_bytes);
-}
-
-/// What is no picture is refused from its first bytes, however long it is.
-std::string read_picture_file(const std::filesystem::path& path, const PictureLimits& limits) {
-  const InputFile file(path);
-  std::string head = file.read(256);
-  decodable_format(head);
-  try {
-    return file.read_all(limits.file_bytes, std::move(head));
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::limit_exceeded) fail_file_limit(limits);
-    throw;
+/// Adds to a file's frames what every caller wants: the watch, and the file's name in errors.
+class PictureReader::State final : public FrameSource {
+  template <typename Body>
+  auto watched(const Body& body) {
+    const auto step = [&] {
+      if (watch_) watch_();
+      return body();
+    };
+    return name_.empty() ? guarded(step) : about(name_, step);
   }
-}
 
-}  // namespace
+ public:
+  State(std::unique_ptr<ByteSource> bytes, const PictureLimits& limits, std::string name,
+        Watch watch)
+      : name_(std::move(name)),
+        watch_(std::move(watch)),
+        limits_(limits),
+        bytes_(std::move(bytes)) {
+    std::string head(std::min(bytes_->size(), format_head), '\0');
+    bytes_->read(0, std::as_writable_bytes(std::span(head)));
+    format = &decodable_format(head);
+    if (bytes_->size() > limits.file_bytes) fail_file_limit(limits);
+    frames_ = limits.decoders == Decoders::confined
+                  ? open_confined(*format, *bytes_, limits_, watch_)
+                  : FrameSource::open(*format, *bytes_, limits_);
+  }
 
-PictureReader::State::State(Encoded bytes, const PictureLimits& limits) { open(bytes, limits); }
+  [[nodiscard]] Header header() const override { return frames_->header(); }
+  Picture pick(int index, const Wishes& wishes) override {
+    return watched([&] { return frames_->pick(index, wishes); });
+  }
+  void rewind(const Wishes& wishes) override {
+    watched([&] { frames_->rewind(wishes); });
+  }
+  std::optional<Frame> next() override {
+    return watched([&] { return frames_->next(); });
+  }
+  Picture in_full() override {
+    return watched([&] { return frames_->in_full(); });
+  }
 
-PictureReader::State::State(const std::filesystem::path& path, const PictureLimits& limits)
-    : path_(path.string()), contents_(read_picture_file(path, limits)) {
-  open(as_bytes(contents_), limits);
-}
+  const Format* format = nullptr;
+  std::optional<Picture> shown;
 
-void PictureReader::State::open(Encoded bytes, const PictureLimits& limits) {
-  const Format& format = decodable_format(as_text(bytes));
-  if (bytes.size() > limits.file_bytes) fail_file_limit(limits);
-  format_ = format.name;
-  decoder_ = format.open(bytes, limits);
-}
+ private:
+  std::string name_;  // Empty for the caller's own bytes.
+  Watch watch_;
+  PictureLimits limits_;
+  std::unique_ptr<ByteSource> bytes_;
+  std::unique_ptr<FrameSource> frames_;
+};
 
-Picture PictureReader::State::decode(int frame, LeastSize least) {
-  const auto body = [&] {
-    if (frame < 0 || frame >= decoder_->header().frames) {
-      fail(ErrorCode::bad_argument, "there is no frame {} among the picture's {}", frame,
-           decoder_->header().frames);
-    }
-    return decoder_->decode(frame, least);
-  };
-  return path_.empty() ? guarded(body) : about(path_, body);
-}
+FrameSource& FrameSource::of(PictureReader& reader) { return *reader.state_; }
 
 PictureReader::PictureReader(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-PictureReader::PictureReader(Bytes bytes, const PictureLimits& limits)
-    : state_(guarded([&] { return std::make_unique<State>(bytes, limits); })) {}
+PictureReader::PictureReader(Bytes bytes, const PictureLimits& limits, Watch watch)
+    : state_(guarded([&] {
+        return std::make_unique<State>(ByteSource::of(bytes), limits, "", std::move(watch));
+      })) {}
 
 PictureReader PictureReader::open(const std::filesystem::path& path, const PictureLimits& limits) {
-  return PictureReader(about(path.string(), [&] { return std::make_unique<State>(path, limits); }));
+  return PictureReader(about(path.native(), [&] {
+    return std::make_unique<State>(ByteSource::open(path, limits), limits, path, nullptr);
+  }));
 }
 
 PictureReader::PictureReader(PictureReader&& other) noexcept = default;
 PictureReader& PictureReader::operator=(PictureReader&& other) noexcept = default;
 PictureReader::~PictureReader() = default;
 
-std::string_view PictureReader::format() const noexcept { return state_->format_; }
+std::string_view PictureReader::format() const noexcept { return state_->format->name; }
 
-int PictureReader::width() const noexcept {
-  return static_cast<int>(state_->decoder_->header().width);
-}
+bool PictureReader::is_video() const noexcept { return state_->format->codec->is_video; }
 
-int PictureReader::height() const noexcept {
-  return static_cast<int>(state_->decoder_->header().height);
-}
+int PictureReader::width() const noexcept { return static_cast<int>(state_->header().width); }
 
-int PictureReader::frames() const noexcept {
-  return static_cast<int>(state_->decoder_->header().frames);
-}
+int PictureReader::height() const noexcept { return static_cast<int>(state_->header().height); }
+
+int PictureReader::frames() const noexcept { return static_cast<int>(state_->header().frames); }
 
 Pixels PictureReader::frame(int index) {
-  state_->shown_.reset();
-  const Picture& picture = state_->shown_.emplace(state_->decode(index, std::nullopt));
+  state_->shown.reset();
+  Picture& picture = state_->shown.emplace(state_->pick(index, {}));
+  if (!picture.is_opaque()) guarded([&] { picture = PictureView(picture).copy(); });
   return {picture.pixel(0, 0), static_cast<int>(picture.width()),
           static_cast<int>(picture.height()), picture.width() * Picture::channels};
 }

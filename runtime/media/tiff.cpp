@@ -8,8 +8,6 @@
 
 #include "media/codec_library.h"
 #include "media/decoder.h"
-#include "media/orientation.h"
-#include "media/transparency.h"
 
 namespace infer {
 namespace {
@@ -30,6 +28,7 @@ struct Libtiff {
   INFER_IMPORT(TIFFRGBAImageBegin);
   INFER_IMPORT(TIFFRGBAImageEnd);
   INFER_IMPORT(TIFFRGBAImageGet);
+  INFER_IMPORT(TIFFSetField);
   INFER_IMPORT(TIFFSetSubDirectory);
 };
 
@@ -72,7 +71,8 @@ struct Source {
   static void unmap(thandle_t /*handle*/, void* /*start*/, toff_t /*length*/) {}
 };
 
-/// Its pages are its frames.
+/// Its pages are its frames. Those that call themselves thumbnails or masks, and those that hang
+/// below a page, are asides.
 class Tiff final : public Decoder {
  public:
   Tiff(Encoded bytes, const PictureLimits& limits) : source_{bytes} {
@@ -91,32 +91,43 @@ class Tiff final : public Decoder {
     if (fault_[0] != '\0') fail_with_fault();
     if (directories > limits.frames) fail_frame_limit(limits);
 
+    if (has_tag(TIFFTAG_DNGVERSION)) {
+      fail_damaged(Libtiff::format, "it is a camera raw file, which must be developed first");
+    }
+
     Page largest;
+    std::vector<std::uint64_t> below;
     for (int64_t i = 0; i < directories; ++i) {
       if (i > 0 && lib_.TIFFReadDirectory(tiff_.get()) == 0) fail_with_fault();
-      const bool is_picture =
-          (tag<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
-      if (i > 0 && !is_picture) continue;
-      const Page& page = pages_.emplace_back(current_page(limits));
-      if (page.width * page.height > largest.width * largest.height) largest = page;
+      const bool is_picture = i == 0 || (tag<std::uint32_t>(TIFFTAG_SUBFILETYPE) &
+                                         (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
+      const Page& page = (is_picture ? pages_ : asides_).emplace_back(current_page(limits));
+      if (is_picture && page.width * page.height > largest.width * largest.height) largest = page;
+      add_offsets_below(below, limits);
+    }
+    for (std::size_t i = 0; i < below.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      turn_to(below[i]);
+      asides_.push_back(current_page(limits));
+      add_offsets_below(below, limits);
     }
     set_header({largest.width, largest.height, std::ssize(pages_)}, largest.orientation, limits);
   }
 
   Picture decode(int64_t frame, LeastSize /*least*/) override {
+    return read(pages_[frame], /*takes_any_channel_as_alpha=*/false);
+  }
+
+  Notes notes(int64_t frame) override {
     const Page& page = pages_[frame];
-    fault_ = {};
-    if (lib_.TIFFSetSubDirectory(tiff_.get(), page.offset) == 0) fail_with_fault();
-    Picture picture(page.width, page.height);
-    const Buffer raster(page.width * page.height * 4);
-    static_assert(std::endian::native == std::endian::little);  // Red is a word's lowest byte.
-    const auto* rgba = raster.as<std::uint8_t>();
-    if (read_raster(page, raster.as<std::uint32_t>())) {
-      lay_premultiplied_over_white(rgba, page.width * page.height, picture.pixel(0, 0));
-    } else {
-      lay_over(Backdrop::white, rgba, page.width * page.height, picture.pixel(0, 0));
+    Notes notes{colours_of(page)};
+    if (page.extra == EXTRASAMPLE_UNSPECIFIED) {
+      notes.asides.push_back(
+          {Reading::alternative, [&] { return read(page, true); }, notes.colours});
     }
-    return turn_upright(std::move(picture), page.orientation);
+    for (const Page& aside : std::span(asides_).first(frame == 0 ? asides_.size() : 0)) {
+      notes.asides.push_back({Reading::thumbnail, [&] { return read(aside, true); }});
+    }
+    return notes;
   }
 
  private:
@@ -127,6 +138,7 @@ class Tiff final : public Decoder {
     int64_t width = 0;
     int64_t height = 0;
     int orientation = upright;
+    std::optional<std::uint16_t> extra{};  ///< What the channel after the colours is.
   };
 
   /// Keeps the first.
@@ -170,27 +182,83 @@ class Tiff final : public Decoder {
     return value;
   }
 
-  [[nodiscard]] Page current_page(const PictureLimits& limits) const {
-    const Page page{lib_.TIFFCurrentDirOffset(tiff_.get()), tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
-                    tag<std::uint32_t>(TIFFTAG_IMAGELENGTH),
-                    std::max<int>(tag<std::uint16_t>(TIFFTAG_ORIENTATION), upright)};
+  /// For a tag of the present page that is a list.
+  template <typename T, typename Count = std::uint16_t>
+  [[nodiscard]] std::span<const T> list(std::uint32_t number) const {
+    Count count = 0;
+    const T* values = nullptr;
+    lib_.TIFFGetField(tiff_.get(), number, &count, &values);
+    return {values, count};
+  }
+
+  [[nodiscard]] bool has_tag(std::uint32_t number) const { return tag<void*>(number) != nullptr; }
+
+  void turn_to(std::uint64_t offset) {
+    fault_ = {};
+    if (lib_.TIFFSetSubDirectory(tiff_.get(), offset) == 0) fail_with_fault();
+  }
+
+  void add_offsets_below(std::vector<std::uint64_t>& offsets, const PictureLimits& limits) const {
+    std::ranges::copy_if(list<std::uint64_t>(TIFFTAG_SUBIFD), std::back_inserter(offsets),
+                         [](std::uint64_t offset) { return offset != 0; });
+    if (std::ssize(offsets) > limits.frames) fail_frame_limit(limits);
+  }
+
+  ColourSpace colours_of(const Page& page) {
+    if (lib_.TIFFCurrentDirOffset(tiff_.get()) != page.offset) turn_to(page.offset);
+    const auto profile = list<char, std::uint32_t>(TIFFTAG_ICCPROFILE);
+    return {.profile = {profile.begin(), profile.end()}};
+  }
+
+  [[nodiscard]] Page current_page(const PictureLimits& limits) {
+    Page page{lib_.TIFFCurrentDirOffset(tiff_.get()), tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
+              tag<std::uint32_t>(TIFFTAG_IMAGELENGTH),
+              std::max<int>(tag<std::uint16_t>(TIFFTAG_ORIENTATION), upright)};
     check_limits({page.width, page.height}, limits);
-    // libtiff holds a whole tile, with all its samples, however little of it the picture uses.
+    if (const auto extras = list<std::uint16_t>(TIFFTAG_EXTRASAMPLES); !extras.empty()) {
+      page.extra = extras[0];
+    }
+    // libtiff decodes a whole tile, with all its samples, however little of it the picture uses.
     constexpr int most_samples = 8;
-    constexpr int64_t usual_tile = 1 << 22;
+    constexpr double usual_tile = 1 << 22;
     if (tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL) > most_samples) {
       fail_damaged(Libtiff::format, "it has more channels than a picture");
     }
-    const double tile = static_cast<double>(tag<std::uint32_t>(TIFFTAG_TILEWIDTH)) *
-                        tag<std::uint32_t>(TIFFTAG_TILELENGTH);
-    if (tile > static_cast<double>(std::max(2 * page.width * page.height, usual_tile))) {
-      fail_damaged(Libtiff::format, "its tiles are far larger than the picture");
+    const auto tiled = [&](int64_t length, std::uint32_t side) {
+      return static_cast<double>(round_up(length, std::max(tag<std::uint32_t>(side), 1U)));
+    };
+    const double decoded =
+        tiled(page.width, TIFFTAG_TILEWIDTH) * tiled(page.height, TIFFTAG_TILELENGTH);
+    if (decoded > 4 * static_cast<double>(page.width * page.height) + usual_tile) {
+      fail(ErrorCode::limit_exceeded, "the TIFF is too costly: its tiles are far larger than it");
     }
+    check_work(work_ += decoded, limits);
     return page;
   }
 
-  /// Reads the present page as it is stored, and returns whether it is multiplied by its alpha.
-  bool read_raster(const Page& page, std::uint32_t* raster) {
+  Picture read(const Page& page, bool takes_any_channel_as_alpha) {
+    turn_to(page.offset);
+    if (page.extra == EXTRASAMPLE_UNASSALPHA) {
+      // Told that the colours are multiplied by their alpha already, libtiff leaves them whole.
+      const auto extras = list<std::uint16_t>(TIFFTAG_EXTRASAMPLES);
+      std::vector told(extras.begin(), extras.end());
+      told[0] = EXTRASAMPLE_ASSOCALPHA;
+      lib_.TIFFSetField(tiff_.get(), TIFFTAG_EXTRASAMPLES, static_cast<int>(told.size()),
+                        told.data());
+    }
+    const Buffer raster(page.width * page.height * 4);
+    read_raster(page, raster.as<std::uint32_t>());
+    static_assert(std::endian::native == std::endian::little);  // Red is a word's lowest byte.
+    Picture picture(page.width, page.height);
+    picture.put(
+        0, 0, raster.as<std::uint8_t>(), page.width * page.height,
+        page.extra == EXTRASAMPLE_ASSOCALPHA ? Blend::replace_premultiplied : Blend::replace);
+    if (page.extra == EXTRASAMPLE_UNSPECIFIED && !takes_any_channel_as_alpha) picture.drop_alpha();
+    return turn_upright(std::move(picture), page.orientation);
+  }
+
+  /// Reads the present page as it is stored.
+  void read_raster(const Page& page, std::uint32_t* raster) {
     fault_ = {};
     TIFFRGBAImage image{};
     if (lib_.TIFFRGBAImageBegin(&image, tiff_.get(), /*stoponerr=*/1, fault_.data()) == 0) {
@@ -199,12 +267,8 @@ class Tiff final : public Decoder {
     image.req_orientation = image.orientation;  // libtiff can mirror, but not turn.
     const int done = lib_.TIFFRGBAImageGet(&image, raster, static_cast<std::uint32_t>(page.width),
                                            static_cast<std::uint32_t>(page.height));
-    // It multiplies every kind but grey that is interleaved with its alpha.
-    const bool is_straight = image.alpha == EXTRASAMPLE_UNASSALPHA && image.isContig != 0 &&
-                             image.photometric <= PHOTOMETRIC_MINISBLACK;
     lib_.TIFFRGBAImageEnd(&image);
     if (done == 0 || fault_[0] != '\0') fail_with_fault();
-    return !is_straight;
   }
 
   const Libtiff& lib_ = loaded<Libtiff>();
@@ -212,12 +276,12 @@ class Tiff final : public Decoder {
   Message fault_{};
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, lib_.TIFFClose};
   std::vector<Page> pages_;
+  std::vector<Page> asides_;
+  double work_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_tiff(Encoded bytes, const PictureLimits& limits) {
-  return std::make_unique<Tiff>(bytes, limits);
-}
+constinit const Codec tiff_codec{open_whole<Tiff>, load<Libtiff>};
 
 }  // namespace infer

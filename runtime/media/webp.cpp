@@ -1,6 +1,7 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
+#include "base/file.h"
 #include "media/animation.h"
 #include "media/codec_library.h"
 #include "media/fields.h"
@@ -23,14 +24,22 @@ struct Libwebp {
 
 Encoded bytes_of(WebPData data) { return std::as_bytes(std::span(data.bytes, data.size)); }
 
+bool has_chunk(Encoded riff, std::string_view name) {
+  const Fields<std::endian::little> file{Libwebp::format, riff};
+  for (int64_t at = 12; at + 8 <= std::ssize(riff); at += 8 + round_up(file.number(at + 4, 4), 2)) {
+    if (as_text(file.at(at, 4)) == name) return true;
+  }
+  return false;
+}
+
 class Webp final : public Animation {
  public:
   Webp(Encoded bytes, const PictureLimits& limits) {
     const Fields<std::endian::little> file{Libwebp::format, bytes};
     const Encoded riff = file.at(0, 8 + file.number(4, 4));
-    const WebPData data{reinterpret_cast<const std::uint8_t*>(riff.data()), riff.size()};
+    const WebPData whole{reinterpret_cast<const std::uint8_t*>(riff.data()), riff.size()};
     const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> demuxer(
-        lib_.WebPDemuxInternal(&data, 0, nullptr, WEBP_DEMUX_ABI_VERSION), lib_.WebPDemuxDelete);
+        lib_.WebPDemuxInternal(&whole, 0, nullptr, WEBP_DEMUX_ABI_VERSION), lib_.WebPDemuxDelete);
     if (!demuxer) fail_damaged(Libwebp::format, "its headers are damaged");
     const Header stored{lib_.WebPDemuxGetI(demuxer.get(), WEBP_FF_CANVAS_WIDTH),
                         lib_.WebPDemuxGetI(demuxer.get(), WEBP_FF_CANVAS_HEIGHT),
@@ -38,24 +47,35 @@ class Webp final : public Animation {
     check_limits(stored, limits);
 
     // The demuxer has made sure that each frame lies on the canvas.
+    const bool is_animated =
+        (lib_.WebPDemuxGetI(demuxer.get(), WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) != 0;
     WebPIterator frame{};
     for (int number = 1; lib_.WebPDemuxGetFrame(demuxer.get(), number, &frame) != 0; ++number) {
-      const bool blends = frame.has_alpha != 0 && frame.blend_method == WEBP_MUX_BLEND;
+      // The flags that announce alpha are hints. Only lossy data alone is sure to have none.
+      const Encoded data = bytes_of(frame.fragment);
+      const bool hides_alpha = !is_animated && has_chunk(riff, "ALPH");
+      const bool has_alpha = hides_alpha || !as_text(data).starts_with("VP8 ");
+      const bool blends = is_animated && has_alpha && frame.blend_method == WEBP_MUX_BLEND;
       const bool clears = frame.dispose_method == WEBP_MUX_DISPOSE_BACKGROUND;
       add_layer({.left = frame.x_offset,
                  .top = frame.y_offset,
                  .width = frame.width,
                  .height = frame.height,
-                 .backdrop = blends ? Backdrop::canvas : Backdrop::white,
+                 .blend = blends ? Blend::over : Blend::replace,
                  .disposal = clears ? Disposal::clear : Disposal::keep,
                  .seconds = frame.duration / 1000.0,
-                 .data = bytes_of(frame.fragment)},
+                 .data = hides_alpha ? riff : data},
                 limits);
-      has_alpha_.push_back(frame.has_alpha != 0);
+      has_alpha_.push_back(has_alpha);
     }
-    WebPChunkIterator exif{};
-    lib_.WebPDemuxGetChunk(demuxer.get(), "EXIF", 1, &exif);
-    set_canvas(stored.width, stored.height, exif_orientation(bytes_of(exif.chunk)), limits);
+    const auto chunk = [&](const char* name) {
+      WebPChunkIterator found{};
+      lib_.WebPDemuxGetChunk(demuxer.get(), name, 1, &found);
+      return bytes_of(found.chunk);
+    };
+    notes_.orientations.add(exif_orientation(chunk("EXIF")), /*is_seen_by_browsers=*/false);
+    notes_.colours.profile = as_text(chunk("ICCP"));
+    set_canvas(stored.width, stored.height, limits);
   }
 
  private:
@@ -71,6 +91,7 @@ class Webp final : public Animation {
       std::uint8_t* corner = canvas.pixel(layer.left, layer.top);
       read(lib_.WebPDecodeRGBInto, corner, canvas.pixel(0, canvas.height()) - corner,
            canvas.width() * Picture::channels);
+      canvas.fill_alpha(layer.area(), 255);
       return;
     }
     const int64_t stride = layer.width * 4;
@@ -87,8 +108,6 @@ class Webp final : public Animation {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_webp(Encoded bytes, const PictureLimits& limits) {
-  return std::make_unique<Webp>(bytes, limits);
-}
+constinit const Codec webp_codec{open_whole<Webp>, load<Libwebp>};
 
 }  // namespace infer

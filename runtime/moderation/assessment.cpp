@@ -1,78 +1,70 @@
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <tuple>
 
 #include "moderation/moderator.h"
-#include "vision/views/even_frames.h"
+#include "vision/views/views.h"
 
 namespace infer {
 
+/// Views count in their own order, up to the first that blocks, so the result does not depend on
+/// which runs end first.
 class Assessment::State {
-  template <typename Body>
-  auto locked(const Body& body) {
-    const std::scoped_lock lock(mutex_);
-    return body();
-  }
-
  public:
   State(const Moderator::State& moderator, std::optional<std::size_t> top)
       : stages_(moderator.pipeline.stages),
         judge_(moderator.judge),
         top_(top.value_or(stages_->top)) {}
 
-  void prepare(PictureReader& picture, const std::function<void(const View&, Tensor)>& use) {
-    const Preparer& preparer = stages_->preparer;
-    EvenFrames views({picture, preparer.least_size()}, *judge_->policy().frames);
-    locked([&] { worst_.frames.total = picture.frames(); });
+  void prepare(PictureReader& picture, const std::function<void(const Step&, Tensor)>& use) {
+    std::unique_lock lock(mutex_);
+    worst_.frames.total = picture.frames();
+    lock.unlock();
+    Views views(FrameSource::of(picture), stages_->preparer,
+                {*judge_->policy().frames, stages_->setup.limits.views, stages_->model.threads()});
     int count = 0;
-    while (std::optional<Frame> frame = views.next()) {
-      const View view{frame->index, frame->seconds};
-      Tensor input = preparer.compact(frame->picture);
-      frame.reset();  // Its pixels need not wait for the model.
-      use(view, std::move(input));
-      ++count;
-      if (locked([&] { return worst_.error.has_value(); })) return;
+    while (std::optional<Views::View> view = views.next()) {
+      const auto [left, top, width, height] = view->area;
+      const std::array box{static_cast<int>(left), static_cast<int>(top), static_cast<int>(width),
+                           static_cast<int>(height)};
+      use({count++, views.frames_seen(), view->frame, view->seconds, {std::move(view->name), box}},
+          std::move(view->input));
+      const std::scoped_lock until_next(mutex_);
+      if (error_ || is_blocked()) return;
     }
-    locked([&] { needed_views_ = count; });
+    lock.lock();
+    needed_views_ = count;
+    whole_ = {.seen = views.frames_seen(), .total = picture.frames()};
   }
 
-  void see(const View& view, std::span<const Prediction> every_class, const Placement& placement) {
-    const std::vector<Rule>& rules = judge_->policy().rules;
-    const std::vector<Judge::Finding> findings = judge_->findings(every_class);
+  void see(const Step& step, std::span<const Prediction> every_class, const Placement& placement) {
     const auto best =
         every_class.first(top_ > 0 ? std::min(top_, every_class.size()) : every_class.size());
+    Sight sight{step, judge_->findings(every_class), {best.begin(), best.end()}, placement};
     const std::scoped_lock lock(mutex_);
-    worst_.rule_scores.resize(rules.size());
-    for (std::size_t i = 0; i < rules.size(); ++i) {
-      const auto [score, verdict] = findings[i];
-      worst_.rule_scores[i] = {rules[i].name, std::max(worst_.rule_scores[i].score, score)};
-      if (worst_.score && std::tuple(verdict, score, -view.frame) <=
-                              std::tuple(worst_.verdict, *worst_.score, -worst_.frames.worst)) {
-        continue;
-      }
-      worst_.verdict = verdict;
-      worst_.rule = verdict == Verdict::allow ? "" : rules[i].name;
-      worst_.score = score;
-      worst_.frames.worst = view.frame;
-      worst_.frames.worst_seconds = view.seconds;
-      worst_.predictions.assign(best.begin(), best.end());
-      worst_.placement = placement;
-    }
-    ++worst_.frames.seen;
+    early_.emplace(step.number, std::move(sight));
+    while (!is_blocked() && early_.contains(worst_.views))
+      count(early_.extract(worst_.views).mapped());
   }
 
   void fail(const Error& error) {
     const std::scoped_lock lock(mutex_);
-    if (!worst_.error) worst_.error = error;
+    if (!error_) error_ = error;
   }
 
   [[nodiscard]] Moderation result() const {
     const std::scoped_lock lock(mutex_);
     Moderation result = worst_;
-    if (!result.error && needed_views_ != result.frames.seen) {
-      result.error = Error(ErrorCode::bad_argument, "not every view of the picture has been seen");
+    if (is_blocked()) return result;
+    result.error = error_;
+    if (!error_ && needed_views_ == worst_.views) {
+      result.frames.seen = whole_.seen;
+      result.frames.total = whole_.total;
+      return result;
     }
-    if (!result.error) return result;
+    if (!error_)
+      result.error = Error(ErrorCode::bad_argument, "not every view of the picture has been seen");
     result.predictions.clear();
     if (const Verdict on_error = *judge_->policy().on_error; result.verdict < on_error) {
       result.verdict = on_error;
@@ -83,12 +75,53 @@ class Assessment::State {
   }
 
  private:
+  struct Sight {
+    Step step;
+    std::vector<Judge::Finding> findings;
+    std::vector<Prediction> predictions;
+    Placement placement;
+  };
+
+  [[nodiscard]] bool is_blocked() const { return worst_.verdict == Verdict::block; }
+
+  /// The result changes only once nothing can fail.
+  void count(Sight& sight) {
+    const std::vector<Rule>& rules = judge_->policy().rules;
+    while (worst_.rule_scores.size() < rules.size()) {
+      worst_.rule_scores.push_back({rules[worst_.rule_scores.size()].name});
+    }
+    const auto gravity = [](const Judge::Finding& found) {
+      return std::tuple(found.verdict, found.score);
+    };
+    const auto gravest = std::ranges::max_element(sight.findings, {}, gravity);
+    if (!worst_.score || gravity(*gravest) > std::tuple(worst_.verdict, *worst_.score)) {
+      worst_.rule =
+          gravest->verdict == Verdict::allow ? "" : rules[gravest - sight.findings.begin()].name;
+      worst_.verdict = gravest->verdict;
+      worst_.score = gravest->score;
+      worst_.frames.worst = sight.step.frame;
+      worst_.frames.worst_seconds = sight.step.seconds;
+      worst_.view = std::move(sight.step.view);
+      worst_.predictions = std::move(sight.predictions);
+      worst_.placement = std::move(sight.placement);
+    }
+    for (std::size_t i = 0; i < rules.size(); ++i) {
+      worst_.rule_scores[i].score = std::max(worst_.rule_scores[i].score, sight.findings[i].score);
+    }
+    worst_.frames.seen = sight.step.frames_seen;
+    ++worst_.views;
+  }
+
   std::shared_ptr<const Stages> stages_;
   std::shared_ptr<const Judge> judge_;
   std::size_t top_;
   mutable std::mutex mutex_;
-  std::optional<int> needed_views_;  // Known once the last has been prepared.
+  std::map<int, Sight> early_;  // Those that wait for an earlier one.
   Moderation worst_{.verdict = Verdict::allow};
+  std::optional<Error> error_;
+  // Known once the last view has been prepared.
+  std::optional<int> needed_views_;
+  Moderation::Frames whole_;
 };
 
 Assessment::Assessment(const Moderator& moderator, std::optional<std::size_t> top)
@@ -99,7 +132,7 @@ Assessment& Assessment::operator=(Assessment&& other) noexcept = default;
 Assessment::~Assessment() = default;
 
 void Assessment::prepare(PictureReader& picture,
-                         const std::function<void(const View&, Tensor)>& use) {
+                         const std::function<void(const Step&, Tensor)>& use) {
   try {
     guarded([&] { state_->prepare(picture, use); });
   } catch (const std::exception&) {
@@ -107,10 +140,10 @@ void Assessment::prepare(PictureReader& picture,
   }
 }
 
-void Assessment::see(const View& view, const Ranking& ranking, const Placement& placement) {
+void Assessment::see(const Step& step, const Ranking& ranking, const Placement& placement) {
   if (ranking.error) return fail(*ranking.error);
   try {
-    guarded([&] { state_->see(view, ranking.predictions, placement); });
+    guarded([&] { state_->see(step, ranking.predictions, placement); });
   } catch (const Error& error) {
     fail(error);
   }

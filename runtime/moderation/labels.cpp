@@ -1,29 +1,59 @@
 #include "moderation/labels.h"
 
+#include <algorithm>
 #include <set>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace infer {
 
-std::optional<std::vector<int>> classes_named(std::span<const std::string> names,
-                                              std::span<const std::string> labels) {
+LabelIndex::LabelIndex(std::span<const std::string> labels) : labels_(labels) {
+  for (int i = 0; i < std::ssize(labels); ++i) {
+    const auto add = [&](std::string_view name) {
+      std::vector<int>& classes = classes_[lower_case(trimmed(name))];
+      if (classes.empty() || classes.back() != i) classes.push_back(i);
+    };
+    add(labels[i]);
+    for (std::string_view rest = labels[i]; !rest.empty();) add(take_until(rest, ','));
+  }
+}
+
+std::vector<int> LabelIndex::candidates(std::string_view name) const {
+  if (const auto found = classes_.find(lower_case(trimmed(name))); found != classes_.end()) {
+    return found->second;
+  }
+  const std::size_t mark = name.rfind('#');
+  if (mark == std::string_view::npos) return {};
+  const auto found = classes_.find(lower_case(trimmed(name.substr(0, mark))));
+  std::vector<int> classes = found != classes_.end() ? found->second : std::vector<int>{};
+  const std::optional<std::size_t> index = to_count(trimmed(name.substr(mark + 1)));
+  std::erase_if(classes, [&](int each) { return index != static_cast<std::size_t>(each); });
+  return classes;
+}
+
+bool LabelIndex::has_all(std::span<const std::string> names) const {
+  return std::ranges::none_of(names,
+                              [&](const std::string& name) { return candidates(name).empty(); });
+}
+
+std::vector<int> LabelIndex::classes_named(std::span<const std::string> names) const {
+  constexpr std::size_t most_shown = 8;
   std::set<int> classes;
   for (const std::string& name : names) {
-    const std::string wanted = lower_case(trimmed(name));
-    std::set<int> exact;
-    std::set<int> by_synonym;
-    for (int i = 0; i < std::ssize(labels); ++i) {
-      const std::string label = lower_case(labels[i]);
-      if (label == wanted) exact.insert(i);
-      for (std::string_view rest = label; !rest.empty();) {
-        if (trimmed(take_until(rest, ',')) == wanted) by_synonym.insert(i);
-      }
+    const std::vector<int> found = candidates(name);
+    if (found.size() == 1) {
+      classes.insert(found[0]);
+      continue;
     }
-    if (exact.empty() && by_synonym.empty()) return std::nullopt;
-    classes.merge(exact.empty() ? by_synonym : exact);
+    std::string choices;
+    for (const int i : std::span(found).first(std::min(found.size(), most_shown))) {
+      choices += fmt::format("; '{}#{}' for \"{}\"", trimmed(name), i, labels_[i]);
+    }
+    fail(ErrorCode::bad_config, "the label '{}' is ambiguous: {} classes have it. Write{}", name,
+         found.size(), std::string_view(choices).substr(choices.empty() ? 0 : 1));
   }
-  return std::vector(classes.begin(), classes.end());
+  return {classes.begin(), classes.end()};
 }
 
 }  // namespace infer

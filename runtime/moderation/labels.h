@@ -3,13 +3,30 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace infer {
 
-/// The classes that `names` stand for, in rising order, or nothing if one of the names has none.
-/// Case does not count, and "tabby" is enough for "tabby, tabby cat" unless it is a label itself.
-std::optional<std::vector<int>> classes_named(std::span<const std::string> names,
-                                              std::span<const std::string> labels);
+/// Finds a model's classes by the names that a policy gives them. Case does not count, "tabby" is
+/// enough for "tabby, tabby cat", and "crane#134" is the crane that is class 134.
+class LabelIndex {
+ public:
+  /// `labels` must outlive it.
+  explicit LabelIndex(std::span<const std::string> labels);
+
+  [[nodiscard]] std::span<const std::string> labels() const { return labels_; }
+
+  [[nodiscard]] bool has_all(std::span<const std::string> names) const;
+
+  /// In rising order. Throws bad_config unless each name stands for just one class.
+  [[nodiscard]] std::vector<int> classes_named(std::span<const std::string> names) const;
+
+ private:
+  [[nodiscard]] std::vector<int> candidates(std::string_view name) const;
+
+  std::span<const std::string> labels_;
+  std::unordered_map<std::string, std::vector<int>> classes_;
+};
 
 }  // namespace infer

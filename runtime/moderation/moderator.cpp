@@ -23,6 +23,11 @@ Moderator::Moderator(const Model& model, const Policy& policy, const ClassifierO
 
 Moderator::Moderator(const Classifier& classifier, const Policy& policy)
     : state_(guarded([&] {
+        if (classifier.setup().is_guessed) {
+          fail(ErrorCode::bad_config,
+               "no verdict on a guess: nothing says how the model wants its pixels. Give --preset, "
+               "or --mean and --std, with --scale unless that is 1/255");
+        }
         return std::make_unique<State>(Pipeline::of(classifier).stages,
                                        std::make_shared<Judge>(policy, classifier.setup().labels));
       })) {}
@@ -52,9 +57,9 @@ Moderation Moderator::moderate_file(const std::filesystem::path& path) {
 Moderation Moderator::moderate(PictureReader& picture) {
   Pipeline& pipeline = state_->pipeline;
   Assessment assessment(*this);
-  assessment.prepare(picture, [&](const Assessment::View& view, const Tensor& input) {
+  assessment.prepare(picture, [&](const Assessment::Step& step, const Tensor& input) {
     const std::vector<Ranking> rankings = pipeline.classify({&input, 1}, 0);
-    assessment.see(view, rankings[0], pipeline.placement());
+    assessment.see(step, rankings[0], pipeline.placement());
   });
   return assessment.result();
 }

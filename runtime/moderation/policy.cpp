@@ -17,16 +17,14 @@ namespace {
 
 using Labels = std::vector<std::string>;
 
-bool has_all(const Labels& labels, const Labels& names) {
-  return classes_named(names, labels).has_value();
-}
-
-[[noreturn]] void reject_unfitting(const Rule& rule, std::span<const Labels> models) {
+[[noreturn]] void reject_unfitting(const Rule& rule, std::span<const LabelIndex> models) {
   for (const std::string& name : rule.labels) {
-    const auto has_it = [&](const Labels& labels) { return has_all(labels, {name}); };
+    const auto has_it = [&](const LabelIndex& model) { return model.has_all({&name, 1}); };
     if (std::ranges::any_of(models, has_it)) continue;
     Labels known;
-    for (const Labels& labels : models) known.insert(known.end(), labels.begin(), labels.end());
+    for (const LabelIndex& model : models) {
+      known.insert(known.end(), model.labels().begin(), model.labels().end());
+    }
     constexpr std::size_t most_shown = 20;
     if (known.size() > most_shown) {
       known.resize(most_shown);
@@ -42,19 +40,19 @@ Rule usual_rule(std::string name, Labels labels) {
   return {std::move(name), std::move(labels), Policy::default_review, Policy::default_block};
 }
 
-std::vector<Rule> default_rules(const Labels& labels) {
-  if (labels.size() == 5 && has_all(labels, {"porn", "hentai", "sexy"})) {
+std::vector<Rule> default_rules(const LabelIndex& model) {
+  const auto has_all = [&](const Labels& names) { return model.has_all(names); };
+  if (model.labels().size() == 5 && has_all({"porn", "hentai", "sexy"})) {
     return {usual_rule("explicit", {"porn", "hentai"}),
             {.name = "suggestive", .labels = {"sexy"}, .review = Policy::default_block}};
   }
-  if (labels.size() == 2 && has_all(labels, {"nsfw"}) &&
-      (has_all(labels, {"normal"}) || has_all(labels, {"sfw"}))) {
+  if (model.labels().size() == 2 && has_all({"nsfw"}) &&
+      (has_all({"normal"}) || has_all({"sfw"}))) {
     return {usual_rule("nsfw", {"nsfw"})};
   }
   return {};
 }
 
-/// A rule gets no threshold that it did not have.
 void move_thresholds(Rule& rule, const Policy& given) {
   if (rule.review && given.review) rule.review = given.review;
   if (rule.block && given.block) rule.block = given.block;
@@ -64,6 +62,27 @@ void move_thresholds(Rule& rule, const Policy& given) {
          rule.name, *rule.review, *rule.block);
   }
   rule.review = rule.block;
+}
+
+/// A rule gets no threshold that it did not have. One that only reviews is on a scale of its own,
+/// and so stays as it is wherever another can block.
+void move_thresholds(std::vector<Policy>& policies, const Policy& given) {
+  std::vector<Rule*> rules;
+  for (Policy& policy : policies) {
+    for (Rule& rule : policy.rules) rules.push_back(&rule);
+  }
+  const auto any = [&](bool (*holds)(const Rule*)) { return std::ranges::any_of(rules, holds); };
+  const auto check = [&](const std::optional<float>& moved, bool is_there, std::string_view name) {
+    if (!moved || is_there || rules.empty()) return;
+    fail(ErrorCode::bad_config, "{0} {1} would change nothing: no rule has a {0} threshold", name,
+         *moved);
+  };
+  check(given.review, any([](const Rule* rule) { return rule->review.has_value(); }), "review");
+  check(given.block, any([](const Rule* rule) { return rule->block.has_value(); }), "block");
+  const bool some_have_both = any([](const Rule* rule) { return rule->review && rule->block; });
+  for (Rule* rule : rules) {
+    if (rule->block || !some_have_both) move_thresholds(*rule, given);
+  }
 }
 
 /// `given` laid over its file. The rules are not yet fitted to a model.
@@ -97,20 +116,20 @@ std::vector<Policy> settle_policies(const Policy& policy, std::span<const Labels
     Policy common = merged(policy);
     const std::vector<Rule> given = std::exchange(common.rules, {});
     std::vector<Policy> policies(labels.size(), common);
+    const std::vector<LabelIndex> models(labels.begin(), labels.end());
     for (const Rule& rule : given) {
       bool fits_any = false;
       for (std::size_t i = 0; i < labels.size(); ++i) {
-        if (!has_all(labels[i], rule.labels)) continue;
+        if (!models[i].has_all(rule.labels)) continue;
         policies[i].rules.push_back(rule);
         fits_any = true;
       }
-      if (!fits_any) reject_unfitting(rule, labels);
+      if (!fits_any) reject_unfitting(rule, models);
     }
     for (std::size_t i = 0; i < labels.size(); ++i) {
-      std::vector<Rule>& rules = policies[i].rules;
-      if (rules.empty()) rules = default_rules(labels[i]);
-      for (Rule& rule : rules) move_thresholds(rule, policy);
+      if (policies[i].rules.empty()) policies[i].rules = default_rules(models[i]);
     }
+    move_thresholds(policies, policy);
     return policies;
   });
 }

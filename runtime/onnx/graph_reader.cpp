@@ -47,6 +47,14 @@ int64_t standard_opset(const std::vector<proto::Opset>& opsets, int64_t fallback
   for (const proto::Opset& opset : opsets) {
     if (is_standard(opset.domain)) fallback = opset.version;
   }
+  // ONNX has changed what an operator means without a new attribute, as for Softmax in opset 13.
+  constexpr int64_t newest_opset = 29;
+  if (fallback > newest_opset) {
+    fail(ErrorCode::unsupported_model,
+         "the model is of opset {}, and this release knows the meanings up to {}; export it for an "
+         "older one",
+         fallback, newest_opset);
+  }
   return fallback;
 }
 

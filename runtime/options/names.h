@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "infer/model.h"
+#include "infer/picture.h"
 #include "infer/policy.h"
 #include "infer/preprocessing.h"
 
@@ -39,6 +40,10 @@ inline Names names(Preprocessing::Rounding /*any*/) {
 }
 inline Names names(Preprocessing::Channels /*any*/) {
   static constexpr std::string_view all[]{"rgb", "bgr"};
+  return all;
+}
+inline Names names(Decoders /*any*/) {
+  static constexpr std::string_view all[]{"in_process", "confined"};
   return all;
 }
 inline Names names(Verdict /*any*/) {

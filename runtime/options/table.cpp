@@ -60,6 +60,8 @@ Table classifying(ClassifierOptions& options) {
      "Class names, in place of the model's own: one a line, or JSON"},
     {"exact_decode", toggle(options.exact_decode), "",
      "Never shrink a JPEG while decoding it"},
+    {"srgb", toggle(options.srgb), "",
+     "Convert colours by their profile, as moderating always does"},
   };
 }
 
@@ -70,7 +72,15 @@ Table picture_limits(PictureLimits& limits) {
     {"max_frames", count(limits.frames), "INFER_MAX_FRAMES",
      "Frames or pages in a picture"},
     {"max_file_size", bytes(limits.file_bytes), "INFER_MAX_FILE_SIZE",
-     "A picture's file"},
+     "A picture's or a video's file"},
+    {"max_duration", seconds(limits.duration, 0.001), "INFER_MAX_DURATION",
+     "A video's length"},
+    {"max_views", count(limits.views), "INFER_MAX_VIEWS",
+     "Runs of the model for one verdict"},
+    {"max_decode_time", seconds(limits.decode_time, 0.001), "INFER_MAX_DECODE_TIME",
+     "A confined decoder's processor time, and 4 more for each second of video"},
+    {"decoders", one_of(limits.decoders), "INFER_DECODERS",
+     "Where codecs run; a confined one's crash is only the picture's error"},
   });
 }
 
@@ -99,14 +109,14 @@ Table policy(Policy& policy) {
     {"unsafe", texts(policy.unsafe, "LABEL[,LABEL...]", ','), "INFER_UNSAFE",
      "One rule for these labels, in place of all others"},
     {"review", number(policy.review, 0, 1).defaulting_to(number_text(Policy::default_review)),
-     "INFER_REVIEW", "Moves this threshold in every rule that has one"},
+     "INFER_REVIEW", "Moves this threshold in every rule that can block"},
     {"block", number(policy.block, 0, 1).defaulting_to(number_text(Policy::default_block)),
      "INFER_BLOCK", "The same; alone, it takes review down with it if need be"},
     {"on_error", one_of(policy.on_error, Verdict::review)
                      .defaulting_to(std::string(name_of(Policy::default_on_error))),
      "INFER_ON_ERROR", "For what cannot be scored"},
     {"frames", count(policy.frames, 0, 1'000'000).defaulting_to(number_text(Policy::default_frames)),
-     "INFER_FRAMES", "Frames to judge in an animation; 0 is all"},
+     "INFER_FRAMES", "Judge only so many frames, evenly spaced; 0 is all"},
   });
 }
 // clang-format on

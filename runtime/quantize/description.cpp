@@ -42,6 +42,8 @@ void describe(const Classifier::Setup& setup, std::map<std::string, std::string>
   if (!json.is_object()) json = Json::object();
   json["version"] = 1;
   json["preprocessing"] = to_json(setup.preprocessing);
+  json["guessed"] = true;  // Or else, written down, it would pass for a fact.
+  if (!setup.is_guessed) json.erase("guessed");
   json["labels"] = setup.labels;
   if (are_numbers(setup.labels)) json.erase("labels");
   entry = json.dump(-1, ' ', false, Json::error_handler_t::replace);

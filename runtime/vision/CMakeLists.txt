@@ -1,7 +1,8 @@
 target_sources(infer_objects PRIVATE
-  classifier.cpp pipeline.cpp stages.cpp heads/classes.cpp views/even_frames.cpp
-  prepare/interpolate.cpp prepare/preparer.cpp prepare/preprocess.cpp prepare/recipe.cpp
-  prepare/resize.cpp prepare/weighted_sums.cpp)
+  classifier.cpp pipeline.cpp stages.cpp heads/classes.cpp
+  prepare/expected_values.cpp prepare/interpolate.cpp prepare/preparer.cpp prepare/preprocess.cpp
+  prepare/recipe.cpp prepare/resize.cpp prepare/weighted_sums.cpp
+  views/likeness.cpp views/regions.cpp views/views.cpp)
 
 # A fused multiply-add would move the last bit of a filter weight away from Pillow's or OpenCV's.
 set_source_files_properties(prepare/interpolate.cpp prepare/resize.cpp TARGET_DIRECTORY infer_objects

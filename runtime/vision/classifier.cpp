@@ -9,7 +9,7 @@ namespace infer {
 namespace {
 
 Picture frame_of(PictureReader& picture, int index, const Stages& stages) {
-  return FrameSource::pick(picture, index, stages.preparer.least_size());
+  return FrameSource::of(picture).pick(index, {stages.preparer.least_size(), stages.srgb});
 }
 
 /// The file's memory is free again before the model runs.

@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "engine/quantized_ends.h"
 #include "options/presets.h"
+#include "vision/prepare/expected_values.h"
 #include "vision/prepare/recipe.h"
 
 namespace infer {
@@ -15,10 +16,15 @@ using Notices = std::vector<std::string>;
 
 void check_options(const ClassifierOptions& options) {
   if (options.top < 0) fail(ErrorCode::bad_argument, "top cannot be {}", options.top);
-  const auto& [pixels, frames, file_bytes] = options.limits;
-  if (pixels < 1) fail(ErrorCode::bad_argument, "the pixel limit cannot be {}", pixels);
-  if (frames < 1) fail(ErrorCode::bad_argument, "the frame limit cannot be {}", frames);
-  if (file_bytes < 1) fail(ErrorCode::bad_argument, "the file size limit cannot be 0");
+  const PictureLimits& limits = options.limits;
+  for (const auto& [name, limit] : {std::pair<const char*, int64_t>{"pixel", limits.pixels},
+                                    {"frame", limits.frames},
+                                    {"file size", limits.file_bytes > 0 ? 1 : 0},
+                                    {"duration", limits.duration.count()},
+                                    {"view", limits.views},
+                                    {"decode time", limits.decode_time.count()}}) {
+    if (limit < 1) fail(ErrorCode::bad_argument, "the {} limit cannot be {}", name, limit);
+  }
 }
 
 PictureInput picture_input(const Network& network) {
@@ -37,31 +43,45 @@ PictureInput picture_input(const Network& network) {
   return input;
 }
 
-/// Whether the caller settled both the geometry and the range, so that no default needs stating.
-bool is_deliberate(const Preprocessing& overrides) {
-  return (overrides.fit || overrides.resize || overrides.crop_fraction) && overrides.mean &&
-         overrides.deviation;
+/// The usual geometry for the input's layout, with the values that the graph itself calls for.
+std::optional<Sourced<Preprocessing>> from_graph(const Graph& graph, const PictureInput& input) {
+  std::optional<Preprocessing> found = expected_values(graph, input);
+  if (!found) return std::nullopt;
+  const Preprocessing usual = default_preprocessing(input);
+  found->fit = usual.fit;
+  found->filter = usual.filter;
+  found->crop_fraction = usual.crop_fraction;
+  return {{*found, "the graph's first steps"}};
 }
 
 /// All but the labels.
 Classifier::Setup settle_input(const Engine& engine, const PictureInput& input,
                                const ClassifierOptions& options, Notices& notices) {
-  const auto described =
-      options.preset.empty()
-          ? find_preprocessing({engine.path(), engine.network().metadata})
-          : Sourced<Preprocessing>{preset(options.preset), "the preset " + options.preset};
-  const Preprocessing recipe = about(described ? described->source : engine.name(), [&] {
-    return make_recipe(options.preprocessing,
-                       described ? described->value : default_preprocessing(input), input);
-  });
-  if (!described && !is_deliberate(options.preprocessing)) {
-    notices.push_back("no preprocessing found, so using the default: " + recipe_text(recipe));
+  const Preprocessing& given = options.preprocessing;
+  const ModelFiles files{engine.path(), engine.network().metadata};
+  auto found = options.preset.empty()
+                   ? find_preprocessing(files)
+                   : Sourced<Preprocessing>{preset(options.preset), "the preset " + options.preset};
+  const bool is_described = found.has_value();
+  if (!found && !given.scale && !given.mean && !given.deviation) {
+    found = from_graph(engine.network().graph, input);
   }
+  const Preprocessing recipe = about(is_described ? found->source : engine.name(), [&] {
+    return make_recipe(given, found ? found->value : default_preprocessing(input), input);
+  });
+  const bool has_values = given.mean && given.deviation;
+  if (!is_described && !(has_values && (given.fit || given.resize || given.crop_fraction))) {
+    notices.push_back(fmt::format("no preprocessing found, so using {}: {}",
+                                  found ? "what the graph shows" : "the default",
+                                  recipe_text(recipe)));
+  }
+  const bool is_known = found && !(options.preset.empty() && holds_a_guess(files));
   return {.preprocessing = recipe,
           .summary = recipe_text(recipe),
-          .preprocessing_source = described ? described->source : "the default",
+          .preprocessing_source = found ? found->source : "the default",
           .input_shape = input.shape(*recipe.size),
-          .limits = options.limits};
+          .limits = options.limits,
+          .is_guessed = !is_known && !has_values && input.type != DataType::uint8};
 }
 
 Sourced<Labels> settle_labels(const Engine& engine, int64_t classes,
@@ -106,7 +126,7 @@ Stages Stages::settle(const Model& model, const ClassifierOptions& options) {
   if (!notices.empty()) {
     engine.log(LogLevel::notice, fmt::format("{}: {}", engine.name(), fmt::join(notices, "; ")));
   }
-  return {model, std::move(setup), preparer, levels, head, options.top};
+  return {model, std::move(setup), preparer, levels, head, options.top, options.srgb};
 }
 
 }  // namespace infer

@@ -14,6 +14,7 @@ struct Stages {
   std::optional<Levels> levels;  ///< Set if pictures go to the device as bytes.
   ClassHead head;
   int top;
+  bool srgb;
 
   /// From the model's own description, with the options laid over it. Throws unless the model
   /// takes one picture and its first output holds one score a class.

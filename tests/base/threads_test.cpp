@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 
+#include "base/cgroup.h"
 #include "base/worker_pool.h"
 #include "infer/model.h"
 #include "support/scratch_folder.h"
@@ -99,6 +100,18 @@ TEST(Cores, FollowTheQuotaOfCgroupV1InsideAContainer) {
   EXPECT_EQ(cgroup_cores(root.path()), std::nullopt);
   root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
   EXPECT_EQ(cgroup_cores(root.path()), 1);
+}
+
+TEST(Memory, FollowsTheTightestLimitOfEitherCgroupVersion) {
+  ScratchFolder root;
+  root.write("proc/self/cgroup", "0::/pods/ours\n");
+  root.write("sys/fs/cgroup/pods/ours/memory.max", "max\n");
+  EXPECT_EQ(cgroup_memory(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/pods/memory.max", "536870912\n");
+  EXPECT_EQ(cgroup_memory(root.path()), 512 << 20);
+  root.write("proc/self/cgroup", "4:memory:/docker/1234\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "268435456\n");
+  EXPECT_EQ(cgroup_memory(root.path()), 256 << 20);
 }
 
 }  // namespace

@@ -152,7 +152,11 @@ TEST_F(Command, TakesOddFileNames) {
               name);
   }
   folder.write("latin/caf\xE9.png", red);
-  EXPECT_THAT(verdicts("infer m.onnx latin"), ElementsAre("latin/caf\uFFFD.png red"));
+  folder.write("latin/caf\xE8.png", red);
+  folder.write(R"(latin/caf\xe8.png)", red);
+  EXPECT_THAT(verdicts("infer m.onnx latin"),
+              ElementsAre(R"(latin/caf\x5cxe8.png red)", R"(latin/caf\xe8.png red)",
+                          R"(latin/caf\xe9.png red)"));
 }
 
 TEST_F(Command, PrintsCsvThatASpreadsheetDoesNotCompute) {
@@ -164,9 +168,9 @@ TEST_F(Command, PrintsCsvThatASpreadsheetDoesNotCompute) {
   EXPECT_THAT(
       lines_of(outcome.out),
       ElementsAre("file,rank,index,label,score,device,error,message",
-                  MatchesRegex("d/caf\uFFFD au lait.png,1,0,'=1\\+1,0\\.57611[0-9]{2,3},cpu,,"),
-                  StartsWith("d/caf\uFFFD au lait.png,2,1,\"' @a, \"\"b\"\"\",0.21194"),
-                  "d/caf\uFFFD au lait.png,3,2,\"c;", StartsWith("d\",0.21194"),
+                  MatchesRegex("d/caf.xe9 au lait.png,1,0,'=1\\+1,0\\.57611[0-9]{2,3},cpu,,"),
+                  StartsWith("d/caf\\xe9 au lait.png,2,1,\"' @a, \"\"b\"\"\",0.21194"),
+                  "d/caf\\xe9 au lait.png,3,2,\"c;", StartsWith("d\",0.21194"),
                   "'-2+3.png,,,,,,bad_image,'-2+3.png: not a picture: the file is empty"));
   expect_refusals({{"infer m.onnx red.png --csv --json", "excludes"}});
 }
@@ -174,7 +178,7 @@ TEST_F(Command, PrintsCsvThatASpreadsheetDoesNotCompute) {
 TEST_F(Command, InspectSavesWhatTheNetworkSees) {
   run("infer inspect m.onnx red.png --save-input seen.png --preset yolo --channels bgr --std 2");
   Picture seen = flat(8, 8, {114, 114, 114});
-  seen.fill({0, 8}, {1, 7}, {255, 0, 0});
+  seen.fill({0, 1, 8, 6}, {255, 0, 0});
   EXPECT_EQ(bytes_of(decoded(run("cat seen.png").out)), bytes_of(seen));
 
   run("infer inspect m.onnx red.png --save-input seen.npy --scale 2");

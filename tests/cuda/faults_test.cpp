@@ -116,7 +116,8 @@ class GpuCommand : public testing::Test {
 TEST_F(GpuCommand, AHostWithoutADriverSaysSoOnlyInTheJson) {
   const std::string setting = hiding + "libcuda.so";
   const Outcome outcome =
-      run(setting + " LD_DEBUG=files LD_DEBUG_OUTPUT=loaded infer m.onnx a.png --json");
+      run(setting +
+          " LD_DEBUG=files LD_DEBUG_OUTPUT=loaded infer m.onnx a.png --json --decoders in_process");
   EXPECT_THAT(checked(outcome.out).at("fallback_reason"),
               HasSubstr("no NVIDIA driver is installed"));
   EXPECT_EQ(outcome.err, "");
@@ -286,7 +287,8 @@ TEST_F(GpuCommand, ProcessesShareACacheAndOneThatCannotBeWrittenIsAWarning) {
   // A limit on the size of files stands in for a full disk.
   for (const char* setting :
        {"INFER_CACHE_DIR=a.png/cache", "trap '' XFSZ; ulimit -f 0; INFER_CACHE_DIR=full"}) {
-    const Outcome outcome = run(fmt::format("({} $infer m.onnx a.png --json 2>&1) | cat", setting));
+    const Outcome outcome = run(
+        fmt::format("({} $infer m.onnx a.png --json --decoders in_process 2>&1) | cat", setting));
     EXPECT_THAT(messages({0, "", outcome.out}),
                 ElementsAre(ContainsRegex("^infer: the next start will be slower: the cache in"),
                             HasSubstr(R"("device":"cuda:0")")));

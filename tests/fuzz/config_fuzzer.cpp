@@ -29,7 +29,7 @@ void attempt(const Body& body) {
 
 void carry_out(const Preprocessing& description) {
   Picture picture(7, 3);
-  picture.fill({0, 7}, {0, 3}, {0, 100, 255});
+  picture.fill({0, 0, 7, 3}, {0, 100, 255});
   for (const PictureInput& input : {PictureInput{}, PictureInput{.size = {5, 4}}}) {
     attempt([&] {
       const Preprocessing recipe = make_recipe({}, description, input);

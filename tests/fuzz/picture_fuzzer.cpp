@@ -12,6 +12,7 @@
 #include "media/formats.h"
 #include "media/orientation.h"
 #include "vision/prepare/recipe.h"
+#include "vision/views/views.h"
 
 namespace infer {
 namespace {
@@ -38,7 +39,7 @@ bool same(const Picture& a, const Picture& b) {
   return std::equal(a.pixel(0, 0), a.pixel(0, a.height()), b.pixel(0, 0), b.pixel(0, b.height()));
 }
 
-void prepare(Decoder& decoder, std::mt19937& random) {
+void prepare(FrameSource& source, std::mt19937& random) {
   const auto below = [&](int end) { return static_cast<int>(random() % end); };
   const PictureInput input{.type = below(2) == 0 ? DataType::uint8 : DataType::float32,
                            .channels_last = below(2) == 0,
@@ -50,27 +51,37 @@ void prepare(Decoder& decoder, std::mt19937& random) {
                                 .channels = static_cast<P::Channels>(below(2))},
                                {}, input);
   Tensor tensor(input.type, input.shape(*recipe.size));
-  preprocess(decoder.decode(0, least_decoded_size(recipe)), recipe, input, tensor);
+  preprocess(source.pick(0, {least_decoded_size(recipe)}), recipe, input, tensor);
   undo_normalization(tensor, recipe, input);
+}
+
+void look_at_all(FrameSource& source) {
+  const PictureInput input{.type = DataType::float32, .channels = 3, .size = {8, 8}};
+  Views views(source, Preparer(input, make_recipe({}, {}, input), false), {0, 32, 1});
+  while (const auto view = views.next()) require(view->area.pixels() > 0);
 }
 
 void read(const std::string& file) {
   const Format& format = decodable_format(file);
-  const auto decoder = format.open(as_bytes(file), {.pixels = 1 << 16, .frames = 16});
-  const Decoder::Header header = decoder->header();
+  const auto bytes = ByteSource::of(as_bytes(file));
+  const PictureLimits limits{.pixels = 1 << 16, .frames = 16, .duration = std::chrono::seconds(10)};
+  const auto source = FrameSource::open(format, *bytes, limits);
+  const FrameSource::Header header = source->header();
   std::vector<Picture> frames;
-  for (int64_t i = 0; i < header.frames; ++i) {
-    const Picture& frame = frames.emplace_back(decoder->decode(i, {}));
-    require(frame.width() * frame.height() <= header.width * header.height);
+  for (int i = 0; i < (format.codec->is_video ? 1 : header.frames); ++i) {
+    const Picture& frame = frames.emplace_back(source->pick(i, {}));
+    require(frame.width() * frame.height() <=
+            (format.codec->is_video ? limits.pixels : header.width * header.height));
   }
   // Skipping, forward or back, gives what stepping gave.
   std::mt19937 random(std::hash<std::string>{}(file));
   const bool is_composed = format.name == "PNG" || format.name == "GIF" || format.name == "WebP";
   for (int64_t i = 1; is_composed && i < header.frames; ++i) {
-    const auto index = static_cast<int64_t>(random() % frames.size());
-    require(same(decoder->decode(index, {}), frames[index]));
+    const auto index = static_cast<int>(random() % frames.size());
+    require(same(source->pick(index, {}), frames[index]));
   }
-  prepare(*decoder, random);
+  prepare(*source, random);
+  look_at_all(*source);
 }
 
 }  // namespace

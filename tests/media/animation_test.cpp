@@ -145,9 +145,11 @@ TEST(Animation, FramesAreComposedInWhateverOrderTheyAreRead) {
 
 std::vector<double> times_of(const std::string& file) {
   PictureReader reader(file);
-  FrameSource source(reader, {});
+  FrameSource& source = FrameSource::of(reader);
+  source.rewind({});
   std::vector<double> times;
   while (const auto frame = source.next()) {
+    if (frame->reading != Reading::usual) continue;
     EXPECT_EQ(frame->index, std::ssize(times));
     times.push_back(frame->seconds);
   }

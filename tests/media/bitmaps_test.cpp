@@ -113,7 +113,8 @@ TEST(Tiff, ASmallPictureCannotAskForMuchMemory) {
     tags.insert({{width, 1}, {height, 1}});
     return [file = tiff_file("\0\0"s, {tags})] { decoded(file); };
   };
-  EXPECT_THAT(read({{322, 1 << 15}, {323, 1 << 15}}), fails_with(ErrorCode::bad_image, "tiles"));
+  EXPECT_THAT(read({{322, 1 << 15}, {323, 1 << 15}}),
+              fails_with(ErrorCode::limit_exceeded, "tiles"));
   EXPECT_THAT(read({{samples, 60000}}), fails_with(ErrorCode::bad_image, "channels"));
 }
 #endif

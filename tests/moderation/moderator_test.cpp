@@ -62,16 +62,16 @@ TEST_F(ModeratorTest, GivesATypedVerdictWithItsGrounds) {
   EXPECT_THAT(allowed.rule_scores, ElementsAre(FieldsAre("unsafe", low)));
 }
 
-TEST_F(ModeratorTest, JudgesEvenlySpacedFramesAndNamesTheWorst) {
+TEST_F(ModeratorTest, StopsAtTheFirstBlockAndSamplesOnlyIfAsked) {
   const std::string file = animation({green, red, green, green, green});
-  EXPECT_THAT(Moderator(model, no_red).moderate(file).frames, FieldsAre(5, 5, 1, 0.25));
+  EXPECT_THAT(Moderator(model, no_red).moderate(file).frames, FieldsAre(2, 5, 1, 0.25));
   for (const auto& [frames, verdict] :
        {std::pair{1, Verdict::allow}, {3, Verdict::allow}, {4, Verdict::block}}) {
     Policy policy = no_red;
     policy.frames = frames;
     const Moderation result = Moderator(model, policy).moderate(file);
     EXPECT_EQ(result.verdict, verdict) << frames;
-    EXPECT_EQ(result.frames.seen, frames);
+    EXPECT_EQ(result.frames.seen, verdict == Verdict::block ? 2 : frames);
   }
 }
 
@@ -118,14 +118,14 @@ TEST_F(ModeratorTest, APolicyComesFromCodeOrAFileAndIsChecked) {
 TEST_F(ModeratorTest, InStepsItAllowsNothingThatItHasNotWhollySeen) {
   Classifier every_class(model, {.top = 0});
   const Moderator moderator(every_class, no_red);
-  const std::string file = animation({green, green, green});
+  const std::string file = animation({green, {0, 0, 255}, {0, 255, 255}});
   PictureReader picture(file);
   Assessment assessment(moderator, 2);
   EXPECT_EQ(assessment.result().verdict, Verdict::review);
 
-  std::vector<Assessment::View> views;
+  std::vector<Assessment::Step> views;
   std::vector<Tensor> inputs;
-  assessment.prepare(picture, [&](const Assessment::View& view, Tensor input) {
+  assessment.prepare(picture, [&](const Assessment::Step& view, Tensor input) {
     views.push_back(view);
     inputs.push_back(std::move(input));
   });
@@ -136,11 +136,12 @@ TEST_F(ModeratorTest, InStepsItAllowsNothingThatItHasNotWhollySeen) {
   }
   EXPECT_EQ(assessment.result().verdict, Verdict::allow);
   EXPECT_THAT(assessment.result().frames, FieldsAre(3, 3, 0, 0));
+  EXPECT_EQ(assessment.result().views, 3);
   EXPECT_EQ(assessment.result().predictions.size(), 2);
 
   Assessment cut_short(moderator);
   Classifier best_only(model, {.top = 1});
-  cut_short.prepare(picture, [&](const Assessment::View& view, const Tensor& input) {
+  cut_short.prepare(picture, [&](const Assessment::Step& view, const Tensor& input) {
     cut_short.see(view, best_only.classify_batch({&input, 1})[0], {});
   });
   EXPECT_EQ(cut_short.result().verdict, Verdict::review);

@@ -52,8 +52,13 @@ class Import : public testing::Test {
 
 TEST_F(Import, ANewerIrVersionWithUnknownFields) {
   model_.proto().set_ir_version(99);
-  model_.proto().mutable_opset_import(0)->set_version(40);
+  model_.proto().mutable_opset_import(0)->set_version(29);
   expect_runs(folder_.write("new.onnx", model_.bytes() + "\xC2\x3E\x03new"));  // Field 1000.
+}
+
+TEST_F(Import, AnOpsetWhoseMeaningsAreUnknownIsRefused) {
+  model_.proto().mutable_opset_import(0)->set_version(99);
+  EXPECT_THAT([&] { Model::load(save()); }, fails_with(ErrorCode::unsupported_model, "opset 99"));
 }
 
 TEST_F(Import, UnsortedNodesAndAnInitializerListedAsAnInput) {

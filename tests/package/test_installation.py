@@ -138,7 +138,7 @@ def test_the_manual_page_has_every_flag(prefix):
     [
         ("do", "doctor"),
         ("qu", "quantize"),
-        ("quantize --max-d", "--max-drift"),
+        ("quantize --max-dr", "--max-drift"),
         ("serve --max-q", "--max-queue"),
         ("model.onnx --max-q", ""),
         ("model.onnx --device c", "cpu cuda"),

@@ -59,6 +59,8 @@ def test_a_worker_dies_and_every_picture_appears_once(cluster, model, tmp_path):
     (folder / "dance.gif").write_bytes(picture(GREEN, RED, BLUE, kind="GIF"))
     (folder / "empty.jpg").touch()
     (folder / "gone.jpg").symlink_to("nowhere")
+    (folder / "linked").symlink_to(model.parent)
+    (folder / "loop").symlink_to(".")
     (folder / os.fsdecode(b"caf\xe9.png")).write_bytes(picture(BLUE))
     # An actor stops at this pipe, late in a block of finished pictures, and is killed there.
     os.mkfifo(trap := tmp_path / "trap.png")
@@ -74,18 +76,19 @@ def test_a_worker_dies_and_every_picture_appears_once(cluster, model, tmp_path):
         (tmp_path / "whole.png").write_bytes(picture(GREEN))
         (tmp_path / "whole.png").replace(trap)
         os.kill(actor, signal.SIGKILL)
-    finish(job)
+    assert "could not be read: 2" in finish(job, status=1)
 
     rows = pyarrow.parquet.read_table(tmp_path / "out").to_pylist()
     command = [PACKAGE / "bin/infer", "moderate", model, *inputs, "--json", "--device=cpu"]
     lines = subprocess.run(command, capture_output=True).stdout.splitlines()
-    expected = {each["file"].replace("\ufffd", r"\xe9"): each for each in map(json.loads, lines)}
-    assert len(expected) == 1506
+    expected = {each["file"]: each for each in map(json.loads, lines)}
+    assert len(expected) == 1507
     assert sorted(row["path"] for row in rows) == sorted(expected)
     for row in rows:
         result = expected[row["path"]]
         assert (row["verdict"], row["rule"]) == (result["verdict"], result["rule"])
         assert row["error"] == result.get("error", {}).get("code")
+        assert row["worst_frame"] == result["frames"].get("worst")
         assert row["frames_seen"] == result["frames"]["seen"]
         assert [(p["label"], p["score"]) for p in row["predictions"] or []] == [
             (p["label"], float(np.float32(p["score"]))) for p in result.get("predictions", [])

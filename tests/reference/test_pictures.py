@@ -178,6 +178,7 @@ def test_codecs_are_loaded_only_for_their_own_pictures(model, monkeypatch):
     monkeypatch.setenv("LD_DEBUG", "files")
     for kind, wanted in [("JPEG", []), ("GIF", ["libgif"])]:
         command = [PROGRAM, model, saved(model, small(), kind), "--device=cpu"]
+        command.append("--decoders=in_process")
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         libraries = ["libgif", "libwebp", "libtiff", "libavif", "libheif"]
         assert [name for name in libraries if name in log] == wanted

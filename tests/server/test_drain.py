@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from serving import PATIENCE, ROOT, Reply, call, head, multipart, wait_until
-from toys import GREEN, RED, picture
+from toys import GREEN, RED, animation, picture
 
 BODY = picture(RED)
 
 
 def test_what_was_accepted_is_finished(start, model):
-    slow = ["--frames=0", "--size=200", "--resize=200", "--threads=1"]
+    slow = ["--size=200", "--resize=200", "--threads=1"]
     server = start(model, *slow, f"--drain-timeout={PATIENCE}")
-    long = picture(*[GREEN, RED] * 20)
+    long = animation(40)
     queued = [server.connect(head(len(long)) + long) for _ in range(6)]
     with server.connect(head(len(BODY)) + BODY[:9]) as uploading, server.connect() as idle:
         server.process.terminate()
@@ -52,7 +52,7 @@ def test_a_stalled_upload_cannot_hold_up_the_exit(start, model):
 
 def test_work_that_outlasts_the_drain_is_abandoned_with_status_1(start, model):
     server = start(model, "--drain-timeout=0", "--size=1000", "--resize=1000")
-    body, headers = multipart(*[(b"long", picture(*[RED, GREEN] * 8))] * 64)
+    body, headers = multipart(*[(b"long", animation(16))] * 64)
     with server.connect(head(len(body), "Content-Type: " + headers["Content-Type"]) + body):
         wait_until(lambda: server.metric("infer_queue_depth") == 1)
         server.process.terminate()

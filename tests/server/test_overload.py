@@ -7,14 +7,14 @@ from contextlib import ExitStack
 
 import pytest
 from serving import INFER, Reply, call, head, multipart, run, wait_until
-from toys import GREEN, RED, picture
+from toys import RED, animation, picture
 
 BODY = picture(RED)
 
 
 def test_a_full_queue_refuses_work_but_not_health_checks(start, model):
-    server = start(model, "--max-queue=1", "--size=1500", "--resize=1500", "--frames=0")
-    endless, headers = multipart(*[(b"long", picture(*[RED, GREEN] * 200))] * 64)
+    server = start(model, "--max-queue=1", "--size=1500", "--resize=1500")
+    endless, headers = multipart(*[(b"long", animation(400))] * 64)
     with server.connect(head(len(BODY)) + BODY[:9]) as early, server.connect() as busy:
         busy.sendall(head(len(endless), "Content-Type: " + headers["Content-Type"]) + endless)
         wait_until(lambda: server.metric("infer_queue_depth") == 1)
@@ -176,5 +176,5 @@ def test_an_empty_token_stops_the_start(model, tmp_path):
 def test_it_listens_on_loopback_and_says_when_the_port_is_taken(server, model):
     assert server.url.startswith("http://127.0.0.1:")
     done = run("serve", model, "--port", str(server.port))
-    assert done.returncode == 2
+    assert done.returncode == 4
     assert "already in use" in done.stderr

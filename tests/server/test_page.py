@@ -1,22 +1,11 @@
 """The built-in page, in headless Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from serving import PATIENCE, run
+from playwright.sync_api import expect
+from serving import run
 from toys import AMBER, GREEN, RED, picture
 
 MARKUP = "<img src=x onerror=alert(1)>.png"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-    assert program, "install chromium-headless-shell"
-    expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

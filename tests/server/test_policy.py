@@ -39,7 +39,8 @@ def test_the_default_for_the_five_classes(server, moderate, colour, verdict, rul
     result = server.moderate(picture(colour)).result
     assert (result["verdict"], result["rule"]) == (verdict, rule)
     assert result["score"] == pytest.approx(sum(map(scores_of(colour).get, labels)), rel=1e-4)
-    assert result["frames"] == {"seen": 1, "total": 1, "worst": 0}
+    assert result["frames"] == {"seen": 1, "total": 1, "worst": 0, "seconds": 0}
+    assert (result["view"], result["views"]) == ({"name": "whole", "box": [0, 0, 24, 24]}, 1)
     assert moderate(picture(colour)) | {"file": "-"} == result
 
 
@@ -68,16 +69,18 @@ def test_a_label_named_twice_counts_once(moderate):
 @pytest.mark.parametrize("kind", ["GIF", "PNG"])
 def test_an_animation_is_judged_by_its_worst_frame(server, kind):
     result = server.moderate(picture(GREEN, BLUE, RED, AMBER, GREEN, kind=kind)).result
-    assert (result["verdict"], result["frames"]) == ("block", {"seen": 5, "total": 5, "worst": 2})
+    assert result["verdict"] == "block"
+    assert result["frames"].items() >= {"seen": 3, "total": 5, "worst": 2}.items()
     assert scores_in(result) == pytest.approx(scores_of(RED), rel=1e-4)
     assert result["rule_scores"]["suggestive"] == pytest.approx(scores_of(BLUE)["sexy"], rel=1e-4)
 
 
-def test_long_animations_are_sampled_from_end_to_end(moderate):
-    assert moderate(picture(*greens(39), RED))["frames"] == {"seen": 16, "total": 40, "worst": 39}
-    hidden = picture(GREEN, RED, *greens(38))
-    assert moderate(hidden)["verdict"] == "allow"
-    assert moderate(hidden, "--frames", "0")["frames"] == {"seen": 40, "total": 40, "worst": 1}
+def test_no_frame_hides_unless_sampling_is_asked_for(moderate):
+    hidden = picture(*greens(17), RED, *greens(22))
+    result = moderate(hidden)
+    assert (result["verdict"], result["frames"]["worst"], result["views"]) == ("block", 17, 2)
+    assert moderate(hidden, "--frames", "16")["frames"]["seen"] == 16
+    assert moderate(picture(*greens(39), RED), "--frames", "2")["verdict"] == "block"
 
 
 @pytest.mark.parametrize("kind", ["GIF", "PNG"])

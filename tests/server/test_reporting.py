@@ -42,13 +42,13 @@ def test_metrics_count_what_happened_and_pass_promtool(start, model):
 def test_logs_are_json_and_hold_nothing_of_a_picture(start, model):
     server = start(model, "--verbose")
     body, headers = multipart(*FILES)
-    reply = server.call("/v1/moderate?private", body, headers | {"X-Request-Id": 'a"b'})
+    reply = server.call("/v1/moderate?model=colours", body, headers | {"X-Request-Id": 'a"b'})
     assert reply.headers["X-Request-Id"] == 'a"b'
     server.call("/private", b"private")
     server.close()
     text = server.log_file.read_text()
     assert all({"time", "level", "event"} <= json.loads(line).keys() for line in text.splitlines())
-    assert not re.search("private|PNG|junk", text)
+    assert not re.search("private|PNG|junk|model=", text)
     assert [
         (each["route"], each["status"], each.get("id")) for each in server.events("request")
     ] == [

@@ -109,7 +109,7 @@ def test_a_form_that_is_cut_anywhere_is_refused_whole(server):
 
 def test_names_stay_text(server):
     reply = server.moderate(*multipart((b'\xff\\"\xc3\xa9\t', picture(AMBER))))
-    assert reply.result["file"] == '\ufffd"é\t'
+    assert reply.result["file"] == '\\xff"é\t'
 
 
 def test_top_and_model_are_checked(server):

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "media/formats.h"
+#include "media/picture_view.h"
 
 namespace infer::test {
 namespace {
@@ -63,7 +64,9 @@ int largest_difference(const Levels& a, const Levels& b) {
 }
 
 Picture decoded(std::string_view file, const PictureLimits& limits, LeastSize least) {
-  return decodable_format(file).open(as_bytes(file), limits)->decode(0, least);
+  const auto bytes = ByteSource::of(as_bytes(file));
+  Picture picture = FrameSource::open(decodable_format(file), *bytes, limits)->pick(0, {least});
+  return picture.is_opaque() ? std::move(picture) : PictureView(picture).copy();
 }
 
 std::string jpeg_file(int width, int height, Levels samples, const JpegOptions& options) {

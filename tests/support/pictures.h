@@ -20,7 +20,7 @@ Levels bytes_of(const Pixels& pixels);
 /// 256 if their lengths differ.
 int largest_difference(const Levels& a, const Levels& b);
 
-/// A file's first frame.
+/// A file's first frame, over white.
 Picture decoded(std::string_view file, const PictureLimits& limits = {.pixels = 1 << 20},
                 LeastSize least = {});
 

@@ -58,3 +58,9 @@ def picture(*colours, size=(24, 24), kind="PNG"):
     file = io.BytesIO()
     first.save(file, kind, **({"save_all": True, "append_images": rest} if rest else {}))
     return file.getvalue()
+
+
+def animation(frames, size=(24, 24)):
+    """Harmless, and no frame is like any of the 32 before it."""
+    colours = [(i % 8 * 10, 255, i // 8 % 8 * 10) for i in range(frames)]
+    return picture(*colours, size=size, kind="GIF")

@@ -111,7 +111,7 @@ TEST(Preprocess, PadsALongStripWithoutMakingItSquare) {
 
 TEST(Preprocess, FloatingPointFiltersRoundOnlyForAUint8Model) {
   Picture picture = flat(2, 1, {0, 0, 0});
-  picture.fill({1, 2}, {0, 1}, {5, 5, 5});
+  picture.fill({1, 0, 1, 1}, {5, 5, 5});
   const auto near = [](const std::vector<float>& levels) {
     return testing::Pointwise(testing::FloatNear(1e-5F), levels);
   };

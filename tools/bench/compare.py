@@ -15,8 +15,8 @@ import programs
 from networks import ROOT, TITLES, download
 from peers import PEERS
 from precisions import FP32, PRECISIONS
-from report import Setup
 from runners import Infer
+from sections import Setup
 
 SECTIONS = {
     "speed": latency.speed,

@@ -16,9 +16,10 @@ from networks import Network, prepare, with_free_shapes
 from peers import PEERS, PEERS_AT_DEFAULTS, plain_session
 from precisions import Precision
 from quantisation import in_int8
-from report import Ratio, Setup, table
+from report import Ratio, table
 from runners import Runner, started
 from samples import on_the_cat
+from sections import Setup
 
 TURN_MS = 150
 SCALING_ROUNDS = 5

@@ -13,12 +13,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from load_cases import ROOT, mixed_cases, offline, photograph, timed_case
-from load_clients import Case, Tally, check_health, closed_loop, loiter, open_loop, repeat
+from load_cases import ROOT, heavy_animation, mixed_cases, offline, photograph, timed_case
+from load_clients import Case, Tally, check_health, closed_loop, loiter, open_loop, post, repeat
 from report import Ratio, table
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -42,8 +42,15 @@ class Server:
     ports: list[int]
 
     def mib(self, measure: str = "Pss") -> float:
-        """Pss counts shared pages once. Rss does not move when other programs start."""
-        texts = [Path(f"/proc/{each.pid}/smaps_rollup").read_text() for each in self.processes]
+        """With its decoders. Pss counts shared pages once; Rss is steady as others start."""
+        lists = [
+            f for each in self.processes for f in Path(f"/proc/{each.pid}").glob("task/*/children")
+        ]
+        family = [str(each.pid) for each in self.processes]
+        with suppress(OSError):  # Threads come and go.
+            for file in lists:
+                family += file.read_text().split()
+        texts = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in family]
         return sum(int(re.findall(rf"{measure}: +(\d+)", text)[0]) for text in texts) / 1024
 
     def load(self, case: Case, seconds: float) -> Tally:
@@ -226,6 +233,23 @@ def pressure(setup: Setup) -> str:
     return table(header, rows)
 
 
+def fairness(setup: Setup) -> str:
+    """Small photos, one at a time, while 64 heavy animations are being judged."""
+    case = timed_case(setup.infer, setup.model, photograph(640, 480))
+    wire = post("/v1/moderate", heavy_animation())
+    with ours(setup, "--unsafe=airliner", "--threads=2") as server, ExitStack() as heavy:
+        for _ in range(64):
+            heavy.enter_context(socket.create_connection(("127.0.0.1", server.ports[0]))).sendall(
+                wire
+            )
+        tally = asyncio.run(closed_loop(server.ports, repeat(case, setup.seconds), 1))
+    usual, most = 1e3 * statistics.median(tally.latencies), 1e3 * max(tally.latencies)
+    return (
+        f"Beside 64 heavy animations, a small photo takes {usual:.0f} ms, and at most {most:.0f}; "
+        f"{tally.wrong + tally.refused} failed."
+    )
+
+
 def replicas(setup: Setup) -> str:
     case = timed_case(setup.infer, setup.model, photograph(640, 480))
 
@@ -256,7 +280,9 @@ def replicas(setup: Setup) -> str:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (speed, soak, pressure, replicas)}
+    sections = {
+        section.__name__: section for section in (speed, soak, pressure, fairness, replicas)
+    }
     parser = argparse.ArgumentParser(prog="tools/bench/load", description=__doc__)
     parser.add_argument("--sections", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--infer", type=Path, default=ROOT / "build/bin/infer")

@@ -25,6 +25,15 @@ def photograph(width: int, height: int, kind: str = "JPEG", turn: int = 0) -> by
     return file.getvalue()
 
 
+def heavy_animation() -> bytes:
+    """100 different frames of 1000x1000, in a small file."""
+    rays = Image.linear_gradient("L").resize((1000, 1000)).point(lambda level: level // 32 * 32)
+    first, *rest = (rays.rotate(3.6 * i) for i in range(100))
+    file = io.BytesIO()
+    first.save(file, "GIF", save_all=True, append_images=rest)
+    return file.getvalue()
+
+
 def offline(command: list[str], picture: bytes) -> Any:
     done = subprocess.run([*command, "-", "--json"], input=picture, capture_output=True)
     return json.loads(done.stdout)

@@ -11,8 +11,9 @@ import numpy as np
 from networks import CAT, TITLES, download
 from peers import package_folder
 from PIL import Image
-from report import Ratio, Setup, table
+from report import Ratio, table
 from runners import Outcome, measure
+from sections import Setup
 
 SCRIPT = [sys.executable, str(Path(__file__).with_name("usual_script.py"))]
 START_MODELS = ("mobilenetv2", "inceptionv3")

@@ -1,26 +1,10 @@
-"""What every section of the benchmark is given, and how it words its results."""
+"""How the benchmarks word their results."""
 
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from peers import Peer
-from precisions import Precision
-from runners import Infer
-
-
-@dataclass(frozen=True)
-class Setup:
-    infer: Infer
-    peers: list[Peer]
-    models: list[str]  # Those that were asked for, if any were.
-    precisions: list[Precision]
-    threads: list[int]
-    rounds: int
-    work: Path  # For prepared models and pictures.
-    chart: Path
 
 
 @dataclass(frozen=True)

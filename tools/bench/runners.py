@@ -1,5 +1,6 @@
 """Runs infer, a peer or any command in a process of its own."""
 
+import ctypes
 import json
 import multiprocessing
 import os
@@ -9,7 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -122,11 +123,23 @@ class Outcome:
 
 
 def measure(command: Sequence[object]) -> Outcome:
-    """GNU time starts the command, since a child of ours would inherit our peak memory."""
+    """GNU time starts the command, since a child of ours would inherit our peak memory.
+
+    It misses infer's decoders, which end just after the command, so this process adopts them.
+    """
+    set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
     words = ["time", "--format=%M", *map(str, command)]
     start = time.perf_counter()
-    result = subprocess.run(words, capture_output=True, text=True, check=False)
+    with subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0
+    ) as process:
+        output, log = process.communicate()
     seconds = time.perf_counter() - start
-    if result.returncode != 0:
-        raise SystemExit(f"{' '.join(words[2:])} failed:\n{result.stderr}")
-    return Outcome(seconds, int(result.stderr.split()[-1]) / 1024, result.stdout.splitlines())
+    if process.returncode != 0:
+        raise SystemExit(f"{' '.join(words[2:])} failed:\n{log}")
+    kib = int(log.split()[-1])
+    with suppress(ChildProcessError):
+        while True:
+            kib += os.wait4(-process.pid, 0)[2].ru_maxrss
+    return Outcome(seconds, kib / 1024, output.splitlines())

@@ -1,21 +1,68 @@
 #pragma once
 
-#include <cstdint>
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
+
+#include <concepts>
+#include <initializer_list>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "infer/model.h"
 
 namespace infer::cli {
 
-/// For writing. Keeps members in order, and prints numbers in the fewest digits that give the same
-/// float back.
-using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
-                                  std::int64_t, std::uint64_t, float>;
+/// A JSON value on its way out, held as its one line of text. Unlike a tree of nlohmann's, it is
+/// freed without an allocation, so a shortage of memory can unwind through it.
+class Json {
+ public:
+  struct Member;
 
-/// One line. Bytes that are not UTF-8, as file names may have, become U+FFFD.
-std::string to_text(const Json& json);
+  Json() = default;  ///< null.
+  Json(std::initializer_list<Member> members);
+  static Json object() { return of_text("{}"); }
+  static Json array() { return of_text("[]"); }
+
+  /// In the fewest digits that give the same double back. Any other number is kept as a float.
+  static Json exact(double number);
+
+  // NOLINTBEGIN(google-explicit-constructor): values stand for themselves in a list of members.
+  template <std::integral T>
+  Json(T value) : text_(fmt::format("{}", value)) {}
+  template <std::floating_point T>
+  Json(T number) : text_(float_text(static_cast<float>(number))) {}
+  template <std::convertible_to<std::string_view> T>
+  Json(const T& text) : text_(quoted(text)) {}
+  template <typename T>
+  Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
+  template <typename T>
+  Json(const std::vector<T>& items) : text_("[]") {
+    for (const T& item : items) push(item);
+  }
+  // NOLINTEND(google-explicit-constructor)
+
+  /// To an object.
+  void add(std::initializer_list<Member> members);
+  /// To an array.
+  void push(const Json& item) { append("", item.text_); }
+
+  [[nodiscard]] const std::string& text() const& { return text_; }
+  [[nodiscard]] std::string text() && { return std::move(text_); }
+
+ private:
+  static Json of_text(std::string text);
+  static std::string float_text(float number);
+  static std::string quoted(std::string_view text);
+  void append(std::string_view label, std::string_view item);
+
+  std::string text_ = "null";
+};
+
+struct Json::Member {
+  std::string_view name;
+  Json value;
+};
 
 /// Adds "device" and, after a fallback, "fallback_reason".
 void add_placement(Json& json, const Placement& placement);

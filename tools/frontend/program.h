@@ -4,7 +4,13 @@
 
 namespace infer::cli {
 
-enum class Status { done = 0, some_inputs_failed = 1, cannot_run = 2, device_unavailable = 3 };
+enum class Status {
+  done = 0,
+  some_inputs_failed = 1,
+  cannot_run = 2,
+  device_unavailable = 3,
+  try_again = 4,  ///< The system lacks something that it may have later.
+};
 
 /// Calls `body`, and gives the status to exit with. What it throws is printed as one line.
 int run_program(const std::function<Status()>& body);

@@ -1,21 +1,23 @@
 #include "frontend/result.h"
 
-#include "frontend/json.h"
+#include "base/text.h"
 
 namespace infer::cli {
 namespace {
 
 template <typename Result>
 Json scores_json(std::string_view file, const Result& result) {
-  Json json{{"file", file}};
+  Json json{{"file", name_as_utf8(file)}};
   if (result.error) {
-    json["error"] = {{"code", code_of(*result.error)}, {"message", result.error->what()}};
+    json.add({{"error", {{"code", code_of(*result.error)}, {"message", result.error->what()}}}});
     return json;
   }
   add_placement(json, result.placement);
+  Json predictions = Json::array();
   for (const Prediction& p : result.predictions) {
-    json["predictions"].push_back({{"index", p.index}, {"label", p.label}, {"score", p.score}});
+    predictions.push({{"index", p.index}, {"label", p.label}, {"score", p.score}});
   }
+  json.add({{"predictions", predictions}});
   return json;
 }
 
@@ -25,19 +27,28 @@ std::string_view code_of(const Error& error) {
   return error.code() == ErrorCode::bad_argument ? "bad_request" : to_string(error.code());
 }
 
-std::string json_line(std::string_view file, const Classification& result) {
-  return to_text(scores_json(file, result));
+Json result_json(std::string_view file, const Classification& result) {
+  return scores_json(file, result);
 }
 
-std::string json_line(std::string_view file, const Moderation& result) {
+Json result_json(std::string_view file, const Moderation& result) {
   Json json = scores_json(file, result);
-  json["verdict"] = to_string(result.verdict);
-  json["score"] = result.score ? Json(*result.score) : Json();
-  json["rule"] = result.rule.empty() ? Json() : Json(result.rule);
-  json["frames"] = {{"seen", result.frames.seen}, {"total", result.frames.total}};
-  if (result.frames.seen > 0) json["frames"]["worst"] = result.frames.worst;
-  for (const auto& [rule, score] : result.rule_scores) json["rule_scores"][rule] = score;
-  return to_text(json);
+  Json frames{{"seen", result.frames.seen}, {"total", result.frames.total}};
+  if (result.views > 0) {
+    frames.add({{"worst", result.frames.worst}, {"seconds", result.frames.worst_seconds}});
+  }
+  json.add({{"verdict", to_string(result.verdict)},
+            {"score", result.score},
+            {"rule", result.rule.empty() ? Json() : Json(result.rule)},
+            {"frames", frames}});
+  if (result.views == 0) return json;
+  const auto& [name, box] = result.view;
+  Json rule_scores = Json::object();
+  for (const auto& [rule, score] : result.rule_scores) rule_scores.add({{rule, score}});
+  json.add({{"view", {{"name", name}, {"box", std::vector(box.begin(), box.end())}}},
+            {"views", result.views},
+            {"rule_scores", rule_scores}});
+  return json;
 }
 
 }  // namespace infer::cli

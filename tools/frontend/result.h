@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/json.h"
 #include "infer/moderator.h"
 
 namespace infer::cli {
@@ -23,8 +24,7 @@ inline constexpr std::string_view no_policy_advice =
 /// As a result names it. A picture's only bad argument is the request that should have held it.
 std::string_view code_of(const Error& error);
 
-// One line of JSON each.
-std::string json_line(std::string_view file, const Classification& result);
-std::string json_line(std::string_view file, const Moderation& result);
+Json result_json(std::string_view file, const Classification& result);
+Json result_json(std::string_view file, const Moderation& result);
 
 }  // namespace infer::cli

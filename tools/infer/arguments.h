@@ -14,7 +14,7 @@ struct Arguments : General {
   std::string model;
   std::vector<std::string> inputs;
   Options options;
-  ClassifierOptions classifier;
+  ClassifierOptions classifier{.limits = {.decoders = Decoders::confined}};
   Policy policy;
 
   bool csv = false;                 // classify, moderate

@@ -64,24 +64,23 @@ Plan profile_runs(Session& session, const std::vector<Tensor>& inputs, int runs)
 
 /// The steps end to end, in the Trace Event Format that Perfetto and chrome://tracing open.
 void write_trace(const Plan& plan, const std::string& path) {
-  const Json details = steps_json(plan, true);
   Json events = Json::array();
   double seconds = 0;
   for (const Plan::Step& step : plan.steps) {
     const std::int64_t start = std::llround(seconds * 1e6);
     seconds += step.seconds;
     const std::int64_t end = std::llround(seconds * 1e6);
-    events.push_back({{"name", step.operation},
-                      {"cat", step.kernel},
-                      {"ph", "X"},
-                      {"ts", start},
-                      {"dur", end - start},
-                      {"pid", 1},
-                      {"tid", 1},
-                      {"args", details[events.size()]}});
+    events.push({{"name", step.operation},
+                 {"cat", step.kernel},
+                 {"ph", "X"},
+                 {"ts", start},
+                 {"dur", end - start},
+                 {"pid", 1},
+                 {"tid", 1},
+                 {"args", step_json(step, true)}});
   }
   std::ofstream file(path);
-  file << Json{{"traceEvents", events}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  file << Json{{"traceEvents", events}}.text();
   file.close();
   if (!file) throw Error(ErrorCode::io_error, path + ": cannot write the trace");
 }
@@ -111,17 +110,17 @@ Status bench_command(const Arguments& arguments) {
   const double median_ms = median(times);
   const double gflops = flops / median_ms / 1e6;
   if (arguments.json) {
-    Json json;
+    Json json = Json::object();
     add_placement(json, session.placement());
-    json.update({{"threads", model.threads()},
-                 {"runs", arguments.runs},
-                 {"input_shapes", shapes},
-                 {"min_ms", std::ranges::min(times)},
-                 {"median_ms", median_ms},
-                 {"max_ms", std::ranges::max(times)},
-                 {"gflops", gflops}});
-    if (peak > 0) json["peak_gflops"] = peak;
-    if (arguments.profile) json["steps"] = steps_json(steps, true);
+    json.add({{"threads", model.threads()},
+              {"runs", arguments.runs},
+              {"input_shapes", shapes},
+              {"min_ms", std::ranges::min(times)},
+              {"median_ms", median_ms},
+              {"max_ms", std::ranges::max(times)},
+              {"gflops", gflops}});
+    if (peak > 0) json.add({{"peak_gflops", peak}});
+    if (arguments.profile) json.add({{"steps", steps_json(steps, true)}});
     print_json(json);
     return Status::done;
   }

@@ -23,9 +23,9 @@ void list(const Arguments& arguments) {
   for (const CacheEntry& entry : entries) {
     const bool is_sound = entry.fault.empty();
     if (arguments.json) {
-      json.push_back({{"file", entry.file.string()}});
-      json.back().update(is_sound ? Json{{"key", entry.key}, {"value", entry.value}}
-                                  : Json{{"ignored", entry.fault}});
+      const std::string file = entry.file.string();
+      json.push(is_sound ? Json{{"file", file}, {"key", entry.key}, {"value", entry.value}}
+                         : Json{{"file", file}, {"ignored", entry.fault}});
     } else if (is_sound) {
       fmt::print("{}\n  {}\n", printable(entry.key),
                  printable(entry.value.substr(0, entry.value.find('\n'))));

@@ -1,6 +1,7 @@
 // infer MODEL IMAGE...
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "csv.h"
 #include "frontend/result.h"
 #include "frontend/terminal.h"
@@ -13,7 +14,7 @@ namespace {
 constexpr std::string_view csv_header = "file,rank,index,label,score,device,error,message";
 
 std::string as_csv(std::string_view name, const Classification& result) {
-  const std::string file = csv_cell(name);
+  const std::string file = csv_cell(name_as_utf8(name));
   if (const auto& error = result.error) {
     return fmt::format("{},,,,,,{},{}\n", file, code_of(*error), csv_cell(error->what()));
   }
@@ -36,10 +37,12 @@ std::string as_text(std::string_view file, const Classification& result) {
   return lines;
 }
 
-Classification classify(const PictureWalk::Entry& entry, Classifier& classifier) {
+Classification classify(const PictureWalk::Entry& entry, Classifier& classifier,
+                        PictureRun& pictures) {
   Classification result;
   try {
     with_picture(entry, classifier.setup().limits, [&](PictureReader& picture) {
+      const Budget::Loan room = pictures.make_room(picture);
       const Tensor input = classifier.prepare_compact(picture);
       Ranking ranking = std::move(classifier.classify_batch({&input, 1})[0]);
       if (ranking.error) throw Error(*ranking.error);
@@ -54,11 +57,11 @@ Classification classify(const PictureWalk::Entry& entry, Classifier& classifier)
 }  // namespace
 
 Status classify_command(const Arguments& arguments) {
-  PictureRun pictures(arguments);
+  PictureRun pictures(arguments, PictureWalk::Scope::pictures);
   std::vector classifiers(pictures.workers(), Classifier(pictures.model(), arguments.classifier));
   return pictures.run(csv_header, [&](const PictureWalk::Entry& entry, int worker) {
-    const Classification result = classify(entry, classifiers[worker]);
-    return Row{arguments.json ? json_line(entry.path, result) + "\n"
+    const Classification result = classify(entry, classifiers[worker], pictures);
+    return Row{arguments.json ? result_json(entry.path, result).text() + "\n"
                               : (arguments.csv ? as_csv : as_text)(entry.path, result),
                result.error};
   });

@@ -26,7 +26,8 @@ Other commands, each with its own --help:
   infer cache list|clear                        the convolution algorithms that are kept on disk
 
 Exit status: 0 done; 1 some inputs failed and the rest were done; 2 bad usage or a model
-that cannot be run; 3 the demanded device is unavailable.)";
+that cannot be run; 3 the demanded device is unavailable; 4 the system lacks something
+that it may have later, such as memory.)";
 
 struct Command {
   std::string_view word;  ///< Empty for classifying.
@@ -104,6 +105,18 @@ void check_together(const Arguments& arguments) {
   }
 }
 
+/// The first one starts while the model loads.
+void prepare_decoders(Arguments& arguments) {
+  Decoders& decoders = arguments.classifier.limits.decoders;
+  try {
+    if (decoders == Decoders::confined) start_decoder();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    if (!arguments.quiet) print_notice(fmt::format("{}; decoding in this process", error.what()));
+    decoders = Decoders::in_process;
+  }
+}
+
 }  // namespace
 
 Status run_words(std::span<const char* const> words) {
@@ -119,8 +132,14 @@ Status run_words(std::span<const char* const> words) {
   if (!parse_flags(usage, words.subspan(is_named ? 1 : 0))) return Status::done;
   check_together(arguments);
 
+  const auto has = [&](std::string_view flag) {
+    return std::ranges::count(command.flags, flag, &Option::name) > 0;
+  };
+  if (has("IMAGE") && (!arguments.inputs.empty() || !arguments.picture.empty())) {
+    prepare_decoders(arguments);
+  }
   // The commands that have this flag may be done before a GPU has started.
-  if (std::ranges::count(command.flags, "wait_for_gpu", &Option::name) > 0) {
+  if (has("wait_for_gpu")) {
     arguments.options.wait_for_gpu = arguments.wait_for_gpu || arguments.options.device != "auto";
   }
   arguments.options.log = [&](LogLevel level, std::string_view message) {

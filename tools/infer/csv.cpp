@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "frontend/terminal.h"
-#include "report.h"
 
 namespace infer::cli {
 namespace {
@@ -19,7 +19,7 @@ bool starts_as_formula(std::string_view text) {
 }  // namespace
 
 std::string csv_cell(std::string_view text) {
-  std::string cell = Json::parse(to_text(Json(text)));
+  std::string cell = as_utf8(text);
   if (is_terminal(stdout)) cell = printable(cell);
   if (starts_as_formula(cell)) cell.insert(cell.begin(), '\'');
   if (cell.find_first_of(",;\"\t\r\n") == std::string::npos) return cell;

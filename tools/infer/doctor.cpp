@@ -25,14 +25,18 @@ const char* name_of(Result result) {
 void print_as_json(const std::vector<Check>& checks, const Check* broken) {
   Json json{{"gpu_works", broken == nullptr}};
   if (broken != nullptr) {
-    json["broken"] = {
-        {"name", broken->name}, {"reason", broken->findings.back()}, {"cure", broken->cure}};
+    json.add(
+        {{"broken",
+          {{"name", broken->name}, {"reason", broken->findings.back()}, {"cure", broken->cure}}}});
   }
+  Json list = Json::array();
   for (const Check& check : checks) {
-    json["checks"].push_back(
-        {{"name", check.name}, {"result", name_of(check.result)}, {"findings", check.findings}});
-    if (!check.cure.empty()) json["checks"].back()["cure"] = check.cure;
+    Json item{
+        {"name", check.name}, {"result", name_of(check.result)}, {"findings", check.findings}};
+    if (!check.cure.empty()) item.add({{"cure", check.cure}});
+    list.push(item);
   }
+  json.add({{"checks", list}});
   print_json(json);
 }
 

@@ -86,38 +86,43 @@ Findings examine(const Arguments& arguments) {
 Json tensors_json(const std::vector<TensorInfo>& tensors) {
   Json list = Json::array();
   for (const TensorInfo& tensor : tensors) {
-    list.push_back({{"name", tensor.name},
-                    {"type", to_string(tensor.type)},
-                    {"shape", tensor.has_shape ? Json(tensor.shape) : Json()}});
+    list.push({{"name", tensor.name},
+               {"type", to_string(tensor.type)},
+               {"shape", tensor.has_shape ? Json(tensor.shape) : Json()}});
   }
   return list;
 }
 
 void print_as_json(const Findings& findings) {
+  Json unsupported = Json::array();
+  for (const auto& node : findings.file.unsupported) {
+    unsupported.push({{"name", node.name}, {"op", node.op}, {"reason", node.reason}});
+  }
   Json json{{"opset", findings.file.opset},
             {"producer", findings.file.producer},
             {"inputs", tensors_json(findings.file.inputs)},
             {"outputs", tensors_json(findings.file.outputs)},
-            {"unsupported", Json::array()}};
-  for (const auto& node : findings.file.unsupported) {
-    json["unsupported"].push_back({{"name", node.name}, {"op", node.op}, {"reason", node.reason}});
-  }
+            {"unsupported", unsupported}};
   if (const auto& setup = findings.setup) {
-    json["classifier"] = {{"preprocessing", setup->summary},
-                          {"preprocessing_source", setup->preprocessing_source},
-                          {"labels", setup->labels},
-                          {"labels_source", setup->labels_source}};
+    json.add({{"classifier",
+               {{"preprocessing", setup->summary},
+                {"preprocessing_source", setup->preprocessing_source},
+                {"labels", setup->labels},
+                {"labels_source", setup->labels_source}}}});
   }
   if (const auto& plan = findings.plan) {
     add_placement(json, findings.placement);
-    json["plan"] = {
-        {"input_shapes", findings.shapes},    {"output_shapes", plan->output_shapes},
-        {"arena_bytes", plan->arena_bytes},   {"peak_live_bytes", plan->peak_live_bytes},
-        {"weight_bytes", plan->weight_bytes}, {"workspace_bytes", plan->workspace_bytes},
-        {"steps", steps_json(*plan, false)}};
+    json.add({{"plan",
+               {{"input_shapes", findings.shapes},
+                {"output_shapes", plan->output_shapes},
+                {"arena_bytes", plan->arena_bytes},
+                {"peak_live_bytes", plan->peak_live_bytes},
+                {"weight_bytes", plan->weight_bytes},
+                {"workspace_bytes", plan->workspace_bytes},
+                {"steps", steps_json(*plan, false)}}}});
   }
-  if (!findings.setup_note.empty()) json["classifier_error"] = findings.setup_note;
-  if (!findings.plan_note.empty()) json["plan_error"] = findings.plan_note;
+  if (!findings.setup_note.empty()) json.add({{"classifier_error", findings.setup_note}});
+  if (!findings.plan_note.empty()) json.add({{"plan_error", findings.plan_note}});
   print_json(json);
 }
 

@@ -1,6 +1,7 @@
 // infer moderate MODEL IMAGE...
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "csv.h"
 #include "frontend/result.h"
 #include "frontend/terminal.h"
@@ -11,14 +12,29 @@ namespace infer::cli {
 namespace {
 
 constexpr std::string_view csv_header =
-    "file,verdict,score,rule,frames_seen,frames_total,device,error,message";
+    "file,verdict,score,rule,frames_seen,frames_total,device,error,message,view,frame,seconds";
 
 std::string as_csv(std::string_view file, const Moderation& result) {
-  return fmt::format("{},{},{},{},{},{},{},{},{}\n", csv_cell(file), to_string(result.verdict),
+  const std::string place = result.views == 0
+                                ? ",,"
+                                : fmt::format("{},{},{:g}", csv_cell(result.view.name),
+                                              result.frames.worst, result.frames.worst_seconds);
+  return fmt::format("{},{},{},{},{},{},{},{},{},{}\n", csv_cell(name_as_utf8(file)),
+                     to_string(result.verdict),
                      result.score ? fmt::format("{}", *result.score) : "", csv_cell(result.rule),
                      result.frames.seen, result.frames.total, result.placement.device,
                      result.error ? code_of(*result.error) : "",
-                     result.error ? csv_cell(result.error->what()) : "");
+                     result.error ? csv_cell(result.error->what()) : "", place);
+}
+
+/// Where a rule fired, with a comma after each part. Nothing for the whole of a still picture.
+std::string place_text(const Moderation& result) {
+  if (result.verdict == Verdict::allow || !result.score) return "";
+  std::string text = result.view.name == "whole" ? "" : result.view.name + ", ";
+  if (result.frames.total > 1) text += fmt::format("frame {}", result.frames.worst);
+  if (result.frames.worst_seconds > 0)
+    text += fmt::format(" at {:.2f} s", result.frames.worst_seconds);
+  return result.frames.total > 1 ? text + ", " : text;
 }
 
 std::string as_text(std::string_view file, const Moderation& result) {
@@ -26,6 +42,7 @@ std::string as_text(std::string_view file, const Moderation& result) {
                       : result.verdict == Verdict::block ? Style::red
                                                          : Style::yellow;
   std::string notes = result.rule.empty() ? "" : printable(result.rule) + ", ";
+  notes += place_text(result);
   if (result.frames.total > 1) {
     notes += fmt::format("{} of {} frames, ", result.frames.seen, result.frames.total);
   }
@@ -36,11 +53,13 @@ std::string as_text(std::string_view file, const Moderation& result) {
                      printable(file), styled("(" + notes + ")", Style::dim));
 }
 
-Moderation moderate(const PictureWalk::Entry& entry, Moderator& moderator) {
+Moderation moderate(const PictureWalk::Entry& entry, Moderator& moderator, PictureRun& pictures) {
   Moderation result;
   try {
-    with_picture(entry, moderator.setup().limits,
-                 [&](PictureReader& picture) { result = moderator.moderate(picture); });
+    with_picture(entry, moderator.setup().limits, [&](PictureReader& picture) {
+      const Budget::Loan room = pictures.make_room(picture);
+      result = moderator.moderate(picture);
+    });
   } catch (const Error& error) {
     return moderator.refuse(error);
   }
@@ -51,7 +70,7 @@ Moderation moderate(const PictureWalk::Entry& entry, Moderator& moderator) {
 }  // namespace
 
 Status moderate_command(const Arguments& arguments) {
-  PictureRun pictures(arguments);
+  PictureRun pictures(arguments, PictureWalk::Scope::audit);
   const Classifier classifier(pictures.model(), arguments.classifier);
   const Policy policy = settle_policies(arguments.policy, {&classifier.setup().labels, 1})[0];
   if (policy.rules.empty()) {
@@ -59,8 +78,8 @@ Status moderate_command(const Arguments& arguments) {
   }
   std::vector moderators(pictures.workers(), Moderator(classifier, policy));
   return pictures.run(csv_header, [&](const PictureWalk::Entry& entry, int worker) {
-    const Moderation result = moderate(entry, moderators[worker]);
-    return Row{arguments.json ? json_line(entry.path, result) + "\n"
+    const Moderation result = moderate(entry, moderators[worker], pictures);
+    return Row{arguments.json ? result_json(entry.path, result).text() + "\n"
                               : (arguments.csv ? as_csv : as_text)(entry.path, result),
                result.error};
   });

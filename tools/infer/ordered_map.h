@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstddef>
 #include <exception>
@@ -14,6 +15,9 @@ namespace infer::cli {
 /// runs on `workers` threads, the caller's included, yet results are emitted in order. Calls of
 /// `next` and `emit` never overlap. Only a few results a worker are ever held back, so memory is
 /// bounded. The first exception stops all work and is thrown on.
+///
+/// If the system runs out of threads, a third of those that it gave do the work, which leaves each
+/// some room for tasks of its own.
 template <typename Next, typename Work, typename Emit>
 void ordered_map(int workers, Next next, Work work, Emit emit) {
   using Value = decltype(work(*next(), 0));
@@ -26,7 +30,7 @@ void ordered_map(int workers, Next next, Work work, Emit emit) {
 
   const auto take_items = [&](int worker) {
     std::unique_lock lock(mutex);
-    while (true) {
+    while (worker < workers) {
       changed.wait(lock, [&] { return failure || started - emitted < waiting.size(); });
       const auto item = failure ? std::nullopt : next();
       if (!item) return;
@@ -55,7 +59,14 @@ void ordered_map(int workers, Next next, Work work, Emit emit) {
 
   {
     std::vector<std::jthread> threads;
-    for (int worker = 1; worker < workers; ++worker) threads.emplace_back(serve, worker);
+    std::unique_lock lock(mutex);
+    try {
+      for (int worker = 1; worker < workers; ++worker) threads.emplace_back(serve, worker);
+    } catch (const std::exception&) {
+      workers = std::max(static_cast<int>(threads.size() + 1) / 3, 1);
+    }
+    lock.unlock();
+    threads.resize(workers - 1);
     serve(0);
   }
   if (failure) std::rethrow_exception(failure);

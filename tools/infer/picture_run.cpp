@@ -13,11 +13,15 @@
 namespace infer::cli {
 namespace {
 
-std::size_t count_pictures(const std::vector<std::string>& inputs, std::size_t limit) {
-  PictureWalk walk(inputs);
-  std::size_t count = 0;
-  while (count < limit && walk.next()) ++count;
-  return count;
+/// With one thread, if the system has no room for more.
+Model load(const std::string& file, Options options) {
+  try {
+    return Model::load(file, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory || options.threads == 1) throw;
+    options.threads = 1;
+    return Model::load(file, options);
+  }
 }
 
 Status status_after(const Error& error) {
@@ -27,27 +31,45 @@ Status status_after(const Error& error) {
 
 }  // namespace
 
-PictureRun::PictureRun(const Arguments& arguments) : arguments_(arguments) {
+PictureRun::PictureRun(const Arguments& arguments, PictureWalk::Scope scope)
+    : arguments_(arguments), scope_(scope) {
   // With a picture for each core, a thread for each picture beats sharing out every layer.
   Options loading = arguments.options;
   const int cores = loading.threads != 0 ? loading.threads : available_cores();
-  const auto pictures = static_cast<int>(count_pictures(arguments.inputs, std::max(cores, 1)));
+  const auto pictures = static_cast<int>(count_pictures(std::max(cores, 1)));
   if (pictures == cores) loading.threads = 1;
-  model_ = Model::load(arguments.model, loading);
+  model_ = load(arguments.model, loading);
   workers_ = std::max(pictures, 1);
+}
+
+std::size_t PictureRun::count_pictures(std::size_t limit) const {
+  PictureWalk walk(arguments_.inputs, scope_);
+  std::size_t count = 0;
+  while (count < limit && walk.next()) ++count;
+  return count;
 }
 
 Status PictureRun::run(std::string_view csv_header,
                        const std::function<Row(const PictureWalk::Entry&, int)>& examine) {
   std::optional<Progress> progress;
   if (!arguments_.quiet && is_terminal(stderr)) {
-    const std::size_t total =
-        count_pictures(arguments_.inputs, std::numeric_limits<std::size_t>::max());
+    const std::size_t total = count_pictures(std::numeric_limits<std::size_t>::max());
     if (total > 1) progress.emplace(total);
   }
 
   if (arguments_.csv) fmt::print("{}\n", csv_header);
-  PictureWalk walk(arguments_.inputs);
+  PictureWalk walk(arguments_.inputs, scope_);
+  // What a picture lacks, the others may hold. So it gets a second try, alone.
+  Budget seats(workers_);
+  const auto work = [&](const PictureWalk::Entry& entry, int worker) {
+    std::optional<Budget::Loan> seat(std::in_place, seats, 1);
+    Row row = examine(entry, worker);
+    if (!row.error || row.error->code() != ErrorCode::out_of_memory || entry.path == "-")
+      return row;
+    seat.emplace(seats, workers_);
+    stop_decoders();
+    return examine(entry, worker);
+  };
   Status status = Status::done;
   const auto print = [&](const Row& row) {
     if (row.error) status = std::max(status, status_after(*row.error));
@@ -58,7 +80,7 @@ Status PictureRun::run(std::string_view csv_header,
     if (progress) progress->advance();
   };
   ordered_map(
-      workers_, [&] { return walk.next(); }, examine, print);
+      workers_, [&] { return walk.next(); }, work, print);
   progress.reset();
   if (!arguments_.quiet) walk.print_skipped();
   if (arguments_.options.device == "auto" && model_->placement().device == "cpu") {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "arguments.h"
+#include "frontend/budget.h"
 #include "picture_walk.h"
 
 namespace infer::cli {
@@ -18,10 +19,15 @@ struct Row {
 class PictureRun {
  public:
   /// Loads the model.
-  explicit PictureRun(const Arguments& arguments);
+  PictureRun(const Arguments& arguments, PictureWalk::Scope scope);
 
   [[nodiscard]] const Model& model() const { return *model_; }
   [[nodiscard]] int workers() const { return workers_; }
+
+  /// Waits until the pictures that are being decoded leave room for this one.
+  [[nodiscard]] Budget::Loan make_room(const PictureReader& picture) {
+    return {pixels_, std::int64_t{picture.width()} * picture.height()};
+  }
 
   /// Prints a row for each picture, in order. It may end the process, with the status that it
   /// would return.
@@ -29,7 +35,11 @@ class PictureRun {
              const std::function<Row(const PictureWalk::Entry&, int worker)>& examine);
 
  private:
+  [[nodiscard]] std::size_t count_pictures(std::size_t limit) const;
+
   const Arguments& arguments_;
+  const PictureWalk::Scope scope_;
+  Budget pixels_{static_cast<std::int64_t>(available_memory() / memory_for_a_pixel)};
   std::optional<Model> model_;
   int workers_;
 };

@@ -1,44 +1,34 @@
 #include "picture_walk.h"
 
-#include <algorithm>
-#include <array>
-#include <cctype>
-#include <filesystem>
-#include <fstream>
+#include <dirent.h>
 
+#include <algorithm>
+#include <filesystem>
+
+#include "file_kind.h"
 #include "frontend/terminal.h"
 #include "infer/error.h"
-#include "infer/picture.h"
 
 namespace infer::cli {
+
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_named_as_picture(const fs::path& path) {
-  constexpr auto extensions =
-      std::to_array<std::string_view>({".apng", ".avif", ".bmp", ".gif", ".heic", ".heif", ".hif",
-                                       ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"});
-  std::string extension = path.extension().string();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  // macOS leaves a "._name.jpg" of attributes beside each file that it copies.
-  return std::ranges::count(extensions, extension) > 0 &&
-         !path.filename().string().starts_with("._");
-}
-
-bool starts_as_picture(const fs::path& path) {
-  std::array<char, 32> head{};
-  std::ifstream file(path, std::ios::binary);
-  file.read(head.data(), head.size());
-  return !picture_format(Bytes(head.data(), file.gcount())).empty();
+std::string with_slash(const std::string& folder) {
+  return folder.empty() || folder.ends_with('/') ? folder : folder + '/';
 }
 
 }  // namespace
 
-PictureWalk::PictureWalk(const std::vector<std::string>& arguments)
-    : stack_{{"", {arguments.rbegin(), arguments.rend()}}} {
+PictureWalk::PictureWalk(const std::vector<std::string>& arguments, Scope scope)
+    : scope_(scope), stack_{{"", {arguments.rbegin(), arguments.rend()}}} {
   if (std::ranges::count(arguments, "-") > 1) {
     throw Error(ErrorCode::bad_argument, "standard input can be read only once");
+  }
+  for (std::error_code missing; const std::string& argument : arguments) {
+    if (fs::is_directory(argument, missing))
+      roots_.push_back(with_slash(fs::canonical(argument, missing)));
   }
 }
 
@@ -57,9 +47,9 @@ std::optional<PictureWalk::Entry> PictureWalk::next() {
       }
       stack_.pop_back();
     } else {
-      const fs::path path = fs::path(top.folder) / top.names.back();
+      const std::string path = with_slash(top.folder) + top.names.back();
       top.names.pop_back();
-      entry = visit(path.string(), stack_.size() == 1);
+      entry = visit(path, stack_.size() == 1);
     }
   }
   if (entry) ++given_;
@@ -69,28 +59,42 @@ std::optional<PictureWalk::Entry> PictureWalk::next() {
 std::optional<PictureWalk::Entry> PictureWalk::visit(const std::string& path, bool named) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
-  if (path != "-" && fs::is_directory(status) && (named || !fs::is_symlink(path, error))) {
-    return enter(path);
+  if (path != "-" && fs::is_directory(status)) {
+    if (named || !fs::is_symlink(path, error)) return enter(path);
+    if (scope_ == Scope::audit && leads_out(path)) {
+      return Entry{path, "a link to a folder is followed only if the command line names it"};
+    }
   }
+  const FileKind least = scope_ == Scope::audit ? FileKind::shown : FileKind::picture;
   // Inside a folder, pipes and devices are left alone: opening one may never return.
   const bool regular = fs::is_regular_file(status);
-  if (named || ((regular || !fs::exists(status)) && is_named_as_picture(path)) ||
-      (regular && starts_as_picture(path))) {
+  if (named || !fs::status_known(status) ||
+      ((regular || !fs::exists(status)) && kind_by_name(path) >= least) ||
+      (regular && kind_by_content(path) >= least)) {
     return Entry{path};
   }
   ++skipped_;
   return std::nullopt;
 }
 
+bool PictureWalk::leads_out(const std::string& link) const {
+  std::error_code error;
+  const std::string target = with_slash(fs::canonical(link, error));
+  return std::ranges::none_of(
+      roots_, [&](const std::string& root) { return !root.empty() && target.starts_with(root); });
+}
+
 std::optional<PictureWalk::Entry> PictureWalk::enter(const std::string& folder) {
   Listing listing{folder, {}, given_};
-  try {
-    for (const auto& entry : fs::directory_iterator(folder)) {
-      listing.names.push_back(entry.path().filename().string());
-    }
-  } catch (const fs::filesystem_error& error) {
-    return Entry{folder, "cannot list the folder: " + error.code().message()};
+  // A directory_iterator of libstdc++ ends the program if an allocation fails.
+  const auto close = [](DIR* stream) { closedir(stream); };
+  const std::unique_ptr<DIR, decltype(close)> stream(opendir(folder.c_str()));
+  while (const dirent* entry = stream ? (errno = 0, readdir(stream.get())) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") listing.names.emplace_back(name);
   }
+  if (errno != 0)
+    return Entry{folder, "cannot list the folder: " + std::generic_category().message(errno)};
   std::ranges::sort(listing.names, std::greater{});
   stack_.push_back(std::move(listing));
   return std::nullopt;

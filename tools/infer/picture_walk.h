@@ -10,16 +10,21 @@ namespace infer::cli {
 /// The pictures that the command line names, one at a time. Folders are entered recursively and in
 /// order of name, and only the listings on the way to the present file are in memory.
 ///
-/// A file inside a folder is a picture if its content or its extension says so. Links to folders
-/// are followed only on the command line, so the walk cannot loop.
+/// A file inside a folder is given if its content or its extension is a picture's, or if it cannot
+/// be examined. Links to folders are followed only on the command line, so the walk cannot loop.
 class PictureWalk {
  public:
+  enum class Scope {
+    pictures,
+    /// Also videos, what viewers show and infer cannot decode, and links that lead out of the walk.
+    audit,
+  };
   struct Entry {
     std::string path;
     std::string fault{};  ///< Why a folder gave no pictures.
   };
 
-  explicit PictureWalk(const std::vector<std::string>& arguments);
+  explicit PictureWalk(const std::vector<std::string>& arguments, Scope scope = Scope::pictures);
 
   std::optional<Entry> next();
 
@@ -35,7 +40,10 @@ class PictureWalk {
 
   std::optional<Entry> enter(const std::string& folder);
   std::optional<Entry> visit(const std::string& path, bool named);
+  [[nodiscard]] bool leads_out(const std::string& link) const;
 
+  Scope scope_;
+  std::vector<std::string> roots_;  // The named folders, without links and with a final slash.
   std::vector<Listing> stack_;
   std::size_t given_ = 0;
   std::size_t skipped_ = 0;

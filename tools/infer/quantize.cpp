@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "arguments.h"
+#include "base/text.h"
 #include "frontend/terminal.h"
 #include "picture_sample.h"
 #include "progress.h"
@@ -63,7 +64,7 @@ class Job {
     Classifier original(Model::load(arguments_.model, options), every_class);
     const Policy policy = settle_policies(arguments_.policy, {&original.setup().labels, 1})[0];
     std::optional<Moderator> moderator;
-    if (!policy.rules.empty()) moderator.emplace(original, policy);
+    if (!policy.rules.empty() && !original.setup().is_guessed) moderator.emplace(original, policy);
     const quantize::Quantizer quantizer(arguments_.model, options, original.setup());
 
     PictureWalk walk(arguments_.inputs);
@@ -99,8 +100,9 @@ class Job {
   void fail(const std::string& file, const Error& error) {
     stages_.hide();
     print_error(error.what());
-    errors_.push_back(
-        {{"file", file}, {"code", infer::to_string(error.code())}, {"message", error.what()}});
+    errors_.push_back({{"file", name_as_utf8(file)},
+                       {"code", infer::to_string(error.code())},
+                       {"message", error.what()}});
   }
 
   void read(PictureSample& sample) {
@@ -166,7 +168,7 @@ class Job {
   Stages stages_;
   std::vector<Tensor> calibration_;
   std::vector<Picture> aside_;
-  Json errors_ = Json::array();
+  std::vector<Json> errors_;
 };
 
 }  // namespace

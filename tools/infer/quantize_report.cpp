@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 
+#include "base/text.h"
 #include "frontend/terminal.h"
 
 namespace infer::cli {
@@ -36,15 +37,16 @@ void print_as_json(const QuantizeReport& report) {
   const Comparison& comparison = report.comparison;
   Json float_layers = Json::array();
   for (const auto& [name, reason] : report.model.float_layers) {
-    float_layers.push_back({{"name", name}, {"reason", to_string(reason)}});
+    float_layers.push({{"name", name}, {"reason", to_string(reason)}});
   }
   Json changes = report.has_policy ? Json::array() : Json();
   for (const auto& [file, before, after] : comparison.changed_verdicts) {
-    changes.push_back({{"file", file}, {"fp32", to_string(before)}, {"int8", to_string(after)}});
+    changes.push(
+        {{"file", name_as_utf8(file)}, {"fp32", to_string(before)}, {"int8", to_string(after)}});
   }
   Json json{{"output", report.output}};
   add_placement(json, report.placement);
-  json.update(
+  json.add(
       {{"threads", report.threads},
        {"pictures", {{"calibration", report.calibration_pictures}, {"aside", comparison.pictures}}},
        {"int8_layers", report.model.integer_layers},

@@ -18,7 +18,7 @@ struct QuantizeReport {
   bool has_policy;
   Placement placement;  ///< Of the comparison, as are the threads.
   int threads;
-  Json errors;  ///< One for each picture that failed.
+  std::vector<Json> errors;  ///< One for each picture that failed.
 };
 
 void print_as_json(const QuantizeReport& report);

@@ -16,20 +16,20 @@ std::string kernel_text(const Plan::Step& step) {
 
 }  // namespace
 
-void print_json(const Json& json) { fmt::print("{}\n", to_text(json)); }
+void print_json(const Json& json) { fmt::print("{}\n", json.text()); }
+
+Json step_json(const Plan::Step& step, bool timed) {
+  Json json{{"name", step.name},     {"operation", step.operation},
+            {"kernel", step.kernel}, {"type", step.type},
+            {"shape", step.shape},   {"flops", static_cast<std::uint64_t>(step.flops)}};
+  if (step.workspace_bytes > 0) json.add({{"workspace_bytes", step.workspace_bytes}});
+  if (timed) json.add({{"ms", step.seconds * 1e3}});
+  return json;
+}
 
 Json steps_json(const Plan& plan, bool timed) {
   Json steps = Json::array();
-  for (const Plan::Step& step : plan.steps) {
-    steps.push_back({{"name", step.name},
-                     {"operation", step.operation},
-                     {"kernel", step.kernel},
-                     {"type", step.type},
-                     {"shape", step.shape},
-                     {"flops", static_cast<std::uint64_t>(step.flops)}});
-    if (step.workspace_bytes > 0) steps.back()["workspace_bytes"] = step.workspace_bytes;
-    if (timed) steps.back()["ms"] = step.seconds * 1e3;
-  }
+  for (const Plan::Step& step : plan.steps) steps.push(step_json(step, timed));
   return steps;
 }
 

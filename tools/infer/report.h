@@ -12,6 +12,7 @@ namespace infer::cli {
 /// One line.
 void print_json(const Json& json);
 
+Json step_json(const Plan::Step& step, bool timed);
 Json steps_json(const Plan& plan, bool timed);
 /// Timed steps show their share of `peak_gflops`, unless that is 0.
 void print_steps(const Plan& plan, bool timed, double peak_gflops = 0);

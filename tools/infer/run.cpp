@@ -29,20 +29,21 @@ Status run_command(const Arguments& arguments) {
     throw Error(ErrorCode::io_error,
                 fmt::format("{}: cannot create the folder: {}", folder.string(), error.message()));
   }
-  Json json;
-  add_placement(json, session.placement());
+  Json written = Json::array();
   std::vector<std::vector<std::string>> rows;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::string file = (folder / fmt::format("output_{}.npy", i)).string();
     const std::string& name = model.outputs()[i].name;
     const std::string type(to_string(outputs[i].type()));
     outputs[i].save(file);
-    json["outputs"].push_back(
-        {{"name", name}, {"type", type}, {"shape", outputs[i].shape()}, {"file", file}});
+    written.push({{"name", name}, {"type", type}, {"shape", outputs[i].shape()}, {"file", file}});
     rows.push_back({file, name, type, shape_text(outputs[i].shape()),
                     fmt::format("({})", session.placement().device)});
   }
   if (arguments.json) {
+    Json json = Json::object();
+    add_placement(json, session.placement());
+    json.add({{"outputs", written}});
     print_json(json);
   } else {
     print_table(rows, "<<<<<", false);

@@ -3,6 +3,7 @@
 
 #include <charconv>
 
+#include "base/text.h"
 #include "encoded.h"
 #include "options.h"
 
@@ -43,7 +44,7 @@ void add_scores(nb::dict& dict, const Moderation& result) {
 /// As Result in infer/_native.pyi.
 nb::dict to_dict(const std::filesystem::path& file, const Moderation& result) {
   nb::dict dict;
-  dict["file"] = text(file.native());
+  dict["file"] = text(name_as_utf8(file.native()));
   add_scores(dict, result);
   dict["verdict"] = to_string(result.verdict);
   dict["score"] = result.score ? nb::cast(as_printed(*result.score)) : nb::none();
@@ -51,8 +52,15 @@ nb::dict to_dict(const std::filesystem::path& file, const Moderation& result) {
   dict["frames"] = nb::dict();
   dict["frames"]["seen"] = result.frames.seen;
   dict["frames"]["total"] = result.frames.total;
-  if (result.frames.seen == 0) return dict;
+  if (result.views == 0) return dict;
   dict["frames"]["worst"] = result.frames.worst;
+  dict["frames"]["seconds"] = as_printed(static_cast<float>(result.frames.worst_seconds));
+  nb::list box;
+  for (const int number : result.view.box) box.append(number);
+  dict["view"] = nb::dict();
+  dict["view"]["name"] = result.view.name;
+  dict["view"]["box"] = box;
+  dict["views"] = result.views;
   dict["rule_scores"] = nb::dict();
   for (const auto& [rule, score] : result.rule_scores) {
     dict["rule_scores"][text(rule)] = as_printed(score);

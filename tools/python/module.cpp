@@ -15,7 +15,7 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 }  // namespace
 
 nb::str text(std::string_view bytes) {
-  return nb::str(nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace"));
+  return nb::str(nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "backslashreplace"));
 }
 
 nb::object to_python(const Error& error) {

@@ -1,6 +1,6 @@
 # What `infer serve` becomes. It has the same name, so that the process keeps its own.
 add_executable(infer_server
-  http/server.cpp http/inflate.cpp http/message.cpp
+  http/connection.cpp http/inflate.cpp http/message.cpp http/server.cpp
   protocols/documents.cpp protocols/json_body.cpp protocols/picture_routes.cpp protocols/router.cpp
   protocols/routes.cpp protocols/tensor_codec.cpp protocols/tensor_routes.cpp protocols/token.cpp
   protocols/uploads.cpp
@@ -15,10 +15,10 @@ endif()
 set_target_properties(infer_server PROPERTIES OUTPUT_NAME infer RUNTIME_OUTPUT_DIRECTORY ${folder})
 target_include_directories(infer_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(infer_server PRIVATE infer_frontend dependency::base64 dependency::beast
-                      dependency::prometheus dependency::threads dependency::zlib)
+                      dependency::json dependency::prometheus dependency::threads dependency::zlib)
 target_precompile_headers(infer_server PRIVATE ${common_headers})
 target_link_options(infer_server PRIVATE LINKER:--as-needed)
-set_source_files_properties(http/server.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
+target_compile_definitions(infer_server PRIVATE BOOST_ASIO_NO_DEPRECATED)
 # The time goes in the library, and Beast and nlohmann/json are slow to optimise further.
 target_compile_options(infer_server PRIVATE $<$<CONFIG:Release>:-O1>)
 

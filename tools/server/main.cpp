@@ -5,6 +5,7 @@
 
 #include "frontend/flags.h"
 #include "frontend/program.h"
+#include "frontend/terminal.h"
 #include "options/table.h"
 #include "server/protocols/router.h"
 
@@ -46,13 +47,18 @@ Status serve(const Settings& settings) {
   std::optional<Router> router;
   Service service(settings, log, metrics);
 
-  http.emplace(settings.http);
+  constexpr int files_for_a_worker = 8;  // Its decoders' sockets, in all lanes and idle.
+  http.emplace(settings.http, 128 + files_for_a_worker * service.workers());
   router.emplace(Router::Parts{settings, token, *http, service, log, metrics});
   log.write(
       "info", "listening",
       {{"url", http->url()}, {"version", version()}, {"workers", std::int64_t{service.workers()}}});
   if (!http->is_on_loopback() && !token.is_set()) {
     log.write("warning", "notice", {{"message", "other hosts can connect, and need no token"}});
+  }
+  if (const auto& confinement = service.confinement(); confinement && !confinement->has_filter) {
+    log.write("warning", "notice",
+              {{"message", "the kernel refuses the decoders' filter: " + confinement->reason}});
   }
   service.start_gpus([&](const Error& reason) {
     const std::scoped_lock lock(failure_mutex);
@@ -75,6 +81,13 @@ int main(int argc, char** argv) {
   return run_program([&] {
     Settings settings;
     const auto after_serve = std::span(argv, argc).subspan(std::min(argc, 2));
-    return parse_flags(usage_for(settings), after_serve) ? serve(settings) : Status::done;
+    if (!parse_flags(usage_for(settings), after_serve)) return Status::done;
+    fit_to_memory(settings, infer::available_memory());
+    try {
+      return serve(settings);
+    } catch (const CannotListen& error) {
+      print_error(error.what());
+      return Status::try_again;
+    }
   });
 }

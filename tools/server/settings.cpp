@@ -1,5 +1,7 @@
 #include "server/settings.h"
 
+#include "frontend/budget.h"
+
 namespace infer::server {
 
 using namespace options;
@@ -24,18 +26,21 @@ Table server_flags(Settings& settings) {
      "Requests that are read and not yet answered; more get a 503"},
     {"max_body", bytes(http.max_body), "INFER_MAX_BODY",
      "A body, before and after decompression"},
-    {"max_buffered", bytes(http.max_buffered), "INFER_MAX_BUFFERED",
-     "All bodies in memory together; more get a 503"},
+    {"max_buffered", bytes(http.max_buffered).defaulting_to("512MiB"), "INFER_MAX_BUFFERED",
+     "All bodies in memory together; less by default under 4 GiB of memory"},
     {"max_pictures", count(settings.max_pictures, 1, 1'000'000), "INFER_MAX_PICTURES",
      "In one request"},
-    {"max_pixels_in_flight", count(settings.max_pixels_in_flight, 1, std::int64_t{1} << 40U),
-     "INFER_MAX_PIXELS_IN_FLIGHT", "Being decoded at once; others wait their turn"},
+    {"max_pixels_in_flight", count(settings.max_pixels_in_flight, 1, std::int64_t{1} << 40U)
+                                 .defaulting_to("200000000"),
+     "INFER_MAX_PIXELS_IN_FLIGHT", "Being decoded at once; fewer by default under 3 GiB of memory"},
     {"max_connections", count(http.max_connections, 1, 1'000'000), "INFER_MAX_CONNECTIONS",
-     "Past it, the stalest idle or slow one is closed"},
+     "Open at once"},
     {"client_timeout", seconds(http.client_timeout, 0.001), "INFER_CLIENT_TIMEOUT",
      "To send a whole request, and again to take the reply"},
     {"idle_timeout", seconds(http.idle_timeout, 0.001), "INFER_IDLE_TIMEOUT",
      "Between requests; keep it above the proxy's"},
+    {"stall_timeout", seconds(settings.stall_timeout, 0.001), "INFER_STALL_TIMEOUT",
+     "With every worker stuck for so long, it is not ready"},
     {"drain_delay", seconds(http.drain_delay, 0), "INFER_DRAIN_DELAY",
      "After SIGTERM, not ready but still accepting"},
     {"drain_timeout", seconds(http.drain_timeout, 0), "INFER_DRAIN_TIMEOUT",
@@ -43,5 +48,16 @@ Table server_flags(Settings& settings) {
   });
 }
 // clang-format on
+
+void fit_to_memory(Settings& settings, std::size_t memory) {
+  HttpSettings& http = settings.http;
+  if (http.max_buffered == 0) {
+    http.max_buffered = std::max(std::min(memory / 8, std::size_t{512} << 20U), http.max_body);
+  }
+  if (settings.max_pixels_in_flight == 0) {
+    settings.max_pixels_in_flight =
+        std::min<std::int64_t>(static_cast<std::int64_t>(memory / memory_for_a_pixel), 200'000'000);
+  }
+}
 
 }  // namespace infer::server

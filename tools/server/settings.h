@@ -20,8 +20,8 @@ struct HttpSettings {
   std::string host = "127.0.0.1";
   int port = 8000;  ///< 0 takes any free one.
   std::size_t max_body = std::size_t{32} << 20U;
-  /// The bodies of all requests and replies that are in memory, together.
-  std::size_t max_buffered = std::size_t{512} << 20U;
+  /// The bodies of all requests and replies that are in memory, together. 0 is not yet set.
+  std::size_t max_buffered = 0;
   int max_connections = 10'000;
   /// From a request's first byte to its last, and the same again for the reply.
   std::chrono::milliseconds client_timeout = std::chrono::seconds(30);
@@ -41,7 +41,7 @@ struct BatchSettings {
 struct Settings : General {
   std::vector<std::string> models{};  ///< Each is FILE or NAME=FILE.
   Options options{};                  ///< `threads` is the number of workers.
-  ClassifierOptions classifier{};
+  ClassifierOptions classifier{.limits = {.decoders = Decoders::confined}};
   Policy policy{};
   HttpSettings http{};
   BatchSettings batch{};
@@ -49,11 +49,15 @@ struct Settings : General {
   int max_queue = 256;
   /// In one request.
   int max_pictures = 64;
-  /// Of the pictures that are being decoded, together.
-  std::int64_t max_pixels_in_flight = 200'000'000;
+  /// Of the pictures that are being decoded, together. 0 is not yet set.
+  std::int64_t max_pixels_in_flight = 0;
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds(60);
   std::filesystem::path token_file{};
 };
 
 options::Table server_flags(Settings& settings);
+
+/// Sets the limits that were left to follow the memory that the process may use.
+void fit_to_memory(Settings& settings, std::size_t memory);
 
 }  // namespace infer::server

@@ -210,6 +210,9 @@ typedef struct infer_moderation {
   infer_placement placement;
   infer_status error; /* INFER_OK, or why the picture has no scores. */
   const char* error_message;
+  const char* view;
+  int view_box[4];
+  int views;
 } infer_moderation;
 
 /* `settings` are those of the policy and of a classifier, or NULL. */

@@ -29,6 +29,8 @@ struct ClassifierOptions {
   /// twice the needed size remains, which is several times faster and moves the scores a little.
   bool exact_decode = false;
   PictureLimits limits{};
+  /// Converts colours by their profile, as moderating always does. Models were trained without.
+  bool srgb = false;
 };
 
 struct Prediction {
@@ -57,6 +59,8 @@ class INFER_API Classifier {
     std::vector<std::string> labels{};
     std::string labels_source{};
     PictureLimits limits{};  ///< The options' own, to open a PictureReader with.
+    /// Nothing says what range of values the model takes, so the scores may be wrong.
+    bool is_guessed = false;
   };
 
   /// Throws unless the model takes one picture and its first output holds one score a class.

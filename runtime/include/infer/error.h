@@ -18,7 +18,7 @@ enum class ErrorCode {
   bad_image,           ///< The bytes are not a picture that can be decoded.
   bad_output,          ///< The model's scores are not numbers.
   limit_exceeded,      ///< An input is past a stated limit.
-  out_of_memory,       ///< The system refused an allocation.
+  out_of_memory,       ///< The system refused memory, a thread or a descriptor.
   device_unavailable,  ///< The demanded device cannot be used.
   internal_error,      ///< A fault of infer itself.
 };

@@ -25,6 +25,9 @@ INFER_API std::string_view version() noexcept;
 /// The cores that this process may use, given its affinity mask and its cgroup's CPU quota.
 INFER_API int available_cores();
 
+/// The bytes that it may use, given the host, its cgroup and its limit on address space.
+INFER_API std::size_t available_memory();
+
 /// Threads that several models share. Copies refer to the same threads, which end with the last
 /// copy or model. One run at a time gets their help; another runs on its caller's thread alone.
 class INFER_API ThreadPool {

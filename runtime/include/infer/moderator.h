@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -20,19 +21,27 @@ struct Moderation {
     float score = 0;
   };
   struct Frames {
-    int seen = 0;
+    int seen = 0;              ///< Judged, or found to repeat one that was.
     int total = 0;             ///< 0 if not even the header could be read.
     int worst = 0;             ///< The one that gave `score` and `predictions`,
-    double worst_seconds = 0;  ///< and when an animation shows it.
+    double worst_seconds = 0;  ///< and when it is shown.
+  };
+  /// One thing that the model is shown of a frame.
+  struct View {
+    std::string name{};        ///< Such as "whole" or "part, over black".
+    std::array<int, 4> box{};  ///< Left, top, width and height.
   };
 
-  /// The worst that any rule says of any frame seen. With an error it is never `allow`.
+  /// The worst that any rule says of any view. The first `block` ends the work. With an error it is
+  /// never `allow`.
   Verdict verdict = Verdict::review;
   std::string rule{};  ///< The one that fired. Empty for `allow`.
   /// That of `rule`, or the highest if none fired. Nothing if the verdict rests on an error.
   std::optional<float> score{};
-  std::vector<RuleScore> rule_scores{};  ///< Each rule's highest in any frame seen.
+  std::vector<RuleScore> rule_scores{};  ///< Each rule's highest in any view.
   Frames frames{};
+  View view{};                            ///< The one that gave `score` and `predictions`.
+  int views = 0;                          ///< The runs of the model.
   std::vector<Prediction> predictions{};  ///< Empty after an error.
   Placement placement{};
   std::optional<Error> error{};  ///< Why the picture, or a part of it, has no scores.
@@ -42,7 +51,8 @@ struct Moderation {
 /// memory and shares everything else. Any number of threads may call the const functions at once.
 class INFER_API Moderator {
  public:
-  /// Throws as Classifier's does, and bad_config unless the policy has a rule for the model.
+  /// Throws as Classifier's does, and bad_config if the policy has no rule for the model or the
+  /// preprocessing is a guess.
   explicit Moderator(const Model& model, const Policy& policy = {},
                      const ClassifierOptions& options = {});
   explicit Moderator(const Classifier& classifier, const Policy& policy = {});
@@ -60,7 +70,7 @@ class INFER_API Moderator {
   /// The result for a picture that never reached the moderator.
   [[nodiscard]] Moderation refuse(const Error& error) const;
 
-  /// What the rules say of one frame. Throws bad_argument unless every class is there.
+  /// What the rules say of one view. Throws bad_argument unless every class is there.
   [[nodiscard]] Verdict judge(std::span<const Prediction> every_class) const;
 
   /// As settle_policies() gives it.
@@ -77,10 +87,13 @@ class INFER_API Moderator {
 /// may call it at once.
 class INFER_API Assessment {
  public:
-  /// One thing that the model is shown of a picture.
-  struct View {
+  /// A view, and its place in the picture.
+  struct Step {
+    int number = 0;
+    int frames_seen = 0;
     int frame = 0;
     double seconds = 0;
+    Moderation::View view{};
   };
 
   /// The result keeps the best `top` predictions, where 0 is all; or else as many as the moderator.
@@ -90,11 +103,11 @@ class INFER_API Assessment {
   ~Assessment();
 
   /// Hands `use` each view that the verdict needs, with its input for Classifier::classify_batch().
-  /// It stops at the first error, its own or any other, and keeps that for the result.
-  void prepare(PictureReader& picture, const std::function<void(const View&, Tensor)>& use);
+  /// It stops at a block, or at the first error, its own or any other, which the result keeps.
+  void prepare(PictureReader& picture, const std::function<void(const Step&, Tensor)>& use);
 
   /// Takes the views' rankings, in any order. They must hold every class, as with `top = 0`.
-  void see(const View& view, const Ranking& ranking, const Placement& placement);
+  void see(const Step& step, const Ranking& ranking, const Placement& placement);
 
   void fail(const Error& error);
 

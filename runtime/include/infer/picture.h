@@ -1,9 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "infer/bytes.h"
@@ -11,13 +14,26 @@
 
 namespace infer {
 
-/// What a picture may ask for. Past one of these it is refused, with ErrorCode::limit_exceeded,
-/// before a pixel is decoded.
+/// Where a file's codec runs.
+enum class Decoders {
+  in_process,
+  /// In a child process that can open no file and no connection, and has limits on its memory and
+  /// time. A crash there is the picture's error. Idle ones are kept for later pictures.
+  confined,
+};
+
+/// What a picture may ask for. Past one of these it is refused, with ErrorCode::limit_exceeded, and
+/// before a pixel is decoded if its headers tell.
 struct PictureLimits {
-  /// Of one frame. All frames together may have ten times as many.
+  /// Of one frame. All frames of a picture together may have ten times as many.
   std::int64_t pixels = 200'000'000;
-  int frames = 10'000;
+  int frames = 10'000;  ///< Not for a video.
   std::size_t file_bytes = std::size_t{1} << 30U;
+  std::chrono::milliseconds duration = std::chrono::hours(1);  ///< Of a video.
+  int views = 20'000;  ///< The runs of a model for one verdict.
+  /// The processor time of a confined decoder. A video earns four more seconds for each of its own.
+  std::chrono::milliseconds decode_time = std::chrono::seconds(30);
+  Decoders decoders = Decoders::in_process;
 };
 
 /// A view of 8-bit pixels, from the top left.
@@ -33,12 +49,15 @@ struct Pixels {
   Order order = Order::rgb;
 };
 
-/// An encoded picture, whose format is told from its content. Opening it decodes no pixel. One
-/// thread at a time may use a reader.
+/// An encoded picture or video, whose format is told from its content. Opening it decodes no pixel.
+/// One thread at a time may use a reader.
 class INFER_API PictureReader {
  public:
+  /// Called before each frame, and often while a confined decoder works. To stop, throw an Error.
+  using Watch = std::function<void()>;
+
   /// `bytes` must outlive the reader. Throws bad_image or limit_exceeded.
-  explicit PictureReader(Bytes bytes, const PictureLimits& limits = {});
+  explicit PictureReader(Bytes bytes, const PictureLimits& limits = {}, Watch watch = {});
 
   /// The same for a file or pipe, whose name then starts every error message.
   static PictureReader open(const std::filesystem::path& path, const PictureLimits& limits = {});
@@ -49,12 +68,13 @@ class INFER_API PictureReader {
 
   /// As picture_format() names it.
   [[nodiscard]] std::string_view format() const noexcept;
+  [[nodiscard]] bool is_video() const noexcept;
 
   /// The upright size. Where frames differ, as the pages of a TIFF may, that of the largest.
   [[nodiscard]] int width() const noexcept;
   [[nodiscard]] int height() const noexcept;
 
-  /// 1 for a still picture.
+  /// 1 for a still picture. For a video, its container's estimate.
   [[nodiscard]] int frames() const noexcept;
 
   /// A frame as a viewer shows it: upright, composed with those before it, and over white. The
@@ -71,7 +91,22 @@ class INFER_API PictureReader {
 };
 
 /// The format that a file's first 32 bytes announce: "JPEG", "PNG", "GIF", "WebP", "BMP", "TIFF",
-/// "AVIF" or "HEIC", whether or not this build decodes it. Empty if they announce none.
+/// "AVIF", "HEIC", "JPEG XL", "MP4", "MOV" or "Matroska", whether or not this build decodes it.
+/// Empty if they announce none.
 INFER_API std::string_view picture_format(Bytes head) noexcept;
+
+/// What holds a confined decoder, beyond the limits and the boundary of its process.
+struct Confinement {
+  bool has_filter = false;  ///< Of system calls.
+  std::string reason{};     ///< Why the kernel refused it.
+};
+
+// These two throw if no such process can start.
+/// Starts one ahead of the first picture, and does not wait for it.
+INFER_API void start_decoder();
+INFER_API Confinement check_confinement();
+
+/// Ends those that are idle.
+INFER_API void stop_decoders();
 
 }  // namespace infer

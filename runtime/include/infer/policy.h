@@ -23,6 +23,8 @@ struct Rule {
   std::vector<std::string> labels{};
   std::optional<float> review{};
   std::optional<float> block{};
+
+  friend bool operator==(const Rule&, const Rule&) = default;
 };
 
 /// Which labels are unsafe, and from which score on. A member left empty comes from `file`, and
@@ -32,7 +34,7 @@ struct Policy {
   static constexpr float default_review = 0.2F;
   static constexpr float default_block = 0.8F;
   static constexpr Verdict default_on_error = Verdict::review;
-  static constexpr int default_frames = 16;
+  static constexpr int default_frames = 0;
 
   /// The rule that is named when a verdict rests on an error.
   static constexpr std::string_view error_rule = "on_error";
@@ -41,12 +43,12 @@ struct Policy {
   std::vector<Rule> rules{};
   /// One rule for these labels, named "unsafe", in place of all others.
   std::vector<std::string> unsafe{};
-  /// Each moves that threshold in every rule that has one.
+  /// Each moves that threshold in every rule that can block. If none can, `review` moves them all.
   std::optional<float> review{};
   std::optional<float> block{};
   /// For what cannot be scored. Never `allow`.
   std::optional<Verdict> on_error{};
-  /// How many of an animation's frames are judged. 0 means all.
+  /// How many evenly spaced frames are judged. 0 means all.
   std::optional<int> frames{};
 };
 

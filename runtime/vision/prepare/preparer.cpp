@@ -5,12 +5,21 @@ namespace infer {
 Preparer::Preparer(const PictureInput& input, const Preprocessing& recipe, bool exact_decode)
     : input_(input),
       recipe_(recipe),
-      least_size_(exact_decode ? std::nullopt : least_decoded_size(recipe)),
+      exact_decode_(exact_decode),
       whole_{input.type, input.shape(*recipe.size)} {
   whole_.shape[0] = 1;
   if (has_whole_levels(recipe, input)) {
     bytes_ = {DataType::uint8, {1, recipe.size->height, recipe.size->width, input.channels}};
   }
+}
+
+Preparer Preparer::for_all_pixels() const {
+  Preparer other = *this;
+  Preprocessing& recipe = other.recipe_;
+  recipe.resize = recipe.size;
+  if (recipe.fit == Preprocessing::Fit::cover) recipe.fit = Preprocessing::Fit::stretch;
+  if (!is_antialiased(recipe)) recipe.filter = Preprocessing::Filter::bilinear;
+  return other;
 }
 
 std::optional<Levels> Preparer::levels() const {

@@ -14,7 +14,13 @@ class Preparer {
   /// Every field of `recipe` is set, but for `crop_fraction`.
   Preparer(const PictureInput& input, const Preprocessing& recipe, bool exact_decode);
 
-  [[nodiscard]] LeastSize least_size() const { return least_size_; }
+  /// One for inputs of the same types, which neither crops nor passes over any pixel.
+  [[nodiscard]] Preparer for_all_pixels() const;
+
+  [[nodiscard]] const Preprocessing& recipe() const { return recipe_; }
+  [[nodiscard]] LeastSize least_size() const {
+    return exact_decode_ ? std::nullopt : least_decoded_size(recipe_);
+  }
   [[nodiscard]] const TensorType& whole_type() const { return whole_; }
   [[nodiscard]] const TensorType& compact_type() const { return bytes_ ? *bytes_ : whole_; }
 
@@ -41,7 +47,7 @@ class Preparer {
 
   PictureInput input_;
   Preprocessing recipe_;
-  LeastSize least_size_;
+  bool exact_decode_;
   TensorType whole_;
   std::optional<TensorType> bytes_;
 };

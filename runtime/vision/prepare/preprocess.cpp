@@ -77,8 +77,8 @@ Picture with_edge(const PictureView& picture, const std::array<Axis, 2>& axes, C
   for (int64_t y = 0; y < picture.height(); ++y) {
     std::copy_n(picture.row(y, scratch), picture.width() * Picture::channels, result.pixel(0, y));
   }
-  result.fill({picture.width(), result.width()}, {0, result.height()}, colour);
-  result.fill({0, result.width()}, {picture.height(), result.height()}, colour);
+  result.fill({picture.width(), 0, 1, result.height()}, colour);
+  result.fill({0, picture.height(), result.width(), 1}, colour);
   return result;
 }
 
@@ -211,9 +211,12 @@ Shape PictureInput::shape(Preprocessing::Size crop) const {
                        : Shape{batch, channels, crop.height, crop.width};
 }
 
+bool is_antialiased(const Preprocessing& recipe) {
+  return recipe.filter >= Filter::box && recipe.filter <= Filter::lanczos;
+}
+
 LeastSize least_decoded_size(const Preprocessing& recipe) {
-  const bool antialiased = recipe.filter >= Filter::box && recipe.filter <= Filter::lanczos;
-  if (!antialiased || recipe.fit == Fit::pad) return std::nullopt;
+  if (!is_antialiased(recipe) || recipe.fit == Fit::pad) return std::nullopt;
   return Extent{2 * recipe.resize->width, 2 * recipe.resize->height};
 }
 

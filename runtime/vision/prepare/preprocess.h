@@ -3,7 +3,7 @@
 #include "graph/grid.h"
 #include "infer/model.h"
 #include "infer/preprocessing.h"
-#include "media/decoder.h"
+#include "media/frame_source.h"
 #include "media/picture_view.h"
 
 namespace infer {
@@ -22,6 +22,9 @@ struct PictureInput {
 
   [[nodiscard]] Shape shape(Preprocessing::Size crop) const;
 };
+
+/// Whether every pixel of a large picture has a share in the result.
+bool is_antialiased(const Preprocessing& recipe);
 
 /// How far a decoder may shrink a picture and hardly change what `recipe` makes of it: to twice the
 /// size that it resizes to. Empty for filters without antialiasing, which keep the detail that

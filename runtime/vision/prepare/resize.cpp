@@ -120,6 +120,11 @@ Range crop_to_reach(Samples& samples) {
 }  // namespace
 
 Picture resize(const PictureView& picture, Scaling x, Scaling y, Filter filter) {
+  const auto keeps = [](Coverage axis, Scaling scaling) {
+    return axis.step == 1 && scaling.length == axis.full_length && scaling.padded_length == 0 &&
+           scaling.kept.end - scaling.kept.begin == scaling.length;
+  };
+  if (keeps(picture.x(), x) && keeps(picture.y(), y)) return picture.copy();
   Samples columns = samples_of(filter, picture.x(), x);
   Samples rows = samples_of(filter, picture.y(), y);
   // Very tall pictures shrink vertically first, or the picture between the passes would be huge.

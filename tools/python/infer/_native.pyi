@@ -43,9 +43,14 @@ class ClassifierOptions(TypedDict, total=False):
     top: int | None
     labels: _Path | None
     exact_decode: bool | None
+    srgb: bool | None
     max_pixels: int | None
     max_frames: int | None
     max_file_size: int | None
+    max_duration: float | None
+    max_views: int | None
+    max_decode_time: float | None
+    decoders: Literal["in_process", "confined"] | None
     preset: str | None
     size: int | tuple[int, int] | None
     resize: int | tuple[int, int] | None
@@ -72,12 +77,26 @@ class ModeratorOptions(ClassifierOptions, total=False):
     # /options
 
 @type_check_only
+class _Frames(TypedDict):
+    seen: int
+    total: int
+    worst: NotRequired[int]
+    seconds: NotRequired[float]
+
+@type_check_only
+class _View(TypedDict):
+    name: str
+    box: list[int]
+
+@type_check_only
 class Result(TypedDict):
     file: str
     verdict: Literal["allow", "review", "block"]
     score: float | None
     rule: str | None
-    frames: dict[str, int]
+    frames: _Frames
+    view: NotRequired[_View]
+    views: NotRequired[int]
     rule_scores: NotRequired[dict[str, float]]
     predictions: NotRequired[list[dict[str, Any]]]
     device: NotRequired[str]

@@ -16,8 +16,9 @@ RUN cmake -B build -G Ninja -DINFER_CUDA=OFF && cmake --build build \
 FROM debian:12-slim
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install --yes --no-install-recommends \
-      libabsl20220623 libavif15 libfmt9 libgif7 libheif1 libjpeg62-turbo libpng16-16 \
-      libprometheus-cpp-core1.0 libtiff6 libwebpdemux2 \
+      libabsl20220623 libavformat59 libavif15 libfmt9 libgif7 libheif1 libjpeg62-turbo libjxl0.7 \
+      liblcms2-2 libpng16-16 libprometheus-cpp-core1.0 libseccomp2 libswscale6 libtiff6 \
+      libwebpdemux2 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/infer /opt/infer
 USER 65532:65532

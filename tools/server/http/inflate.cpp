@@ -13,7 +13,8 @@
 namespace infer::server {
 namespace {
 
-std::string inflated(std::string_view packed, std::size_t limit) {
+std::string inflated(Exchange& exchange, std::size_t limit) {
+  const std::string_view packed = exchange.request.body;
   z_stream stream{};
   constexpr int gzip_or_zlib = MAX_WBITS + 32;
   if (inflateInit2(&stream, gzip_or_zlib) != Z_OK) throw std::bad_alloc();
@@ -27,6 +28,7 @@ std::string inflated(std::string_view packed, std::size_t limit) {
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = chunk.size();
     const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status != Z_OK && status != Z_STREAM_END) {
       throw Refusal::bad_request(fmt::format("the body cannot be decompressed: {}",
                                              stream.msg != nullptr ? stream.msg : "it ends early"));
@@ -36,6 +38,8 @@ std::string inflated(std::string_view packed, std::size_t limit) {
       throw Refusal::too_large(
           fmt::format("decompressed, the body is past the limit of {} bytes", limit));
     }
+    if (!exchange.has_room_for(plain.size() + count)) throw Refusal::full_buffers();
+    exchange.hold(packed.size() + plain.size() + count);
     plain.append(chunk.data(), count);
     if (status == Z_STREAM_END) {
       if (stream.avail_in == 0) return plain;
@@ -46,13 +50,14 @@ std::string inflated(std::string_view packed, std::size_t limit) {
 
 }  // namespace
 
-std::string_view plain_body(const Request& request, std::size_t limit, std::string& storage) {
+std::string_view plain_body(Exchange& exchange, std::size_t limit, std::string& storage) {
+  const Request& request = exchange.request;
   const std::string encoding = lower_case(request.header("content-encoding"));
   if (encoding.empty() || encoding == "identity") return request.body;
   if (encoding != "gzip" && encoding != "deflate") {
     throw Refusal(415, "bad_request", "the Content-Encoding must be gzip or deflate");
   }
-  return storage = inflated(request.body, limit);
+  return storage = inflated(exchange, limit);
 }
 
 }  // namespace infer::server

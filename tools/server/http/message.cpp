@@ -1,5 +1,7 @@
 #include "server/http/message.h"
 
+#include <charconv>
+
 #include "base/error.h"
 #include "frontend/result.h"
 
@@ -23,6 +25,19 @@ int status_for(ErrorCode code) {
 std::string_view Request::header(const std::string& name) const {
   const auto found = headers.find(name);
   return found != headers.end() ? std::string_view(found->second) : "";
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = 0;
+    const char* digits = text.data() + i + 1;
+    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
+                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    decoded += escaped ? static_cast<char>(byte) : text[i];
+    if (escaped) i += 2;
+  }
+  return decoded;
 }
 
 Refusal::Refusal(const Error& error)

@@ -1,7 +1,6 @@
 // Requests and replies, as the routes see them.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -17,7 +16,7 @@ namespace infer::server {
 struct Request {
   std::string method{};
   std::string path{};  ///< With its percent signs decoded, as the query's values are.
-  std::map<std::string, std::string> query{};
+  std::multimap<std::string, std::string> query{};
   std::map<std::string, std::string> headers{};  ///< By their names in lower case.
   std::string body{};
   Clock::time_point began{};
@@ -33,8 +32,7 @@ struct Response {
   std::vector<std::pair<std::string, std::string>> headers{};
 };
 
-/// Sends the response. Call it once, from any thread. The request is gone afterwards.
-using Reply = std::function<void(Response)>;
+std::string percent_decoded(std::string_view text);
 
 /// Why a request, or one of its pictures, gets no result.
 class Refusal : public std::runtime_error {
@@ -51,6 +49,8 @@ class Refusal : public std::runtime_error {
   static Refusal not_found(const std::string& message) { return {404, "not_found", message}; }
   static Refusal too_large(const std::string& message) { return {413, "limit_exceeded", message}; }
   static Refusal overloaded(const std::string& message) { return {503, "overloaded", message}; }
+  static Refusal full_buffers() { return overloaded("the server's buffers are full"); }
+  static Refusal out_of_memory() { return {503, "out_of_memory", "the server is out of memory"}; }
 
   [[nodiscard]] int status() const { return status_; }
   [[nodiscard]] std::string_view code() const { return code_; }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "server/http/message.h"
+#include "server/http/exchange.h"
 
 namespace infer::server {
 
@@ -18,7 +18,7 @@ class Handler {
   virtual std::optional<Response> screen(const Request& head) = 0;
 
   /// Takes a whole request that passed the screen.
-  virtual void handle(const Request& request, Reply reply) = 0;
+  virtual void handle(std::shared_ptr<Exchange> exchange) = 0;
 
   /// Words a refusal of the server's own. `head` is blank if it could not be read.
   virtual Response refuse(const Request& head, const Refusal& refusal) = 0;
@@ -30,10 +30,22 @@ class Handler {
   virtual void drain() = 0;
 };
 
+struct Load {
+  std::size_t connections = 0;
+  int queue_depth = 0;     ///< Requests that have been read and not yet answered.
+  std::uint64_t shed = 0;  ///< Connections and uploads that have been cut for want of room.
+};
+
+/// The address may be free, or up, later.
+struct CannotListen : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
 class HttpServer {
  public:
-  /// Listens, and takes over SIGTERM and SIGINT. It must outlive every Reply that it hands out.
-  explicit HttpServer(const HttpSettings& settings);
+  /// Listens, and takes over SIGTERM and SIGINT. It leaves `other_files` descriptors to the rest of
+  /// the process, and must outlive every Exchange that it hands out.
+  HttpServer(const HttpSettings& settings, int other_files);
   ~HttpServer();
 
   /// Such as "http://127.0.0.1:8000".
@@ -41,17 +53,17 @@ class HttpServer {
   [[nodiscard]] bool is_on_loopback() const;
 
   /// Only for the handler to call.
-  [[nodiscard]] std::size_t connections() const;
+  [[nodiscard]] Load load() const;
 
   /// Serves until a signal has come and all that was accepted is answered. A second signal or
-  /// the drain's time-out cuts that short. Returns false if a whole request went unanswered.
+  /// the drain's time-out cuts that short, and abandons the rest. Returns false if a whole request
+  /// went unanswered.
   bool run(Handler& handler);
 
   /// Makes run() return at once. Safe from any thread.
   void abort();
 
  private:
-  class Connection;
   class Listener;
   std::unique_ptr<Listener> listener_;
 };

@@ -9,37 +9,47 @@
 namespace infer::server {
 namespace {
 
-Response document(const Json& json, int status = 200) { return {status, to_text(json) + "\n"}; }
+Response document(const Json& json, int status = 200) { return {status, json.text() + "\n"}; }
 
 Json policy_json(const Policy& policy) {
-  Json json{{"version", 1}};
+  Json rules = Json::array();
   for (const Rule& rule : policy.rules) {
     Json item{{"name", rule.name}, {"labels", rule.labels}};
-    if (rule.review) item["review"] = *rule.review;
-    if (rule.block) item["block"] = *rule.block;
-    json["rules"].push_back(std::move(item));
+    if (rule.review) item.add({{"review", rule.review}});
+    if (rule.block) item.add({{"block", rule.block}});
+    rules.push(item);
   }
-  json["on_error"] = to_string(*policy.on_error);
-  json["frames"] = *policy.frames;
+  return {{"version", 1},
+          {"rules", rules},
+          {"on_error", to_string(*policy.on_error)},
+          {"frames", policy.frames}};
+}
+
+Json decoders_json(const std::optional<Confinement>& confinement) {
+  Json json{{"processes", confinement.has_value()},
+            {"filter", confinement && confinement->has_filter}};
+  if (confinement && !confinement->has_filter) json.add({{"reason", confinement->reason}});
   return json;
 }
 
 Json tensors_json(const std::vector<TensorInfo>& tensors) {
   Json list = Json::array();
   for (const TensorInfo& tensor : tensors) {
-    list.push_back(
+    list.push(
         {{"name", tensor.name}, {"datatype", datatype_name(tensor.type)}, {"shape", tensor.shape}});
   }
   return list;
 }
 
-Json config_json(const std::vector<TensorInfo>& tensors, bool has_batch) {
+Json config_json(const std::vector<TensorInfo>& tensors, bool has_batch,
+                 std::string_view format = "") {
   Json list = Json::array();
   for (const TensorInfo& tensor : tensors) {
-    list.push_back(
-        {{"name", tensor.name},
-         {"data_type", "TYPE_" + std::string(datatype_name(tensor.type))},
-         {"dims", Shape(tensor.shape.begin() + (has_batch ? 1 : 0), tensor.shape.end())}});
+    Json item{{"name", tensor.name},
+              {"data_type", "TYPE_" + std::string(datatype_name(tensor.type))},
+              {"dims", Shape(tensor.shape.begin() + (has_batch ? 1 : 0), tensor.shape.end())}};
+    if (!format.empty()) item.add({{"format", format}});
+    list.push(item);
   }
   return list;
 }
@@ -53,27 +63,31 @@ Response refusal_document(const Request& head, const Refusal& refusal) {
   return document({{"error", error}}, refusal.status());
 }
 
-Response status_document(const std::list<ServedModel>& models, bool is_ready, int queue_depth) {
-  Json json{{"version", version()}, {"ready", is_ready}, {"queue_depth", queue_depth}};
-  for (const ServedModel& model : models) {
+Response status_document(Service& service, bool is_ready, int queue_depth) {
+  Json models = Json::array();
+  for (const ServedModel& model : service.models()) {
     Json item{{"name", model.name()}, {"ready", model.is_ready()}};
     add_placement(item, model.placement());
-    item["classes"] = model.labels().size();
-    item["policy"] = model.moderates() ? policy_json(model.moderator().policy()) : Json();
-    json["models"].push_back(std::move(item));
+    item.add({{"classes", model.labels().size()},
+              {"policy", model.moderates() ? policy_json(model.moderator().policy()) : Json()}});
+    models.push(item);
   }
-  return document(json);
+  return document({{"version", version()},
+                   {"ready", is_ready},
+                   {"queue_depth", queue_depth},
+                   {"decoders", decoders_json(service.confinement())},
+                   {"models", models}});
 }
 
 Response server_document() {
   return document({{"name", "infer"},
                    {"version", version()},
-                   {"extensions", Json::array({"binary_tensor_data", "classification"})}});
+                   {"extensions", std::vector{"binary_tensor_data", "classification"}}});
 }
 
 Response model_document(const ServedModel& model) {
   return document({{"name", model.name()},
-                   {"versions", Json::array({model_version})},
+                   {"versions", std::vector{model_version}},
                    {"platform", "onnx_onnxv1"},
                    {"inputs", tensors_json(model.model().inputs())},
                    {"outputs", tensors_json(model.model().outputs())}});
@@ -87,20 +101,19 @@ Response model_config_document(const ServedModel& served) {
   };
   const bool has_batch = std::ranges::all_of(model.inputs(), leads_with_batch) &&
                          std::ranges::all_of(model.outputs(), leads_with_batch);
-  Json inputs = config_json(model.inputs(), has_batch);
-  for (Json& input : inputs) input["format"] = "FORMAT_NONE";
+  std::string_view format = "FORMAT_NONE";
   if (!served.labels().empty()) {
     const Classifier::Setup& setup = served.classifier().setup();
     const Preprocessing::Size size = *setup.preprocessing.size;
     const bool ends_with_sides =
         setup.input_shape.end()[-2] == size.height && setup.input_shape.back() == size.width;
-    inputs[0]["format"] = ends_with_sides ? "FORMAT_NCHW" : "FORMAT_NHWC";
+    format = ends_with_sides ? "FORMAT_NCHW" : "FORMAT_NHWC";
   }
   constexpr int advised_batch = 64;  // Only the limit on the body is enforced.
   return document({{"name", served.name()},
                    {"platform", "onnx_onnxv1"},
                    {"max_batch_size", has_batch ? advised_batch : 0},
-                   {"input", inputs},
+                   {"input", config_json(model.inputs(), has_batch, format)},
                    {"output", config_json(model.outputs(), has_batch)}});
 }
 

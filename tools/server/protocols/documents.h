@@ -1,10 +1,8 @@
 // The replies that take no work: descriptions of the server and its models, and refusals.
 #pragma once
 
-#include <list>
-
 #include "server/http/message.h"
-#include "server/service/served_model.h"
+#include "server/service/service.h"
 
 namespace infer::server {
 
@@ -14,7 +12,7 @@ inline constexpr std::string_view model_version = "1";
 /// In the form of the protocol that the request's path belongs to.
 Response refusal_document(const Request& head, const Refusal& refusal);
 
-Response status_document(const std::list<ServedModel>& models, bool is_ready, int queue_depth);
+Response status_document(Service& service, bool is_ready, int queue_depth);
 
 // The Open Inference Protocol's.
 Response server_document();

@@ -12,36 +12,41 @@ struct Unpacked {
 };
 
 template <typename Result>
-Response response_for(std::span<const Upload> uploads, const std::vector<Result>& results) {
-  Response response{.body = R"({"results":[)"};
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    response.body.append(i > 0 ? "," : "").append(json_line(uploads[i].name, results[i]));
+Response response_for(std::span<ServedModel* const> models, std::span<const Upload> uploads,
+                      const std::vector<Pictures::Answer<Result>>& answers) {
+  Json results = Json::array();
+  for (std::size_t i = 0; i < answers.size(); ++i) {
+    Json item = result_json(uploads[i].name, answers[i].result);
+    if (models.size() > 1) item.add({{"model", answers[i].model->name()}});
+    results.push(item);
   }
-  response.body += "]}\n";
-  if (results.size() == 1 && results[0].error) {
-    response.status = Refusal(*results[0].error).status();
-  }
-  return response;
+  Json names = Json::array();
+  for (const ServedModel* model : models) names.push(model->name());
+  Json reply = models.size() > 1 ? Json{{"models", names}} : Json{{"model", models[0]->name()}};
+  reply.add({{"results", results}});
+  const std::optional<Error>& error = answers[0].result.error;
+  return {answers.size() == 1 && error ? Refusal(*error).status() : 200,
+          std::move(reply).text() + "\n"};
 }
 
 }  // namespace
 
-void answer_pictures(const Request& request, const PictureQuery& query, const Settings& settings,
-                     Pictures& pictures, Metrics& metrics, const Reply& reply, int worker) {
+void answer_pictures(const std::shared_ptr<Exchange>& exchange, const PictureQuery& query,
+                     const Settings& settings, Pictures& pictures, Metrics& metrics) {
   const auto start = Clock::now();
   const auto body = std::make_shared<Unpacked>();
-  body->uploads = find_uploads(plain_body(request, settings.http.max_body, body->inflated),
-                               request.header("content-type"), settings.max_pictures);
+  body->uploads = find_uploads(plain_body(*exchange, settings.http.max_body, body->inflated),
+                               exchange->request.header("content-type"), settings.max_pictures);
   metrics.time_stage("parse", start);
 
-  const Pictures::Order order{query.model, body->uploads, query.top};
-  const auto done = [body, reply](const auto& results) {
-    reply(response_for(body->uploads, results));
+  const Pictures::Order order{query.models, body->uploads, query.top, exchange->is_abandoned};
+  const auto done = [exchange, body, models = query.models](const auto& answers) {
+    exchange->response = response_for(models, body->uploads, answers);
   };
   if (query.moderates) {
-    pictures.moderate(order, worker, done);
+    pictures.moderate(order, done);
   } else {
-    pictures.classify(order, worker, done);
+    pictures.classify(order, done);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "server/protocols/router.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>
@@ -23,6 +23,20 @@ std::string_view request_id(const Request& head) {
   return id.size() <= 128 && std::ranges::all_of(id, is_plain) ? id : "";
 }
 
+/// One that is ignored would give an answer to another question.
+void check_parameters(const Request& head, const std::vector<std::string_view>& known) {
+  for (const auto& [name, value] : head.query) {
+    if (std::ranges::count(known, name) == 0) {
+      throw Refusal::bad_request(
+          fmt::format("unknown parameter '{:.100}': this route takes {}", name,
+                      known.empty() ? "none" : fmt::to_string(fmt::join(known, " and "))));
+    }
+    if (head.query.count(name) > 1) {
+      throw Refusal::bad_request(fmt::format("the parameter '{}' is given twice", name));
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Response> Router::screen(const Request& head) {
@@ -42,41 +56,44 @@ std::optional<Response> Router::screen(const Request& head) {
   }
   try {
     if (!is_post) return describe(match);
-    if (auto response = refuse_if_full(head)) return response;
-    const ServedModel& model = match.route == Route::infer ? find_model(match.model, match.version)
-                                                           : picture_query(head, match.route).model;
-    if (!model.is_ready()) throw Error(ErrorCode::device_unavailable, model.placement().reason);
+    check_queue(parts_.http.load().queue_depth);
+    const std::vector models = match.route == Route::infer
+                                   ? std::vector{&find_model(match.model, match.version)}
+                                   : picture_query(head, match.route).models;
+    if (match.route == Route::infer) check_parameters(head, {});
+    for (const ServedModel* model : models) {
+      if (!model->is_ready()) throw Error(ErrorCode::device_unavailable, model->placement().reason);
+    }
     return std::nullopt;
   } catch (...) {
     return refuse(head, Refusal::current());
   }
 }
 
-void Router::handle(const Request& request, Reply reply) {
-  // Slow uploads hold no place in the queue, so it may have filled since the screen.
-  if (auto response = refuse_if_full(request)) return reply(std::move(*response));
-  parts_.metrics.time_stage("receive", request.began);
-  const Reply leave_queue = [&service = parts_.service,
-                             reply = std::move(reply)](Response response) {
-    service.leave();
-    reply(std::move(response));
-  };
-  parts_.service.enter(
-      [this, &request, leave_queue](int worker) { work_on(request, leave_queue, worker); });
+void Router::handle(std::shared_ptr<Exchange> exchange) {
+  try {
+    // Slow uploads hold no place in the queue, so it may have filled since the screen.
+    check_queue(parts_.http.load().queue_depth - 1);
+    parts_.metrics.time_stage("receive", exchange->request.began);
+    parts_.service.enter(exchange.get(), [this, exchange] { work_on(exchange); });
+  } catch (...) {
+    exchange->response = refuse(exchange->request, Refusal::current());
+  }
 }
 
-void Router::work_on(const Request& request, const Reply& reply, int worker) {
+void Router::work_on(const std::shared_ptr<Exchange>& exchange) {
+  if (exchange->is_abandoned) return;
+  const Request& request = exchange->request;
   try {
     const RouteMatch match = match_route(request.path);
     if (match.route == Route::infer) {
-      answer_tensors(request, find_model(match.model, match.version), parts_.settings.http.max_body,
-                     reply, worker);
+      answer_tensors(exchange, find_model(match.model, match.version), parts_.settings.http);
     } else {
-      answer_pictures(request, picture_query(request, match.route), parts_.settings,
-                      parts_.service.pictures(), parts_.metrics, reply, worker);
+      answer_pictures(exchange, picture_query(request, match.route), parts_.settings,
+                      parts_.service.pictures(), parts_.metrics);
     }
   } catch (...) {
-    reply(refusal_document(request, Refusal::current()));
+    exchange->response = refuse(request, Refusal::current());
   }
 }
 
@@ -112,7 +129,7 @@ void Router::finish(const Request& head, Response& response) {
 void Router::drain() {
   is_draining_ = true;
   parts_.log.write("info", "draining",
-                   {{"queue_depth", std::int64_t{parts_.service.queue_depth()}}});
+                   {{"queue_depth", std::int64_t{parts_.http.load().queue_depth}}});
 }
 
 Response Router::describe(const RouteMatch& match) {
@@ -123,11 +140,13 @@ Response Router::describe(const RouteMatch& match) {
     case Route::live: return health_document("live", true);
     case Route::ready: return health_document("ready", is_ready());
     case Route::status:
-      return status_document(parts_.service.models(), is_ready(), parts_.service.queue_depth());
+      return status_document(parts_.service, is_ready(), parts_.http.load().queue_depth);
     case Route::metrics: return metrics_document();
     case Route::server: return server_document();
     case Route::model: return model_document(model());
-    case Route::model_ready: return health_document("ready", model().is_ready() && !is_draining_);
+    case Route::model_ready:
+      return health_document("ready",
+                             model().is_ready() && parts_.service.is_moving() && !is_draining_);
     case Route::model_config: return model_config_document(model());
     default: throw Refusal::not_found("there is no such route; /openapi.json lists them");
   }
@@ -139,8 +158,11 @@ Response Router::metrics_document() {
     metrics.on_gpu.Add({{"model", model.name()}})
         .Set(model.placement().device.starts_with("cuda") ? 1 : 0);
   }
-  metrics.queue_depth.Add({}).Set(parts_.service.queue_depth());
-  metrics.connections.Add({}).Set(static_cast<double>(parts_.http.connections()));
+  const Load load = parts_.http.load();
+  metrics.queue_depth.Add({}).Set(load.queue_depth);
+  metrics.connections.Add({}).Set(static_cast<double>(load.connections));
+  prometheus::Counter& shed = metrics.shed.Add({});
+  shed.Increment(static_cast<double>(load.shed) - shed.Value());
   metrics.dropped_log_lines.Add({}).Set(static_cast<double>(parts_.log.dropped_lines()));
   return {.body = metrics.text(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
 }
@@ -159,21 +181,24 @@ ServedModel& Router::find_model(std::string_view name, std::string_view version)
 }
 
 PictureQuery Router::picture_query(const Request& head, Route route) const {
+  check_parameters(head, {"model", "top"});
   const auto named = head.query.find("model");
-  ServedModel& model =
-      named != head.query.end() ? find_model(named->second, "") : parts_.service.models().front();
-  std::ignore = model.classifier();
-  if (route == Route::moderate) std::ignore = model.moderator();
+  std::vector models{named != head.query.end() ? &find_model(named->second, "")
+                                               : &parts_.service.models().front()};
+  if (route == Route::moderate && named == head.query.end() && !parts_.service.judges().empty()) {
+    models = parts_.service.judges();
+  }
+  std::ignore = models[0]->classifier();
+  if (route == Route::moderate) std::ignore = models[0]->moderator();
   const auto asked = head.query.find("top");
   const std::optional<std::size_t> top =
       asked != head.query.end() ? to_count(asked->second) : parts_.settings.classifier.top;
   if (!top) throw Refusal::bad_request("top must be a count, or 0 for every class");
-  return {model, route == Route::moderate, *top};
+  return {models, route == Route::moderate, *top};
 }
 
-std::optional<Response> Router::refuse_if_full(const Request& head) const {
-  if (!parts_.service.is_full()) return std::nullopt;
-  return refusal_document(head, Refusal::overloaded("the queue is full"));
+void Router::check_queue(int others) const {
+  if (others >= parts_.settings.max_queue) throw Refusal::overloaded("the queue is full");
 }
 
 bool Router::is_ready() const { return !is_draining_ && parts_.service.is_ready(); }

@@ -22,7 +22,7 @@ class Router : public Handler {
   explicit Router(const Parts& parts) : parts_(parts) {}
 
   std::optional<Response> screen(const Request& head) override;
-  void handle(const Request& request, Reply reply) override;
+  void handle(std::shared_ptr<Exchange> exchange) override;
   Response refuse(const Request& head, const Refusal& refusal) override;
   void finish(const Request& head, Response& response) override;
   void drain() override;
@@ -30,13 +30,13 @@ class Router : public Handler {
  private:
   Response describe(const RouteMatch& match);
   Response metrics_document();
-  void work_on(const Request& request, const Reply& reply, int worker);
+  void work_on(const std::shared_ptr<Exchange>& exchange);
 
   // These throw a Refusal.
   [[nodiscard]] ServedModel& find_model(std::string_view name, std::string_view version) const;
   [[nodiscard]] PictureQuery picture_query(const Request& head, Route route) const;
+  void check_queue(int others) const;
 
-  [[nodiscard]] std::optional<Response> refuse_if_full(const Request& head) const;
   [[nodiscard]] bool is_ready() const;
 
   Parts parts_;

@@ -106,12 +106,12 @@ Tensor read_elements(const json& item, const TensorInfo& declared, std::string_v
   return tensor;
 }
 
-json describe(std::string_view datatype, const Shape& shape) {
+Json describe(std::string_view datatype, const Shape& shape) {
   return {{"datatype", datatype}, {"shape", shape}};
 }
 
-void attach(json& item, std::span<const std::byte> bytes, std::string& binary) {
-  item["parameters"]["binary_data_size"] = bytes.size();
+void attach(Json& item, std::span<const std::byte> bytes, std::string& binary) {
+  item.add({{"parameters", {{"binary_data_size", bytes.size()}}}});
   binary.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
@@ -148,26 +148,34 @@ std::string_view datatype_name(DataType type) {
 }
 
 Tensor read_tensor(const json& item, const TensorInfo& declared, std::string_view& binary) {
-  if (item.at("datatype") != datatype_name(declared.type)) {
+  if (item.at("datatype").get<std::string>() != datatype_name(declared.type)) {
     reject(declared, fmt::format("must be {}", datatype_name(declared.type)));
   }
   return with_element(declared.type,
                       [&]<typename T>(T) { return read_elements<T>(item, declared, binary); });
 }
 
-json write_tensor(const Tensor& tensor, std::string* binary) {
-  json item = describe(datatype_name(tensor.type()), tensor.shape());
+Json write_tensor(const Tensor& tensor, std::string* binary) {
+  Json item = describe(datatype_name(tensor.type()), tensor.shape());
   if (binary != nullptr) {
     attach(item, tensor.bytes(), *binary);
   } else {
+    Json data = Json::array();
     with_element(tensor.type(), [&]<typename T>(T) {
-      item["data"] = json::array_t(tensor.values<T>().begin(), tensor.values<T>().end());
+      for (const T value : tensor.values<T>()) {
+        if constexpr (std::is_floating_point_v<T>) {
+          data.push(Json::exact(value));
+        } else {
+          data.push(value);
+        }
+      }
     });
+    item.add({{"data", std::move(data)}});
   }
   return item;
 }
 
-json write_ranking(const Tensor& tensor, std::size_t count, std::span<const std::string> labels,
+Json write_ranking(const Tensor& tensor, std::size_t count, std::span<const std::string> labels,
                    std::string* binary) {
   const bool has_batch = tensor.shape().size() > 1;
   const std::int64_t rows = has_batch ? tensor.shape()[0] : 1;
@@ -181,9 +189,9 @@ json write_ranking(const Tensor& tensor, std::size_t count, std::span<const std:
     }
   });
   const auto columns = static_cast<std::int64_t>(count);
-  json item = describe("BYTES", has_batch ? Shape{rows, columns} : Shape{columns});
+  Json item = describe("BYTES", has_batch ? Shape{rows, columns} : Shape{columns});
   if (binary == nullptr) {
-    item["data"] = texts;
+    item.add({{"data", texts}});
     return item;
   }
   std::string framed;

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "infer/model.h"
+#include "frontend/json.h"
 
 namespace infer::server {
 
@@ -20,10 +20,10 @@ Tensor read_tensor(const nlohmann::json& item, const TensorInfo& declared,
 
 /// These return an item for a reply's "outputs", less its name. The data goes to the end of
 /// `binary`, or into the item if that is null.
-nlohmann::json write_tensor(const Tensor& tensor, std::string* binary);
+cli::Json write_tensor(const Tensor& tensor, std::string* binary);
 
 /// The `count` largest elements of each input of the batch, as "value:index:label".
-nlohmann::json write_ranking(const Tensor& tensor, std::size_t count,
-                             std::span<const std::string> labels, std::string* binary);
+cli::Json write_ranking(const Tensor& tensor, std::size_t count,
+                        std::span<const std::string> labels, std::string* binary);
 
 }  // namespace infer::server

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.h"
 #include "server/http/inflate.h"
@@ -27,10 +28,9 @@ struct Inference {
   std::vector<WantedOutput> outputs{};
 };
 
-template <typename T>
-T parameter(const json& item, const std::string& name, const T& fallback) {
+const json& parameter(const json& item, const std::string& name, const json& fallback) {
   const json::json_pointer path("/parameters/" + name);
-  return item.contains(path) ? item[path].get<T>() : fallback;
+  return item.contains(path) ? item[path] : fallback;
 }
 
 std::size_t index_of(const json& item, const std::vector<TensorInfo>& tensors, const char* kind) {
@@ -61,7 +61,7 @@ std::vector<Tensor> read_inputs(const json& items, const Model& model, std::stri
 }
 
 std::vector<WantedOutput> read_outputs(const json& head, const Model& model) {
-  const bool is_binary = parameter(head, "binary_data_output", false);
+  const bool is_binary = parameter(head, "binary_data_output", false).get<bool>();
   std::vector<WantedOutput> wanted;
   if (!head.contains("outputs") || head["outputs"].empty()) {
     for (std::size_t i = 0; i < model.outputs().size(); ++i) wanted.push_back({i, is_binary});
@@ -72,23 +72,26 @@ std::vector<WantedOutput> read_outputs(const json& head, const Model& model) {
     if (std::ranges::count(wanted, i, &WantedOutput::index) > 0) {
       throw Refusal::bad_request("output '" + model.outputs()[i].name + "' is repeated");
     }
-    const json ranked = parameter(item, "classification", json(0U));
+    const json none = 0U;
+    const json& ranked = parameter(item, "classification", none);
     if (!ranked.is_number_unsigned()) throw Refusal::bad_request("classification must be a count");
-    wanted.push_back({i, parameter(item, "binary_data", is_binary), ranked.get<std::size_t>()});
+    wanted.push_back(
+        {i, parameter(item, "binary_data", is_binary).get<bool>(), ranked.get<std::size_t>()});
   }
   return wanted;
 }
 
-Inference read_inference(const Request& request, const Model& model, std::size_t max_body) {
+Inference read_inference(Exchange& exchange, const Model& model, std::size_t max_body) {
   std::string inflated;
-  const std::string_view body = plain_body(request, max_body, inflated);
-  const std::string_view announced = request.header("inference-header-content-length");
+  const std::string_view body = plain_body(exchange, max_body, inflated);
+  const std::string_view announced = exchange.request.header("inference-header-content-length");
   const auto length = announced.empty() ? body.size() : to_count(announced);
   if (!length || *length > body.size()) {
     throw Refusal::bad_request("Inference-Header-Content-Length does not fit the body");
   }
   // As many values as the largest body could hold in binary.
-  const json head = parse_json(body.substr(0, *length), 10'000 + max_body / sizeof(float));
+  const JsonBody parsed(body.substr(0, *length), 10'000 + max_body / sizeof(float));
+  const json& head = parsed.root;
   try {
     Inference inference;
     inference.inputs = read_inputs(head.at("inputs"), model, body.substr(*length));
@@ -102,23 +105,50 @@ Inference read_inference(const Request& request, const Model& model, std::size_t
   }
 }
 
+/// From the planned shapes, before any work.
+void check_reply_size(const Inference& inference, const Model& model, std::size_t limit) {
+  constexpr double number_as_text = 20;
+  constexpr double ranked_class = 32;
+  std::vector<Shape> shapes;
+  for (const Tensor& input : inference.inputs) shapes.push_back(input.shape());
+  shapes = plan(model, shapes).output_shapes;
+  double bytes = 0;
+  for (const auto& [index, is_binary, ranked] : inference.outputs) {
+    const Shape& shape = shapes[index];
+    const double values = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies{});
+    const auto rows = static_cast<double>(shape.size() > 1 ? shape[0] : 1);
+    const auto element =
+        static_cast<double>(Tensor(model.outputs()[index].type, {1}).bytes().size());
+    bytes += ranked > 0 ? std::min(rows * static_cast<double>(ranked), values) * ranked_class
+                        : values * (is_binary ? element : number_as_text);
+  }
+  if (bytes > static_cast<double>(limit)) {
+    throw Refusal::too_large(fmt::format(
+        "the reply would take about {:.0f} bytes, which is past the limit of {}: ask for a smaller "
+        "batch, for binary data or for a classification",
+        bytes, limit));
+  }
+}
+
 Response write_inference(const Inference& inference, const ServedModel& model,
                          const Outcome& outcome) {
-  json head{{"model_name", model.name()}, {"model_version", model_version}};
-  if (inference.id) head["id"] = *inference.id;
-  head["parameters"]["device"] = outcome.placement.device;
+  Json outputs = Json::array();
   std::string binary;
   for (const WantedOutput& wanted : inference.outputs) {
     const Tensor& tensor = outcome.outputs[wanted.index];
     std::string* target = wanted.is_binary ? &binary : nullptr;
     const auto labels =
         std::span(model.labels()).first(wanted.index == 0 ? model.labels().size() : 0);
-    json item = wanted.ranked > 0 ? write_ranking(tensor, wanted.ranked, labels, target)
+    Json item = wanted.ranked > 0 ? write_ranking(tensor, wanted.ranked, labels, target)
                                   : write_tensor(tensor, target);
-    item["name"] = model.model().outputs()[wanted.index].name;
-    head["outputs"].push_back(std::move(item));
+    item.add({{"name", model.model().outputs()[wanted.index].name}});
+    outputs.push(item);
   }
-  Response response{.body = head.dump(-1, ' ', false, json::error_handler_t::replace)};
+  Json head{{"model_name", model.name()}, {"model_version", model_version}};
+  if (inference.id) head.add({{"id", inference.id}});
+  head.add(
+      {{"parameters", {{"device", outcome.placement.device}}}, {"outputs", std::move(outputs)}});
+  Response response{.body = std::move(head).text()};
   if (std::ranges::any_of(inference.outputs, &WantedOutput::is_binary)) {
     response.content_type = "application/octet-stream";
     response.headers = {{"Inference-Header-Content-Length", std::to_string(response.body.size())}};
@@ -129,19 +159,20 @@ Response write_inference(const Inference& inference, const ServedModel& model,
 
 }  // namespace
 
-void answer_tensors(const Request& request, ServedModel& model, std::size_t max_body,
-                    const Reply& reply, int worker) {
-  Inference inference = read_inference(request, model.model(), max_body);
+void answer_tensors(const std::shared_ptr<Exchange>& exchange, ServedModel& model,
+                    const HttpSettings& limits) {
+  Inference inference = read_inference(*exchange, model.model(), limits.max_body);
+  check_reply_size(inference, model.model(), limits.max_buffered);
   Job job{Job::Kind::tensors, std::move(inference.inputs)};
-  job.finish = [&request, &model, inference, reply](const Outcome& outcome) {
+  job.finish = [exchange, &model, inference](const Outcome& outcome) {
     try {
       if (outcome.ranking.error) throw Error(*outcome.ranking.error);
-      reply(write_inference(inference, model, outcome));
+      exchange->response = write_inference(inference, model, outcome);
     } catch (...) {
-      reply(refusal_document(request, Refusal::current()));
+      exchange->response = refusal_document(exchange->request, Refusal::current());
     }
   };
-  model.submit(std::move(job), worker);
+  model.submit(std::move(job));
 }
 
 }  // namespace infer::server

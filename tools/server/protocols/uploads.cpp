@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 
@@ -22,6 +23,27 @@ bool is_picture(std::string_view bytes) { return !picture_format(bytes).empty();
 void check_count(std::size_t count, std::size_t limit) {
   if (count > limit) {
     throw Refusal::too_large(fmt::format("the request is past the limit of {} pictures", limit));
+  }
+}
+
+/// A setting in a body would be ignored, and the answer would be to another question.
+void refuse_setting(std::string_view name) {
+  constexpr auto of_policy = std::to_array<std::string_view>(
+      {"block", "frames", "on_error", "on-error", "policy", "review", "threshold", "unsafe"});
+  if (name == "model" || name == "top") {
+    throw Refusal::bad_request(fmt::format("'{0}' belongs in the URL, as ?{0}=...", name));
+  }
+  if (std::ranges::count(of_policy, name) > 0) {
+    throw Refusal::bad_request(
+        fmt::format("a request cannot set '{}': the policy is the server's", name));
+  }
+}
+
+void check_keys(const nlohmann::json& object, std::initializer_list<std::string_view> known) {
+  for (const auto& [key, value] : object.get_ref<const nlohmann::json::object_t&>()) {
+    if (std::ranges::count(known, key) > 0) continue;
+    refuse_setting(key);
+    throw Refusal::bad_request(fmt::format("the JSON has an unknown key, '{:.100}'", key));
   }
 }
 
@@ -61,12 +83,20 @@ std::optional<Upload> from_part(std::string_view part) {
   std::string_view disposition =
       head.substr(std::min(find(lower_head, "\ncontent-disposition:"), head.size()));
   disposition = disposition.substr(0, disposition.find('\r'));
-  const auto file = parameter(disposition, "filename");
+  std::optional<std::string> file = parameter(disposition, "filename");
+  if (const auto encoded = parameter(disposition, "filename*")) {  // UTF-8'language'caf%C3%A9.jpg
+    file = percent_decoded(encoded->substr(encoded->rfind('\'') + 1));
+  }
+  if (file && file->empty() && content.empty()) return std::nullopt;  // A file input, left unused.
   const std::string field = parameter(disposition, "name").value_or("-");
   const bool is_meant_as_picture = file || field == "-" || field == "file" || field == "files" ||
                                    field == "image" || field == "images" ||
-                                   find(lower_head, "\ncontent-type: image/") != absent;
-  if (!is_meant_as_picture && !is_picture(content)) return std::nullopt;
+                                   find(lower_head, "\ncontent-type: image/") != absent ||
+                                   find(lower_head, "\ncontent-type: video/") != absent;
+  if (!is_meant_as_picture && !is_picture(content)) {
+    refuse_setting(lower_case(field));
+    return std::nullopt;
+  }
   return Upload{.name = file.value_or(field).substr(0, max_name), .in_body = content};
 }
 
@@ -111,6 +141,7 @@ std::string from_base64(std::string text) {
 
 Upload from_item(nlohmann::json& item) {
   Upload upload;
+  if (item.is_object()) check_keys(item, {"file", "image"});
   if (item.contains("file") && item["file"].is_string()) {
     upload.name = item["file"].get_ref<const std::string&>().substr(0, max_name);
   }
@@ -127,7 +158,8 @@ Upload from_item(nlohmann::json& item) {
 }
 
 std::vector<Upload> from_json(std::string_view body, std::size_t limit) {
-  nlohmann::json json = parse_json(body, 10'000 + 32 * limit);
+  JsonBody parsed(body, 10'000 + 32 * limit);
+  nlohmann::json& json = parsed.root;
   if (json.contains("image") == json.contains("images") ||
       (json.contains("images") && !json["images"].is_array())) {
     throw Refusal::bad_request(R"(the JSON must be {"image":BASE64} or {"images":[BASE64,...]})");
@@ -136,6 +168,7 @@ std::vector<Upload> from_json(std::string_view body, std::size_t limit) {
   if (json.contains("image")) {
     uploads.push_back(from_item(json));
   } else {
+    check_keys(json, {"images"});
     check_count(json["images"].size(), limit);
     for (nlohmann::json& item : json["images"]) uploads.push_back(from_item(item));
   }

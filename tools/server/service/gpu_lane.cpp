@@ -1,5 +1,7 @@
 #include "server/service/gpu_lane.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <bit>
 
 namespace infer::server {
@@ -26,18 +28,30 @@ void GpuLane::submit(Job job) {
 }
 
 void GpuLane::work(const std::stop_token& stop, std::vector<Runner> runners) {
-  for (std::vector<Job> batch; !(batch = next_batch(stop)).empty(); batch.clear()) {
-    for (const Job& job : batch) metrics_.time_stage("batch", job.made);
-    const auto start = Clock::now();
-    std::vector<Outcome> outcomes = runners[std::bit_width(batch.size() - 1)].run(batch);
-    metrics_.time_run(name_, batch.size(), start);
-    {
+  while (!stop.stop_requested()) {
+    try {
+      if (const std::vector<Job> batch = next_batch(stop); !batch.empty()) {
+        run(batch, runners[std::bit_width(batch.size() - 1)]);
+      }
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): owners find no result.
+    }
+  }
+}
+
+void GpuLane::run(std::span<const Job> batch, Runner& runner) {
+  std::vector<Outcome> outcomes;
+  {
+    const absl::Cleanup make_way = [&] {
       const std::scoped_lock lock(mutex_);
       --running_;
       changed_.notify_all();
-    }
-    for (std::size_t i = 0; i < batch.size(); ++i) batch[i].finish(std::move(outcomes[i]));
+    };
+    for (const Job& job : batch) metrics_.time_stage("batch", job.made);
+    const auto start = Clock::now();
+    outcomes = runner.run(batch);
+    metrics_.time_run(name_, batch.size(), start);
   }
+  for (std::size_t i = 0; i < batch.size(); ++i) batch[i].finish(std::move(outcomes[i]));
 }
 
 /// A whole batch goes at once, and a part of one when it is due and nothing is running. Empty if
@@ -56,6 +70,7 @@ std::vector<Job> GpuLane::next_batch(const std::stop_token& stop) {
   std::vector<Job> batch;
   const Job::Kind kind = jobs_.front().kind;
   const std::size_t most = kind == Job::Kind::tensors ? 1 : limit_;
+  batch.reserve(most);
   for (auto job = jobs_.begin(); job != jobs_.end() && batch.size() < most;) {
     if (job->kind == kind) {
       batch.push_back(std::move(*job));

@@ -22,6 +22,7 @@ class GpuLane {
 
  private:
   void work(const std::stop_token& stop, std::vector<Runner> runners);
+  void run(std::span<const Job> batch, Runner& runner);
   std::vector<Job> next_batch(const std::stop_token& stop);
 
   const std::string name_;

@@ -82,7 +82,7 @@ void Log::write(std::string_view level, std::string_view event,
     } else if (const auto* number = std::get_if<double>(&value)) {
       fmt::format_to(end, R"(,"{}":{:.3f})", name, *number);
     } else if (const auto text = std::get<std::string_view>(value); !text.empty()) {
-      fmt::format_to(end, R"(,"{}":{})", name, cli::to_text(text));
+      fmt::format_to(end, R"(,"{}":{})", name, cli::Json(text).text());
     }
   }
   line += "}\n";

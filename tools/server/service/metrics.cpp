@@ -31,6 +31,8 @@ Metrics::Metrics()
       verdicts(family(BuildCounter(), registry_, "infer_verdicts_total", "Pictures moderated.")),
       fallbacks(family(BuildCounter(), registry_, "infer_fallbacks_total",
                        "Times that a model lost its GPU or failed on it.")),
+      shed(family(BuildCounter(), registry_, "infer_shed_total",
+                  "Connections and uploads that were cut for want of room.")),
       on_gpu(family(BuildGauge(), registry_, "infer_on_gpu", "1 if the model runs on a GPU.")),
       queue_depth(family(BuildGauge(), registry_, "infer_queue_depth",
                          "Requests that are read and not yet answered.")),

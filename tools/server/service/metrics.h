@@ -34,6 +34,7 @@ class Metrics {
   Counters& verdicts;
   Counters& fallbacks;
   // These are set when they are asked for.
+  Counters& shed;
   Gauges& on_gpu;
   Gauges& queue_depth;
   Gauges& connections;

@@ -1,23 +1,24 @@
 #include "server/service/pictures.h"
 
-#include <atomic>
+#include <algorithm>
+#include <tuple>
 
 #include "base/error.h"
 
 namespace infer::server {
 namespace {
 
-using View = Assessment::View;
+using Step = Assessment::Step;
 
 /// As an Assessment, for a picture that is only classified.
 class FirstFrame {
  public:
   FirstFrame(const Classifier& classifier, std::size_t top) : classifier_(classifier), top_(top) {}
 
-  void prepare(PictureReader& picture, const std::function<void(const View&, Tensor)>& use) const {
+  void prepare(PictureReader& picture, const std::function<void(const Step&, Tensor)>& use) const {
     use({}, classifier_.prepare_compact(picture));
   }
-  void see(const View& /*view*/, const Ranking& ranking, const Placement& placement) {
+  void see(const Step& /*step*/, const Ranking& ranking, const Placement& placement) {
     const std::span<const Prediction> all = ranking.predictions;
     const auto best = all.first(top_ > 0 ? std::min(top_, all.size()) : all.size());
     result_ = {{best.begin(), best.end()}, placement, ranking.error};
@@ -31,92 +32,184 @@ class FirstFrame {
   Classification result_;
 };
 
-/// One picture on its way. Its decoding is a piece of work from the start, and each view adds one.
-template <typename Case, typename Result>
-struct Examination {
-  template <typename Judge>
-  Examination(const Judge& judge, std::size_t top, std::function<void(Result)> when_done)
-      : picture(judge, top), done(std::move(when_done)) {}
+/// A picture's work is counted in pixels, and a run of the model as a million.
+int lane_for(const PictureReader& picture, bool moderates) {
+  constexpr std::array<double, 3> most_work{5e6, 80e6, 1300e6};
+  const double width = picture.width();
+  const double height = picture.height();
+  const double runs = moderates ? std::max(width, height) / std::min(width, height) : 1;
+  const double work = (moderates ? picture.frames() : 1) * (width * height + 1e6 * runs);
+  return static_cast<int>(std::ranges::lower_bound(most_work, work) - most_work.begin());
+}
 
-  void end_work() {
-    if (--unfinished == 0) done(picture.result());
+/// A header may understate the work. While others wait, the first lane gives a decoder this long.
+constexpr auto longest_stay = std::chrono::duration<double>(0.5);
+
+/// No client sees this error.
+void stop_if(bool condition) {
+  if (condition) fail(ErrorCode::internal_error, "the work has stopped");
+}
+
+/// Adds what a further model says. As among views, the first `block` stands.
+void merge(Pictures::Answer<Moderation>& so_far, Pictures::Answer<Moderation> next) {
+  if (so_far.result.verdict == Verdict::block) return;
+  const auto gravity = [](const Moderation& m) {
+    return std::tuple(m.verdict, m.error.has_value(), m.score);
+  };
+  if (gravity(next.result) > gravity(so_far.result)) std::swap(so_far, next);
+  so_far.result.views += next.result.views;
+  std::vector<Moderation::RuleScore>& scores = so_far.result.rule_scores;
+  for (Moderation::RuleScore& other : next.result.rule_scores) {
+    const auto same = std::ranges::find(scores, other.rule, &Moderation::RuleScore::rule);
+    if (same == scores.end()) {
+      scores.push_back(std::move(other));
+    } else {
+      same->score = std::max(same->score, other.score);
+    }
   }
-
-  Case picture;
-  std::function<void(Result)> done;
-  std::atomic<int> unfinished = 1;
-};
-
-void count(const Classification& /*result*/, const std::string& /*model*/, Metrics& /*metrics*/) {}
-
-void count(const Moderation& result, const std::string& model, Metrics& metrics) {
-  const std::string verdict(to_string(result.verdict));
-  metrics.verdicts.Add({{"model", model}, {"verdict", verdict}}).Increment();
 }
 
 }  // namespace
 
-void Pictures::classify(const Order& order, int worker, Done<Classification> done) {
-  share_out<FirstFrame>(order, order.model.classifier(), worker, std::move(done));
-}
+/// The pictures of one request.
+template <typename Case>
+class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
+ public:
+  using Result = decltype(std::declval<Case>().result());
 
-void Pictures::moderate(const Order& order, int worker, Done<Moderation> done) {
-  share_out<Assessment>(order, order.model.moderator(), worker, std::move(done));
-}
+  Batch(Pictures& pictures, Order order, Done<Result> done)
+      : pictures_(pictures),
+        order_(std::move(order)),
+        done_(std::move(done)),
+        answers_(order_.uploads.size()),
+        missing_(answers_.size()) {}
 
-template <typename Case, typename Judge, typename Result>
-void Pictures::share_out(const Order& order, const Judge& judge, int worker, Done<Result> done) {
-  struct Gathering {
-    std::vector<Result> results;
-    std::atomic<std::size_t> missing;
-    Done<Result> done;
-  };
-  const std::size_t total = order.uploads.size();
-  const auto all = std::make_shared<Gathering>(std::vector<Result>(total), total, std::move(done));
-
-  const auto gather = [this, order, all](std::size_t index, Result result) {
-    const std::string outcome(result.error ? code_of(*result.error) : "ok");
-    metrics_.pictures.Add({{"model", order.model.name()}, {"outcome", outcome}}).Increment();
-    count(result, order.model.name(), metrics_);
-    all->results[index] = std::move(result);
-    if (--all->missing == 0) all->done(std::move(all->results));
-  };
-  const auto part = [&](std::size_t index) {
-    return [this, order, index,
-            examination = std::make_shared<Examination<Case, Result>>(
-                judge, order.top, std::bind_front(gather, index))](int on_worker) {
-      examine(order.uploads[index], order.model, on_worker, examination);
-    };
-  };
-  const auto first = part(0);
-  for (std::size_t index = 1; index < total; ++index) workers_.submit_part(part(index));
-  first(worker);
-}
-
-template <typename Examination>
-void Pictures::examine(const Upload& upload, ServedModel& model, int worker,
-                       const std::shared_ptr<Examination>& examination) {
-  try {
-    if (upload.fault) throw Error(*upload.fault);
-    std::optional<Budget::Loan> loan;  // It outlasts the reader, which holds the pixels.
-    PictureReader reader(upload.bytes(), model.classifier().setup().limits);
-    loan.emplace(pixels_, std::int64_t{reader.width()} * reader.height());
-    auto start = Clock::now();
-    examination->picture.prepare(reader, [&](const View& view, Tensor input) {
-      Job job{Job::Kind::picture, {std::move(input)}};
-      job.finish = [examination, view](const Outcome& outcome) {
-        examination->picture.see(view, outcome.ranking, outcome.placement);
-        examination->end_work();
-      };
-      metrics_.time_stage("decode", start);
-      ++examination->unfinished;
-      model.submit(std::move(job), worker);
-      start = Clock::now();
-    });
-  } catch (const std::exception&) {
-    examination->picture.fail(current_error());
+  void start() {
+    for (std::size_t index = 1; index < answers_.size(); ++index) queue(index, 0);
+    examine(0, 0);
   }
-  examination->end_work();
+
+ private:
+  static constexpr bool moderates = std::is_same_v<Case, Assessment>;
+
+  /// One try at a picture. Its decoding is a piece of work from the start, and each view adds one.
+  struct Attempt {
+    std::size_t index;
+    std::vector<Case> cases{};  ///< One for each model.
+    std::atomic<int> unfinished = 1;
+  };
+
+  void queue(std::size_t index, int lane) {
+    pictures_.lanes_.at(lane).submit(
+        this, [self = this->shared_from_this(), index, lane] { self->examine(index, lane); });
+  }
+
+  void examine(std::size_t index, int lane) {
+    if (order_.is_abandoned) return;
+    const auto attempt = std::make_shared<Attempt>(index);
+    for (const ServedModel* model : order_.models) {
+      if constexpr (moderates) {
+        attempt->cases.emplace_back(model->moderator(), order_.top);
+      } else {
+        attempt->cases.emplace_back(model->classifier(), order_.top);
+      }
+    }
+    try {
+      const int right_lane = decode(attempt, lane);
+      if (right_lane > lane) return queue(index, right_lane);
+    } catch (const std::exception&) {
+      for (Case& each : attempt->cases) each.fail(current_error());
+    }
+    end_work(*attempt);
+  }
+
+  /// Sends each view to its model, unless the picture belongs in a later lane, which it returns.
+  int decode(const std::shared_ptr<Attempt>& attempt, int lane) {
+    const Upload& upload = order_.uploads[attempt->index];
+    if (upload.fault) throw Error(*upload.fault);
+    Clock::time_point since = Clock::now();
+    Clock::duration before{};
+    bool has_overstayed = false;
+    const auto watch = [&] {
+      // One that has just answered may be done, and is not made to start again.
+      const Clock::duration awaited = Clock::now() - since;
+      has_overstayed |= lane == 0 && awaited > longest_stay / 10 &&
+                        before + awaited > longest_stay && pictures_.entrance().has_waiting();
+      stop_if(has_overstayed || order_.is_abandoned);
+    };
+    try {
+      std::optional<Budget::Loan> loan;  // It outlasts the reader, which holds the pixels.
+      PictureReader reader(upload.bytes(), order_.models[0]->classifier().setup().limits, watch);
+      if (const int right_lane = lane_for(reader, moderates); right_lane > lane) return right_lane;
+      if (lane > 0)
+        loan.emplace(pictures_.pixels_, std::int64_t{reader.width()} * reader.height(), lane,
+                     watch);
+      for (std::size_t i = 0; i < order_.models.size(); ++i) {
+        attempt->cases[i].prepare(reader, [&](const Step& step, Tensor input) {
+          pictures_.metrics_.time_stage("decode", since);
+          before += Clock::now() - since;
+          run(attempt, i, step, std::move(input));
+          since = Clock::now();
+        });
+      }
+    } catch (const Error&) {
+      if (!has_overstayed) throw;
+    }
+    return has_overstayed ? lane + 1 : lane;
+  }
+
+  void run(const std::shared_ptr<Attempt>& attempt, std::size_t model, const Step& step,
+           Tensor input) {
+    stop_if(order_.is_abandoned);
+    Job job{Job::Kind::picture, {std::move(input)}};
+    job.finish = [self = this->shared_from_this(), attempt, model, step](const Outcome& outcome) {
+      attempt->cases[model].see(step, outcome.ranking, outcome.placement);
+      self->end_work(*attempt);
+    };
+    ++attempt->unfinished;
+    order_.models[model]->submit(std::move(job));
+  }
+
+  void end_work(Attempt& attempt) {
+    if (--attempt.unfinished > 0 || order_.is_abandoned) return;
+    Answer<Result>& answer = answers_[attempt.index];
+    answer = {order_.models[0], attempt.cases[0].result()};
+    Metrics& metrics = pictures_.metrics_;
+    if constexpr (moderates) {
+      for (std::size_t i = 1; i < attempt.cases.size(); ++i) {
+        merge(answer, {order_.models[i], attempt.cases[i].result()});
+      }
+      const std::string verdict(to_string(answer.result.verdict));
+      metrics.verdicts.Add({{"model", answer.model->name()}, {"verdict", verdict}}).Increment();
+    }
+    const std::string outcome(answer.result.error ? code_of(*answer.result.error) : "ok");
+    metrics.pictures.Add({{"model", answer.model->name()}, {"outcome", outcome}}).Increment();
+    if (--missing_ == 0) done_(std::move(answers_));
+  }
+
+  Pictures& pictures_;
+  const Order order_;
+  const Done<Result> done_;
+  std::vector<Answer<Result>> answers_;
+  std::atomic<std::size_t> missing_;
+};
+
+Pictures::Pictures(int threads, std::int64_t most_pixels, Metrics& metrics)
+    : metrics_(metrics),
+      pixels_(most_pixels),
+      lanes_{Workers(threads), Workers(threads), Workers(threads), Workers(threads)} {}
+
+/// Each lane feeds the later ones.
+Pictures::~Pictures() {
+  for (Workers& lane : lanes_) lane.stop();
+}
+
+void Pictures::classify(Order order, Done<Classification> done) {
+  std::make_shared<Batch<FirstFrame>>(*this, std::move(order), std::move(done))->start();
+}
+
+void Pictures::moderate(Order order, Done<Moderation> done) {
+  std::make_shared<Batch<Assessment>>(*this, std::move(order), std::move(done))->start();
 }
 
 }  // namespace infer::server

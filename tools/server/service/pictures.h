@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
+#include <atomic>
+
+#include "frontend/budget.h"
 #include "frontend/result.h"
-#include "server/service/budget.h"
 #include "server/service/served_model.h"
 #include "server/service/workers.h"
 
@@ -17,34 +20,47 @@ struct Upload {
 };
 
 /// Shares the pictures of a request out among the workers, and gathers their results.
+///
+/// A picture waits only for those of about its own cost: there are several lanes, each with threads
+/// of its own. Every picture starts in the first, where its header is read.
 class Pictures {
  public:
+  /// What it refers to must last as long as the `Done` that comes with it.
   struct Order {
-    ServedModel& model;
-    std::span<const Upload> uploads;  ///< At least one. They must last until the results have come.
-    std::size_t top;                  ///< 0 for every class.
+    std::vector<ServedModel*> models;  ///< The gravest verdict of any counts.
+    std::span<const Upload> uploads;   ///< At least one.
+    std::size_t top;                   ///< 0 for every class.
+    const std::atomic<bool>& is_abandoned;
   };
-  /// Called once, on any thread, with a result for each upload. It may not throw.
   template <typename Result>
-  using Done = std::function<void(std::vector<Result>)>;
+  struct Answer {
+    const ServedModel* model = nullptr;  ///< The one that decided.
+    Result result{};
+  };
+  /// Called on any thread, with an answer for each upload; or dropped, if memory runs out.
+  template <typename Result>
+  using Done = std::function<void(std::vector<Answer<Result>>)>;
 
-  Pictures(std::int64_t most_pixels, Workers& workers, Metrics& metrics)
-      : workers_(workers), metrics_(metrics), pixels_(most_pixels) {}
+  Pictures(int threads, std::int64_t most_pixels, Metrics& metrics);
+  Pictures(const Pictures&) = delete;
+  Pictures& operator=(const Pictures&) = delete;
+  ~Pictures();
 
-  // Call these on a worker.
-  void classify(const Order& order, int worker, Done<Classification> done);
-  void moderate(const Order& order, int worker, Done<Moderation> done);
+  /// The first lane.
+  [[nodiscard]] Workers& entrance() { return lanes_[0]; }
+  [[nodiscard]] const Workers& entrance() const { return lanes_[0]; }
+
+  // Call these on one of its threads.
+  void classify(Order order, Done<Classification> done);
+  void moderate(Order order, Done<Moderation> done);
 
  private:
-  template <typename Case, typename Judge, typename Result>
-  void share_out(const Order& order, const Judge& judge, int worker, Done<Result> done);
-  template <typename Examination>
-  void examine(const Upload& upload, ServedModel& model, int worker,
-               const std::shared_ptr<Examination>& examination);
+  template <typename Case>
+  class Batch;
 
-  Workers& workers_;
   Metrics& metrics_;
   Budget pixels_;
+  std::array<Workers, 4> lanes_;
 };
 
 }  // namespace infer::server

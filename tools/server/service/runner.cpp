@@ -1,5 +1,7 @@
 #include "server/service/runner.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "base/error.h"
 
 namespace infer::server {
@@ -29,6 +31,18 @@ std::vector<Outcome> Runner::run_or_throw(std::span<const Job> jobs) {
     }
   }
   return outcomes;
+}
+
+Outcome RunnerPool::run(const Job& job) {
+  const Budget::Loan seat(seats_, 1);
+  std::list<Runner> borrowed;
+  const auto move_one = [&](std::list<Runner>& from, std::list<Runner>& to) {
+    const std::scoped_lock lock(mutex_);
+    to.splice(to.begin(), from, from.begin());
+  };
+  move_one(idle_, borrowed);
+  const absl::Cleanup give_back = [&] { move_one(borrowed, idle_); };
+  return std::move(borrowed.front().run({&job, 1})[0]);
 }
 
 }  // namespace infer::server

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "frontend/budget.h"
 #include "infer/infer.h"
 #include "server/settings.h"
 
@@ -26,7 +28,7 @@ struct Job {
 
   Kind kind = Kind::picture;
   std::vector<Tensor> inputs{};  ///< A prepared picture, or the model's inputs.
-  /// Called once, on any thread. It may not throw.
+  /// Called once, on any thread. Only for want of memory may it throw, or be dropped.
   std::function<void(Outcome)> finish{};
   Clock::time_point made = Clock::now();
 };
@@ -45,6 +47,20 @@ class Runner {
 
   Session session_;
   std::optional<Classifier> classifier_;
+};
+
+/// Runners that threads borrow in turn. So no more runs share the cores than there are runners.
+class RunnerPool {
+ public:
+  explicit RunnerPool(std::list<Runner> runners)
+      : seats_(std::ssize(runners)), idle_(std::move(runners)) {}
+
+  Outcome run(const Job& job);
+
+ private:
+  Budget seats_;
+  std::mutex mutex_;
+  std::list<Runner> idle_;
 };
 
 }  // namespace infer::server

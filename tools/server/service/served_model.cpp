@@ -39,9 +39,11 @@ ServedModel::ServedModel(std::string name, const std::filesystem::path& file,
     why_no_classifier_ = error.what();
     log.write("info", "tensors_only", {{"model", name_}, {"message", error.what()}});
   }
-  while (!demands_gpu_ && std::ssize(runners_) < workers) {
-    warm_up(runners_.emplace_back(model_, classifier_));
+  std::list<Runner> runners;
+  while (!demands_gpu_ && std::ssize(runners) < workers) {
+    warm_up(runners.emplace_back(model_, classifier_));
   }
+  runners_.emplace(std::move(runners));
   if (settings.options.device != "cpu") {
     lane_.emplace(name_, model_, classifier_, settings.batch, metrics);
   }
@@ -121,7 +123,7 @@ Placement ServedModel::shown(Placement placement) const {
   return placement;
 }
 
-void ServedModel::submit(Job job, int worker) {
+void ServedModel::submit(Job job) {
   const Placement now = placement();
   if (now.device == "none") {
     return job.finish({{.error = Error(ErrorCode::device_unavailable, now.reason)}});
@@ -136,7 +138,7 @@ void ServedModel::submit(Job job, int worker) {
     return lane_->submit(std::move(job));
   }
   const auto start = Clock::now();
-  Outcome outcome = std::move(runners_[worker].run({&job, 1})[0]);
+  Outcome outcome = runners_->run(job);
   metrics_.time_run(name_, 1, start);
   job.finish(std::move(outcome));
 }

@@ -21,8 +21,8 @@ class ServedModel {
   /// In the background, if the options allow one.
   void start_gpu(GiveUp give_up);
 
-  /// Hands the job to the GPU, or does it now in the session of `worker`.
-  void submit(Job job, int worker);
+  /// Hands the job to the GPU, or does it on this thread.
+  void submit(Job job);
 
   /// Where a job would go now. The device is "none" if a demanded GPU is not working.
   [[nodiscard]] Placement placement() const { return shown(model_.placement()); }
@@ -61,7 +61,7 @@ class ServedModel {
   std::optional<Classifier> classifier_;
   std::string why_no_classifier_;
   std::optional<Moderator> moderator_;
-  std::vector<Runner> runners_;
+  std::optional<RunnerPool> runners_;
   std::optional<GpuLane> lane_;
 };
 

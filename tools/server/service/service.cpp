@@ -28,14 +28,29 @@ void share_out(const Policy& policy, std::list<ServedModel>& models) {
   }
 }
 
+std::vector<ServedModel*> choose_judges(std::list<ServedModel>& models) {
+  std::vector<ServedModel*> judges;
+  std::vector<Rule> covered;
+  for (ServedModel& model : models) {
+    if (!model.moderates()) continue;
+    const std::vector<Rule>& rules = model.moderator().policy().rules;
+    const auto is_covered = [&](const Rule& rule) { return std::ranges::count(covered, rule) > 0; };
+    if (std::ranges::all_of(rules, is_covered)) continue;
+    judges.push_back(&model);
+    covered.insert(covered.end(), rules.begin(), rules.end());
+  }
+  return judges;
+}
+
 }  // namespace
 
 Service::Service(const Settings& settings, Log& log, Metrics& metrics)
     : metrics_(metrics),
-      max_queue_(settings.max_queue),
       worker_count_(count_workers(settings.options.threads)),
-      pictures_(settings.max_pixels_in_flight, workers_, metrics),
-      workers_(worker_count_) {
+      stall_timeout_(settings.stall_timeout),
+      pictures_(worker_count_, settings.max_pixels_in_flight, metrics) {
+  pictures_.entrance().keep_all();
+  if (settings.classifier.limits.decoders == Decoders::confined) confinement_ = check_confinement();
   for (const std::string& argument : settings.models) {
     const auto [name, file] = name_model(argument);
     if (std::ranges::count(models_, name, &ServedModel::name) > 0) {
@@ -45,19 +60,23 @@ Service::Service(const Settings& settings, Log& log, Metrics& metrics)
     models_.emplace_back(name, file, settings, worker_count_, log, metrics);
   }
   share_out(settings.policy, models_);
+  judges_ = choose_judges(models_);
 }
 
 void Service::start_gpus(const ServedModel::GiveUp& give_up) {
   for (ServedModel& model : models_) model.start_gpu(give_up);
 }
 
-bool Service::is_ready() const { return std::ranges::all_of(models_, &ServedModel::is_ready); }
+bool Service::is_moving() const { return !pictures_.entrance().is_stuck_for(stall_timeout_); }
 
-void Service::enter(Workers::Task task) {
-  ++queue_depth_;
-  workers_.submit([this, task = std::move(task), queued = Clock::now()](int worker) {
+bool Service::is_ready() const {
+  return is_moving() && std::ranges::all_of(models_, &ServedModel::is_ready);
+}
+
+void Service::enter(const void* request, Workers::Task task) {
+  pictures_.entrance().submit(request, [this, task = std::move(task), queued = Clock::now()] {
     metrics_.time_stage("queue", queued);
-    task(worker);
+    task();
   });
 }
 

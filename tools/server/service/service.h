@@ -1,13 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <list>
 
 #include "server/service/pictures.h"
 
 namespace infer::server {
 
-/// The models, the workers and their queue. It knows no protocol.
+/// The models and the workers. It knows no protocol.
 class Service {
  public:
   /// Loads the models, and shares the policy out. Throws if it cannot start.
@@ -16,27 +15,28 @@ class Service {
   void start_gpus(const ServedModel::GiveUp& give_up);
 
   [[nodiscard]] std::list<ServedModel>& models() { return models_; }
+  /// The models that have every rule among them, in order. Empty if none moderates.
+  [[nodiscard]] const std::vector<ServedModel*>& judges() const { return judges_; }
   [[nodiscard]] Pictures& pictures() { return pictures_; }
   [[nodiscard]] int workers() const { return worker_count_; }
+  /// Nothing if decoders run in this process.
+  [[nodiscard]] const std::optional<Confinement>& confinement() const { return confinement_; }
+
+  [[nodiscard]] bool is_moving() const;
   [[nodiscard]] bool is_ready() const;
 
-  /// The requests between enter() and leave().
-  [[nodiscard]] int queue_depth() const { return queue_depth_; }
-  [[nodiscard]] bool is_full() const { return queue_depth_ >= max_queue_; }
-
   /// `task` begins a request, on a worker.
-  void enter(Workers::Task task);
-  void leave() { --queue_depth_; }
+  void enter(const void* request, Workers::Task task);
 
  private:
   Metrics& metrics_;
-  const int max_queue_;
   const int worker_count_;
-  std::atomic<int> queue_depth_ = 0;
-  Pictures pictures_;
+  const Clock::duration stall_timeout_;
+  std::optional<Confinement> confinement_;
+  std::vector<ServedModel*> judges_;
   // Both have threads, which use what is above them.
   std::list<ServedModel> models_;
-  Workers workers_;
+  Pictures pictures_;
 };
 
 }  // namespace infer::server

@@ -3,40 +3,58 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <list>
 #include <mutex>
-#include <thread>
-#include <vector>
+
+#include "server/settings.h"
 
 namespace infer::server {
 
-/// The threads that decode pictures and run models on the CPU.
+/// A queue of tasks, and the threads that serve it.
 class Workers {
  public:
-  /// Gets the number of the thread that runs it, and may not throw.
-  using Task = std::function<void(int worker)>;
+  /// It throws only for want of memory, and is then dropped.
+  using Task = std::function<void()>;
 
-  explicit Workers(int count);
+  /// Threads start as they are needed, and end when they have been idle for a while.
+  explicit Workers(int most) : most_(most) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
-  /// Waits for the tasks that have begun, and drops the rest.
-  ~Workers();
+  ~Workers() { stop(); }
 
-  void submit(Task task);
+  /// Starts them all now, for good. Throws out_of_memory if the system refuses one.
+  void keep_all();
 
-  /// For a part of a request that has begun. These run before any new request, so that few
-  /// requests at a time are unpacked in memory.
-  void submit_part(Task task);
+  /// Waits for the tasks that have begun, and drops all others, now and later.
+  void stop();
+
+  /// Owners take turns, a task at a time. Throws out_of_memory if there is no thread for it.
+  void submit(const void* owner, Task task);
+
+  [[nodiscard]] bool has_waiting() const;
+
+  /// Whether all threads have been at their present tasks for so long.
+  [[nodiscard]] bool is_stuck_for(Clock::duration time) const;
 
  private:
-  void add(std::deque<Task>& queue, Task task);
-  Task next();
+  struct Line {
+    const void* owner;
+    std::deque<Task> tasks;
+  };
 
-  std::mutex mutex_;
+  void start_thread();
+  void serve();
+
+  const int most_;
+  mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Task> parts_;
-  std::deque<Task> requests_;
+  std::list<Line> lines_;
+  int waiting_ = 0;
+  int threads_ = 0;
+  int at_work_ = 0;
+  Clock::time_point last_start_;
+  bool keeps_all_ = false;
   bool is_stopping_ = false;
-  std::vector<std::jthread> threads_;
 };
 
 }  // namespace infer::server

@@ -53,6 +53,7 @@ def moderate(
     whose files every node must see at the same paths. By default Ray scales their number.
     """
     options = (options or {}).copy()
+    options["decoders"] = options.get("decoders") or "confined"
     if labels := options.get("labels"):
         options["labels"] = Path(labels).absolute()
     if policy := options.get("policy"):

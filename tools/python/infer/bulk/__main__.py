@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 import pyarrow
+import pyarrow.dataset
 import ray
 
 from infer import Error
@@ -44,7 +45,8 @@ def run(
     actors: int | None,
     gpus_per_actor: float,
     **options: "Unpack[ModeratorOptions]",
-) -> None:
+) -> int:
+    """Returns how many files could not be read."""
     if not is_uri(output):
         output = str(Path(output).absolute())
     if any(file.endswith(".parquet") for file in walk(output) if file != output):
@@ -68,15 +70,19 @@ def run(
     )
     # The actors may hold every core, and writing takes little.
     results.write_parquet(output, min_rows_per_file=100_000, ray_remote_args={"num_cpus": 0})
+    is_unread = pyarrow.dataset.field("error") == "io_error"
+    return int(pyarrow.dataset.dataset(output).count_rows(filter=is_unread))
 
 
 def main() -> int:
     try:
-        run(**vars(parse_arguments()))
+        unread = run(**vars(parse_arguments()))
     except (Error, OSError, pyarrow.ArrowException) as error:
         print(f"infer: error: {error}", file=sys.stderr)
         return 3 if isinstance(error, Error) and error.code == "device_unavailable" else 2
-    return 0
+    if unread:
+        print(f"infer: error: rows for what could not be read: {unread}", file=sys.stderr)
+    return 1 if unread else 0
 
 
 if __name__ == "__main__":

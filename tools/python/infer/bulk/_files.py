@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 import pyarrow.fs
@@ -12,7 +13,7 @@ def is_uri(path: str) -> bool:
 
 
 def walk(root: str) -> Iterator[str]:
-    """What is missing or cannot be listed is given too, so that it gets a row with its error."""
+    """What is missing, cannot be listed or is a link out of `root` is given too, to get a row."""
     if is_uri(root):
         files, path = pyarrow.fs.FileSystem.from_uri(root)
         if files.get_file_info(path).type != pyarrow.fs.FileType.Directory:
@@ -25,10 +26,13 @@ def walk(root: str) -> Iterator[str]:
                 yield f"{address.rstrip('/')}/{below}{mark}{query}"
     elif os.path.isdir(root):
         unlisted: list[OSError] = []
-        for folder, _, names in os.walk(os.path.abspath(root), onerror=unlisted.append):
+        for folder, folders, names in os.walk(os.path.abspath(root), onerror=unlisted.append):
             for path in sorted(os.path.join(folder, name) for name in names):
                 # Opening a pipe or a device may never return.
                 if os.path.isfile(path) or not os.path.exists(path):
+                    yield path
+            for path in (os.path.join(folder, name) for name in folders):
+                if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
                     yield path
         yield from (error.filename for error in unlisted)
     else:

@@ -23,6 +23,9 @@ _COLUMNS = pa.schema(
         ("predictions", pa.list_(_PREDICTION)),
         ("frames_seen", pa.int32()),
         ("frames_total", pa.int32()),
+        ("worst_view", pa.string()),
+        ("worst_frame", pa.int32()),
+        ("worst_seconds", pa.float32()),
         ("device", pa.string()),
         ("fallback_reason", pa.string()),
         ("error", pa.string()),
@@ -49,9 +52,8 @@ class Judge:
 
         kept = {name: batch[name] for name in batch.column_names if name != "bytes"}
         if "path" in kept and pa.types.is_binary(kept["path"].type):
-            # Parquet's text must be UTF-8, and two names must not become one.
             names = kept["path"].to_pylist()
-            texts = [name and name.decode(errors="backslashreplace") for name in names]
+            texts = [name and _as_text(name) for name in names]
             kept["path"] = pa.array(texts, pa.string())
         judged = pa.Table.from_pylist([_row(result) for result in results], _COLUMNS)
         return pa.table(kept | dict(zip(judged.column_names, judged.columns, strict=True)))
@@ -67,12 +69,20 @@ class Judge:
             return result
 
 
+def _as_text(name: bytes) -> str:
+    """Parquet's text must be UTF-8, and two names must not become one."""
+    return name.replace(rb"\x", rb"\x5cx").decode(errors="backslashreplace")
+
+
 def _row(result: "Result") -> Mapping[str, Any]:
     error = result.get("error", {})
     return {
         **result,
         "frames_seen": result["frames"]["seen"],
         "frames_total": result["frames"]["total"],
+        "worst_view": result["view"]["name"] if "view" in result else None,
+        "worst_frame": result["frames"].get("worst"),
+        "worst_seconds": result["frames"].get("seconds"),
         "error": error.get("code"),
         "message": error.get("message"),
         "format_version": _FORMAT_VERSION,

@@ -1,4 +1,4 @@
-"""A server for each test, and its clients."""
+"""The command, a server for each test, and its clients."""
 
 import http.client
 import json
@@ -31,9 +31,9 @@ def wait_until(condition):
     return value
 
 
-def run(*words, env=None, **options):
+def run(*words, env=None, before=(), **options):
     return subprocess.run(
-        [INFER, *words],
+        [*before, INFER, *words],
         capture_output=True,
         encoding="utf-8",
         timeout=PATIENCE,
@@ -78,11 +78,11 @@ def call(port, path, body=None, headers=None, method=None):
 
 
 class Server:
-    def __init__(self, log_file, *words, env=None):
+    def __init__(self, log_file, *words, env=None, before=()):
         self.log_file = log_file
         with log_file.open("wb") as log:
             self.process = subprocess.Popen(
-                [INFER, "serve", "--port", "0", "--threads", "2", *words],
+                [*before, INFER, "serve", "--port", "0", "--threads", "2", *words],
                 stderr=log,
                 env=os.environ | {"INFER_DEVICE": "cpu"} | (env or {}),
             )

@@ -1,0 +1,77 @@
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "media/confined/sandbox.h"
+#include "support/animations.h"
+#include "support/errors.h"
+
+namespace infer::test {
+namespace {
+
+constexpr PictureLimits apart{.decoders = Decoders::confined};
+
+TEST(Sandbox, AllowsThreadsButNoFileSocketProcessOrSignal) {
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child == 0) {
+    if (confined::enter_sandbox() != 0) _exit(77);
+    std::thread([] {}).join();
+    const auto is_refused = [](long result) { return result < 0 && errno == EPERM; };
+    _exit(is_refused(open("/dev/null", O_RDONLY)) && is_refused(socket(AF_INET, SOCK_STREAM, 0)) &&
+                  is_refused(fork()) && is_refused(kill(parent, 0)) &&
+                  is_refused(execl("/bin/false", "false", nullptr))
+              ? 0
+              : 1);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (WEXITSTATUS(status) == 77) GTEST_SKIP() << "the kernel refuses the filter";
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Confined, GivesThePixelsAndErrorsOfThisProcess) {
+  const std::string larger_than_the_window = jpeg_file(1500, 1000, bytes_of(noise(1500, 1000)));
+  const std::string animation =
+      apng_file({flat_layer(9, 7, {1, 2, 3}), flat_layer(4, 4, {200, 0, 0})});
+  for (const std::string& file : {larger_than_the_window, animation}) {
+    PictureReader here(file);
+    PictureReader there(file, apart);
+    ASSERT_EQ(there.frames(), here.frames());
+    for (int i = here.frames() - 1; i >= 0; --i) {
+      EXPECT_EQ(largest_difference(bytes_of(there.frame(i)), bytes_of(here.frame(i))), 0);
+    }
+    EXPECT_THAT([&] { there.frame(5); }, fails_with(ErrorCode::bad_argument, "no frame 5"));
+    EXPECT_THAT(
+        [&] { PictureReader(std::string_view(file).substr(0, file.size() / 2), apart).frame(0); },
+        fails_with(ErrorCode::bad_image, "truncated"));
+  }
+}
+
+TEST(Confined, APictureThatTakesTooLongCostsOnlyItself) {
+  const std::string file =
+      jpeg_file(3000, 2000, bytes_of(noise(3000, 2000)), {.progressive = true});
+  PictureLimits hurried = apart;
+  hurried.decode_time = std::chrono::milliseconds(1);
+  EXPECT_THAT([&] { PictureReader(file, hurried).frame(0); },
+              fails_with(ErrorCode::limit_exceeded, "0.001 seconds of decoding"));
+  EXPECT_EQ(PictureReader(file, apart).frame(0).width, 3000);
+}
+
+TEST(Confined, AWatchStopsTheWork) {
+  const std::string file = png_file(noise(8, 8));
+  bool has_left = false;
+  PictureReader reader(file, apart, [&] {
+    if (has_left) throw Error(ErrorCode::io_error, "the client has left");
+  });
+  EXPECT_EQ(reader.frame(0).width, 8);
+  has_left = true;
+  EXPECT_THAT([&] { reader.frame(0); }, fails_with(ErrorCode::io_error, "has left"));
+}
+
+}  // namespace
+}  // namespace infer::test

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+namespace infer::cli {
+
+/// An amount that threads borrow parts of. Those of one line borrow strictly in turn, so small
+/// loans cannot starve a large one.
+class Budget {
+ public:
+  explicit Budget(std::int64_t total) : total_(total), free_(total) {}
+
+  class Loan {
+   public:
+    /// Waits until `amount` is free. One past the total waits for all of it. `watch` is called now
+    /// and then meanwhile, and may throw.
+    Loan(Budget& budget, std::int64_t amount, int line = 0, const std::function<void()>& watch = {})
+        : budget_(budget), amount_(std::min(amount, budget.total_)), line_(line) {
+      std::unique_lock lock(budget.mutex_);
+      budget.waiting_.push_back(this);
+      try {
+        const auto tick = std::chrono::milliseconds(100);
+        while (!budget.changed_.wait_for(lock, tick, [&] { return is_due(); })) {
+          if (watch) watch();
+        }
+      } catch (...) {
+        leave_line();
+        throw;
+      }
+      leave_line();
+      budget.free_ -= amount_;
+    }
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() {
+      const std::scoped_lock lock(budget_.mutex_);
+      budget_.free_ += amount_;
+      budget_.changed_.notify_all();
+    }
+
+   private:
+    [[nodiscard]] bool is_due() const {
+      return budget_.free_ >= amount_ &&
+             *std::ranges::find(budget_.waiting_, line_, &Loan::line_) == this;
+    }
+    void leave_line() {
+      std::erase(budget_.waiting_, this);
+      budget_.changed_.notify_all();
+    }
+
+    Budget& budget_;
+    std::int64_t amount_;
+    int line_;
+  };
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::int64_t total_;
+  std::int64_t free_;
+  std::vector<const Loan*> waiting_;
+};
+
+/// A pixel that is being decoded is in memory several times over, in two processes.
+inline constexpr std::size_t memory_for_a_pixel = 16;
+
+}  // namespace infer::cli
