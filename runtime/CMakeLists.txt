@@ -6,6 +6,7 @@ add_library(infer_objects OBJECT
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
   onnx/decoder.cpp onnx/dynamic_quantization.cpp onnx/expansions.cpp onnx/external_data.cpp
   onnx/graph_reader.cpp onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp
+  onnx/ends.cpp onnx/fused_operators.cpp onnx/packed_weights.cpp onnx/sequences.cpp
   onnx/quantized_operators.cpp onnx/tensors.cpp onnx/wide_quantization.cpp
   plan/arena.cpp
   backend/describe.cpp backend/schedule.cpp backend/vault.cpp
@@ -14,10 +15,11 @@ add_library(infer_objects OBJECT
   engine/doctor.cpp engine/engine.cpp engine/fixed_layers.cpp engine/loading.cpp engine/model.cpp
   engine/quantized_ends.cpp engine/runner.cpp engine/session.cpp engine/signature.cpp
   engine/tensor_file.cpp engine/verify.cpp
-  config/labels.cpp config/pipelines.cpp config/sources.cpp
+  config/label_lists.cpp config/labels.cpp config/outputs.cpp config/processors.cpp
+  config/pipelines.cpp config/sources.cpp
   moderation/assessment.cpp moderation/judge.cpp moderation/labels.cpp moderation/moderator.cpp
   moderation/policy.cpp moderation/policy_file.cpp moderation/rules.cpp
-  c/classifiers.cpp c/models.cpp c/moderators.cpp c/sessions.cpp c/status.cpp)
+  c/classifiers.cpp c/models.cpp c/moderators.cpp c/predictors.cpp c/sessions.cpp c/status.cpp)
 foreach(folder ops passes cpu options media vision)
   add_subdirectory(${folder})
 endforeach()

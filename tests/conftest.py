@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 from toys import colour_model
 
-pytest.register_assert_rewrite("serving")
+pytest.register_assert_rewrite("heads", "serving")
 from serving import PATIENCE, Server  # noqa: E402
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Before any test module imports ONNX Runtime.

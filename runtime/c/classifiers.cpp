@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "c/boundary.h"
+#include "c/pictures.h"
 #include "infer/classifier.h"
 
 struct infer_classifier {  // NOLINT(readability-identifier-naming)
@@ -61,11 +61,7 @@ infer_status infer_classify(infer_classifier* classifier, const void* picture, s
 
 infer_status infer_classify_pixels(infer_classifier* classifier, const infer_pixels* picture,
                                    infer_prediction* predictions, size_t* count) {
-  const auto pixels = [&] {
-    const auto& [data, width, height, stride, order] = *given(picture, "picture");
-    return infer::Pixels{data, width, height, stride,
-                         enumerator(order, infer::Pixels::Order::gray, "order")};
-  };
+  const auto pixels = [&] { return from_c(picture); };
   return classify(classifier, pixels, predictions, count);
 }
 

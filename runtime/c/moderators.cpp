@@ -1,12 +1,14 @@
-#include "c/boundary.h"
+#include "c/pictures.h"
 #include "infer/moderator.h"
 
 struct infer_moderator {  // NOLINT(readability-identifier-naming)
   infer::Moderator moderator;
   infer::Moderation last{};
+  infer::Image copy{};
   // Views of `last`.
   std::vector<infer_rule_score> rule_scores{};
   std::vector<infer_prediction> predictions{};
+  std::vector<infer_detection> detections{};
   std::optional<infer_moderation> shown{};
 };
 
@@ -20,10 +22,8 @@ const infer_moderation& show_last(infer_moderator& handle) {
   for (const auto& [rule, score] : last.rule_scores) {
     handle.rule_scores.push_back({rule.c_str(), score});
   }
-  handle.predictions.clear();
-  for (const Prediction& p : last.predictions) {
-    handle.predictions.push_back({p.index, p.score, p.label.c_str()});
-  }
+  handle.predictions = to_c(last.predictions);
+  handle.detections = to_c(last.detections);
   return handle.shown.emplace(infer_moderation{
       .verdict = static_cast<infer_verdict>(INFER_ALLOW + static_cast<int>(last.verdict)),
       .rule = last.rule.c_str(),
@@ -41,7 +41,11 @@ const infer_moderation& show_last(infer_moderator& handle) {
       .error_message = last.error ? last.error->what() : "",
       .view = last.view.name.c_str(),
       .view_box = {box[0], box[1], box[2], box[3]},
-      .views = last.views});
+      .views = last.views,
+      .detections = handle.detections.data(),
+      .detection_count = handle.detections.size(),
+      .embedding = last.embedding.data(),
+      .embedding_length = last.embedding.size()});
 }
 
 }  // namespace
@@ -68,5 +72,15 @@ infer_status infer_moderate(infer_moderator* moderator, const void* picture, siz
     given(moderator, "moderator");
     moderator->last = moderator->moderator.moderate(contents(picture, size));
     *result = &show_last(*moderator);
+  });
+}
+
+infer_status infer_censor(infer_moderator* moderator, const void* picture, size_t size,
+                          infer_image* copy) {
+  return status_of([&] {
+    *given(copy, "copy") = {};
+    infer::Moderator& own = given(moderator, "moderator")->moderator;
+    infer::PictureReader reader(contents(picture, size), own.setup().limits);
+    *copy = to_c(moderator->copy = own.censor(reader));
   });
 }

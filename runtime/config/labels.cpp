@@ -2,119 +2,18 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "config/label_lists.h"
 
 namespace infer {
 namespace {
 
-/// "n01440764 tench" is a WordNet id and then the name.
-std::string_view without_synset(std::string_view line) {
-  constexpr std::size_t id_length = 9;
-  const bool has_id = line.starts_with('n') &&
-                      line.find_first_not_of("0123456789", 1) == id_length &&
-                      (line[id_length] == ' ' || line[id_length] == '\t');
-  return has_id ? trimmed(line.substr(id_length)) : line;
-}
-
-bool is_utf8_text(const std::string& line) {
-  return line.find('\0') == std::string::npos && as_utf8(line) == line;
-}
-
-constexpr std::string_view separators = " \t:,;";
-
-/// The last cell of a row as a spreadsheet saves it: perhaps quoted, and before empty cells.
-std::string last_cell(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(" \t,;") + 1);
-  if (text.size() < 2 || !text.starts_with('"') || !text.ends_with('"')) return std::string(text);
-  std::string cell;
-  for (std::size_t i = 1; i + 1 < text.size(); i += text.substr(i).starts_with(R"("")") ? 2 : 1) {
-    cell += text[i];
-  }
-  return cell;
-}
-
-/// A name with its number. Spreadsheets and pandas write 2 as "2" in quotes, or as 2.0.
-struct Numbered {
-  std::size_t number;
-  std::string name;
-  bool by_space;  ///< Nothing but a space parts the two.
-};
-
-std::optional<std::size_t> number_in(std::string_view cell) {
-  const std::string text = last_cell(trimmed(cell));
-  const std::size_t point = std::min(text.find('.'), text.size());
-  if (text.find_first_not_of('0', point + 1) != std::string::npos) return std::nullopt;
-  return to_count(std::string_view(text).substr(0, point));
-}
-
-std::optional<Numbered> number_first(std::string_view line) {
-  const std::size_t end = line.find_first_of(separators);
-  const std::size_t start = line.find_first_not_of(separators, end);
-  const auto number = number_in(line.substr(0, end));
-  if (!number || start == std::string_view::npos) return std::nullopt;
-  return Numbered{*number, last_cell(line.substr(start)), line[end] == ' '};
-}
-
-/// After a space alone, as in "class 2", a number is part of the name.
-std::optional<Numbered> number_last(std::string_view line) {
-  line = line.substr(0, line.find_last_not_of(" \t,;") + 1);
-  const std::size_t end = line.find_last_of(separators.substr(1));
-  const auto number =
-      end != std::string_view::npos ? number_in(line.substr(end + 1)) : std::nullopt;
-  if (!number) return std::nullopt;
-  return Numbered{*number, last_cell(line.substr(0, end)), false};
-}
-
-/// Places the names by their numbers, which count from 0 or from 1. Empty unless every line has a
-/// number. In "0 stars", "1 star", "2 stars" the numbers are all that tells names apart, so they
-/// stay, as they do in "1 euro", "2 euros".
-Labels from_numbered(const Labels& lines, std::optional<Numbered> (*split)(std::string_view)) {
-  std::map<std::size_t, std::string> names;
-  std::set<std::string> distinct;
-  std::size_t count = 0;
-  bool only_spaces = true;
-  bool counts_from_one = true;
-  for (const std::string& line : lines) {
-    if (last_cell(line).empty()) continue;
-    const std::optional<Numbered> parts = split(line);
-    if (!parts || parts->name.empty()) return {};
-    names.emplace(parts->number, parts->name);
-    distinct.insert(parts->name);
-    only_spaces = only_spaces && parts->by_space;
-    counts_from_one = parts->number == ++count && counts_from_one;
-  }
-  const bool is_run = names.size() == count && count > 0 && names.begin()->first <= 1 &&
-                      names.rbegin()->first - names.begin()->first == count - 1;
-  if (only_spaces && (!is_run || counts_from_one || distinct.size() < count)) return {};
-  if (!is_run) {
-    fail(ErrorCode::bad_config,
-         "each line has a number, but they do not count from 0 or 1 without a gap or a repeat");
-  }
-  Labels labels;
-  for (auto& [number, name] : names) labels.push_back(std::move(name));
-  return labels;
-}
-
-Labels labels_from_lines(std::string_view text) {
-  Labels labels;
-  for (int number = 1; !text.empty(); ++number) {
-    const std::string line(text.substr(0, text.find_first_of("\r\n")));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-    if (!is_utf8_text(line)) fail(ErrorCode::bad_config, "line {} is not UTF-8 text", number);
-    if (!trimmed(line).empty()) labels.emplace_back(without_synset(trimmed(line)));
-  }
-  Labels numbered = from_numbered(labels, number_first);
-  if (numbered.empty()) numbered = from_numbered(labels, number_last);
-  return numbered.empty() ? labels : numbered;
-}
-
-/// Keras's class index has ["n01440764", "tench"] in place of a name.
+/// Keras's class index has ["n01440764", "tench"] in place of a name, and COCO's an object.
 std::string name_from(const Json& entry) {
+  if (const auto name = field<std::string>(entry, "name")) return *name;
   const Json& name = entry.is_array() && !entry.empty() ? entry.back() : entry;
   if (name.is_number_integer()) return name.dump();
   if (!name.is_string()) fail(ErrorCode::bad_config, "a label cannot be {:.60}", entry.dump());
@@ -155,12 +54,18 @@ Labels labels_from_inverse_map(const Json& map) {
 
 Labels labels_from_json(const Json& json) {
   if (json.is_array()) {
+    // Training tools number COCO's categories in the order of their ids.
+    std::multimap<int64_t, std::string> by_id;
+    for (const Json& entry : json) {
+      const bool has_id = entry.contains("id") && entry["id"].is_number_integer();
+      by_id.emplace(has_id ? entry["id"].get<int64_t>() : 0, name_from(entry));
+    }
     Labels labels;
-    for (const Json& entry : json) labels.push_back(name_from(entry));
+    for (const auto& [id, name] : by_id) labels.push_back(name);
     return labels;
   }
   if (json.contains("0")) return labels_from_map(json);
-  for (const std::string_view key : {"id2label", "label_names"}) {
+  for (const std::string_view key : {"id2label", "label_names", "categories"}) {
     if (const Json* labels = member(json, key)) {
       return labels->is_object() ? labels_from_map(*labels) : labels_from_json(*labels);
     }

@@ -10,7 +10,7 @@ namespace infer {
 
 using Labels = std::vector<std::string>;
 
-/// A labels file: JSON, a Python list or dict, or a name on each line. A file that is `named_json`
+/// A labels file: JSON, a Python list or dict, or lines. A file that is `named_json`
 /// is never read as lines, so that a fault in it is reported as one.
 Labels parse_labels(std::string_view text, bool named_json = false);
 

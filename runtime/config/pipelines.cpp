@@ -5,7 +5,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "config/outputs.h"
+#include "config/processors.h"
 #include "options/names.h"
+#include "options/presets.h"
 
 namespace infer {
 namespace {
@@ -77,16 +80,18 @@ std::optional<Size> size(const Json& config, std::string_view key) {
   return Size{both, both};
 }
 
-/// Whether "size" is the picture's shortest edge. For a bare number that depends on the processor.
+/// Whether "size" is the picture's shortest edge. A bare number is taken so if there is a crop.
 bool sizes_shortest_edge(const Json& config, bool crops) {
   const Json* value = member(config, "size");
-  if (value == nullptr || !value->is_number()) {
-    return value != nullptr && member(*value, "shortest_edge") != nullptr;
-  }
-  const std::string type =
-      field<std::string>(config, "image_processor_type")
-          .value_or(field<std::string>(config, "feature_extractor_type").value_or(""));
-  return crops && !type.starts_with("DeiT") && !type.starts_with("Beit");
+  return value != nullptr &&
+         (value->is_number() ? crops : member(*value, "shortest_edge") != nullptr);
+}
+
+std::optional<int> longest_edge(const Json& config) {
+  const Json* value = member(config, "size");
+  const auto edge = value != nullptr ? size(*value, "longest_edge") : std::nullopt;
+  const auto either = edge ? edge : size(config, "max_size");
+  return either ? std::optional(either->width) : std::nullopt;
 }
 
 void read_hugging_face_geometry(const Json& config, Preprocessing& result) {
@@ -98,6 +103,12 @@ void read_hugging_face_geometry(const Json& config, Preprocessing& result) {
   result.size = crop ? crop : given;
   result.fit = sizes_shortest_edge(config, crop || fraction) ? Fit::cover : Fit::stretch;
   if (!field<bool>(config, "do_resize").value_or(true) || !given) return;
+  if (const auto longest = longest_edge(config);
+      longest && !crop && sizes_shortest_edge(config, true)) {
+    result.fit = Fit::scale;
+    result.longest_side = longest;
+    return;
+  }
 
   constexpr int uncropped_side = 384;  // From here on, the ConvNeXt processor ignores crop_pct.
   if (!fraction) {
@@ -107,6 +118,7 @@ void read_hugging_face_geometry(const Json& config, Preprocessing& result) {
       return static_cast<int>(side / std::clamp(*fraction, 0.01, 100.0));
     };
     result.resize = {enlarged(given->height), enlarged(given->width)};
+    if (given->height == given->width) result.fit = Fit::cover;
   } else if (given->height < uncropped_side) {
     result.crop_fraction = fraction;
   } else {
@@ -138,21 +150,26 @@ Preprocessing from_timm(const Json& config) {
   return result;
 }
 
-Preprocessing from_hugging_face(const Json& config) {
+Preprocessing from_hugging_face(const Json& given) {
+  const Json config = complete_processor(given);
+  const auto is_on = [&](std::string_view key, bool fallback) {
+    return field<bool>(config, key).value_or(fallback);
+  };
   Preprocessing result{.filter = filter(config, "resample"), .crop_rounding = Rounding::down};
   read_hugging_face_geometry(config, result);
-  result.scale = field<bool>(config, "do_rescale").value_or(true)
-                     ? field<double>(config, "rescale_factor")
-                     : 1;
-  if (field<bool>(config, "do_flip_channel_order").value_or(false)) result.channels = Channels::bgr;
-  if (field<bool>(config, "do_normalize").value_or(member(config, "image_mean") != nullptr)) {
-    result.mean = triple(config, "image_mean").value_or(Triple{0.5, 0.5, 0.5});
-    result.deviation = triple(config, "image_std").value_or(Triple{0.5, 0.5, 0.5});
-    // EfficientNet's processor may subtract 1 more, and divide by the deviation a second time.
-    const bool offset = field<bool>(config, "rescale_offset").value_or(false);
-    const bool twice = field<bool>(config, "include_top").value_or(false);
-    for (double& mean : *result.mean) mean += offset ? 1 : 0;
-    for (double& deviation : *result.deviation) deviation *= twice ? deviation : 1;
+  result.scale = is_on("do_rescale", true) ? field<double>(config, "rescale_factor") : 1;
+  if (is_on("do_flip_channel_order", false)) result.channels = Channels::bgr;
+  const bool normalizes = is_on("do_normalize", member(config, "image_mean") != nullptr);
+  // EfficientNet's processor may subtract 1 more, and divide by the deviation a second time.
+  const bool offsets = is_on("rescale_offset", false) && is_on("do_rescale", true);
+  const bool divides_again = is_on("include_top", false);
+  if (!normalizes && !offsets && !divides_again) return result;
+  const Triple mean = triple(config, "image_mean").value_or(Triple{0.5, 0.5, 0.5});
+  const Triple deviation = triple(config, "image_std").value_or(Triple{0.5, 0.5, 0.5});
+  result.mean = result.deviation = Triple{};
+  for (std::size_t c = 0; c < 3; ++c) {
+    (*result.mean)[c] = (normalizes ? mean[c] : 0) + (offsets ? 1 : 0);
+    (*result.deviation)[c] = (normalizes ? deviation[c] : 1) * (divides_again ? deviation[c] : 1);
   }
   return result;
 }
@@ -168,14 +185,25 @@ Preprocessing from_own_format(const Json& config) {
           .scale = field<double>(config, "scale"),
           .mean = triple(config, "mean"),
           .deviation = triple(config, "deviation"),
-          .fill = triple(config, "fill")};
+          .fill = triple(config, "fill"),
+          .longest_side = field<int>(config, "longest_side")};
 }
 
 std::optional<Preprocessing> from_foreign_metadata(
     const std::map<std::string, std::string>& metadata) {
-  if (lowercase_entry(metadata, "task") == "classify" && metadata.contains("imgsz")) {
-    return Preprocessing{.size = size({{"imgsz", parse_json(metadata.at("imgsz"))}}, "imgsz"),
-                         .fit = Fit::cover};
+  const OutputHints hints = hints_from_metadata(metadata);
+  const auto described_size = [&] {
+    return metadata.contains("imgsz") ? size({{"imgsz", parse_json(metadata.at("imgsz"))}}, "imgsz")
+                                      : Size{640, 640};
+  };
+  if (hints.task == "classify" && metadata.contains("imgsz")) {
+    return Preprocessing{.size = described_size(), .fit = Fit::cover};
+  }
+  if (hints.family != OutputHints::Family::unknown) {
+    Preprocessing letterbox = preset("yolo");
+    letterbox.size = described_size();
+    if (hints.family == OutputHints::Family::rt_detr) letterbox.fit = Fit::stretch;
+    return letterbox;
   }
   const std::string format = lowercase_entry(metadata, "Image.BitmapPixelFormat");
   const std::string range = lowercase_entry(metadata, "Image.NominalPixelRange");

@@ -3,11 +3,13 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "config/labels.h"
+#include "config/outputs.h"
 #include "infer/preprocessing.h"
 
 namespace infer {
@@ -21,13 +23,20 @@ struct Sourced {
 struct ModelFiles {
   const std::filesystem::path& model;  ///< Empty for one from memory, which has no neighbours.
   const std::map<std::string, std::string>& metadata;
+  bool takes_channels_last = false;
 };
 
-/// `file` is the caller's labels file, or empty.
-std::optional<Sourced<Labels>> find_labels(const ModelFiles& files,
-                                           const std::filesystem::path& file);
+/// `file` is the caller's labels file, or empty. A list beside the model counts only if `fits`
+/// takes its length, since it may be another model's.
+std::optional<Sourced<Labels>> find_labels(
+    const ModelFiles& files, const std::filesystem::path& file,
+    const std::function<bool(std::size_t)>& fits = [](std::size_t) { return true; });
 
-std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files);
+/// `labels` is the caller's labels file, or empty. WD14's says what the model takes.
+std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files,
+                                                         const std::filesystem::path& labels = {});
+
+OutputHints find_output_hints(const ModelFiles& files);
 
 /// Whether the model's metadata says that the range of values in its preprocessing was a guess.
 bool holds_a_guess(const ModelFiles& files);

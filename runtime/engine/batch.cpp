@@ -5,21 +5,28 @@
 #include <limits>
 
 namespace infer {
-namespace {
 
-Signature signature_of(int64_t batch, TensorType item, const std::optional<Levels>& levels) {
-  item.shape[0] = batch;
-  return {{std::move(item)}, {}, levels};
-}
-
-}  // namespace
-
-Batch::Batch(Runner& runner, Check check)
-    : runner_(runner), check_(std::move(check)), largest_(std::numeric_limits<int64_t>::max()) {
+Batch::Batch(Runner& runner, Check check, Companions companions)
+    : runner_(runner),
+      check_(std::move(check)),
+      companions_(std::move(companions)),
+      largest_(std::numeric_limits<int64_t>::max()) {
   const std::vector<TensorInfo>& inputs = runner.engine().network().inputs;
   if (!inputs.empty() && !inputs[0].shape.empty() && inputs[0].shape[0] > 0) {
     least_ = largest_ = inputs[0].shape[0];
   }
+}
+
+std::vector<Tensor> Batch::companions(const Shape& shape) const {
+  return companions_ ? companions_(shape) : std::vector<Tensor>{};
+}
+
+Signature Batch::signature_of(int64_t batch, TensorType item,
+                              const std::optional<Levels>& levels) const {
+  item.shape[0] = batch;
+  Signature signature{{item}, {}, levels};
+  for (const Tensor& other : companions(item.shape)) signature.types.push_back(type_of(other));
+  return signature;
 }
 
 int64_t Batch::size_for(int64_t count, bool on_gpu) const {
@@ -62,24 +69,26 @@ int64_t Batch::make_room(int64_t count, const TensorType& item,
 
 void Batch::shape_for(const Signature& signature) {
   const TensorType& type = signature.types[0];
-  if (input_ && has_type(*input_, type)) return;
-  input_.reset();
+  if (!inputs_.empty() && has_type(inputs_[0], type)) return;
+  inputs_.clear();
   outputs_.clear();
   runner_.set_levels(signature.levels);
   const std::vector<TensorType> outputs = runner_.engine().output_types(signature);
   check_(outputs, type.shape[0]);
   for (const TensorType& output : outputs) outputs_.emplace_back(output.element, output.shape);
-  input_.emplace(type.element, type.shape);
+  std::vector<Tensor> inputs = companions(type.shape);
+  inputs.emplace(inputs.begin(), type.element, type.shape);
+  inputs_ = std::move(inputs);
 }
 
 std::byte* Batch::place(int64_t index) {
-  const std::span<std::byte> all = input_->mutable_bytes();
+  const std::span<std::byte> all = inputs_[0].mutable_bytes();
   return all.data() + index * (std::ssize(all) / size());
 }
 
 std::span<const Tensor> Batch::run(int64_t count) {
   std::fill(place(count), place(size()), std::byte{});
-  runner_.run({&*input_, 1}, outputs_);
+  runner_.run(inputs_, outputs_);
   return outputs_;
 }
 

@@ -9,14 +9,17 @@
 
 namespace infer {
 
-/// Runs single items together, for a model of one input, and learns how many the model can take.
+/// Runs single items together, as a model's first input, and learns how many the model can take.
 class Batch {
  public:
   /// Throws unless the outputs for a batch of that size can be shared out among its items.
   using Check = std::function<void(std::span<const TensorType> outputs, int64_t batch)>;
 
+  /// The model's other inputs, for a batch of that shape.
+  using Companions = std::function<std::vector<Tensor>(const Shape&)>;
+
   /// `runner` must outlive it.
-  Batch(Runner& runner, Check check);
+  Batch(Runner& runner, Check check, Companions companions = {});
 
   /// The signatures of ever larger batches, with which it would run up to `count` items on a GPU.
   [[nodiscard]] std::vector<Signature> gpu_signatures(int64_t count, const TensorType& item,
@@ -27,8 +30,7 @@ class Batch {
                     const std::optional<Levels>& levels = {});
 
   /// The places that there are, which may be more than was asked for.
-  [[nodiscard]] int64_t size() const { return input_->shape()[0]; }
-  [[nodiscard]] Tensor& input() { return *input_; }
+  [[nodiscard]] int64_t size() const { return inputs_[0].shape()[0]; }
   [[nodiscard]] std::byte* place(int64_t index);
 
   /// Clears the places after the first `count`. The outputs last until the next call of either.
@@ -36,13 +38,17 @@ class Batch {
 
  private:
   [[nodiscard]] int64_t size_for(int64_t count, bool on_gpu) const;
+  [[nodiscard]] std::vector<Tensor> companions(const Shape& shape) const;
+  [[nodiscard]] Signature signature_of(int64_t batch, TensorType item,
+                                       const std::optional<Levels>& levels) const;
   void shape_for(const Signature& signature);
 
   Runner& runner_;
   Check check_;
+  Companions companions_;
   int64_t least_ = 1;
   int64_t largest_;
-  std::optional<Tensor> input_;
+  std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
 };
 

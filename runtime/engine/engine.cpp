@@ -5,13 +5,14 @@
 #include <functional>
 
 #include "engine/loading.h"
+#include "passes/passes.h"
 
 namespace infer {
 namespace {
 
 Network load_runnable(const ModelSource& source, const Options& options) {
   return about(source.name(), [&] {
-    Network network = load_network(source, options.limits, options.extra_outputs);
+    Network network = load_network(source, options);
     const Graph trial = try_out(network);
     refuse_if_any(refused_nodes(trial));
     // A file need not declare the types within its graph.
@@ -88,6 +89,15 @@ Route Engine::route(std::span<const TensorType> inputs) const {
 std::vector<TensorType> Engine::output_types(const Signature& inputs) const {
   return planning_for(network_, inputs, [&](const Signature& signature) {
     return dispatcher_.output_types(signature);
+  });
+}
+
+Graph Engine::typed_graph(std::span<const TensorType> inputs) const {
+  return planning_for(network_, {{inputs.begin(), inputs.end()}}, [&](const Signature& /*same*/) {
+    Graph graph = network_.graph;
+    bind_inputs(graph, inputs);
+    refuse_if_any(refused_nodes(graph));
+    return graph;
   });
 }
 

@@ -22,6 +22,7 @@ class Engine {
   /// Empty for a model from memory.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const Network& network() const { return network_; }
+  [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] int threads() const { return options_.threads; }
   [[nodiscard]] Dispatcher& dispatcher() const { return dispatcher_; }
 
@@ -30,6 +31,8 @@ class Engine {
                                     const std::optional<Levels>& levels) const;
   [[nodiscard]] Route route(std::span<const TensorType> inputs) const;
   [[nodiscard]] std::vector<TensorType> output_types(const Signature& inputs) const;
+  /// The network with a type for every value, which costs far less than a plan.
+  [[nodiscard]] Graph typed_graph(std::span<const TensorType> inputs) const;
   [[nodiscard]] Plan plan_for_profile(std::span<const TensorType> inputs,
                                       const std::filesystem::path& gpu_profile) const;
 

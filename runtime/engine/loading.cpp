@@ -25,9 +25,8 @@ void set_typical_inputs(Graph& graph, const Network& network, int64_t batch) {
   }
 }
 
-Network load_network(const ModelSource& source, const ModelLimits& limits,
-                     std::span<const std::string> extra_outputs) {
-  Network network = import_onnx(source, limits, extra_outputs);
+Network load_network(const ModelSource& source, const Options& options) {
+  Network network = import_onnx(source, options);
   simplify(network.graph);
   network.deciding_inputs = deciding_inputs(network.graph, network.inputs);
   return network;

@@ -11,8 +11,7 @@ namespace infer {
 
 using UnsupportedNodes = std::vector<Inspection::UnsupportedNode>;
 
-Network load_network(const ModelSource& source, const ModelLimits& limits = {},
-                     std::span<const std::string> extra_outputs = {});
+Network load_network(const ModelSource& source, const Options& options = {});
 
 /// Gives the inputs of `graph`, a copy of the network's, their declared types. A free first axis is
 /// `batch` long, and other free axes are as long as a picture's usually are.

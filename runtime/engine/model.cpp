@@ -71,7 +71,7 @@ Plan plan(const Model& model, std::span<const Shape> input_shapes,
 
 Inspection inspect(const std::filesystem::path& path, const ModelLimits& limits) {
   return about(path.string(), [&] {
-    const Network network = load_network(path, limits);
+    const Network network = load_network(path, {.limits = limits});
     return Inspection{network.inputs, network.outputs, network.opset, network.producer,
                       refused_nodes(try_out(network))};
   });

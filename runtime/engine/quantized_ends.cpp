@@ -13,9 +13,9 @@ std::optional<Grid> input_grid(const Graph& graph, DataType element) {
   return reader != graph.nodes.end() ? grid_of(graph, *reader, element) : std::nullopt;
 }
 
-std::optional<Grid> output_grid(const Graph& graph, DataType element) {
+std::optional<Grid> output_grid(const Graph& graph, std::size_t output, DataType element) {
   const auto writer = std::ranges::find_if(graph.nodes, [&](const Node& node) {
-    return node.op == "QuantizeLinear" && node.outputs[0] == graph.outputs[0];
+    return node.op == "QuantizeLinear" && node.outputs[0] == graph.outputs[output];
   });
   return writer != graph.nodes.end() ? grid_of(graph, *writer, element) : std::nullopt;
 }

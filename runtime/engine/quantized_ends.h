@@ -11,8 +11,8 @@ namespace infer {
 /// That of the DequantizeLinear that reads the first input, if it is one for the whole tensor.
 std::optional<Grid> input_grid(const Graph& graph, DataType element);
 
-/// The same for the QuantizeLinear that writes the first output.
-std::optional<Grid> output_grid(const Graph& graph, DataType element);
+/// The same for the QuantizeLinear that writes an output.
+std::optional<Grid> output_grid(const Graph& graph, std::size_t output, DataType element);
 
 /// Fills `reals` from the elements of an int8 or uint8 tensor, starting at `first`.
 void dequantize(const Tensor& tensor, std::size_t first, Grid grid, std::span<float> reals);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -18,6 +19,17 @@ inline float half_to_float(std::uint16_t bits) {
       is_finite ? std::bit_cast<std::uint32_t>(std::bit_cast<float>(rest) * 0x1p112F)
                 : rest | 0x7F800000U;
   return std::bit_cast<float>(sign | magnitude);
+}
+
+/// The nearest one. A tie goes away from zero.
+inline std::uint16_t float_to_half(float number) {
+  const auto sign = (std::bit_cast<std::uint32_t>(number) >> 16U) & 0x8000U;
+  const float magnitude = std::abs(number);
+  const std::uint32_t rest =
+      magnitude < 65520    ? (std::bit_cast<std::uint32_t>(magnitude * 0x1p-112F) + 0x1000U) >> 13U
+      : std::isnan(number) ? 0x7E00U
+                           : 0x7C00U;
+  return static_cast<std::uint16_t>(sign | rest);
 }
 
 /// From halves in the machine's byte order, which need not be aligned.

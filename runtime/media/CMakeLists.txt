@@ -1,6 +1,6 @@
 target_sources(infer_objects PRIVATE
   animation.cpp bmp.cpp byte_source.cpp colour.cpp decoder.cpp formats.cpp frame_source.cpp jpeg.cpp
-  orientation.cpp picture.cpp picture_view.cpp png.cpp png_writer.cpp reader.cpp
+  orientation.cpp picture.cpp picture_view.cpp png.cpp image_file.cpp reader.cpp
   confined/channel.cpp confined/confined_frames.cpp confined/process.cpp)
 target_link_libraries(infer_objects PUBLIC dependency::codecs)
 
@@ -17,6 +17,8 @@ foreach(codec IN LISTS codecs)
   string(TOLOWER ${codec}.cpp sources)
   if(codec STREQUAL VIDEO)
     set(sources video/container.cpp video/scenes.cpp video/track.cpp video/video.cpp)
+  elseif(codec STREQUAL TIFF)
+    list(APPEND sources tiff_samples.cpp)
   endif()
   target_sources(infer_objects PRIVATE ${sources})
   infer_use_library(${codec} formats.cpp ${sources})

@@ -74,7 +74,8 @@ class Avif final : public Decoder {
   Notes notes(int64_t frame) override {
     Notes notes{colours()};
     add_uncropped(frame, notes);
-    if (frame + 1 < stored_.frames || !has_box(bytes_, "moov") || !has_box(bytes_, "meta")) {
+    if (frame + 1 < stored_.frames || find_box(bytes_, "moov").empty() ||
+        find_box(bytes_, "meta").empty()) {
       return notes;
     }
     // Which of the two the frames are need not be known: a repeat is soon found to be one.

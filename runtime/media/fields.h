@@ -30,15 +30,18 @@ struct Fields {
   }
 };
 
-/// Whether a file of ISO's base media format has such a box at its top.
-inline bool has_box(Encoded bytes, std::string_view type) {
-  const Fields<std::endian::big> file{"file", bytes};
-  for (int64_t at = 0, size = 8; size >= 8 && at + 16 <= std::ssize(bytes); at += size) {
-    if (as_text(file.at(at + 4, 4)) == type) return true;
+/// The contents of the first such box among `boxes`, of ISO's base media format. Empty if none.
+inline Encoded find_box(Encoded boxes, std::string_view type) {
+  const Fields<std::endian::big> file{"file", boxes};
+  for (int64_t at = 0, size = 8; size >= 8 && at + 16 <= std::ssize(boxes); at += size) {
     size = file.number(at, 4);
+    const int64_t header = size == 1 ? 16 : 8;
     if (size == 1) size = file.number(at + 8, 4) == 0 ? file.number(at + 12, 4) : 0;
+    if (as_text(file.at(at + 4, 4)) != type) continue;
+    const Encoded rest = boxes.subspan(at + header);
+    return size >= header ? rest.first(std::min(size - header, std::ssize(rest))) : rest;
   }
-  return false;
+  return {};
 }
 
 }  // namespace infer

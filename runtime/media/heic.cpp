@@ -27,6 +27,7 @@ struct Libheif {
   INFER_IMPORT(heif_decode_image);
   INFER_IMPORT(heif_decoding_options_alloc);
   INFER_IMPORT(heif_decoding_options_free);
+  INFER_IMPORT(heif_get_version_number);
   INFER_IMPORT(heif_image_get_height);
   INFER_IMPORT(heif_image_get_plane_readonly);
   INFER_IMPORT(heif_image_get_width);
@@ -72,12 +73,36 @@ void check_that_a_thread_starts() {
   }
 }
 
+/// Since iOS 18 a gain map and the metadata each refer to two pictures, for which libheif
+/// before 1.18 refuses the file. This is a copy in which such references have no known type, or
+/// else nothing.
+std::string without_double_references(Encoded bytes) {
+  const Encoded meta = find_box(bytes, "meta");
+  const Encoded list = find_box(meta.subspan(std::min<std::size_t>(meta.size(), 4)), "iref");
+  if (list.size() < 4) return {};
+  const Fields<std::endian::big> references{Libheif::format, list};
+  const int64_t id_size = references.number(0, 1) == 0 ? 2 : 4;
+  std::string copy;
+  for (int64_t at = 4, size = 8; size >= 8 && at + 10 + id_size <= std::ssize(list); at += size) {
+    size = references.number(at, 4);
+    const std::string_view type = as_text(references.at(at + 4, 4));
+    if ((type != "auxl" && type != "cdsc" && type != "thmb") ||
+        references.number(at + 8 + id_size, 2) < 2)
+      continue;
+    if (copy.empty()) copy = as_text(bytes);
+    copy.replace(list.data() - bytes.data() + at + 4, 4, "skip");
+  }
+  return copy;
+}
+
 /// Its frames are its primary picture and then any others, such as those of a burst. libheif turns
 /// them upright.
 class Heic final : public Decoder {
  public:
   Heic(Encoded bytes, const PictureLimits& limits) : limits_(limits) {
     if (!context_) throw std::bad_alloc();
+    if (lib_.heif_get_version_number() < 0x01120000) mended_ = without_double_references(bytes);
+    if (!mended_.empty()) bytes = as_bytes(mended_);
     lib_.heif_context_set_max_decoding_threads(context_.get(), 0);
     check(lib_.heif_context_read_from_memory_without_copy(context_.get(), bytes.data(),
                                                           bytes.size(), nullptr));
@@ -104,7 +129,8 @@ class Heic final : public Decoder {
       if (shown.width * shown.height > largest.width * largest.height) largest = shown;
     }
     set_header({largest.width, largest.height, frames}, upright, limits);
-    if (has_box(bytes, "moov")) dispute_ = "it holds a sequence too, which cannot be read";
+    if (!find_box(bytes, "moov").empty())
+      dispute_ = "it holds a sequence too, which cannot be read";
     // A grid of tiles states its size a second time, which may not be far beyond the first.
     constexpr int usual_tile = 2048;
     lib_.heif_context_set_maximum_image_size_limit(context_.get(),
@@ -202,6 +228,7 @@ class Heic final : public Decoder {
   }
 
   PictureLimits limits_;
+  std::string mended_;
   const Libheif& lib_ = loaded<Libheif>();
   Owned<heif_context> context_{lib_.heif_context_alloc(), lib_.heif_context_free};
   std::vector<heif_item_id> ids_;

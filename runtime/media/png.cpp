@@ -57,8 +57,11 @@ std::string big_endian(int64_t number) {
 /// A frame as a PNG. Its checksums are void: the true ones are checked as the chunks are taken.
 class FrameStream {
  public:
-  FrameStream(std::string head, Encoded chunks)
-      : framing_(std::move(head)), piece_(as_bytes(framing_)), chunks_(chunks) {}
+  FrameStream(std::string head, Encoded chunks, std::string tail)
+      : framing_(std::move(head)),
+        piece_(as_bytes(framing_)),
+        chunks_(chunks),
+        tail_(std::move(tail)) {}
 
   static void read(png_structp png, png_bytep into, std::size_t count) {
     auto& stream = *static_cast<FrameStream*>(png_get_io_ptr(png));
@@ -75,6 +78,10 @@ class FrameStream {
   void advance() {
     piece_ = std::exchange(pixels_, {});
     if (!piece_.empty()) return;
+    if (chunks_.empty() && !tail_.empty()) {
+      piece_ = as_bytes(framing_ = std::exchange(tail_, {}));
+      return;
+    }
     const Chunk chunk = Chunk::first_of(chunks_);
     chunks_ = chunks_.subspan(chunk.whole.size());
     if (!holds_pixels(chunk.type)) return;
@@ -91,6 +98,7 @@ class FrameStream {
   Encoded piece_;   // Being read.
   Encoded pixels_;  // Next.
   Encoded chunks_;  // The rest.
+  std::string tail_;
 };
 
 struct Context {
@@ -114,12 +122,16 @@ class Png final : public Animation {
  public:
   Png(Encoded bytes, const PictureLimits& limits)
       : signature_(bytes.first(signature_size)),
-        header_chunk_(Chunk::first_of(bytes.subspan(signature_size))) {
+        header_chunk_(Chunk::first_of(bytes.subspan(signature_size))),
+        is_apples_(header_chunk_.type == "CgBI") {
+    if (is_apples_)
+      header_chunk_ = Chunk::first_of(bytes.subspan(signature_size + header_chunk_.whole.size()));
     if (header_chunk_.type != "IHDR" || header_chunk_.contents.bytes.size() != 13) {
       fail_damaged(format, "it does not start with its header");
     }
     const Layer whole{.width = header_chunk_.contents.number(0, 4),
-                      .height = header_chunk_.contents.number(4, 4)};
+                      .height = header_chunk_.contents.number(4, 4),
+                      .blend = is_apples_ ? Blend::replace_premultiplied : Blend::replace};
     check_limits({whole.width, whole.height}, limits);
     header_chunk_.check();
     sort_chunks(bytes.subspan(signature_size), whole, limits);
@@ -277,19 +289,25 @@ class Png final : public Animation {
     for (const std::string_view type : {"PLTE", "tRNS"}) {
       if (const Chunk* chunk = colouring(type)) head.append(as_text(chunk->whole));
     }
-    return head;
+    return is_apples_ ? head + big_endian(2) + "IDAT\x78\x01" + big_endian(0) : head;
   }
 
   void draw(int64_t frame, Picture& canvas) override {
     const Layer& layer = layers()[frame];
-    FrameStream stream(head_of(layer), layer.data);
+    FrameStream stream(head_of(layer), layer.data,
+                       is_apples_ ? big_endian(4) + "IDAT" + big_endian(0) + big_endian(0) : "");
     const Context context;
     if (context.info == nullptr) throw std::bad_alloc();
     png_structp png = context.png;
     png_set_read_fn(png, &stream, FrameStream::read);
     png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
-    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Ours are checked.
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);      // Ours are checked.
+    png_set_option(png, PNG_MAXIMUM_INFLATE_WINDOW, PNG_OPTION_ON);  // Some writers understate it.
+#ifdef PNG_IGNORE_ADLER32
+    if (is_apples_) png_set_option(png, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+#endif
     png_read_info(png, context.info);
+    if (is_apples_) png_set_bgr(png);
     png_set_expand(png);
     png_set_scale_16(png);
     png_set_gray_to_rgb(png);
@@ -317,6 +335,9 @@ class Png final : public Animation {
 
   Encoded signature_;
   Chunk header_chunk_;
+  /// Xcode's form has no zlib header or checksum, and its pixels are BGR, multiplied by their
+  /// alpha.
+  bool is_apples_;
   std::vector<Chunk> colouring_;
 };
 

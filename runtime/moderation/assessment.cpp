@@ -17,7 +17,8 @@ class Assessment::State {
         judge_(moderator.judge),
         top_(top.value_or(stages_->top)) {}
 
-  void prepare(PictureReader& picture, const std::function<void(const Step&, Tensor)>& use) {
+  void prepare(PictureReader& picture,
+               const std::function<void(const Step&, Predictor::Input)>& use) {
     std::unique_lock lock(mutex_);
     worst_.frames.total = picture.frames();
     lock.unlock();
@@ -25,11 +26,9 @@ class Assessment::State {
                 {*judge_->policy().frames, stages_->setup.limits.views, stages_->model.threads()});
     int count = 0;
     while (std::optional<Views::View> view = views.next()) {
-      const auto [left, top, width, height] = view->area;
-      const std::array box{static_cast<int>(left), static_cast<int>(top), static_cast<int>(width),
-                           static_cast<int>(height)};
+      const Box box = box_of(view->area);
       use({count++, views.frames_seen(), view->frame, view->seconds, {std::move(view->name), box}},
-          std::move(view->input));
+          {std::move(view->input), box[2], box[3], judge_->min_score()});
       const std::scoped_lock until_next(mutex_);
       if (error_ || is_blocked()) return;
     }
@@ -38,10 +37,14 @@ class Assessment::State {
     whole_ = {.seen = views.frames_seen(), .total = picture.frames()};
   }
 
-  void see(const Step& step, std::span<const Prediction> every_class, const Placement& placement) {
-    const auto best =
-        every_class.first(top_ > 0 ? std::min(top_, every_class.size()) : every_class.size());
-    Sight sight{step, judge_->findings(every_class), {best.begin(), best.end()}, placement};
+  void see(const Step& step, const Answer& answer, const Placement& placement) {
+    Sight sight{
+        step,     judge_->findings(answer), answer.predictions, answer.detections, answer.embedding,
+        placement};
+    if (top_ > 0 && top_ < sight.predictions.size()) sight.predictions.resize(top_);
+    std::erase_if(sight.predictions,
+                  [&](const Prediction& p) { return p.score < stages_->min_score; });
+    for (Detection& found : sight.detections) found.box = within(step.view.box, found.box);
     const std::scoped_lock lock(mutex_);
     early_.emplace(step.number, std::move(sight));
     while (!is_blocked() && early_.contains(worst_.views))
@@ -66,6 +69,7 @@ class Assessment::State {
     if (!error_)
       result.error = Error(ErrorCode::bad_argument, "not every view of the picture has been seen");
     result.predictions.clear();
+    result.detections.clear();
     if (const Verdict on_error = *judge_->policy().on_error; result.verdict < on_error) {
       result.verdict = on_error;
       result.rule = Policy::error_rule;
@@ -79,6 +83,8 @@ class Assessment::State {
     Step step;
     std::vector<Judge::Finding> findings;
     std::vector<Prediction> predictions;
+    std::vector<Detection> detections;
+    std::vector<float> embedding;
     Placement placement;
   };
 
@@ -103,11 +109,13 @@ class Assessment::State {
       worst_.frames.worst_seconds = sight.step.seconds;
       worst_.view = std::move(sight.step.view);
       worst_.predictions = std::move(sight.predictions);
+      worst_.detections = std::move(sight.detections);
       worst_.placement = std::move(sight.placement);
     }
     for (std::size_t i = 0; i < rules.size(); ++i) {
       worst_.rule_scores[i].score = std::max(worst_.rule_scores[i].score, sight.findings[i].score);
     }
+    if (worst_.views == 0) worst_.embedding = std::move(sight.embedding);
     worst_.frames.seen = sight.step.frames_seen;
     ++worst_.views;
   }
@@ -132,7 +140,7 @@ Assessment& Assessment::operator=(Assessment&& other) noexcept = default;
 Assessment::~Assessment() = default;
 
 void Assessment::prepare(PictureReader& picture,
-                         const std::function<void(const Step&, Tensor)>& use) {
+                         const std::function<void(const Step&, Predictor::Input)>& use) {
   try {
     guarded([&] { state_->prepare(picture, use); });
   } catch (const std::exception&) {
@@ -140,10 +148,10 @@ void Assessment::prepare(PictureReader& picture,
   }
 }
 
-void Assessment::see(const Step& step, const Ranking& ranking, const Placement& placement) {
-  if (ranking.error) return fail(*ranking.error);
+void Assessment::see(const Step& step, const Answer& answer, const Placement& placement) {
+  if (answer.error) return fail(*answer.error);
   try {
-    guarded([&] { state_->see(step, ranking.predictions, placement); });
+    guarded([&] { state_->see(step, answer, placement); });
   } catch (const Error& error) {
     fail(error);
   }

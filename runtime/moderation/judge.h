@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "infer/classifier.h"
 #include "infer/policy.h"
+#include "infer/predictor.h"
 
 namespace infer {
 
@@ -16,17 +16,25 @@ class Judge {
     Verdict verdict;
   };
 
-  /// Throws bad_config unless the policy has a rule for these labels.
-  Judge(const Policy& policy, const std::vector<std::string>& labels);
+  /// Throws bad_config unless the policy has a rule for the model.
+  Judge(const Policy& policy, const Predictor::Setup& setup);
 
   [[nodiscard]] const Policy& policy() const { return policy_; }
 
-  /// What each rule finds in one view. Throws unless every class has a score.
-  [[nodiscard]] std::vector<Finding> findings(std::span<const Prediction> every_class) const;
+  /// What each rule finds in one view. Throws unless a classifier's answer has every class.
+  [[nodiscard]] std::vector<Finding> findings(const Answer& answer) const;
+
+  /// Whether a rule fires on this box.
+  [[nodiscard]] bool objects_to(const Detection& found) const;
+
+  /// Nothing that scores less bears on a verdict.
+  [[nodiscard]] float min_score() const { return min_score_; }
 
  private:
   Policy policy_;
   std::size_t class_count_;
+  bool has_boxes_;
+  float min_score_;
   std::vector<std::vector<int>> classes_;  // Of each rule.
 };
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "vision/marks.h"
+#include "vision/views/views.h"
+
 namespace infer {
 namespace {
 
@@ -16,20 +19,53 @@ Moderation moderate_opened(Moderator& moderator, const Open& open) {
   }
 }
 
+Verdict worst_of(const std::vector<Judge::Finding>& findings) {
+  return std::ranges::max(findings, {}, &Judge::Finding::verdict).verdict;
+}
+
+struct Region {
+  Detection found;
+  bool offends;
+};
+
+/// In every view of the first frame: a detector's boxes, or the views that a classifier objects to.
+std::vector<Region> regions_of(PictureReader& picture, Pipeline& pipeline, const Judge& judge) {
+  const Stages& stages = *pipeline.stages;
+  Views views(
+      FrameSource::of(picture), stages.preparer,
+      {.frames = 0, .most_views = stages.setup.limits.views, .threads = 1, .is_first_only = true});
+  std::vector<Region> regions;
+  while (std::optional<Views::View> view = views.next()) {
+    const Box box = box_of(view->area);
+    const Predictor::Input input{std::move(view->input), box[2], box[3], judge.min_score()};
+    const Answer answer = pipeline.predict({&input, 1}, 0)[0];
+    if (answer.error) throw Error(*answer.error);
+    for (Detection found : answer.detections) {
+      found.box = within(box, found.box);
+      regions.push_back({found, judge.objects_to(found)});
+    }
+    if (stages.setup.task == ModelTask::classes &&
+        worst_of(judge.findings(answer)) != Verdict::allow) {
+      regions.push_back({{.box = box}, true});
+    }
+  }
+  return regions;
+}
+
 }  // namespace
 
 Moderator::Moderator(const Model& model, const Policy& policy, const ClassifierOptions& options)
-    : Moderator(Classifier(model, options), policy) {}
+    : Moderator(Predictor(model, options), policy) {}
 
-Moderator::Moderator(const Classifier& classifier, const Policy& policy)
+Moderator::Moderator(const Predictor& predictor, const Policy& policy)
     : state_(guarded([&] {
-        if (classifier.setup().is_guessed) {
+        if (predictor.setup().is_guessed) {
           fail(ErrorCode::bad_config,
                "no verdict on a guess: nothing says how the model wants its pixels. Give --preset, "
                "or --mean and --std, with --scale unless that is 1/255");
         }
-        return std::make_unique<State>(Pipeline::of(classifier).stages,
-                                       std::make_shared<Judge>(policy, classifier.setup().labels));
+        return std::make_unique<State>(Pipeline::of(predictor).stages,
+                                       std::make_shared<Judge>(policy, predictor.setup()));
       })) {}
 
 Moderator::Moderator(const Moderator& other)
@@ -57,11 +93,31 @@ Moderation Moderator::moderate_file(const std::filesystem::path& path) {
 Moderation Moderator::moderate(PictureReader& picture) {
   Pipeline& pipeline = state_->pipeline;
   Assessment assessment(*this);
-  assessment.prepare(picture, [&](const Assessment::Step& step, const Tensor& input) {
-    const std::vector<Ranking> rankings = pipeline.classify({&input, 1}, 0);
-    assessment.see(step, rankings[0], pipeline.placement());
+  assessment.prepare(picture, [&](const Assessment::Step& step, const Predictor::Input& input) {
+    const std::vector<Answer> answers = pipeline.predict({&input, 1}, 0);
+    assessment.see(step, answers[0], pipeline.placement());
   });
   return assessment.result();
+}
+
+Image Moderator::censor(PictureReader& picture) {
+  return guarded([&] {
+    const std::vector<Region> regions = regions_of(picture, state_->pipeline, *state_->judge);
+    Image image = as_shown(picture);
+    for (const auto& [found, offends] : regions) {
+      if (offends) blur(image, found.box);
+    }
+    return image;
+  });
+}
+
+Image Moderator::draw(PictureReader& picture) {
+  return guarded([&] {
+    std::vector<Detection> all;
+    for (const Region& region : regions_of(picture, state_->pipeline, *state_->judge))
+      all.push_back(region.found);
+    return infer::draw(picture, all);
+  });
 }
 
 Moderation Moderator::refuse(const Error& error) const {
@@ -72,15 +128,13 @@ Moderation Moderator::refuse(const Error& error) const {
 
 Verdict Moderator::judge(std::span<const Prediction> every_class) const {
   return guarded([&] {
-    return std::ranges::max(state_->judge->findings(every_class), {}, &Judge::Finding::verdict)
-        .verdict;
+    return worst_of(
+        state_->judge->findings({.predictions = {every_class.begin(), every_class.end()}}));
   });
 }
 
 const Policy& Moderator::policy() const noexcept { return state_->judge->policy(); }
 
-const Classifier::Setup& Moderator::setup() const noexcept {
-  return state_->pipeline.stages->setup;
-}
+const Predictor::Setup& Moderator::setup() const noexcept { return state_->pipeline.stages->setup; }
 
 }  // namespace infer

@@ -50,6 +50,9 @@ std::vector<Rule> default_rules(const LabelIndex& model) {
       (has_all({"normal"}) || has_all({"sfw"}))) {
     return {usual_rule("nsfw", {"nsfw"})};
   }
+  const Labels exposed{"ANUS_EXPOSED", "BUTTOCKS_EXPOSED", "FEMALE_BREAST_EXPOSED",
+                       "FEMALE_GENITALIA_EXPOSED", "MALE_GENITALIA_EXPOSED"};
+  if (has_all(exposed)) return {{"exposed", exposed, 0.3F, 0.6F, Rule::Combine::max}};
   return {};
 }
 

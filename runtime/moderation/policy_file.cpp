@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "moderation/rules.h"
+#include "options/names.h"
 
 namespace infer {
 namespace {
@@ -31,8 +32,15 @@ std::optional<float> threshold(const Json& value, const std::string& what) {
   return value.get<float>();
 }
 
-Rule read_rule(Json& item, const std::string& what) {
-  expect_keys(item, what, {"name", "labels", "review", "block"});
+Rule read_rule(Json& item, const std::string& what, bool is_version_1) {
+  std::set<std::string> keys{"name", "labels", "review", "block"};
+  if (!is_version_1) keys.insert("combine");
+  expect_keys(item, what, keys);
+  const Json& word = item["combine"];
+  const auto combine =
+      word.is_string() ? options::named<Rule::Combine>(word.get<std::string>()) : std::nullopt;
+  require(combine || word.is_null(),
+          fmt::format(R"("combine" of {} must be "sum" or "max", not {})", what, word.dump()));
   const Json& name = item["name"];
   require(name.is_null() || (name.is_string() && !name.get<std::string>().empty()),
           fmt::format("{} cannot be named {}", what, name.dump()));
@@ -41,16 +49,17 @@ Rule read_rule(Json& item, const std::string& what) {
   return {name.is_null() ? "" : name.get<std::string>(),
           has_labels ? labels.get<std::vector<std::string>>() : std::vector<std::string>{},
           threshold(item["review"], "\"review\" of " + what),
-          threshold(item["block"], "\"block\" of " + what)};
+          threshold(item["block"], "\"block\" of " + what),
+          is_version_1 ? Rule::Combine::sum : combine};
 }
 
 }  // namespace
 
 Policy parse_policy(std::string_view text) {
   Json file = parse_json(text, RepeatedKeys::refused);
-  require(file.contains("version"), R"(a policy is a JSON object with "version": 1)");
-  require(file["version"] == 1,
-          fmt::format("its version is {}, but this infer reads version 1", file["version"].dump()));
+  require(file.contains("version"), R"(a policy is a JSON object with "version": 1 or 2)");
+  require(file["version"] == 1 || file["version"] == 2,
+          fmt::format("its version is {}, but this infer reads 1 and 2", file["version"].dump()));
   expect_keys(file, "the policy", {"version", "rules", "on_error", "frames"});
 
   Policy policy;
@@ -70,7 +79,8 @@ Policy parse_policy(std::string_view text) {
   require(file["rules"].is_array() && !file["rules"].empty(),
           R"("rules" must be a list of at least one rule)");
   for (Json& item : file["rules"]) {
-    policy.rules.push_back(read_rule(item, fmt::format("rule {}", policy.rules.size() + 1)));
+    policy.rules.push_back(
+        read_rule(item, fmt::format("rule {}", policy.rules.size() + 1), file["version"] == 1));
   }
   complete_rules(policy.rules);
   return policy;

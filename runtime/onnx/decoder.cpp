@@ -110,6 +110,7 @@ void Decoder::read(Field& field, Attribute& attribute) {
     case sized(7): return read_numbers(field, attribute.reals);
     case integer(8):
     case sized(8): return read_numbers(field, attribute.integers);
+    case sized(9): return set(add(attribute.texts), field.get_string());
     case integer(20): return set(attribute.type, Attribute::Type{field.get_int64()});
     case sized(21): return set(attribute.reference, field.get_string());
     default: return field.skip();

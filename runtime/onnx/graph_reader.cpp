@@ -1,6 +1,7 @@
 #include "onnx/graph_reader.h"
 
 #include "onnx/expansions.h"
+#include "onnx/fused_operators.h"
 #include "onnx/opsets.h"
 #include "onnx/quantized_operators.h"
 #include "ops/operator.h"
@@ -169,6 +170,7 @@ void GraphReader::read_node(Scope& scope, const proto::Node& stored) {
     note_wide_output(node, attributes);
     upgrade(graph_, node, scope.opset);
     expand(graph_, node, scope.opset);
+    expand_fused_operator(graph_, node);
     expand_quantized_operator(graph_, node);
   });
   if (!node.outputs.empty()) graph_.nodes.push_back(std::move(node));

@@ -1,12 +1,12 @@
 #include "onnx/import.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "onnx/dynamic_quantization.h"
+#include "onnx/ends.h"
 #include "onnx/graph_reader.h"
 #include "onnx/model_file.h"
+#include "onnx/sequences.h"
 #include "ops/operator.h"
 
 namespace infer {
@@ -20,7 +20,7 @@ TensorInfo declared(const proto::Declaration& value) {
            value.kind == Kind::tensor ? onnx_type_name(value.data_type) : "not a tensor");
   }
   return {value.name, type.value_or(DataType::float32), value.shape.value_or(Shape{}),
-          value.shape.has_value()};
+          value.shape.has_value(), value.data_type == proto::float16};
 }
 
 void read_declarations(const proto::Graph& body, Network& network) {
@@ -34,43 +34,55 @@ void read_declarations(const proto::Graph& body, Network& network) {
   for (const proto::Declaration& output : body.outputs) network.outputs.push_back(declared(output));
 }
 
-/// Within a network a cast to float16 changes nothing. Where it is the last act, it is the point.
+/// Within a network a cast to 16 bits changes nothing. Where it is the last act, it is the point.
 void round_final_casts(const proto::Graph& body, Graph& graph) {
   std::vector<bool> is_cast(graph.values.size());
   for (const Node& node : graph.nodes) is_cast[node.outputs[0]] = node.op.starts_with("Cast");
   for (std::size_t i = 0; i < body.outputs.size(); ++i) {
     const proto::Declaration& output = body.outputs[i];
-    if (output.data_type == proto::float16 && is_cast[graph.outputs[i]]) {
+    if (is_narrow_real(output.data_type) && is_cast[graph.outputs[i]]) {
       const ValueId exact = std::exchange(graph.outputs[i], graph.add_value(output.name));
-      graph.nodes.push_back({"RoundToHalf", output.name, {exact}, {graph.outputs[i]}});
+      graph.nodes.push_back(
+          {"RoundToHalf",
+           output.name,
+           {exact},
+           {graph.outputs[i]},
+           {{"is_bfloat", int64_t{output.data_type == proto::bfloat16 ? 1 : 0}}}});
     }
   }
 }
 
-void add_output(proto::Graph& body, const std::string& name) {
-  std::vector<std::string_view> names;
-  for (const proto::Node& node : body.nodes) {
-    std::ranges::copy_if(node.outputs, std::back_inserter(names),
-                         [](const std::string& output) { return !output.empty(); });
+/// What the file says of the outputs' shapes then no longer holds.
+void override_shapes(const std::vector<Shape>& shapes, Network& network) {
+  for (std::size_t i = 0; i < std::min(shapes.size(), network.inputs.size()); ++i) {
+    if (shapes[i].empty()) continue;
+    network.inputs[i].shape = shapes[i];
+    network.inputs[i].has_shape = true;
+    for (TensorInfo& output : network.outputs) std::ranges::fill(output.shape, -1);
   }
-  if (std::ranges::count(names, name) == 0) {
-    const auto last = std::span(names).last(std::min<std::size_t>(names.size(), 8));
-    fail(ErrorCode::bad_argument, "no node computes a tensor named '{}'; the last are '{}'", name,
-         fmt::join(last, "', '"));
-  }
-  const auto known = std::ranges::find(body.inner_values, name, &proto::Declaration::name);
-  body.outputs.emplace_back().name = name;
-  if (known != body.inner_values.end()) body.outputs.back() = *known;
+}
+
+void add_default_embedding(Network& network) {
+  const std::optional<ValueId> value = before_classifier(network.graph);
+  if (!value) return;
+  const std::string name = network.graph.values[*value].name;
+  network.graph.outputs.push_back(network.graph.add_value(name));
+  network.graph.nodes.push_back({"Identity", name, {*value}, {network.graph.outputs.back()}});
+  network.outputs.push_back({name, DataType::float32, {}, false});
 }
 
 }  // namespace
 
-Network import_onnx(const ModelSource& source, const ModelLimits& limits,
-                    std::span<const std::string> extra_outputs) {
+Network import_onnx(const ModelSource& source, const Options& options) {
+  const ModelLimits& limits = options.limits;
   Slab slab;
   auto [model, file_bytes] = read_model_file(source, slab, limits);
-  for (const std::string& name : extra_outputs) add_output(*model.graph, name);
   Network network;
+  network.labels = unzip_scores(*model.graph);
+  network.own_outputs = model.graph->outputs.size();
+  for (const std::string& name : options.extra_outputs) add_output(*model.graph, name);
+  const bool finds_embedding = options.embedding == Options::default_embedding;
+  if (!options.embedding.empty() && !finds_embedding) add_output(*model.graph, options.embedding);
   network.graph.limits = limits;
   network.opset = static_cast<int>(
       std::clamp<int64_t>(standard_opset(model.opsets, 0), 0, std::numeric_limits<int>::max()));
@@ -85,7 +97,10 @@ Network import_onnx(const ModelSource& source, const ModelLimits& limits,
   round_final_casts(*model.graph, network.graph);
   sort_nodes(network.graph);
   prune(network.graph);
+  expand_sequences(network.graph);
   expand_dynamic_quantization(network.graph);
+  if (finds_embedding) add_default_embedding(network);
+  override_shapes(options.input_shapes, network);
   return network;
 }
 

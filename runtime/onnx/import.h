@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +16,8 @@ struct Network {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::map<std::string, std::string> metadata;
+  std::vector<std::string> labels;  ///< A ZipMap's.
+  std::size_t own_outputs = 0;      ///< Those that the options add come after them.
   int opset = 0;
   std::string producer;
   /// See engine/signature.h. The importer leaves it empty.
@@ -25,7 +26,6 @@ struct Network {
 
 /// Reads an ONNX file of any IR version. Throws if it is damaged. A node that is valid but
 /// unsupported only gets its `refusal` set, so that all of them can be reported together.
-Network import_onnx(const ModelSource& source, const ModelLimits& limits = {},
-                    std::span<const std::string> extra_outputs = {});
+Network import_onnx(const ModelSource& source, const Options& options = {});
 
 }  // namespace infer

@@ -22,10 +22,12 @@ struct Opset {
   int64_t version = 0;
 };
 
-/// Of ONNX's type numbers, the one that has no DataType and yet is read.
+// Those of ONNX's type numbers that have no DataType and yet are known.
 inline constexpr int64_t uint16 = 4;
 inline constexpr int64_t int16 = 5;
+inline constexpr int64_t string = 8;
 inline constexpr int64_t float16 = 10;
+inline constexpr int64_t bfloat16 = 16;
 
 struct Tensor {
   std::string name;
@@ -34,7 +36,7 @@ struct Tensor {
   std::optional<Slab::Piece> raw_data;
   std::vector<float> floats;
   std::vector<double> doubles;
-  std::vector<int64_t> integers;  ///< Of any width, and the bits of float16.
+  std::vector<int64_t> integers;  ///< Of any width, and the bits of 16-bit reals.
   bool is_external = false;
   std::vector<Entry> external_data;
 };
@@ -46,7 +48,7 @@ struct Declaration {
   std::string name;
   Kind kind = Kind::untyped;
   int64_t data_type = 0;
-  std::optional<Shape> shape;  ///< With -1 for a dimension that is not a number.
+  std::optional<Shape> shape{};  ///< With -1 for a dimension that is not a number.
 };
 
 struct Graph;
@@ -60,6 +62,7 @@ struct Attribute {
   float real = 0;
   int64_t integer = 0;
   std::string text;
+  std::vector<std::string> texts;
   std::vector<float> reals;
   std::vector<int64_t> integers;
   std::unique_ptr<Tensor> tensor;

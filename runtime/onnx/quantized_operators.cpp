@@ -16,6 +16,9 @@ class QuantizedOperator : Expansion {
     const std::string op = node_.op;
     if (op == "QLinearConv") conv();
     if (op == "QLinearMatMul") finish_at(6, apply("MatMul", {real(0, -2), real(3, -1)}));
+    if (op == "com.microsoft.NhwcMaxPool")
+      finish(channels_last(apply("MaxPool", {channels_first(needed(0))})));
+    if (op == "com.microsoft.QLinearConv") conv();
     if (op == "com.microsoft.QGemm") gemm();
     if (op == "com.microsoft.QLinearAdd") finish_at(6, apply("Add", {real(0), real(3)}));
     if (op == "com.microsoft.QLinearAveragePool") average_pool();
@@ -65,7 +68,27 @@ class QuantizedOperator : Expansion {
 
   void finish_at(std::size_t scale, ValueId result) { finish(quantized(scale, result)); }
 
-  void conv() { finish_at(6, apply("Conv", {real(0), real(3, 0), real_bias(8)})); }
+  /// For a node whose window has two axes, unless its attributes say otherwise.
+  ValueId rotated(ValueId value, bool to_first) {
+    Shape order = all_axes(std::ssize(node_.attribute("kernel_shape", Shape(2))) + 2);
+    std::rotate(order.begin() + 1, to_first ? order.end() - 1 : order.begin() + 2, order.end());
+    return add("Transpose", {value}, {{"perm", order}});
+  }
+  ValueId channels_first(ValueId value) { return rotated(value, true); }
+  ValueId channels_last(ValueId value) { return rotated(value, false); }
+
+  /// `body` gives the result for an input whose channels come first.
+  void finish_in_own_layout(const std::function<ValueId()>& body) {
+    if (take_attribute("channels_last", 0) == 0) return finish(body());
+    node_.inputs[0] = channels_first(needed(0));
+    finish(channels_last(body()));
+  }
+
+  void conv() {
+    finish_in_own_layout([&] {
+      return quantized(6, apply("Conv", {real(0), real(3, 0), real_bias(8)}));
+    });
+  }
 
   /// Alpha scales the bias too. Without an output scale, the result is float.
   void gemm() {
@@ -92,18 +115,9 @@ class QuantizedOperator : Expansion {
   }
 
   void average_pool() {
-    const int64_t window_axes = std::ssize(node_.attribute("kernel_shape", Shape{}));
-    require(window_axes > 0, "the attribute 'kernel_shape' is missing");
-    if (take_attribute("channels_last", 0) == 0) {
-      return finish_at(3, apply("AveragePool", {real(0)}));
-    }
-    Shape to_first = all_axes(window_axes + 2);
-    Shape to_last = to_first;
-    std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
-    std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
-    node_.inputs[0] = add("Transpose", {needed(0)}, {{"perm", to_first}});
-    const ValueId pooled = quantized(3, apply("AveragePool", {real(0)}));
-    finish(add("Transpose", {pooled}, {{"perm", to_last}}));
+    require(!node_.attribute("kernel_shape", Shape{}).empty(),
+            "the attribute 'kernel_shape' is missing");
+    finish_in_own_layout([&] { return quantized(3, apply("AveragePool", {real(0)})); });
   }
 
   void global_average_pool() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <type_traits>
 
@@ -22,7 +23,7 @@ std::optional<DataType> element_of(const proto::Tensor& stored) {
 int64_t stored_bytes(const proto::Tensor& stored) {
   const auto element = element_of(stored);
   if (!element) return 0;
-  const bool is_widened = stored.data_type == proto::float16 || is_wide_integer(stored.data_type);
+  const bool is_widened = is_narrow_real(stored.data_type) || is_wide_integer(stored.data_type);
   return element_count(stored.dims) * (is_widened ? 2 : element_size(*element));
 }
 
@@ -55,6 +56,7 @@ Tensor copy_typed_field(const proto::Tensor& stored, const TensorType& type) {
 std::optional<DataType> data_type_from_onnx(int64_t number) {
   switch (number) {
     case proto::float16:
+    case proto::bfloat16:
     case 1: return DataType::float32;
     case 2: return DataType::uint8;
     case 3: return DataType::int8;
@@ -64,6 +66,10 @@ std::optional<DataType> data_type_from_onnx(int64_t number) {
     case 11: return DataType::float64;
     default: return std::nullopt;
   }
+}
+
+bool is_narrow_real(int64_t number) {
+  return number == proto::float16 || number == proto::bfloat16;
 }
 
 bool is_wide_integer(int64_t number) { return number == proto::int16 || number == proto::uint16; }
@@ -120,7 +126,7 @@ Tensor TensorReader::read(const proto::Tensor& stored) {
     require(std::ssize(raw_data->bytes) == size, "{} takes {} bytes, but {} are given", type.text(),
             size, raw_data->bytes.size());
   }
-  if (stored.data_type == proto::float16) return widen(stored, raw_data, type);
+  if (is_narrow_real(stored.data_type)) return widen(stored, raw_data, type);
   if (raw_data && is_wide_integer(stored.data_type)) {
     return widen_integers(raw_data->bytes, stored.data_type == proto::int16, type);
   }
@@ -136,7 +142,13 @@ Tensor TensorReader::widen(const proto::Tensor& stored, const std::optional<Slab
   const auto [bytes, owner] = slab_.allocate(type.bytes());
   Tensor tensor(type.element, type.shape, bytes, owner);
   float* floats = tensor.mutable_values<float>().data();
-  if (raw_data) {
+  if (stored.data_type == proto::bfloat16) {
+    for (int64_t i = 0; i < type.count(); ++i) {
+      auto bits = static_cast<std::uint16_t>(raw_data ? 0 : stored.integers[i]);
+      if (raw_data) std::memcpy(&bits, &raw_data->bytes[2 * i], sizeof bits);
+      floats[i] = std::bit_cast<float>(std::uint32_t{bits} << 16U);
+    }
+  } else if (raw_data) {
     widen_halves(raw_data->bytes, floats);
   } else {
     std::ranges::transform(stored.integers, floats, [](int64_t bits) {

@@ -13,8 +13,11 @@
 
 namespace infer {
 
-/// The type behind one of ONNX's type numbers, if infer has it. float16 gives float32.
+/// The type behind one of ONNX's type numbers, if infer has it. 16-bit reals give float32.
 std::optional<DataType> data_type_from_onnx(int64_t number);
+
+/// Whether the number is float16's or bfloat16's.
+bool is_narrow_real(int64_t number);
 
 /// Whether the number is int16's or uint16's. A model's constants of those types are read as int32.
 bool is_wide_integer(int64_t number);

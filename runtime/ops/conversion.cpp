@@ -82,13 +82,15 @@ Binding cast(const Call& call) {
 Binding cast_like(const Call& call) { return cast_to(call, call.type(1).element); }
 
 Binding round_to_half(const Call& call) {
-  return map_plainly(call, Elements<double>::of(call.type().element), call.type().element,
-                     [](double x) {
-                       if (!std::isfinite(x)) return x;
-                       const double unit = std::ldexp(1.0, std::max(std::ilogb(x), -14) - 10);
-                       const double rounded = std::rint(x / unit) * unit;
-                       return std::abs(rounded) > 65504 ? x * HUGE_VAL : rounded;
-                     });
+  const int digits = call.node.flag("is_bfloat") ? 7 : 10;
+  const int highest_exponent = digits == 7 ? 127 : 15;
+  return map_plainly(
+      call, Elements<double>::of(call.type().element), call.type().element, [=](double x) {
+        if (!std::isfinite(x)) return x;
+        const double unit = std::ldexp(1.0, std::max(std::ilogb(x), 1 - highest_exponent) - digits);
+        const double rounded = std::rint(x / unit) * unit;
+        return std::ilogb(rounded) > highest_exponent ? x * HUGE_VAL : rounded;
+      });
 }
 
 Binding quantize_linear(const Call& call) {

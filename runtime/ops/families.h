@@ -20,6 +20,12 @@ Binding lp_pool(const Call& call);
 Binding gemm(const Call& call);
 Binding mat_mul(const Call& call);
 
+// einsum.cpp
+Binding einsum(const Call& call);
+
+// grid_sample.cpp
+Binding grid_sample(const Call& call);
+
 // quantized.cpp
 /// For a DequantizeLinear that keep_integer_weights() has marked: the same weights as int8 with
 /// scales, if they can be that.
@@ -179,7 +185,7 @@ Binding cast(const Call& call);
 Binding cast_like(const Call& call);
 Binding quantize_linear(const Call& call);
 Binding dequantize_linear(const Call& call);
-/// The nearest number that a float16 can hold.
+/// The nearest number that a float16, or else a bfloat16, can hold.
 Binding round_to_half(const Call& call);
 
 // branches.cpp

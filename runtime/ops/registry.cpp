@@ -36,7 +36,8 @@ std::vector<Family> make_families() {
       {"MaxPool", max_pool, {1},
        {"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "storage_order", "strides"},
        check_window}}},
-    {"Products", "", false, {
+    {"Products", "Einsum of up to three inputs, of any type", false, {
+      {"Einsum", einsum, {3}, {"equation"}},
       {"Gemm", gemm, {3}, {"alpha", "beta", "transA", "transB"}},
       {"MatMul", mat_mul, {2}}}},
     {"Attention", "Four axes; no mask, cache, window or soft cap; not causal", false, {
@@ -83,7 +84,8 @@ std::vector<Family> make_families() {
       {"LRN", lrn, {1}, {"alpha", "beta", "bias", "size"}},
       {"RMSNormalization", rms_normalization, {2}, {"axis", "epsilon", "stash_type"}},
       {"Softmax", softmax, {1}, {"axis", "through_last_axis"}}}},
-    {"Resizing", "", false, {
+    {"Resizing", "GridSample in two dimensions; Resize of any type", false, {
+      {"GridSample", grid_sample, {2}, {"align_corners", "mode", "padding_mode"}},
       {"Resize", resize, {4, 1},
        {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
         "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}},
@@ -169,14 +171,24 @@ std::vector<Family> make_families() {
        {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}},
       {"QLinearMatMul", rewritten, {8}},
       {"QuantizeLinear", quantize_linear, {3}, {"axis", "output_dtype", "precision", "saturate"}}}},
-    {"ONNX Runtime's quantisation", "As above", false, {
+    {"ONNX Runtime's quantisation", "As above, but weights of 2, 4 or 8 bits in blocks become floats", false, {
       {"com.microsoft.DequantizeLinear", rewritten, {3}, {"axis"}},
+      {"com.microsoft.DynamicQuantizeMatMul", rewritten, {5}},
+      {"com.microsoft.MatMulBnb4", rewritten, {3},
+       {"block_size", "K", "N", "quant_type", "training_mode", "transB"}},
+      {"com.microsoft.MatMulIntegerToFloat", rewritten, {7}},
+      {"com.microsoft.MatMulNBits", rewritten, {6},
+       {"accuracy_level", "bits", "block_size", "K", "N"}},
+      {"com.microsoft.NhwcMaxPool", rewritten, {1},
+       {"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "strides"}, check_window},
       {"com.microsoft.QGemm", rewritten, {9}, {"alpha", "transA", "transB"}},
       {"com.microsoft.QLinearAdd", rewritten, {8}},
       {"com.microsoft.QLinearAveragePool", rewritten, {5},
        {"auto_pad", "ceil_mode", "channels_last", "count_include_pad", "kernel_shape", "pads",
         "strides"}},
       {"com.microsoft.QLinearConcat", rewritten, {any_number}, {"axis"}},
+      {"com.microsoft.QLinearConv", rewritten, {9},
+       {"auto_pad", "channels_last", "dilations", "group", "kernel_shape", "pads", "strides"}},
       {"com.microsoft.QLinearGlobalAveragePool", rewritten, {5}, {"channels_last"}},
       {"com.microsoft.QLinearLeakyRelu", rewritten, {5}, {"alpha"}},
       {"com.microsoft.QLinearMul", rewritten, {8}},
@@ -184,6 +196,37 @@ std::vector<Family> make_families() {
       {"com.microsoft.QLinearSoftmax", rewritten, {5}, {"axis", "opset"}},
       {"com.microsoft.QLinearWhere", rewritten, {9}},
       {"com.microsoft.QuantizeLinear", rewritten, {3}, {"axis"}}}},
+    {"ONNX Runtime's optimiser", "Attention without a mask or a cache", false, {
+      {"com.microsoft.Attention", rewritten, {3},
+       {"do_rotary", "mask_filter_value", "num_heads", "qkv_hidden_sizes", "scale",
+        "unidirectional"}},
+      {"com.microsoft.BiasGelu", rewritten, {2}},
+      {"com.microsoft.FastGelu", rewritten, {2}},
+      {"com.microsoft.FusedConv", rewritten, {4},
+       {"activation", "activation_params", "auto_pad", "dilations", "group", "kernel_shape", "pads",
+        "strides"}, check_window},
+      {"com.microsoft.FusedGemm", rewritten, {3},
+       {"activation", "activation_alpha", "activation_beta", "activation_gamma", "alpha", "beta",
+        "transA", "transB"}},
+      {"com.microsoft.FusedMatMul", rewritten, {2},
+       {"alpha", "transA", "transB", "transBatchA", "transBatchB"}},
+      {"com.microsoft.Gelu", rewritten, {1}},
+      {"com.microsoft.QuickGelu", rewritten, {1}, {"alpha"}},
+      {"com.microsoft.SkipLayerNormalization", rewritten, {5}, {"epsilon"}},
+      {"SimplifiedLayerNormalization", rewritten, {2}, {"axis", "epsilon", "stash_type"}}}},
+    {"Early experiments", "As Custom Vision and Core ML's converter wrote them", false, {
+      {"Affine", rewritten, {1}, {"alpha", "beta"}},
+      {"Crop", rewritten, {1}, {"border", "scale"}},
+      {"ImageScaler", rewritten, {1}, {"bias", "scale"}},
+      {"Scale", rewritten, {1}, {"scale"}}}},
+    {"Sequences", "Within the graph, at positions that are constants", false, {
+      {"ConcatFromSequence", rewritten, {1}, {"axis", "new_axis"}},
+      {"SequenceAt", rewritten, {2}},
+      {"SequenceConstruct", rewritten, {any_number}},
+      {"SequenceEmpty", rewritten, {0}, {"dtype"}},
+      {"SequenceInsert", rewritten, {3}},
+      {"SequenceLength", rewritten, {1}},
+      {"SplitToSequence", rewritten, {2}, {"axis", "keepdims"}}}},
     {"Control", "The condition is a constant of the plan", false, {
       {"If", rewritten, {3, 2}}}},
     {"", "", false, {
@@ -216,8 +259,18 @@ const Entry& entry_of(const Node& node) {
     return by_name;
   }();
   const auto found = entries.find(node.op);
-  if (found == entries.end()) refuse("the operator");
-  return found->second;
+  if (found != entries.end()) return found->second;
+  if (node.op == "NonMaxSuppression") {
+    fail(ErrorCode::unsupported_model,
+         "NMS within the graph is not supported, and infer does it outside: export again with "
+         "nms=False, or for yolov5 without --nms");
+  }
+  if (node.op.starts_with("com.microsoft.nchwc.")) {
+    fail(ErrorCode::unsupported_model,
+         "a layout for one processor is not supported: use the original model, or save it at "
+         "ORT_ENABLE_EXTENDED");
+  }
+  refuse("the operator");
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ops/axes.h"
+#include "ops/elements.h"
 #include "ops/families.h"
 
 namespace infer::ops {
@@ -173,7 +174,7 @@ void set_sizes(const Call& call, const std::vector<Stretch*>& named) {
 std::vector<Stretch> stretches(const Call& call, bool crops) {
   require(call.type().count() > 0, "the input {} is empty", shape_text(call.shape()));
   std::vector<Stretch> all;
-  for (const int64_t dim : call.float_shape()) all.push_back({dim, dim});
+  for (const int64_t dim : call.shape()) all.push_back({dim, dim});
   const Shape axes = call.node.attribute("axes", all_axes(call.rank()));
   axis_flags(axes, call.rank());  // Throws if one is named twice.
   std::vector<Stretch*> named;
@@ -205,8 +206,9 @@ struct Resized {
 };
 
 /// Output element `output`, given the start of the inputs that differ only along `axes`.
-double blend(std::span<const Resized> axes, const float* input, int64_t output) {
-  if (axes.empty()) return *input;
+template <typename T>
+double blend(std::span<const Resized> axes, const T* input, int64_t output) {
+  if (axes.empty()) return static_cast<double>(*input);
   const Taps& taps = axes[0].taps;
   double sum = 0;
   for (int64_t tap = axes[0].first_tap(output), end = tap + taps.count; tap < end; ++tap) {
@@ -216,12 +218,20 @@ double blend(std::span<const Resized> axes, const float* input, int64_t output) 
   return sum;
 }
 
+template <typename T>
+T nearest(double value) {
+  if constexpr (std::is_floating_point_v<T>) return static_cast<T>(value);
+  using Limits = std::numeric_limits<T>;
+  return convert<T>(std::clamp(std::rint(value), static_cast<double>(Limits::min()),
+                               static_cast<double>(Limits::max())));
+}
+
 Work kernel_form(const Call& call, const std::vector<Resized>& axes) {
   const bool fits =
       axes.back().axis - axes.front().axis < 2 && std::ranges::all_of(axes, [](const Resized& r) {
         return std::ranges::count(r.taps.indices, -1) == 0;
       });
-  if (!fits) return Plain{};
+  if (!fits || call.type().element != DataType::float32) return Plain{};
   return Resampling{.outer = count_between(call.shape(), 0, axes.front().axis),
                     .y = axes.size() == 2 ? axes.front().taps : Taps{},
                     .x = axes.back().taps,
@@ -233,7 +243,7 @@ Work kernel_form(const Call& call, const std::vector<Resized>& axes) {
 Binding resize(const Call& call) {
   const Sampler sampler(call.node);
   const std::vector<Stretch> all = stretches(call, sampler.crops());
-  TensorType type;
+  TensorType type{call.type().element, {}};
   for (const Stretch& axis : all) type.shape.push_back(axis.output);
   check_size(type, call.graph.limits);
   if (type.count() == 0) return rearrange(call, {type.shape}, {});
@@ -253,11 +263,13 @@ Binding resize(const Call& call) {
   const StridedLoop<2> loop(type.shape, {unchanged, output_strides});
   const float outside = call.node.attribute("extrapolation_value", 0.0F);
   return {{type}, kernel_form(call, axes), [=](const Operands& data) {
-            loop.for_each([&](const auto& at) {
-              const bool is_outside = std::ranges::any_of(
-                  axes, [&](const Resized& r) { return r.taps.indices[r.first_tap(at[1])] < 0; });
-              data.out()[at[1]] =
-                  is_outside ? outside : static_cast<float>(blend(axes, data.in() + at[0], at[1]));
+            visit_element(type.element, [&]<typename T>(T) {
+              loop.for_each([&](const auto& at) {
+                const bool is_outside = std::ranges::any_of(
+                    axes, [&](const Resized& r) { return r.taps.indices[r.first_tap(at[1])] < 0; });
+                data.out<T>()[at[1]] =
+                    nearest<T>(is_outside ? outside : blend(axes, data.in<T>() + at[0], at[1]));
+              });
             });
           }};
 }

@@ -9,7 +9,7 @@
 #include "infer/model.h"
 #include "infer/picture.h"
 #include "infer/policy.h"
-#include "infer/preprocessing.h"
+#include "infer/predictor.h"
 
 namespace infer::options {
 
@@ -25,7 +25,7 @@ inline Names names(Precision /*any*/) {
   return all;
 }
 inline Names names(Preprocessing::Fit /*any*/) {
-  static constexpr std::string_view all[]{"cover", "stretch", "contain", "pad"};
+  static constexpr std::string_view all[]{"cover", "stretch", "contain", "pad", "scale"};
   return all;
 }
 inline Names names(Preprocessing::Filter /*any*/) {
@@ -40,6 +40,18 @@ inline Names names(Preprocessing::Rounding /*any*/) {
 }
 inline Names names(Preprocessing::Channels /*any*/) {
   static constexpr std::string_view all[]{"rgb", "bgr"};
+  return all;
+}
+inline Names names(ModelTask /*any*/) {
+  static constexpr std::string_view all[]{"classes", "boxes", "mask", "picture", "embedding"};
+  return all;
+}
+inline Names names(Scores /*any*/) {
+  static constexpr std::string_view all[]{"softmax", "sigmoid", "final"};
+  return all;
+}
+inline Names names(Rule::Combine /*any*/) {
+  static constexpr std::string_view all[]{"sum", "max"};
   return all;
 }
 inline Names names(Decoders /*any*/) {

@@ -15,6 +15,8 @@ struct Option {
   bool is_required = false;
   char letter = '\0';          ///< Of a short flag.
   std::string_view heading{};  ///< In --help.
+  /// What the flag means on its own: last, or before another flag or a file's name.
+  std::string_view implied{};
 
   [[nodiscard]] bool is_positional() const { return name[0] >= 'A' && name[0] <= 'Z'; }
   [[nodiscard]] std::string flag() const;

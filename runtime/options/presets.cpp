@@ -39,6 +39,12 @@ constexpr std::pair<std::string_view, Preprocessing> presets[] = {
     {"nsfwjs", {.filter = Filter::linear_aligned}},
     {"yolo", {.fit = Fit::contain, .filter = Filter::opencv, .fill = Triple{114, 114, 114}}},
     {"nudenet", {.fit = Fit::pad, .filter = Filter::opencv, .channels = Channels::bgr}},
+    {"wd14",
+     {.fit = Fit::contain,
+      .filter = Filter::bicubic,
+      .channels = Channels::bgr,
+      .scale = 1,
+      .fill = Triple{255, 255, 255}}},
 };
 
 }  // namespace
@@ -48,6 +54,11 @@ Preprocessing preset(std::string_view name) {
     if (known == name) return steps;
   }
   fail(ErrorCode::bad_argument, "the preset must be one of {}, not '{}'", preset_names(), name);
+}
+
+std::optional<Suppression> preset_suppression(std::string_view name) {
+  if (name != "nudenet") return std::nullopt;
+  return Suppression{.overlap = 0.45F, .across_classes = true, .slides_inside = true};
 }
 
 std::string preset_names() {

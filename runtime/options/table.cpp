@@ -57,11 +57,30 @@ Table classifying(ClassifierOptions& options) {
     {"top", count(options.top, 0, 1'000'000), "",
      "Classes to show; 0 shows all"},
     {"labels", path(options.labels, "FILE"), "",
-     "Class names, in place of the model's own: one a line, or JSON"},
+     "Class names, in place of the model's own: lines, a table, JSON or YAML"},
     {"exact_decode", toggle(options.exact_decode), "",
      "Never shrink a JPEG while decoding it"},
     {"srgb", toggle(options.srgb), "",
      "Convert colours by their profile, as moderating always does"},
+  };
+}
+
+Table outputs(ClassifierOptions& options) {
+  return headed("Outputs, in place of what the model shows", {
+    {"task", one_of(options.task), "", "What the model gives"},
+    {"output_name", text(options.output_name, "NAME"), "", "The output that holds it"},
+    {"scores", one_of(options.scores), "", "What makes scores of it"},
+    {"min_score", number(options.min_score, 0, 1), "", "Leave out classes and boxes that score less"},
+    {"overlap", number(options.overlap, 0, 1), "",
+     "Of two boxes whose intersection is more of their union, keep the better"},
+  });
+}
+
+Table embedding(Options& options) {
+  return {
+    {.name = "embedding", .value = text(options.embedding, "[TENSOR]"), .variable = "",
+     .help = "Add this tensor to each answer; auto, or none, is the vector before the classifier",
+     .implied = Options::default_embedding},
   };
 }
 
@@ -91,7 +110,8 @@ Table preprocessing(ClassifierOptions& options) {
     {"size", sides(steps.size), "", "What the model sees, if its input leaves that free"},
     {"resize", sides(steps.resize), "", "The size before the centre crop"},
     {"crop_fraction", number(steps.crop_fraction), "", "Or the crop's share of that size"},
-    {"fit", one_of(steps.fit), "", "Crop, distort, letterbox, or pad first"},
+    {"fit", one_of(steps.fit), "", "Crop, distort, letterbox, pad first, or keep its shape"},
+    {"longest_side", count(steps.longest_side, 1, 65536), "", "The most that scale gives"},
     {"fill", triple(steps.fill), "", "The padding's red, green and blue, from 0 to 255"},
     {"filter", one_of(steps.filter), "", "Pillow's, or bilinear without antialiasing"},
     {"crop_rounding", one_of(steps.crop_rounding), "", "Of the crop's offset"},
@@ -122,11 +142,12 @@ Table policy(Policy& policy) {
 // clang-format on
 
 Table of_model(Options& options) {
-  return running(options) + gpu(options) + model_limits(options.limits);
+  return running(options) + gpu(options) + model_limits(options.limits) + embedding(options);
 }
 
 Table of_classifier(ClassifierOptions& options) {
-  return classifying(options) + picture_limits(options.limits) + preprocessing(options);
+  return classifying(options) + outputs(options) + picture_limits(options.limits) +
+         preprocessing(options);
 }
 
 }  // namespace infer::options

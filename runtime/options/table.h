@@ -11,12 +11,14 @@ namespace infer::options {
 Table running(Options& options);
 Table gpu(Options& options);
 Table model_limits(ModelLimits& limits);
+Table embedding(Options& options);
 Table classifying(ClassifierOptions& options);
+Table outputs(ClassifierOptions& options);
 Table picture_limits(PictureLimits& limits);
 Table preprocessing(ClassifierOptions& options);
 Table policy(Policy& policy);
 
-// The first three of those, and the next three.
+// The first four of those, and the next four.
 Table of_model(Options& options);
 Table of_classifier(ClassifierOptions& options);
 

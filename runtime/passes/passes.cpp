@@ -19,6 +19,7 @@ void bind_inputs(Graph& graph, std::span<const TensorType> inputs) {
 
 void optimize(Graph& graph, const Fusions& fusions) {
   if (!fusions.integers) dequantize_weights(graph);
+  expand_einsums(graph);
   expand_transposed_convolutions(graph);
   recognise_roundings(graph);
   substitute_operators(graph);

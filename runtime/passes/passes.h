@@ -50,6 +50,9 @@ void fold_batch_norm(Graph& graph);
 /// it. The node itself stays until there are shapes to check it against, and to crop by.
 void add_phase_filters(Graph& graph);
 
+/// Turns each Einsum that is a transpose, or a product of matrices, into those.
+void expand_einsums(Graph& graph);
+
 /// Turns each ConvTranspose that has such a filter into a Conv, an interleaving and a crop.
 void expand_transposed_convolutions(Graph& graph);
 

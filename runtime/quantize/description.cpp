@@ -3,24 +3,20 @@
 #include <array>
 
 #include "base/json.h"
+#include "options/names.h"
 
 namespace infer::quantize {
 namespace {
 
-/// `names` are in the order of the enumeration.
-template <typename Choice>
-const char* name_of(Choice choice, std::initializer_list<const char*> names) {
-  return std::data(names)[static_cast<std::size_t>(choice)];
-}
+using options::name_of;
 
 Json to_json(const Preprocessing& recipe) {
   return {{"size", {recipe.size->height, recipe.size->width}},
           {"resize", {recipe.resize->height, recipe.resize->width}},
-          {"fit", name_of(*recipe.fit, {"cover", "stretch", "contain", "pad"})},
-          {"filter", name_of(*recipe.filter, {"nearest", "box", "bilinear", "hamming", "bicubic",
-                                              "lanczos", "opencv", "linear", "linear_aligned"})},
-          {"crop_rounding", name_of(*recipe.crop_rounding, {"to_even", "down"})},
-          {"channels", name_of(*recipe.channels, {"rgb", "bgr"})},
+          {"fit", name_of(*recipe.fit)},
+          {"filter", name_of(*recipe.filter)},
+          {"crop_rounding", name_of(*recipe.crop_rounding)},
+          {"channels", name_of(*recipe.channels)},
           {"scale", *recipe.scale},
           {"mean", *recipe.mean},
           {"deviation", *recipe.deviation},
@@ -44,6 +40,7 @@ void describe(const Classifier::Setup& setup, std::map<std::string, std::string>
   json["preprocessing"] = to_json(setup.preprocessing);
   json["guessed"] = true;  // Or else, written down, it would pass for a fact.
   if (!setup.is_guessed) json.erase("guessed");
+  json["scores"] = name_of(setup.scores);
   json["labels"] = setup.labels;
   if (are_numbers(setup.labels)) json.erase("labels");
   entry = json.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -145,7 +145,7 @@ void prefer_gemm(Graph& graph) {
 
 Network load_portable(const std::filesystem::path& path, const ModelLimits& limits,
                       const Shape& shape) {
-  Network network = import_onnx(path, limits);
+  Network network = import_onnx(path, {.limits = limits});
   Graph& graph = network.graph;
   // Weights that are only stored as integers are no obstacle: they fold.
   fold_constants(graph);

@@ -1,5 +1,7 @@
 target_sources(infer_objects PRIVATE
-  classifier.cpp pipeline.cpp stages.cpp heads/classes.cpp
+  any_input.cpp classifier.cpp input_setup.cpp marks.cpp pipeline.cpp predictor.cpp stages.cpp tiling.cpp
+  heads/boxes.cpp heads/choice.cpp heads/classes.cpp heads/embeddings.cpp heads/images.cpp
+  heads/output.cpp heads/ranges.cpp
   prepare/expected_values.cpp prepare/interpolate.cpp prepare/preparer.cpp prepare/preprocess.cpp
   prepare/recipe.cpp prepare/resize.cpp prepare/weighted_sums.cpp
   views/likeness.cpp views/regions.cpp views/views.cpp)

@@ -1,57 +1,181 @@
 #include "vision/pipeline.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "vision/input_setup.h"
 
 namespace infer {
 
 Pipeline::Pipeline(std::shared_ptr<const Stages> shared)
     : stages(std::move(shared)),
       runner_(Engine::of(stages->model)),
-      batch_(runner_, std::bind_front(&ClassHead::check, &stages->head)) {}
+      batch_(runner_, std::bind_front(&Pipeline::check, this),
+             std::bind_front(companions_of, std::cref(runner_.engine().network()))) {}
 
-const Pipeline& Pipeline::of(const Classifier& classifier) { return *classifier.state_; }
+const Pipeline& Pipeline::of(const Predictor& predictor) { return *predictor.state_; }
 
-std::vector<Prediction> Pipeline::classify(const PictureView& picture, int top) {
-  const Preparer& preparer = stages->preparer;
-  if (stages->levels) {
-    batch_.make_room(1, preparer.compact_type(), stages->levels);
-    std::ranges::copy(preparer.compact(picture).bytes(), batch_.place(0));
-  } else {
-    batch_.make_room(1, preparer.whole_type());
-    preparer.write(picture, batch_.input());
+Answer Pipeline::predict(const PictureView& picture) {
+  if (const auto* head = std::get_if<ImageHead>(&stages->head)) {
+    return stages->tiling ? paint_at_own_size(*head, picture)
+                          : paint_resized(*head, stages->preparer, picture);
   }
-  return rank(stages->head.scores(batch_.run(1), 0), stages->setup.labels, top);
+  const Predictor::Input input{
+      stages->levels ? stages->preparer.compact(picture) : stages->preparer.whole(picture),
+      static_cast<int>(picture.x().full_length), static_cast<int>(picture.y().full_length)};
+  Answer answer = std::move(predict({&input, 1}, stages->top)[0]);
+  if (answer.error) throw Error(*answer.error);
+  return answer;
 }
 
-std::vector<Ranking> Pipeline::classify(std::span<const Tensor> prepared, int top) {
+std::vector<Answer> Pipeline::predict(std::span<const Predictor::Input> inputs, int top) {
+  if (std::holds_alternative<ImageHead>(stages->head)) {
+    fail(ErrorCode::bad_argument, "masks and pictures are made one at a time, not in a batch");
+  }
   const Preparer& preparer = stages->preparer;
-  const auto is_bytes = std::bind_front(&Preparer::is_bytes, &preparer);
+  const auto is_bytes = [&](const Predictor::Input& input) {
+    return preparer.is_bytes(input.tensor);
+  };
   const bool as_bytes =
-      std::ranges::count_if(prepared, is_bytes) == std::ssize(prepared) && stages->levels;
+      std::ranges::count_if(inputs, is_bytes) == std::ssize(inputs) && stages->levels;
 
-  std::vector<Ranking> rankings;
-  while (!prepared.empty()) {
+  std::vector<Answer> answers;
+  while (!inputs.empty()) {
     const int64_t count =
-        as_bytes ? batch_.make_room(std::ssize(prepared), preparer.compact_type(), stages->levels)
-                 : batch_.make_room(std::ssize(prepared), preparer.whole_type());
+        as_bytes ? batch_.make_room(std::ssize(inputs), preparer.compact_type(), stages->levels)
+        : preparer.follows_picture() ? batch_.make_room(1, type_of(inputs[0].tensor))
+                                     : batch_.make_room(std::ssize(inputs), preparer.whole_type());
     for (int64_t i = 0; i < count; ++i) {
-      if (!as_bytes && is_bytes(prepared[i])) {
-        preparer.widen(prepared[i], batch_.place(i));
+      if (!as_bytes && is_bytes(inputs[i])) {
+        preparer.widen(inputs[i].tensor, batch_.place(i));
       } else {
-        std::ranges::copy(prepared[i].bytes(), batch_.place(i));
+        std::ranges::copy(inputs[i].tensor.bytes(), batch_.place(i));
       }
     }
     const std::span<const Tensor> outputs = batch_.run(count);
     for (int64_t i = 0; i < count; ++i) {
       try {
-        rankings.push_back({rank(stages->head.scores(outputs, i), stages->setup.labels, top)});
+        answers.push_back(read(outputs, i, inputs[i], top));
       } catch (const Error& error) {
-        rankings.push_back({.error = error});
+        answers.push_back({.error = error});
       }
     }
-    prepared = prepared.subspan(count);
+    inputs = inputs.subspan(count);
   }
-  return rankings;
+  return answers;
+}
+
+void Pipeline::check(std::span<const TensorType> outputs, int64_t batch) const {
+  if (const auto* head = std::get_if<ClassHead>(&stages->head)) head->output.check(outputs, batch);
+  if (const auto* head = std::get_if<EmbeddingHead>(&stages->head))
+    head->output().check(outputs, batch);
+  if (const auto* head = std::get_if<BoxHead>(&stages->head)) {
+    for (const Output& output : head->outputs()) output.check(outputs, batch);
+  }
+  if (stages->embedding) stages->embedding->output().check(outputs, batch);
+}
+
+Answer Pipeline::read(std::span<const Tensor> outputs, int64_t place, const Predictor::Input& input,
+                      int top) const {
+  const auto values = [&](const Output& output) {
+    return output.values(outputs, place, batch_.size());
+  };
+  const float min_score = std::min(stages->min_score, input.min_score.value_or(1));
+  Answer answer;
+  if (const auto* head = std::get_if<ClassHead>(&stages->head)) {
+    std::vector<float> scores = values(head->output);
+    make_scores(scores, head->scores);
+    answer.predictions = rank(scores, stages->setup.labels, top, min_score);
+  }
+  if (const auto* head = std::get_if<BoxHead>(&stages->head)) {
+    if (input.width < 1 || input.height < 1)
+      fail(ErrorCode::bad_input, "boxes need the picture's size");
+    std::vector<std::vector<float>> all;
+    for (const Output& output : head->outputs()) all.push_back(values(output));
+    answer.detections = head->read(all, stages->preparer.projection(input.width, input.height),
+                                   stages->setup.labels, min_score);
+  }
+  if (const auto* head =
+          stages->embedding ? &*stages->embedding : std::get_if<EmbeddingHead>(&stages->head)) {
+    answer.embedding = head->read(values(head->output()));
+  }
+  return answer;
+}
+
+std::span<const Tensor> Pipeline::run_alone(const Tensor& input) {
+  batch_.make_room(1, type_of(input));
+  std::ranges::copy(input.bytes(), batch_.place(0));
+  return batch_.run(1);
+}
+
+Answer Pipeline::paint_resized(const ImageHead& head, const Preparer& preparer,
+                               const PictureView& picture) {
+  const std::span<const Tensor> outputs = run_alone(preparer.whole(picture));
+  const Raster raster = head.raster(head.output().among(outputs).shape());
+  Projection projection = preparer.projection(picture.x().full_length, picture.y().full_length);
+  const auto onto_output = [&](Projection::Axis& axis, int64_t length) {
+    const double ratio = static_cast<double>(length) / axis.input_length;
+    axis.offset *= ratio;
+    axis.scale *= ratio;
+    if (head.task() == ModelTask::picture)
+      axis.picture_length = std::max(axis.picture_length * std::exchange(axis.scale, 1), 1.0);
+    return std::llround(axis.picture_length);
+  };
+  const Area all{0, 0, onto_output(projection.x, raster.width),
+                 onto_output(projection.y, raster.height)};
+  Answer answer = read(outputs, 0, {outputs[0]}, 0);
+  head.paint(outputs, batch_.size(), projection, all,
+             answer.image.emplace(head.blank(all.width, all.height)));
+  return answer;
+}
+
+Answer Pipeline::paint_at_own_size(const ImageHead& head, const PictureView& picture) {
+  constexpr double most_for_a_mask = 4e6;
+  const Tiling& tiling = *stages->tiling;
+  const bool is_mask = head.task() == ModelTask::mask;
+  const int64_t width = picture.width();
+  const int64_t height = picture.height();
+  const auto scaled = [](int64_t length, double factor) {
+    return std::llround(static_cast<double>(length) * factor);
+  };
+  const double shrinking = is_mask && !tiling.margin
+                               ? std::sqrt(most_for_a_mask / static_cast<double>(width * height))
+                               : 1;
+  if (shrinking < 1 || tiling.scale == 0) {
+    const auto side = [&](int64_t length) {
+      return std::max<int64_t>(scaled(length, std::min(shrinking, 1.0)), 1);
+    };
+    return paint_resized(
+        head, stages->preparer.stretching_to(tiling.size_for(side(width), side(height))), picture);
+  }
+
+  const double zoom = is_mask ? 1 : tiling.scale;
+  const Area all{0, 0, std::max<int64_t>(scaled(width, zoom), 1),
+                 std::max<int64_t>(scaled(height, zoom), 1)};
+  if (all.pixels() / 4 > stages->setup.limits.pixels) {
+    fail(ErrorCode::limit_exceeded,
+         "the result would be {}x{}, which is past 4 times the limit of {} pixels", all.width,
+         all.height, stages->setup.limits.pixels);
+  }
+  Answer answer{.image = head.blank(all.width, all.height)};
+  const Preprocessing::Size size = tiling.size_for(width, height);
+  const Preparer preparer = stages->preparer.stretching_to(size);
+  const auto axis_of = [&](const Tiling::Tile& tile) {
+    return Projection::Axis{0, 0, tiling.scale / zoom,
+                            -tiling.scale * static_cast<double>(tile.start)};
+  };
+  for (const Tiling::Tile& y : tiling.along(height, size.height)) {
+    for (const Tiling::Tile& x : tiling.along(width, size.width)) {
+      const auto outputs =
+          run_alone(preparer.whole(cut_out(picture, {x.start, y.start, size.width, size.height})));
+      const int64_t left = scaled(x.kept.begin, zoom);
+      const int64_t top = scaled(y.kept.begin, zoom);
+      head.paint(outputs, batch_.size(), {axis_of(x), axis_of(y)},
+                 {left, top, scaled(x.kept.end, zoom) - left, scaled(y.kept.end, zoom) - top},
+                 *answer.image);
+    }
+  }
+  return answer;
 }
 
 void Pipeline::keep_on_gpu(int largest_batch) const {

@@ -2,17 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "config/sources.h"
-#include "engine/engine.h"
-#include "engine/quantized_ends.h"
-#include "options/presets.h"
-#include "vision/prepare/expected_values.h"
+#include "config/label_lists.h"
+#include "vision/input_setup.h"
 #include "vision/prepare/recipe.h"
 
 namespace infer {
 namespace {
 
-using Notices = std::vector<std::string>;
+using Size = Preprocessing::Size;
 
 void check_options(const ClassifierOptions& options) {
   if (options.top < 0) fail(ErrorCode::bad_argument, "top cannot be {}", options.top);
@@ -25,108 +22,236 @@ void check_options(const ClassifierOptions& options) {
                                     {"decode time", limits.decode_time.count()}}) {
     if (limit < 1) fail(ErrorCode::bad_argument, "the {} limit cannot be {}", name, limit);
   }
+  for (const std::optional<float> share : {options.min_score, options.overlap}) {
+    if (share && !(*share >= 0 && *share <= 1))
+      fail(ErrorCode::bad_argument, "a score or an overlap cannot be {}", *share);
+  }
 }
 
-PictureInput picture_input(const Network& network) {
-  if (network.inputs.size() != 1) {
-    fail(ErrorCode::unsupported_model, "the model has {} inputs; a classifier has one",
-         network.inputs.size());
-  }
-  PictureInput input = PictureInput::of(network.inputs[0]);
-  if (input.type != DataType::int8) return input;
-  const std::optional<Grid> grid = input_grid(network.graph, input.type);
-  if (!grid) {
-    fail(ErrorCode::unsupported_model,
-         "input '{}' is int8, but no DequantizeLinear gives it one scale", network.inputs[0].name);
-  }
-  input.grid = *grid;
-  return input;
-}
+/// Works out one model's stages, step by step.
+class Settler {
+ public:
+  Settler(const Model& model, const ClassifierOptions& options)
+      : model_(model),
+        engine_(*Engine::of(model)),
+        options_(options),
+        input_(about(engine_.name(), [&] { return picture_input(network_); })),
+        steps_(settle_input(engine_, input_, options, default_preprocessing(input_))) {}
 
-/// The usual geometry for the input's layout, with the values that the graph itself calls for.
-std::optional<Sourced<Preprocessing>> from_graph(const Graph& graph, const PictureInput& input) {
-  std::optional<Preprocessing> found = expected_values(graph, input);
-  if (!found) return std::nullopt;
-  const Preprocessing usual = default_preprocessing(input);
-  found->fit = usual.fit;
-  found->filter = usual.filter;
-  found->crop_fraction = usual.crop_fraction;
-  return {{*found, "the graph's first steps"}};
-}
+  Stages settle() {
+    about(engine_.name(), [&] { find_outputs(); });
+    find_names();
+    const OutputHints hints = find_output_hints({engine_.path(), network_.metadata});
+    Head head = about(engine_.name(), [&] {
+      return choose_head({candidates(), input_, size_, hints, std::ssize(labels_.value), options_});
+    });
+    if (misfit_ && !std::holds_alternative<ImageHead>(head)) throw Error(*misfit_);
+    std::visit([&](auto& chosen) { settle_for(chosen); }, head);
 
-/// All but the labels.
-Classifier::Setup settle_input(const Engine& engine, const PictureInput& input,
-                               const ClassifierOptions& options, Notices& notices) {
-  const Preprocessing& given = options.preprocessing;
-  const ModelFiles files{engine.path(), engine.network().metadata};
-  auto found = options.preset.empty()
-                   ? find_preprocessing(files)
-                   : Sourced<Preprocessing>{preset(options.preset), "the preset " + options.preset};
-  const bool is_described = found.has_value();
-  if (!found && !given.scale && !given.mean && !given.deviation) {
-    found = from_graph(engine.network().graph, input);
-  }
-  const Preprocessing recipe = about(is_described ? found->source : engine.name(), [&] {
-    return make_recipe(given, found ? found->value : default_preprocessing(input), input);
-  });
-  const bool has_values = given.mean && given.deviation;
-  if (!is_described && !(has_values && (given.fit || given.resize || given.crop_fraction))) {
-    notices.push_back(fmt::format("no preprocessing found, so using {}: {}",
-                                  found ? "what the graph shows" : "the default",
-                                  recipe_text(recipe)));
-  }
-  const bool is_known = found && !(options.preset.empty() && holds_a_guess(files));
-  return {.preprocessing = recipe,
-          .summary = recipe_text(recipe),
-          .preprocessing_source = found ? found->source : "the default",
-          .input_shape = input.shape(*recipe.size),
-          .limits = options.limits,
-          .is_guessed = !is_known && !has_values && input.type != DataType::uint8};
-}
+    Preparer preparer(input_, steps_.recipe, options_.exact_decode);
+    setup_.preprocessing = steps_.recipe;
+    setup_.summary = tiling_ ? tiling_->summary() + ", " + values_text(steps_.recipe)
+                             : recipe_text(steps_.recipe);
+    setup_.preprocessing_source = steps_.source;
+    setup_.input_shape = input_.shape(*steps_.recipe.size);
+    setup_.labels = std::move(labels_.value);
+    setup_.labels_source = std::move(labels_.source);
+    setup_.limits = options_.limits;
+    setup_.is_guessed = steps_.is_guessed;
 
-Sourced<Labels> settle_labels(const Engine& engine, int64_t classes,
-                              const ClassifierOptions& options, Notices& notices) {
-  auto found = find_labels({engine.path(), engine.network().metadata}, options.labels);
-  if (!found) {
-    notices.emplace_back("no labels found, so classes are numbered");
-    found = {{}, "the default"};
-    for (int64_t i = 0; i < classes; ++i) found->value.push_back(std::to_string(i));
+    const bool takes_bytes = engine_.dispatcher().may_use_gpu() && network_.inputs.size() == 1 &&
+                             !std::holds_alternative<ImageHead>(head);
+    const std::optional<Levels> levels = takes_bytes ? preparer.levels() : std::nullopt;
+    const std::optional<EmbeddingHead> embedding =
+        about(engine_.name(), [&] { return added_embedding(); });
+    if (!std::holds_alternative<ImageHead>(head) && !preparer.follows_picture())
+      plan_ahead(preparer, levels);
+    if (!steps_.notice.empty()) notices_.insert(notices_.begin(), steps_.notice + setup_.summary);
+    if (!notices_.empty()) {
+      engine_.log(LogLevel::notice,
+                  fmt::format("{}: {}", engine_.name(), fmt::join(notices_, "; ")));
+    }
+    return {model_,    std::move(setup_), preparer,   levels,       std::move(head),
+            embedding, tiling_,           min_score_, options_.top, options_.srgb};
   }
-  Labels& labels = found->value;
-  // TensorFlow's ImageNet heads have one class more, at the front.
-  if (classes == 1001 && labels.size() == 1000) labels.insert(labels.begin(), "background");
-  if (std::ssize(labels) != classes) {
-    fail(ErrorCode::bad_config, "{}: {} labels do not fit the model's {} classes", found->source,
-         labels.size(), classes);
+
+ private:
+  [[nodiscard]] std::vector<TensorType> input_types(TensorType pictures) const {
+    pictures.shape[0] = input_.batch;
+    std::vector types{pictures};
+    for (const Tensor& other : companions_of(network_, pictures.shape))
+      types.push_back(type_of(other));
+    return types;
   }
-  return std::move(*found);
-}
+
+  [[nodiscard]] Graph graph_for(Size size) const {
+    return engine_.typed_graph(input_types({input_.type, input_.shape(size)}));
+  }
+
+  [[nodiscard]] std::optional<Graph> try_size(Size size) const {
+    try {
+      return graph_for(size);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::bad_input) throw;
+      return std::nullopt;
+    }
+  }
+
+  /// Where nothing gives a size, the default one may not suit a network that takes many others.
+  void find_outputs() {
+    std::optional<Graph> graph;
+    try {
+      graph = graph_for(size_);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::bad_input || steps_.has_size || input_.size != Size{}) throw;
+      misfit_ = Error(error.code(), fmt::format("{}: {}", engine_.name(), error.what()));
+      for (const int side : {256, 384, 512}) {
+        if (!graph) graph = try_size(size_ = {side, side});
+      }
+      if (!graph) throw;
+    }
+    for (std::size_t i = 0; i < graph->outputs.size(); ++i) {
+      outputs_.emplace_back(network_, i, graph->type(graph->outputs[i]), input_.batch);
+    }
+  }
+
+  void find_names() {
+    const auto fits = [&](std::size_t count) {
+      return std::ranges::any_of(outputs_, [&](const Output& output) {
+        return labels_fit(static_cast<int64_t>(count), output.count());
+      });
+    };
+    if (options_.labels.empty() && !network_.labels.empty())
+      labels_ = {network_.labels, "the graph's ZipMap"};
+    if (auto found = find_labels({engine_.path(), network_.metadata}, options_.labels, fits))
+      labels_ = std::move(*found);
+    Labels& labels = labels_.value;
+    if (!labels.empty() && is_heading(labels[0]) && !fits(labels.size()) && fits(labels.size() - 1))
+      labels.erase(labels.begin());
+  }
+
+  [[nodiscard]] std::span<const Output> candidates() const {
+    if (options_.output_name.empty()) return std::span(outputs_).first(network_.own_outputs);
+    const auto named = std::ranges::find(outputs_, options_.output_name, &Output::name);
+    if (named != outputs_.end()) return {named, 1};
+    std::vector<std::string> names;
+    for (const Output& output : outputs_) names.push_back(output.name());
+    fail(ErrorCode::bad_argument, "there is no output '{}'; the model has '{}'",
+         options_.output_name, fmt::join(names, "', '"));
+  }
+
+  void fit_labels(int64_t classes) {
+    Labels& labels = labels_.value;
+    if (labels_.source.empty()) {
+      notices_.emplace_back("no labels found, so classes are numbered");
+      labels_.source = "the default";
+      for (int64_t i = 0; i < classes; ++i) labels.push_back(std::to_string(i));
+    }
+    if (!labels_fit(std::ssize(labels), classes)) {
+      fail(ErrorCode::bad_config, "{}: {} labels do not fit the model's {} classes", labels_.source,
+           labels.size(), classes);
+    }
+    if (std::ssize(labels) < classes) labels.insert(labels.begin(), "background");
+  }
+
+  void describe(ModelTask task, const Output& output, std::string summary) {
+    setup_.task = task;
+    setup_.output_name = output.name();
+    setup_.output_summary = std::move(summary);
+  }
+
+  void settle_for(const ClassHead& head) {
+    constexpr std::array texts{"after a softmax", "after a sigmoid for each",
+                               "with their scores as they are"};
+    describe(ModelTask::classes, head.output,
+             fmt::format("classes, {}", texts.at(static_cast<std::size_t>(head.scores))));
+    fit_labels(head.output.count());
+    setup_.scores = head.scores;
+    setup_.is_multi_label =
+        head.scores == Scores::sigmoid ||
+        (head.scores == Scores::final && head.output.range() == Output::Range::independent_scores);
+    min_score_ = options_.min_score.value_or(min_score_);
+  }
+
+  void settle_for(const BoxHead& head) {
+    describe(ModelTask::boxes, head.outputs()[0], head.summary());
+    fit_labels(head.classes());
+    setup_.is_multi_label = true;
+    min_score_ = head.min_score();
+  }
+
+  void settle_for(const EmbeddingHead& head) {
+    describe(ModelTask::embedding, head.output(), "an embedding");
+    labels_ = {};
+  }
+
+  /// Nothing is cropped. Models that make pictures mostly take values from 0 to 1.
+  void settle_for(ImageHead& head) {
+    describe(head.task(), head.output(), head.summary());
+    const bool makes_picture = head.task() == ModelTask::picture;
+    steps_ = settle_input(engine_, input_, options_,
+                          makes_picture ? Preprocessing{} : default_preprocessing(input_));
+    Preprocessing& recipe = steps_.recipe;
+    recipe.size = recipe.resize = size_;
+    if (recipe.fit == Preprocessing::Fit::cover) recipe.fit = Preprocessing::Fit::stretch;
+    head.take_values_of(recipe);
+    const bool is_fixed = input_.size != Size{};
+    if (is_fixed ? makes_picture && !options_.preprocessing.fit : !steps_.has_size) {
+      tiling_ = Tiling::find(head, input_, size_, std::bind_front(&Settler::try_size, this));
+    }
+  }
+
+  [[nodiscard]] std::optional<EmbeddingHead> added_embedding() const {
+    const Options& loading = engine_.options();
+    const bool is_named = loading.embedding != Options::default_embedding;
+    if (loading.embedding.empty() || (setup_.task == ModelTask::embedding && !is_named))
+      return std::nullopt;
+    const bool was_found = outputs_.size() > network_.own_outputs + loading.extra_outputs.size();
+    if (tiling_ || (!is_named && (!was_found || setup_.task != ModelTask::classes))) {
+      fail(ErrorCode::bad_argument, "{}",
+           tiling_ ? "an embedding needs pictures of one size: give --size"
+                   : "there is no classifier whose input could be the embedding: name a tensor");
+    }
+    return EmbeddingHead(outputs_.back(), is_named, input_.channels_last);
+  }
+
+  /// So that a model which cannot run fails now, and the first picture finds its plan.
+  void plan_ahead(const Preparer& preparer, const std::optional<Levels>& levels) const {
+    about(engine_.name(), [&] {
+      return engine_.output_types(
+          {input_types(levels ? preparer.compact_type() : preparer.whole_type()), {}, levels});
+    });
+  }
+
+  const Model& model_;
+  const Engine& engine_;
+  const Network& network_ = engine_.network();
+  const ClassifierOptions& options_;
+  const PictureInput input_;
+  InputSetup steps_;
+  Size size_ = *steps_.recipe.size;  // Of the input that `outputs_` are for.
+  std::optional<Error> misfit_;      // Why that is not the recipe's.
+  std::vector<Output> outputs_;
+  Sourced<Labels> labels_;
+  std::optional<Tiling> tiling_;
+  float min_score_ = -HUGE_VALF;
+  Predictor::Setup setup_;
+  std::vector<std::string> notices_;
+};
 
 }  // namespace
 
 Stages Stages::settle(const Model& model, const ClassifierOptions& options) {
   check_options(options);
-  const Engine& engine = *Engine::of(model);
-  Notices notices;
-  const PictureInput input = about(engine.name(), [&] { return picture_input(engine.network()); });
-  Classifier::Setup setup = settle_input(engine, input, options, notices);
-  const Preparer preparer(input, setup.preprocessing, options.exact_decode);
-  const auto levels = engine.dispatcher().may_use_gpu() ? preparer.levels() : std::nullopt;
+  return Settler(model, options).settle();
+}
 
-  TensorType least_batch = levels ? preparer.compact_type() : preparer.whole_type();
-  least_batch.shape[0] = input.batch;
-  const ClassHead head = about(engine.name(), [&] {
-    return ClassHead(engine.network(), engine.output_types({{least_batch}, {}, levels}),
-                     input.batch);
-  });
-  auto [labels, source] = settle_labels(engine, head.classes(), options, notices);
-  setup.labels = std::move(labels);
-  setup.labels_source = std::move(source);
-
-  if (!notices.empty()) {
-    engine.log(LogLevel::notice, fmt::format("{}: {}", engine.name(), fmt::join(notices, "; ")));
-  }
-  return {model, std::move(setup), preparer, levels, head, options.top, options.srgb};
+Tensor Stages::whole(const PictureView& picture) const {
+  if (!tiling || tiling->is_fixed) return preparer.whole(picture);
+  const Area all{0, 0, round_up(picture.width(), tiling->multiple),
+                 round_up(picture.height(), tiling->multiple)};
+  return preparer.stretching_to({static_cast<int>(all.height), static_cast<int>(all.width)})
+      .whole(cut_out(picture, all));
 }
 
 }  // namespace infer

@@ -1,24 +1,34 @@
 #pragma once
 
-#include "infer/classifier.h"
-#include "vision/heads/classes.h"
+#include "vision/heads/choice.h"
 #include "vision/prepare/preparer.h"
+#include "vision/tiling.h"
 
 namespace infer {
 
 /// The stages of a pipeline that never change, which all of its copies share.
 struct Stages {
   Model model;
-  Classifier::Setup setup;
+  Predictor::Setup setup;
   Preparer preparer;
   std::optional<Levels> levels;  ///< Set if pictures go to the device as bytes.
-  ClassHead head;
+  Head head;
+  std::optional<EmbeddingHead> embedding;  ///< Beside any head, or in place of one of its kind.
+  std::optional<Tiling> tiling;            ///< Set if pictures go in at their own size.
+  float min_score;
   int top;
   bool srgb;
 
   /// From the model's own description, with the options laid over it. Throws unless the model
-  /// takes one picture and its first output holds one score a class.
+  /// takes one picture and has an output for a head.
   static Stages settle(const Model& model, const ClassifierOptions& options);
+
+  [[nodiscard]] LeastSize least_size() const {
+    return tiling ? std::nullopt : preparer.least_size();
+  }
+
+  /// The model's input for all of a picture at once.
+  [[nodiscard]] Tensor whole(const PictureView& picture) const;
 };
 
 }  // namespace infer

@@ -82,6 +82,74 @@ TEST_F(CInterface, GivesVerdicts) {
   EXPECT_EQ(infer_moderator_create(model, nullptr, &moderator), INFER_BAD_CONFIG);
 }
 
+TEST_F(CInterface, GivesBoxesAndCensorsThem) {
+  ModelBuilder builder;
+  const std::string mean =
+      builder.node("ReduceMean", {builder.input({1, 3, 8, 8})}, {{"keepdims", 0}});
+  const std::string row =
+      builder.constant(make_tensor<float>({1, 2, 4, 8, 0.9F, 0, 0, 0, 0, 0, 0, 0}, {1, 2, 6}));
+  builder.output(builder.node("Add", {row, builder.node("Sub", {mean, mean})}));
+  for (const auto& [key, value] :
+       {std::pair{"names", "{0: 'cat'}"}, {"stride", "8"}, {"task", "detect"}})
+    builder.metadata(key, value);
+  builder.metadata("imgsz", "[8, 8]");
+  const std::string bytes = builder.bytes();
+  infer_model* detector = nullptr;
+  ASSERT_EQ(infer_model_from_bytes(bytes.data(), bytes.size(), nullptr, &detector), INFER_OK);
+  const std::string picture = png_file(flat(16, 16, {255, 9, 0}));
+
+  infer_predictor* predictor = nullptr;
+  ASSERT_EQ(infer_predictor_create(detector, nullptr, &predictor), INFER_OK);
+  const infer_answer* answer = nullptr;
+  ASSERT_EQ(infer_predict(predictor, picture.data(), picture.size(), &answer), INFER_OK);
+  ASSERT_EQ(answer->detection_count, 1U);
+  EXPECT_STREQ(answer->detections[0].label, "cat");
+  EXPECT_THAT(answer->detections[0].box, ElementsAre(2, 4, 6, 12));
+  EXPECT_EQ(infer_predict(predictor, "junk", 4, &answer), INFER_BAD_IMAGE);
+  EXPECT_EQ(answer, nullptr);
+  infer_predictor_free(predictor);
+
+  const std::array<const char*, 2> settings{"unsafe=cat"};
+  infer_moderator* moderator = nullptr;
+  ASSERT_EQ(infer_moderator_create(detector, settings.data(), &moderator), INFER_OK);
+  const infer_moderation* result = nullptr;
+  ASSERT_EQ(infer_moderate(moderator, picture.data(), picture.size(), &result), INFER_OK);
+  EXPECT_EQ(result->detection_count, 1U);
+  infer_image copy{};
+  ASSERT_EQ(infer_censor(moderator, picture.data(), picture.size(), &copy), INFER_OK);
+  EXPECT_EQ(copy.data[1], 9);
+  EXPECT_EQ(copy.data[3 * (5 * 16 + 3) + 1], 16);  // A blurred region keeps only coarse levels.
+  infer_moderator_free(moderator);
+  infer_model_free(detector);
+}
+
+TEST_F(CInterface, GivesMasksAndEmbeddings) {
+  const std::array<std::uint8_t, 6> levels{0, 255, 0, 0, 0, 255};
+  const infer_pixels picture{levels.data(), 2, 1, 0, INFER_RGB};
+  const infer_answer* answer = nullptr;
+  infer_predictor* predictor = nullptr;
+  std::array<const char*, 3> settings{"task=embedding"};
+  ASSERT_EQ(infer_predictor_create(model, settings.data(), &predictor), INFER_OK);
+  ASSERT_EQ(infer_predict_pixels(predictor, &picture, &answer), INFER_OK);
+  EXPECT_EQ(answer->embedding_length, 3U);
+  EXPECT_EQ(answer->prediction_count, 0U);
+  infer_predictor_free(predictor);
+
+  ModelBuilder builder;
+  builder.output(builder.node("Softmax", {builder.input({1, 3, -1, -1})}, {{"axis", 1}}));
+  const std::string bytes = builder.bytes();
+  infer_model* segmenter = nullptr;
+  ASSERT_EQ(infer_model_from_bytes(bytes.data(), bytes.size(), nullptr, &segmenter), INFER_OK);
+  settings = {"mean=0", "std=1"};
+  ASSERT_EQ(infer_predictor_create(segmenter, settings.data(), &predictor), INFER_OK);
+  ASSERT_EQ(infer_predict_pixels(predictor, &picture, &answer), INFER_OK);
+  const infer_image& mask = answer->image;
+  EXPECT_THAT(std::vector(mask.data, mask.data + mask.width), ElementsAre(1, 2));
+  EXPECT_EQ(mask.is_classes, 1);
+  infer_predictor_free(predictor);
+  infer_model_free(segmenter);
+}
+
 TEST_F(CInterface, SettingsReachTheOptionsThatHaveNoField) {
   const std::string bytes = colour_model().bytes();
   std::array<const char*, 2> settings{"max_nodes=1"};

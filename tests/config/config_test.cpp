@@ -26,6 +26,17 @@ TEST(Labels, EveryUsualFormGivesTheSameNames) {
       "0:cat\n2: café\n1:hot dog\n",
       "0,cat\n1,hot dog\n2,café\n",
       "\"0\",\"cat\"\n1,\"hot dog\"\n2,café\n",
+      "index,name\n2,café\n0,cat\n1,hot dog\n",
+      "Class ID;Display Name;count\r\n1;cat;7\r\n2;\"hot dog\";7\r\n3;café;7\r\n",
+      "sep=;\nname;notes\ncat;soft\nhot dog;\ncafé;warm\n",
+      ",label\n0,cat\n1,hot dog\n2,café\n",
+      "\tlabel\n0\tcat\n1\thot dog\n2\tcafé\n",
+      "cat,0\nhot dog,1\ncafé,2\n",
+      "0.0,cat\n1.0,hot dog\n2.0,café\n",
+      "path: data\nnames:\n  0: cat\n  1: 'hot dog'\n  2: café # warm\nnc: 3\n",
+      "nc: 3\nnames: ['cat', 'hot dog',\n  'café']\n",
+      "names:\n- cat\n- hot dog\n- café\n",
+      R"({"categories": [{"id": 2, "name": "hot dog"}, {"id": 1, "name": "cat"}, {"id": 3, "name": "café"}]})",
       "0;cat;\n;;\n1;hot dog;\n2;café;\n",
       R"({"hot dog": 1, "café": 2, "cat": 0})",
       R"(["cat", "hot dog", "caf\u00e9"])",
@@ -71,13 +82,15 @@ TEST(Labels, RefusalsNameTheCause) {
                      "a\0\n\0"s,
                      "line 1 is not UTF-8"},
                     {"a\0\n\0"s, "line 1 is not UTF-8"},
+                    {"0,cat\n1,dog\nbird\n", "but not 'bird'"},
+                    {"id,name\n0,cat\n2,dog\n", "without a gap or a repeat"},
                     {"<!doctype html>", "an HTML page"},
                     {"[\"cat\",\n\"dog\",]", "line 2"},
                     {"[]", "neither a list"},
                     {R"({"cat": "a"})", "neither a list of names nor a map between indices"},
                     {R"({"cat": 1, "dog": 2})", "no label for index 0"},
                     {R"({"cat": 0, "dog": 0})", "two labels have the index 0"},
-                    {R"([{"name": "cat"}])", "a label cannot be"},
+                    {R"([{"size": 3}])", "a label cannot be"},
                     {R"({"0": "cat", "2": "dog"})", "no label for index 1"},
                     {"{1: 'dog', 0: 'cat'}", "index 0 is missing or out of order"},
                     {"{0: 'cat', 1: 'do", "index 1 is cut short"}};
@@ -142,7 +155,17 @@ TEST(Pipelines, HuggingFace) {
       {R"({"size": 224, "crop_size": 224, "crop_pct": 0.9})",
        "cover 248x248 (bilinear), crop 224x224, RGB 0..1"},
       {R"({"size": 256, "crop_size": 224, "feature_extractor_type": "DeiTFeatureExtractor"})",
-       "stretch to 256x256 (bilinear), crop 224x224, RGB 0..1"},
+       "stretch to 256x256 (bicubic), crop 224x224, RGB 0..1, mean 0.5,0.5,0.5, std 0.5,0.5,0.5"},
+      {R"({"image_processor_type": "MobileNetV2ImageProcessorFast"})",
+       "cover 256x256 (bilinear), crop 224x224, RGB 0..1, mean 0.5,0.5,0.5, std 0.5,0.5,0.5"},
+      {R"({"feature_extractor_type": "MobileViTFeatureExtractor", "size": 288, "do_flip_channels": false})",
+       "cover 288x288 (bicubic), crop 256x256, RGB 0..1"},
+      {R"({"feature_extractor_type": "CLIPFeatureExtractor", "size": 224, "do_normalize": false})",
+       "cover 224x224 (bicubic), crop 224x224, RGB 0..1"},
+      {R"({"image_processor_type": "RTDetrImageProcessor", "image_mean": 0.4})",
+       "stretch to 640x640 (bilinear), RGB 0..1"},
+      {R"({"size": 8, "rescale_factor": 2, "rescale_offset": true, "do_normalize": false})",
+       "stretch to 8x8 (bilinear), RGB 0..510, mean 1,1,1, std 1,1,1"},
       {R"({"size": 288, "crop_size": 256, "do_flip_channel_order": true})",
        "cover 288x288 (bilinear), crop 256x256, BGR 0..1"},
       {R"({"size": 8, "rescale_factor": 2, "rescale_offset": true, "include_top": true,
@@ -250,6 +273,9 @@ TEST(Sources, EachTakesPrecedenceOverTheOnesBefore) {
   folder.write("preprocessor_config.json", R"({"size": 1})");
   EXPECT_EQ(found(), "above 1");
   EXPECT_FALSE(find_labels({folder.path() / "other" / "model.onnx", metadata}, {}));
+  folder.write("onnx/processor_config.json", R"({"image_processor": {"size": 9}})");
+  EXPECT_EQ(found(), "above 9");
+  std::filesystem::remove(folder.path() / "onnx/processor_config.json");
   folder.write("onnx/preprocessor_config.json", R"({"size": 2})");
   EXPECT_EQ(found(), "above 2");
   folder.write("onnx/config.json",

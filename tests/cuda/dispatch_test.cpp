@@ -201,7 +201,7 @@ TEST_F(Fallback, ABatchThatDoesNotFitIsRunInPartsThatDo) {
   for (int i = 0; i < 16; ++i) {
     Colour colour{};
     colour.at(i % 3) = 255;
-    inputs.push_back(classifier.prepare_compact(png_file(flat(2, 2, colour))));
+    inputs.push_back(classifier.prepare_compact(png_file(flat(2, 2, colour))).tensor);
   }
   for (int i = 0; const Ranking& ranking : classifier.classify_batch(inputs)) {
     EXPECT_EQ(ranking.predictions.at(0).index, i++ % 3);

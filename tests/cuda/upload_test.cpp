@@ -44,7 +44,8 @@ TEST_F(Upload, PicturesCrossAsBytesAndOneKernelMakesTheInput) {
     Classifier actual(load(file, {.device = "cuda"}), {.preset = preset});
     std::vector<Tensor> batch;
     batch.reserve(files.size());
-    for (const std::string& picture : files) batch.push_back(actual.prepare_compact(picture));
+    for (const std::string& picture : files)
+      batch.push_back(actual.prepare_compact(picture).tensor);
     actual.classify_batch(batch);
 
     gpu.configure("");

@@ -96,8 +96,8 @@ TEST_F(ModeratorTest, APolicyComesFromCodeOrAFileAndIsChecked) {
   const auto file = folder.write(
       "policy.json", R"({"version":1,"frames":3,"rules":[{"labels":["red","blue"],"block":0.7}]})");
   const Policy settled = Moderator(model, {.file = file, .on_error = Verdict::block}).policy();
-  EXPECT_THAT(settled.rules,
-              ElementsAre(FieldsAre("red+blue", ElementsAre("red", "blue"), std::nullopt, 0.7F)));
+  EXPECT_THAT(settled.rules, ElementsAre(FieldsAre("red+blue", ElementsAre("red", "blue"),
+                                                   std::nullopt, 0.7F, Rule::Combine::sum)));
   EXPECT_EQ(settled.frames, 3);
   EXPECT_EQ(settled.on_error, Verdict::block);
   EXPECT_EQ(Moderator(model, settled).moderate(red_file).verdict, Verdict::block);
@@ -116,7 +116,7 @@ TEST_F(ModeratorTest, APolicyComesFromCodeOrAFileAndIsChecked) {
 }
 
 TEST_F(ModeratorTest, InStepsItAllowsNothingThatItHasNotWhollySeen) {
-  Classifier every_class(model, {.top = 0});
+  Predictor every_class(model, {.top = 0});
   const Moderator moderator(every_class, no_red);
   const std::string file = animation({green, {0, 0, 255}, {0, 255, 255}});
   PictureReader picture(file);
@@ -124,15 +124,15 @@ TEST_F(ModeratorTest, InStepsItAllowsNothingThatItHasNotWhollySeen) {
   EXPECT_EQ(assessment.result().verdict, Verdict::review);
 
   std::vector<Assessment::Step> views;
-  std::vector<Tensor> inputs;
-  assessment.prepare(picture, [&](const Assessment::Step& view, Tensor input) {
+  std::vector<Predictor::Input> inputs;
+  assessment.prepare(picture, [&](const Assessment::Step& view, Predictor::Input input) {
     views.push_back(view);
     inputs.push_back(std::move(input));
   });
-  const std::vector<Ranking> rankings = every_class.classify_batch(inputs);
+  const std::vector<Answer> answers = every_class.predict_batch(inputs);
   for (const int i : {2, 0, 1}) {
     EXPECT_EQ(assessment.result().verdict, Verdict::review);
-    assessment.see(views[i], rankings[i], every_class.placement());
+    assessment.see(views[i], answers[i], every_class.placement());
   }
   EXPECT_EQ(assessment.result().verdict, Verdict::allow);
   EXPECT_THAT(assessment.result().frames, FieldsAre(3, 3, 0, 0));
@@ -140,9 +140,9 @@ TEST_F(ModeratorTest, InStepsItAllowsNothingThatItHasNotWhollySeen) {
   EXPECT_EQ(assessment.result().predictions.size(), 2);
 
   Assessment cut_short(moderator);
-  Classifier best_only(model, {.top = 1});
-  cut_short.prepare(picture, [&](const Assessment::Step& view, const Tensor& input) {
-    cut_short.see(view, best_only.classify_batch({&input, 1})[0], {});
+  Predictor best_only(model, {.top = 1});
+  cut_short.prepare(picture, [&](const Assessment::Step& view, const Predictor::Input& input) {
+    cut_short.see(view, best_only.predict_batch({&input, 1})[0], {});
   });
   EXPECT_EQ(cut_short.result().verdict, Verdict::review);
   EXPECT_THAT(cut_short.result().error->what(), HasSubstr("all 3 classes"));

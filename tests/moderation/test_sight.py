@@ -147,7 +147,10 @@ def test_a_subject_is_seen_without_its_margins(model, tmp_path, kind):
     pasted((3000, 2000), (2500, 100), subject, GREEN).save(tmp_path / "p", kind)
     result = json.loads(run("moderate", model, tmp_path / "p", "--json").stdout)
     assert (result["verdict"], result["view"]["name"]) == ("block", "subject")
-    assert result["view"]["box"] == pytest.approx([2500, 100, 400, 400], abs=110)
+    left, top, width, height = result["view"]["box"]
+    # It holds the subject, and ends within two of the 56 cells that are searched along each side.
+    assert 0 <= 2500 - left <= 3000 / 28 >= left + width - 2900 >= 0
+    assert 0 <= 100 - top <= 2000 / 28 >= top + height - 500 >= 0
 
 
 @pytest.mark.parametrize(

@@ -196,10 +196,10 @@ TEST_F(Import, EveryUnsupportedNodeIsListedAtOnce) {
   model_.output(model_.node("Relu", {model_.input({-1}, DataType::int32)}));
   model_.output(model_.node("Relu", {"x0"}, {{"from_the_future", 1}}));
   model_.output(model_.node("Add", {"x0", model_.weights({2})}));
-  graph().mutable_initializer(2)->set_data_type(onnx::TensorProto::BFLOAT16);
+  graph().mutable_initializer(2)->set_data_type(onnx::TensorProto::COMPLEX64);
   model_.node("Unused", {"x0"});
   expect_refused(ErrorCode::unsupported_model,
-                 "6 nodes cannot run. Add 'Add_7': bfloat16 data is not supported; "
+                 "6 nodes cannot run. Add 'Add_7': complex64 data is not supported; "
                  "Conv 'Conv_4': a 4-dimensional window is not supported; "
                  "Mystery 'Mystery_2', 'Mystery_3': the operator is not supported; "
                  "Relu 'Relu_5': int32 data is not supported; "

@@ -95,11 +95,15 @@ TEST(Options, TheManualHasTheirTables) {
   expect("command", "general", options::running(a.options) + general_flags(a));
   expect("command", "classifying", options::classifying(a.classifier) + csv_flag(a));
   expect("command", "run", run_flags(a));
-  expect("command", "shapes", shape_flags(a));
+  expect("command", "shapes", batch_flag(a) + shape_flag(a));
   expect("command", "inspect", inspect_flags(a));
   expect("command", "bench", bench_flags(a));
   expect("gpu", "gpu", options::gpu(a.options) + waiting_flag(a));
   expect("moderation", "policy", options::policy(a.policy));
+  expect("moderation", "copies", censor_flag(a) + draw_flag(a));
+  expect("tasks", "outputs",
+         options::outputs(a.classifier) + options::embedding(a.options) + output_flag(a) +
+             draw_flag(a));
   expect("operators", "limits", options::model_limits(a.options.limits));
   expect("pictures", "limits", options::picture_limits(a.classifier.limits));
   expect("pictures", "preprocessing", options::preprocessing(a.classifier));

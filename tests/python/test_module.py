@@ -281,12 +281,14 @@ print(onnxruntime.InferenceSession(contents).run(None, image)[0].tolist())"""
 def test_the_stub_has_every_member_and_only_keywords_that_exist(model, loaded):
     def members(name):
         (found,) = (each for each in stub if isinstance(each, ast.ClassDef) and each.name == name)
-        return {getattr(each, "name", None) or each.target.id for each in found.body}
+        declared = (each for each in found.body if not isinstance(each, ast.Expr))
+        own = {getattr(each, "name", None) or each.target.id for each in declared}
+        return own.union(*(members(base.id) for base in found.bases if base.id.startswith("_")))
 
     stub = ast.parse((PACKAGE / "_native.pyi").read_text()).body
-    for each in (infer.ThreadPool, infer.Model, infer.Session, infer.Classifier, infer.Moderator):
-        public = {name for name in vars(each) if not name.startswith("_")}
-        assert members(each.__name__) - {"__init__"} == public
+    for title in ("ThreadPool", "Model", "Session", "Predictor", "Classifier", "Moderator"):
+        public = {name for name in vars(getattr(infer, title)) if not name.startswith("_")}
+        assert members(title) - {"__init__"} == public
     infer.Model.load(model, **dict.fromkeys(members("ModelOptions")))
     infer.Classifier(loaded, **dict.fromkeys(members("ClassifierOptions")))
     infer.Moderator(loaded, **dict.fromkeys(members("ModeratorOptions")))

@@ -15,12 +15,14 @@ from support import PROGRAM, ROOT
 TABLE = (ROOT / "docs/operators.md").read_text().split("<!--")[1]
 CLAIMED_OPERATORS = set(re.findall(r"`(\w+)`", TABLE))
 CLAIMED_TYPES = {"float", "float16", "double", "int8", "uint8", "int32", "int64", "bool"}
+CLAIMED_TYPES.add("bfloat16")
 # The table's column of limits, as infer words them.
 STATED_LIMITS = {
     "Attention": r"input \d|output \d|the attribute",
     "BatchNormalization": "training mode",
     "DequantizeLinear": "the attribute 'block_size'",
     "Dropout": "the mask output|training mode",
+    "GridSample": "data of 5 axes",
     "QuantizeLinear": "the attribute 'block_size'",
     "ScatterND": "the reduction",
 }
@@ -28,6 +30,7 @@ STATED_LIMITS = {
 FOR_FLOATS_ONLY = r"(float64|u?int\d+) data is not supported"
 # Debian's copy expects what ONNX has since corrected. The package's cases of these names must pass.
 CORRECTED = r"test_resize_downsample_scales_\w+_align_corners|test_\w+window_\w*expanded"
+CORRECTED += r"|test_cast\w+BFLOAT16\w*"  # It stores those as uint16.
 # Its expected result is written out to four decimals.
 FOUR_DECIMALS = "test_averagepool_2d_ceil_last_window_starts_on_pad"
 # It divides by taps beyond the padding, which ONNX's other cases and PyTorch leave out.
@@ -92,15 +95,17 @@ def verdict(case, folder):
 
     for i, expected in enumerate(expected_outputs(case)):
         actual = np.load(folder / f"output_{i}.npy")
-        is_half = expected.dtype == np.float16
+        is_half = expected.dtype.name in ("float16", "bfloat16")
+        unit = 8 if expected.dtype.name == "bfloat16" else 1
         assert actual.dtype == (np.float32 if is_half else expected.dtype)
         assert actual.shape == expected.shape
+        expected = expected.astype(actual.dtype)
         if expected.dtype.kind != "f":
             np.testing.assert_array_equal(actual, expected)
             continue
-        # A float16 has 11 bits, and the expected results were rounded to them at each step.
+        # The expected results were rounded at each step to a float16's 11 bits, or a bfloat16's 8.
         scale = np.abs(expected[np.isfinite(expected)], dtype=float).max(initial=1e-2)
-        bound = 1e-4 if case.name == FOUR_DECIMALS else scale * (2e-3 if is_half else 1e-5)
+        bound = 1e-4 if case.name == FOUR_DECIMALS else scale * (2e-3 * unit if is_half else 1e-5)
         np.testing.assert_allclose(actual, expected, rtol=0, atol=bound)
     return "passed"
 

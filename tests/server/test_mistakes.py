@@ -79,7 +79,7 @@ def test_mangled_bodies_are_the_client_s_errors(server):
             at, source = chance.randrange(len(body)), chance.randrange(len(seed))
             body[at : at + chance.randrange(3)] = seed[source : source + chance.randrange(9)]
         reply = server.moderate(bytes(body), headers)
-        assert reply.status in (200, 400, 422), reply.body
+        assert reply.status in (200, 400, 413, 422), reply.body
         assert reply.json.keys() & {"results", "error"}
 
 

@@ -1,6 +1,7 @@
 """The built-in page, in headless Chromium."""
 
 import pytest
+from heads import yolo
 from playwright.sync_api import expect
 from serving import run
 from toys import AMBER, GREEN, RED, picture
@@ -62,3 +63,14 @@ def test_dropping_a_picture_after_giving_the_token(page, start, model):
     )
     page.dispatch_event("#drop", "drop", {"dataTransfer": dragged})
     expect(page.locator(".verdict")).to_have_text("block")
+
+
+def test_boxes_lie_on_the_picture(page, start, tmp_path):
+    page.goto(start(yolo(tmp_path, [[16, 24, 32, 16, 0.9, 0, 0]]), "--unsafe", "cat").url)
+    choose(page, [("wide", picture(GREEN, size=(256, 128)))])
+    expect(page.locator(".verdict")).to_have_text("block")
+    expect(page.locator(".bar")).to_have_text("cat90.0%")
+    frame, box = page.locator("img").bounding_box(), page.locator("rect").bounding_box()
+    quarter = {"x": frame["x"], "width": frame["width"] / 2, "height": frame["width"] / 4}
+    quarter["y"] = frame["y"] + frame["height"] / 2 - quarter["height"]
+    assert box == pytest.approx(quarter, abs=4)

@@ -1,13 +1,14 @@
 """The Open Inference Protocol, with the stock client."""
 
+import gzip
 import json
 
 import numpy as np
 import pytest
 import tritonclient.http as triton
 from onnx import helper
-from serving import run
-from toys import WEIGHTS, picture, save_model
+from serving import Reply, head, run
+from toys import GREEN, WEIGHTS, picture, save_model
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 IMAGES = np.random.default_rng(1).random((2, 3, 8, 8), np.float32)
@@ -149,3 +150,44 @@ def test_a_false_length_of_the_json(server, length):
 
 def test_two_models_of_one_name(model):
     assert "NAME=FILE" in run("serve", model, model, "--port", "0").stderr
+
+
+def test_a_model_that_is_ready_says_its_name(server):
+    assert server.call("/v2/models/colours/ready").json == {"name": "colours", "ready": True}
+
+
+def raw(server, name, body):
+    reply = server.call(f"/v2/models/{name}/infer", body, {"Inference-Header-Content-Length": "0"})
+    length = int(reply.headers.get("Inference-Header-Content-Length", len(reply.body)))
+    return json.loads(reply.body[:length]), reply.body[length:]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_halves_and_raw_requests(start, model, tmp_path, dtype):
+    number = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    x, y = (helper.make_tensor_value_info(name, number, ["n", 2, "w"]) for name in "xy")
+    negating = save_model(tmp_path / "neg.onnx", [helper.make_node("Neg", "x", "y")], [x], [y])
+    server = start(negating, model)
+    values = dtype([[[0, 6e-8, -0.333], [65504, np.inf, 1]]])
+    with client_of(server) as client:
+        negated = client.infer("neg", [tensor("x", values)]).as_numpy("y")
+        np.testing.assert_array_equal(negated, -values, strict=True)
+        assert client.infer("neg", [tensor("x", np.float32(values))]).as_numpy("y").itemsize == 4
+        with pytest.raises(InferenceServerException, match="must be FP32"):
+            client.infer("colours", [tensor("image", np.float16(IMAGES))])
+    header, data = raw(server, "neg", values.tobytes())
+    assert (header["outputs"][0]["shape"], data) == ([1, 2, 3], (-values).tobytes())
+    assert "bytes" in raw(server, "neg", values.tobytes()[1:])[0]["error"]
+    assert "too many free sizes" in raw(server, "colours", values.tobytes())[0]["error"]
+
+
+def test_older_and_rarer_http(server):
+    body = picture(GREEN)
+    assert server.call(f"{server.url}/v1/classify?top=1", body).result["predictions"]
+    assert server.call(server.url.upper()).body.startswith(b"<!doctype")
+    assert server.moderate(gzip.compress(body), {"Content-Encoding": "X-Gzip"}).status == 200
+    with server.connect(head(len(body), "Expect: 100-continue").replace(b"1.1", b"1.0")) as old:
+        assert server.call("/v2/health/live").status == 200
+        old.sendall(body)
+        assert old.recv(12, 2) == b"HTTP/1.0 200"
+        assert Reply.read(old).result["verdict"] == "allow"

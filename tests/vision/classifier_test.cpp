@@ -93,12 +93,12 @@ TEST_F(ClassifierTest, AppliesSoftmaxOnlyWhereTheModelHasNot) {
   }
 }
 
-TEST(Scores, ALoneLogitGetsASigmoidAndHugeOnesDoNotOverflow) {
+TEST(MakeScores, HugeLogitsDoNotOverflow) {
   std::vector lone{-1.0F};
-  to_probabilities(lone);
+  make_scores(lone, Scores::sigmoid);
   EXPECT_NEAR(lone[0], 0.268941, 1e-6);
   std::vector huge{1e30F, 1e30F, -std::numeric_limits<float>::infinity()};
-  to_probabilities(huge);
+  make_scores(huge, Scores::softmax);
   EXPECT_THAT(huge, ElementsAre(0.5F, 0.5F, 0));
 }
 
@@ -259,7 +259,8 @@ TEST_F(ClassifierTest, ACompactPictureGivesTheVeryScoresOfAPreparedOne) {
   const std::string picture = png_file(noise(23, 11));
   for (const std::string preset : {"torchvision", "caffe", "yolo", "nsfwjs"}) {
     Classifier classifier(model, {.preset = preset});
-    const std::array inputs{classifier.prepare(picture), classifier.prepare_compact(picture)};
+    const std::array inputs{classifier.prepare(picture),
+                            classifier.prepare_compact(picture).tensor};
     EXPECT_EQ(inputs[1].type(), preset == "nsfwjs" ? DataType::float32 : DataType::uint8);
     const std::vector<Ranking> rankings = classifier.classify_batch(inputs);
     EXPECT_EQ(scores(rankings[0].predictions), scores(rankings[1].predictions)) << preset;

@@ -2,10 +2,10 @@
 #include "frontend/flags.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
-#include <ranges>
 
 #include "infer/model.h"
 
@@ -20,6 +20,18 @@ using Words = std::vector<std::string>;
 std::string guarded_word(std::string word) {
   if (word.starts_with('[') && word.ends_with(']')) word += '\0';
   return word;
+}
+
+Words with_implied_values(const options::Table& table, std::span<const char* const> given) {
+  Words words;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    words.push_back(guarded_word(given[i]));
+    const auto option = std::ranges::find(table, words.back(), &Option::flag);
+    if (option == table.end() || option->implied.empty()) continue;
+    if (i + 1 == given.size() || given[i + 1][0] == '-' || access(given[i + 1], F_OK) == 0)
+      words.emplace_back(option->implied);
+  }
+  return words;
 }
 
 void set(const Option& option, const std::string& word) {
@@ -81,8 +93,8 @@ std::string usage_message(const CLI::App& app, const CLI::ParseError& error) {
 bool parse_flags(const Usage& usage, std::span<const char* const> words) {
   CLI::App app;
   describe(usage, app);
-  Words reversed;
-  std::ranges::transform(std::views::reverse(words), std::back_inserter(reversed), guarded_word);
+  Words reversed = with_implied_values(usage.options, words);
+  std::ranges::reverse(reversed);
   try {
     app.parse(reversed);
     return true;

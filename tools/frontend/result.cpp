@@ -5,8 +5,10 @@
 namespace infer::cli {
 namespace {
 
+Json box_json(const Box& box) { return std::vector(box.begin(), box.end()); }
+
 template <typename Result>
-Json scores_json(std::string_view file, const Result& result) {
+Json scores_json(std::string_view file, const Result& result, ModelTask task) {
   Json json{{"file", name_as_utf8(file)}};
   if (result.error) {
     json.add({{"error", {{"code", code_of(*result.error)}, {"message", result.error->what()}}}});
@@ -17,7 +19,14 @@ Json scores_json(std::string_view file, const Result& result) {
   for (const Prediction& p : result.predictions) {
     predictions.push({{"index", p.index}, {"label", p.label}, {"score", p.score}});
   }
-  json.add({{"predictions", predictions}});
+  if (task == ModelTask::classes) json.add({{"predictions", predictions}});
+  Json detections = Json::array();
+  for (const Detection& d : result.detections) {
+    detections.push(
+        {{"index", d.index}, {"label", d.label}, {"score", d.score}, {"box", box_json(d.box)}});
+  }
+  if (task == ModelTask::boxes) json.add({{"detections", detections}});
+  if (!result.embedding.empty()) json.add({{"embedding", result.embedding}});
   return json;
 }
 
@@ -27,12 +36,12 @@ std::string_view code_of(const Error& error) {
   return error.code() == ErrorCode::bad_argument ? "bad_request" : to_string(error.code());
 }
 
-Json result_json(std::string_view file, const Classification& result) {
-  return scores_json(file, result);
+Json result_json(std::string_view file, const PlacedAnswer& result, ModelTask task) {
+  return scores_json(file, result, task);
 }
 
-Json result_json(std::string_view file, const Moderation& result) {
-  Json json = scores_json(file, result);
+Json result_json(std::string_view file, const Moderation& result, ModelTask task) {
+  Json json = scores_json(file, result, task);
   Json frames{{"seen", result.frames.seen}, {"total", result.frames.total}};
   if (result.views > 0) {
     frames.add({{"worst", result.frames.worst}, {"seconds", result.frames.worst_seconds}});
@@ -45,7 +54,7 @@ Json result_json(std::string_view file, const Moderation& result) {
   const auto& [name, box] = result.view;
   Json rule_scores = Json::object();
   for (const auto& [rule, score] : result.rule_scores) rule_scores.add({{rule, score}});
-  json.add({{"view", {{"name", name}, {"box", std::vector(box.begin(), box.end())}}},
+  json.add({{"view", {{"name", name}, {"box", box_json(box)}}},
             {"views", result.views},
             {"rule_scores", rule_scores}});
   return json;

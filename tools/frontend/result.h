@@ -10,11 +10,8 @@
 
 namespace infer::cli {
 
-/// The part of a Moderation that needs no policy.
-struct Classification {
-  std::vector<Prediction> predictions{};
+struct PlacedAnswer : Answer {
   Placement placement{};
-  std::optional<Error> error{};
 };
 
 /// What to tell whoever wants verdicts from a model whose policy has no rules.
@@ -24,7 +21,7 @@ inline constexpr std::string_view no_policy_advice =
 /// As a result names it. A picture's only bad argument is the request that should have held it.
 std::string_view code_of(const Error& error);
 
-Json result_json(std::string_view file, const Classification& result);
-Json result_json(std::string_view file, const Moderation& result);
+Json result_json(std::string_view file, const PlacedAnswer& result, ModelTask task);
+Json result_json(std::string_view file, const Moderation& result, ModelTask task);
 
 }  // namespace infer::cli

@@ -1,8 +1,8 @@
 add_executable(infer_command
-  arguments.cpp bench.cpp cache.cpp classify.cpp commands.cpp comparison.cpp csv.cpp doctor.cpp
-  file_kind.cpp input_shapes.cpp inspect.cpp main.cpp moderate.cpp peak.cpp picture_file.cpp
-  picture_run.cpp picture_sample.cpp picture_walk.cpp progress.cpp quantize.cpp quantize_report.cpp
-  report.cpp run.cpp)
+  arguments.cpp bench.cpp cache.cpp commands.cpp comparison.cpp csv.cpp doctor.cpp
+  file_kind.cpp input_shapes.cpp inspect.cpp main.cpp moderate.cpp output_folder.cpp peak.cpp
+  picture_file.cpp picture_run.cpp picture_sample.cpp picture_walk.cpp predict.cpp progress.cpp
+  quantize.cpp quantize_report.cpp report.cpp run.cpp)
 # The time goes in the library.
 target_compile_options(infer_command PRIVATE $<$<CONFIG:Release>:-O1>)
 target_precompile_headers(infer_command PRIVATE ${common_headers})

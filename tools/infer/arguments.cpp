@@ -16,6 +16,21 @@ Table waiting_flag(Arguments& arguments) {
   });
 }
 
+Table output_flag(Arguments& arguments) {
+  return {{"output_dir", text(arguments.output_dir, "DIR").never_empty(), "",
+           "Write each mask or picture there, as NAME.png"}};
+}
+
+Table draw_flag(Arguments& arguments) {
+  return {{"draw", text(arguments.draw_dir, "DIR").never_empty(), "",
+           "Write copies there, with the boxes drawn"}};
+}
+
+Table censor_flag(Arguments& arguments) {
+  return {{"censor", text(arguments.censor_dir, "DIR").never_empty(), "",
+           "Write copies there, with the offending regions blurred"}};
+}
+
 Table run_flags(Arguments& arguments) {
   return {
     {"output_dir", text(arguments.output_dir, "DIR"), "", "Created if it is missing", true},
@@ -24,12 +39,17 @@ Table run_flags(Arguments& arguments) {
   };
 }
 
-Table shape_flags(Arguments& arguments) {
+Table batch_flag(Arguments& arguments) {
   return {
     {"batch", count(arguments.batch, 1, 1'000'000).defaulting_to(""), "",
      "The first dimension of every input, if it is free"},
+  };
+}
+
+Table shape_flag(Arguments& arguments) {
+  return {
     {"shape", texts(arguments.shapes, "[NAME=]DIMS"), "",
-     "One input's shape, such as 1x3x320x320; repeatable"},
+     "One input's shape, such as 1x3x320x320, whatever the model declares; repeatable"},
   };
 }
 

@@ -17,14 +17,16 @@ struct Arguments : General {
   ClassifierOptions classifier{.limits = {.decoders = Decoders::confined}};
   Policy policy;
 
-  bool csv = false;                 // classify, moderate
-  bool wait_for_gpu = false;        // classify, moderate, run
+  bool csv = false;                 // predict, moderate
+  bool wait_for_gpu = false;        // predict, moderate, run
   std::string action;               // cache
   std::string gpu_profile;          // inspect
   std::string picture;              // inspect
   std::string saved_input;          // inspect
-  std::string output_dir;           // run
-  std::vector<std::string> shapes;  // inspect, bench
+  std::string output_dir;           // predict, run
+  std::string draw_dir;             // predict, moderate
+  std::string censor_dir;           // moderate
+  std::vector<std::string> shapes;  // predict, run, inspect, bench
   int batch = 0;                    // inspect, bench: 0 leaves it to the model
   int runs = 50;                    // bench
   bool profile = false;             // bench
@@ -36,14 +38,18 @@ struct Arguments : General {
 
 options::Table csv_flag(Arguments& arguments);
 options::Table waiting_flag(Arguments& arguments);
+options::Table output_flag(Arguments& arguments);
+options::Table draw_flag(Arguments& arguments);
+options::Table censor_flag(Arguments& arguments);
 options::Table run_flags(Arguments& arguments);
-options::Table shape_flags(Arguments& arguments);
+options::Table batch_flag(Arguments& arguments);
+options::Table shape_flag(Arguments& arguments);
 options::Table inspect_flags(Arguments& arguments);
 options::Table bench_flags(Arguments& arguments);
 options::Table quantize_flags(Arguments& arguments);
 
 // The commands, a file each. They throw infer::Error if they cannot start.
-Status classify_command(const Arguments& arguments);
+Status predict_command(const Arguments& arguments);
 Status moderate_command(const Arguments& arguments);
 Status run_command(const Arguments& arguments);
 Status inspect_command(const Arguments& arguments);

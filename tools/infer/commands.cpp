@@ -8,6 +8,7 @@
 #include "frontend/flags.h"
 #include "frontend/terminal.h"
 #include "options/table.h"
+#include "output_folder.h"
 
 namespace infer::cli {
 namespace {
@@ -18,7 +19,7 @@ constexpr auto overview = R"(
 Other commands, each with its own --help:
   infer moderate MODEL IMAGE...                 say allow, review or block of each picture
   infer serve MODEL...                          classify and moderate over HTTP
-  infer run MODEL INPUT... --output-dir DIR     run raw tensors (.npy or .pb)
+  infer run MODEL INPUT... --output-dir DIR     run tensors or pictures, and write tensors
   infer inspect MODEL                           show inputs, preprocessing, steps and memory
   infer bench MODEL                             time the model
   infer quantize MODEL IMAGE... --output FILE   write an int8 model, calibrated on the pictures
@@ -30,7 +31,7 @@ that cannot be run; 3 the demanded device is unavailable; 4 the system lacks som
 that it may have later, such as memory.)";
 
 struct Command {
-  std::string_view word;  ///< Empty for classifying.
+  std::string_view word;  ///< Empty for predicting.
   Status (*run)(const Arguments&);
   std::string description;
   Table flags;
@@ -41,7 +42,7 @@ Table without(Table table, std::initializer_list<std::string_view> names) {
   return table;
 }
 
-/// The one that `word` names, or else classifying.
+/// The one that `word` names, or else predicting.
 Command command_for(std::string_view word, Arguments& arguments) {
   const Table device =
       general_flags(arguments) + running(arguments.options) + gpu(arguments.options);
@@ -65,40 +66,50 @@ Command command_for(std::string_view word, Arguments& arguments) {
   }
   if (word == "moderate") {
     return {word, moderate_command, "Says allow, review or block of each picture, by a policy.",
-            pictures() + csv_flag(arguments) + waiting_flag(arguments) + policy(arguments.policy)};
+            pictures() + csv_flag(arguments) + embedding(arguments.options) +
+                censor_flag(arguments) + draw_flag(arguments) + waiting_flag(arguments) +
+                policy(arguments.policy)};
   }
   if (word == "run") {
     return {word, run_command,
-            "Runs raw tensors and writes output_0.npy, output_1.npy, ... in graph order.",
-            model + waiting_flag(arguments) + run_flags(arguments) +
+            "Runs tensors or pictures, and writes output_0.npy, output_1.npy, ... in graph order.",
+            model + waiting_flag(arguments) + run_flags(arguments) + shape_flag(arguments) +
+                without(of_classifier(arguments.classifier), {"top", "min_score", "overlap"}) +
                 Table{{"INPUT", texts(arguments.inputs, ""), "",
-                       ".npy or .pb files, in graph order or as NAME=FILE"}}};
+                       ".npy or .pb files or pictures, in graph order or as NAME=FILE"}}};
   }
   if (word == "inspect") {
     return {word, inspect_command,
             "Shows inputs, outputs, preprocessing, steps, memory and unsupported nodes.",
-            model + inspect_flags(arguments) + shape_flags(arguments) +
+            model + inspect_flags(arguments) + batch_flag(arguments) + shape_flag(arguments) +
                 of_classifier(arguments.classifier) +
                 Table{{"IMAGE", text(arguments.picture, ""), "", "A picture for --save-input"}}};
   }
   if (word == "bench") {
     return {word, bench_command, "Times the model on random inputs, after a warm-up.",
-            model + bench_flags(arguments) + shape_flags(arguments)};
+            model + bench_flags(arguments) + batch_flag(arguments) + shape_flag(arguments)};
   }
   if (word == "quantize") {
     // It compares with fp32, shows no classes, sees first frames only, and judges what has scores.
     return {word, quantize_command,
             "Writes an int8 model that is calibrated on the pictures, and reports on it.",
             without(pictures() + quantize_flags(arguments) + policy(arguments.policy),
-                    {"precision", "top", "frames", "on_error"})};
+                    {"precision", "top", "min_score", "overlap", "task", "frames", "on_error"})};
   }
-  return {"", classify_command, "Classifies pictures with an ONNX network.",
-          pictures() + csv_flag(arguments) + waiting_flag(arguments)};
+  return {"", predict_command,
+          "Gives an ONNX network's answer for each picture: classes, boxes, a mask, a picture or "
+          "an embedding.",
+          pictures() + csv_flag(arguments) + embedding(arguments.options) + output_flag(arguments) +
+              draw_flag(arguments) + shape_flag(arguments) + waiting_flag(arguments)};
 }
 
 void check_together(const Arguments& arguments) {
   if (arguments.csv && arguments.json)
     throw Error(ErrorCode::bad_argument, "--csv excludes --json");
+  if (!arguments.censor_dir.empty() && !arguments.draw_dir.empty() &&
+      OutputFolder::is_same(arguments.censor_dir, arguments.draw_dir)) {
+    throw Error(ErrorCode::bad_argument, "--censor and --draw need a folder each");
+  }
   if (arguments.picture.empty() != arguments.saved_input.empty()) {
     throw Error(ErrorCode::bad_argument, arguments.picture.empty() ? "--save-input requires IMAGE"
                                                                    : "IMAGE requires --save-input");

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "infer/classifier.h"
 #include "infer/moderator.h"
 
 namespace infer::cli {

@@ -28,7 +28,7 @@ Shape own_shape(const TensorInfo& input, const Arguments& arguments, const Model
   if (!shape.empty() && shape[0] < 0) shape[0] = 1;
   if (!input.has_shape || std::ranges::count(shape, -1) > 0) {
     try {
-      shape = Classifier(model, arguments.classifier).setup().input_shape;
+      shape = Predictor(model, arguments.classifier).setup().input_shape;
     } catch (const Error&) {
       throw Error(
           ErrorCode::bad_argument,
@@ -74,12 +74,21 @@ std::vector<std::string> assign_to_inputs(const std::vector<std::string>& argume
   return values;
 }
 
+Options with_shapes(const Arguments& arguments) {
+  Options options = arguments.options;
+  if (arguments.shapes.empty()) return options;
+  for (const std::string& text :
+       assign_to_inputs(arguments.shapes, inspect(arguments.model, options.limits).inputs)) {
+    Shape& shape = options.input_shapes.emplace_back(text.empty() ? Shape{} : parse_shape(text));
+    if (arguments.batch > 0 && !shape.empty()) shape[0] = arguments.batch;
+  }
+  return options;
+}
+
 std::vector<Shape> choose_shapes(const Arguments& arguments, const Model& model) {
-  const std::vector<std::string> given = assign_to_inputs(arguments.shapes, model.inputs());
   std::vector<Shape> shapes;
-  for (std::size_t i = 0; i < given.size(); ++i) {
-    Shape shape =
-        given[i].empty() ? own_shape(model.inputs()[i], arguments, model) : parse_shape(given[i]);
+  for (const TensorInfo& input : model.inputs()) {
+    Shape shape = own_shape(input, arguments, model);
     if (arguments.batch > 0 && !shape.empty()) shape[0] = arguments.batch;
     shapes.push_back(std::move(shape));
   }

@@ -1,4 +1,4 @@
-// Matching arguments to a model's inputs. Both throw bad_argument.
+// Matching arguments to a model's inputs. All throw bad_argument.
 #pragma once
 
 #include <string>
@@ -13,8 +13,11 @@ namespace infer::cli {
 std::vector<std::string> assign_to_inputs(const std::vector<std::string>& arguments,
                                           const std::vector<TensorInfo>& inputs);
 
-/// A whole shape for each input: from --shape, or the model's own with --batch. A picture of free
-/// size gets the size that a classifier would use.
+/// The options for loading, with --shape in place of what the model declares.
+Options with_shapes(const Arguments& arguments);
+
+/// A whole shape for each input of a model so loaded, with --batch. A picture of free size gets the
+/// size that a predictor would use.
 std::vector<Shape> choose_shapes(const Arguments& arguments, const Model& model);
 
 }  // namespace infer::cli

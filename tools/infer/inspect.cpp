@@ -6,6 +6,7 @@
 #include "arguments.h"
 #include "frontend/terminal.h"
 #include "input_shapes.h"
+#include "options/names.h"
 #include "report.h"
 
 namespace infer::cli {
@@ -16,7 +17,7 @@ using Rows = std::vector<std::vector<std::string>>;
 /// As much as can be said of a model. A part that is missing has a note that says why.
 struct Findings {
   Inspection file;
-  std::optional<Classifier::Setup> setup{};
+  std::optional<Predictor::Setup> setup{};
   std::string setup_note{};
   std::optional<Plan> plan{};
   std::string plan_note{};
@@ -25,7 +26,7 @@ struct Findings {
   Status status = Status::done;
 };
 
-void save_input(const Classifier& classifier, const Arguments& arguments) {
+void save_input(const Predictor& predictor, const Arguments& arguments) {
   const std::filesystem::path path = arguments.saved_input;
   if (path.extension() != ".png" && path.extension() != ".npy") {
     throw Error(ErrorCode::bad_argument, "--save-input: the name must end in .png or .npy");
@@ -33,12 +34,12 @@ void save_input(const Classifier& classifier, const Arguments& arguments) {
   if (std::error_code error; std::filesystem::equivalent(path, arguments.picture, error)) {
     throw Error(ErrorCode::bad_argument, "--save-input: that would overwrite the picture itself");
   }
-  PictureReader picture = PictureReader::open(arguments.picture, classifier.setup().limits);
-  const Tensor input = classifier.prepare(picture);
+  PictureReader picture = PictureReader::open(arguments.picture, predictor.setup().limits);
+  const Tensor input = predictor.prepare(picture);
   if (path.extension() == ".npy") {
     input.save(path);
   } else {
-    classifier.save_as_picture(input, path);
+    predictor.save_as_picture(input, path);
   }
 }
 
@@ -48,9 +49,9 @@ Findings examine(const Arguments& arguments) {
     findings.status = Status::cannot_run;
     return findings;
   }
-  Options options = arguments.options;
+  Options options = with_shapes(arguments);
   options.log = [&](LogLevel level, std::string_view message) {
-    // The report repeats what a classifier says of the model's files.
+    // The report repeats what a predictor says of the model's files.
     const bool is_repeated = level == LogLevel::notice && message.starts_with(arguments.model);
     if (arguments.verbose || !is_repeated) arguments.options.log(level, message);
   };
@@ -59,13 +60,13 @@ Findings examine(const Arguments& arguments) {
   const Model model = Model::load(arguments.model, options);
   const bool saves = !arguments.picture.empty();
   try {
-    const Classifier classifier(model, arguments.classifier);
-    findings.setup = classifier.setup();
-    if (saves) save_input(classifier, arguments);
+    const Predictor predictor(model, arguments.classifier);
+    findings.setup = predictor.setup();
+    if (saves) save_input(predictor, arguments);
   } catch (const Error& error) {
     if (saves || error.code() == ErrorCode::device_unavailable) throw;
     findings.setup_note = error.what();
-    // Being no classifier is no fault, but labels or preprocessing that cannot work are.
+    // Taking no picture is no fault, but labels or preprocessing that cannot work are.
     if (error.code() != ErrorCode::unsupported_model && error.code() != ErrorCode::bad_input) {
       findings.status = Status::cannot_run;
     }
@@ -107,6 +108,9 @@ void print_as_json(const Findings& findings) {
     json.add({{"classifier",
                {{"preprocessing", setup->summary},
                 {"preprocessing_source", setup->preprocessing_source},
+                {"task", options::name_of(setup->task)},
+                {"output_name", setup->output_name},
+                {"output", setup->output_summary},
                 {"labels", setup->labels},
                 {"labels_source", setup->labels_source}}}});
   }
@@ -176,11 +180,14 @@ void print_as_text(const std::string& model, const Findings& findings) {
 
   if (const auto& setup = findings.setup) {
     print_section("Preprocessing", {{setup->summary}, {"from " + setup->preprocessing_source}});
-    print_section(
-        "Labels",
-        {{fmt::format("{} classes, from {}", setup->labels.size(), setup->labels_source)}});
+    print_section("Answer",
+                  {{fmt::format("'{}' is {}", setup->output_name, setup->output_summary)}});
+    if (!setup->labels.empty())
+      print_section(
+          "Labels",
+          {{fmt::format("{} classes, from {}", setup->labels.size(), setup->labels_source)}});
   }
-  if (!findings.setup_note.empty()) print_section("Cannot classify", {{findings.setup_note}});
+  if (!findings.setup_note.empty()) print_section("Takes no pictures", {{findings.setup_note}});
   if (findings.plan) print_plan(findings, *findings.plan);
   if (!findings.plan_note.empty()) print_section("Steps", {{findings.plan_note}});
 }

@@ -1,16 +1,22 @@
 // infer moderate MODEL IMAGE...
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/text.h"
 #include "csv.h"
 #include "frontend/result.h"
 #include "frontend/terminal.h"
+#include "output_folder.h"
 #include "picture_file.h"
 #include "picture_run.h"
 
 namespace infer::cli {
 namespace {
 
+using Written = std::map<std::string_view, std::string>;
+
+constexpr auto scope = PictureWalk::Scope::audit;
 constexpr std::string_view csv_header =
     "file,verdict,score,rule,frames_seen,frames_total,device,error,message,view,frame,seconds";
 
@@ -53,35 +59,68 @@ std::string as_text(std::string_view file, const Moderation& result) {
                      printable(file), styled("(" + notes + ")", Style::dim));
 }
 
-Moderation moderate(const PictureWalk::Entry& entry, Moderator& moderator, PictureRun& pictures) {
-  Moderation result;
+/// The copies that the flags ask for.
+class Copies {
+ public:
+  explicit Copies(const Arguments& arguments) {
+    using enum OutputFolder::Contents;
+    if (!arguments.censor_dir.empty())
+      censored_.emplace(arguments.censor_dir, censored, arguments.inputs, scope);
+    if (!arguments.draw_dir.empty())
+      drawn_.emplace(arguments.draw_dir, drawings, arguments.inputs, scope);
+  }
+
+  /// Adds each file's path to `written`, under its name in a result.
+  void write(const PictureWalk::Entry& entry, PictureReader& picture, Moderator& moderator,
+             const Moderation& result, Written& written) const {
+    const bool is_clean = result.verdict == Verdict::allow && result.frames.total == 1;
+    if (censored_)
+      written["censored"] =
+          censored_->write(entry, is_clean ? draw(picture, {}) : moderator.censor(picture));
+    if (drawn_) written["drawn"] = drawn_->write(entry, moderator.draw(picture));
+  }
+
+ private:
+  std::optional<OutputFolder> censored_;
+  std::optional<OutputFolder> drawn_;
+};
+
+Moderation moderate(const PictureWalk::Entry& entry, Moderator& moderator, PictureRun& pictures,
+                    const Copies& copies, Written& written) {
+  std::optional<Moderation> result;
   try {
     with_picture(entry, moderator.setup().limits, [&](PictureReader& picture) {
       const Budget::Loan room = pictures.make_room(picture);
       result = moderator.moderate(picture);
+      if (result->error) throw Error(*result->error);
+      copies.write(entry, picture, moderator, *result, written);
     });
   } catch (const Error& error) {
-    return moderator.refuse(error);
+    if (!result || result->verdict == Verdict::allow) return moderator.refuse(error);
+    result->error = error;
   }
-  if (result.error) result.error = named_after(entry, *result.error);
-  return result;
+  return *result;
 }
 
 }  // namespace
 
 Status moderate_command(const Arguments& arguments) {
-  PictureRun pictures(arguments, PictureWalk::Scope::audit);
-  const Classifier classifier(pictures.model(), arguments.classifier);
-  const Policy policy = settle_policies(arguments.policy, {&classifier.setup().labels, 1})[0];
+  PictureRun pictures(arguments, scope);
+  const Predictor predictor(pictures.model(), arguments.classifier);
+  const Policy policy = settle_policies(arguments.policy, {&predictor.setup().labels, 1})[0];
   if (policy.rules.empty()) {
     throw Error(ErrorCode::bad_config, fmt::format("{}: {}", arguments.model, no_policy_advice));
   }
-  std::vector moderators(pictures.workers(), Moderator(classifier, policy));
+  std::vector moderators(pictures.workers(), Moderator(predictor, policy));
+  const Copies copies(arguments);
   return pictures.run(csv_header, [&](const PictureWalk::Entry& entry, int worker) {
-    const Moderation result = moderate(entry, moderators[worker], pictures);
-    return Row{arguments.json ? result_json(entry.path, result).text() + "\n"
-                              : (arguments.csv ? as_csv : as_text)(entry.path, result),
-               result.error};
+    Written written;
+    const Moderation result = moderate(entry, moderators[worker], pictures, copies, written);
+    if (!arguments.json)
+      return Row{(arguments.csv ? as_csv : as_text)(entry.path, result), result.error};
+    Json json = result_json(entry.path, result, predictor.setup().task);
+    for (const auto& [name, path] : written) json.add({{name, name_as_utf8(path)}});
+    return Row{json.text() + "\n", result.error};
   });
 }
 

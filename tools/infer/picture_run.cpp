@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "frontend/terminal.h"
+#include "input_shapes.h"
 #include "ordered_map.h"
 #include "progress.h"
 
@@ -34,7 +35,7 @@ Status status_after(const Error& error) {
 PictureRun::PictureRun(const Arguments& arguments, PictureWalk::Scope scope)
     : arguments_(arguments), scope_(scope) {
   // With a picture for each core, a thread for each picture beats sharing out every layer.
-  Options loading = arguments.options;
+  Options loading = with_shapes(arguments);
   const int cores = loading.threads != 0 ? loading.threads : available_cores();
   const auto pictures = static_cast<int>(count_pictures(std::max(cores, 1)));
   if (pictures == cores) loading.threads = 1;

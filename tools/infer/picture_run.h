@@ -1,4 +1,4 @@
-// What classifying and moderating share: the walk, the threads, the progress and the exit status.
+// What predicting and moderating share: the walk, the threads, the progress and the exit status.
 #pragma once
 
 #include <functional>

@@ -71,7 +71,9 @@ std::optional<PictureWalk::Entry> PictureWalk::visit(const std::string& path, bo
   if (named || !fs::status_known(status) ||
       ((regular || !fs::exists(status)) && kind_by_name(path) >= least) ||
       (regular && kind_by_content(path) >= least)) {
-    return Entry{path};
+    return Entry{path, "",
+                 named ? path.substr(path.rfind('/') + 1)
+                       : path.substr(with_slash(stack_[1].folder).size())};
   }
   ++skipped_;
   return std::nullopt;

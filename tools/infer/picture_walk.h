@@ -21,7 +21,8 @@ class PictureWalk {
   };
   struct Entry {
     std::string path;
-    std::string fault{};  ///< Why a folder gave no pictures.
+    std::string fault{};       ///< Why a folder gave no pictures.
+    std::string inner_path{};  ///< From the folder that was named, or else the file's name.
   };
 
   explicit PictureWalk(const std::vector<std::string>& arguments, Scope scope = Scope::pictures);

@@ -4,31 +4,43 @@
 #include <filesystem>
 
 #include "arguments.h"
+#include "base/error.h"
+#include "file_kind.h"
 #include "input_shapes.h"
+#include "output_folder.h"
 #include "report.h"
 
 namespace infer::cli {
+namespace {
+
+Tensor read_input(const std::string& file, const Model& model, std::size_t input,
+                  const ClassifierOptions& options) {
+  const std::filesystem::path extension = std::filesystem::path(file).extension();
+  const bool is_picture = extension != ".npy" && extension != ".pb" &&
+                          std::filesystem::is_regular_file(file) &&
+                          kind_by_content(file) == FileKind::picture;
+  if (!is_picture) return Tensor::load(file);
+  PictureReader picture = PictureReader::open(file, options.limits);
+  return about(file, [&] { return prepare_input(model, input, picture, options); });
+}
+
+}  // namespace
 
 Status run_command(const Arguments& arguments) {
-  const Model model = Model::load(arguments.model, arguments.options);
+  const Model model = Model::load(arguments.model, with_shapes(arguments));
   std::vector<Tensor> inputs;
   for (const std::string& file : assign_to_inputs(arguments.inputs, model.inputs())) {
     if (file.empty()) {
       throw Error(ErrorCode::bad_argument, fmt::format("no file is given for input '{}'",
                                                        model.inputs()[inputs.size()].name));
     }
-    inputs.push_back(Tensor::load(file));
+    inputs.push_back(read_input(file, model, inputs.size(), arguments.classifier));
   }
   Session session(model);
   const std::vector<Tensor> outputs = session.run(inputs);
 
   const std::filesystem::path folder = arguments.output_dir;
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    throw Error(ErrorCode::io_error,
-                fmt::format("{}: cannot create the folder: {}", folder.string(), error.message()));
-  }
+  make_folder(folder);
   Json written = Json::array();
   std::vector<std::vector<std::string>> rows;
   for (std::size_t i = 0; i < outputs.size(); ++i) {

@@ -78,4 +78,17 @@ nb::object to_array(Tensor tensor) {
 
 nb::object to_dtype(DataType type) { return numpy().attr("dtype")(to_string(type)); }
 
+nb::object to_array(const Image& image) {
+  Tensor tensor(DataType::uint8, image.channels() == 1 ? Shape{image.height, image.width}
+                                                       : Shape{image.height, image.width, 3});
+  std::ranges::copy(image.pixels, tensor.mutable_values<std::uint8_t>().begin());
+  return to_array(std::move(tensor));
+}
+
+nb::object to_array(const std::vector<float>& numbers) {
+  Tensor tensor(DataType::float32, {std::ssize(numbers)});
+  std::ranges::copy(numbers, tensor.mutable_values<float>().begin());
+  return to_array(std::move(tensor));
+}
+
 }  // namespace infer::python

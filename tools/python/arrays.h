@@ -31,6 +31,10 @@ Tensor output_tensor(nb::handle array);
 /// The array shares the tensor's elements.
 nb::object to_array(Tensor tensor);
 
+// These copy. An image is (height, width), or (height, width, 3).
+nb::object to_array(const Image& image);
+nb::object to_array(const std::vector<float>& numbers);
+
 nb::object to_dtype(DataType type);
 
 }  // namespace infer::python

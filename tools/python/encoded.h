@@ -17,6 +17,11 @@ struct Encoded {
     }
   }
 
+  /// Needs no GIL.
+  [[nodiscard]] PictureReader open(const PictureLimits& limits) const {
+    return contents ? PictureReader(contents->bytes(), limits) : PictureReader::open(path, limits);
+  }
+
   std::filesystem::path path;
   std::optional<View> contents;
 };

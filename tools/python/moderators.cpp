@@ -21,7 +21,24 @@ double as_printed(float score) {
   return number;
 }
 
-void add_scores(nb::dict& dict, const Moderation& result) {
+template <typename Items, typename Convert = std::identity>
+nb::list list_of(const Items& items, const Convert& convert = {}) {
+  nb::list list;
+  for (const auto& item : items) list.append(convert(item));
+  return list;
+}
+
+template <typename Found>
+nb::dict finding(const Found& found) {
+  const nb::dict item;
+  item["index"] = found.index;
+  item["label"] = text(found.label);
+  item["score"] = as_printed(found.score);
+  if constexpr (std::is_same_v<Found, Detection>) item["box"] = list_of(found.box);
+  return item;
+}
+
+void add_scores(nb::dict& dict, const Moderation& result, ModelTask task) {
   if (result.error) {
     dict["error"] = nb::dict();
     dict["error"]["code"] = to_string(result.error->code());
@@ -30,22 +47,17 @@ void add_scores(nb::dict& dict, const Moderation& result) {
   }
   dict["device"] = result.placement.device;
   if (!result.placement.reason.empty()) dict["fallback_reason"] = text(result.placement.reason);
-  nb::list predictions;
-  for (const Prediction& p : result.predictions) {
-    const nb::dict item;
-    item["index"] = p.index;
-    item["label"] = text(p.label);
-    item["score"] = as_printed(p.score);
-    predictions.append(item);
-  }
-  dict["predictions"] = predictions;
+  if (task == ModelTask::classes)
+    dict["predictions"] = list_of(result.predictions, finding<Prediction>);
+  if (task == ModelTask::boxes) dict["detections"] = list_of(result.detections, finding<Detection>);
+  if (!result.embedding.empty()) dict["embedding"] = list_of(result.embedding, as_printed);
 }
 
 /// As Result in infer/_native.pyi.
-nb::dict to_dict(const std::filesystem::path& file, const Moderation& result) {
+nb::dict to_dict(const std::filesystem::path& file, const Moderation& result, ModelTask task) {
   nb::dict dict;
   dict["file"] = text(name_as_utf8(file.native()));
-  add_scores(dict, result);
+  add_scores(dict, result, task);
   dict["verdict"] = to_string(result.verdict);
   dict["score"] = result.score ? nb::cast(as_printed(*result.score)) : nb::none();
   dict["rule"] = result.rule.empty() ? nb::none() : nb::object(text(result.rule));
@@ -55,11 +67,9 @@ nb::dict to_dict(const std::filesystem::path& file, const Moderation& result) {
   if (result.views == 0) return dict;
   dict["frames"]["worst"] = result.frames.worst;
   dict["frames"]["seconds"] = as_printed(static_cast<float>(result.frames.worst_seconds));
-  nb::list box;
-  for (const int number : result.view.box) box.append(number);
   dict["view"] = nb::dict();
   dict["view"]["name"] = result.view.name;
-  dict["view"]["box"] = box;
+  dict["view"]["box"] = list_of(result.view.box);
   dict["views"] = result.views;
   dict["rule_scores"] = nb::dict();
   for (const auto& [rule, score] : result.rule_scores) {
@@ -80,6 +90,15 @@ nb::dict moderate(SharedModerator& self, nb::handle given) {
   return to_dict(file.path, self.use([&](Moderator& moderator) {
     return file.contents ? moderator.moderate(file.contents->bytes())
                          : moderator.moderate_file(file.path);
+  }),
+                 self.shared().setup().task);
+}
+
+nb::object censor(SharedModerator& self, nb::handle given) {
+  const Encoded file(given);
+  return to_array(self.use([&](Moderator& moderator) {
+    PictureReader picture = file.open(moderator.setup().limits);
+    return moderator.censor(picture);
   }));
 }
 
@@ -90,6 +109,8 @@ void bind_moderators(nb::module_& module) {
       .def("__init__", construct, "model"_a, "options"_a)
       .def("moderate", moderate, "picture"_a,
            "What `infer moderate --json` says of a path or a file's contents, bad ones included.")
+      .def("censor", censor, "picture"_a,
+           "The first frame as RGB, with the offending regions blurred.")
       .def_prop_ro("max_file_size", [](const SharedModerator& self) {
         return self.shared().setup().limits.file_bytes;
       });

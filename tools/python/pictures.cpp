@@ -1,10 +1,11 @@
-// Classifier.
+// Predictor and Classifier.
 #include <fmt/core.h>
 
 #include <limits>
 
 #include "encoded.h"
 #include "options.h"
+#include "options/names.h"
 
 namespace infer::python {
 namespace {
@@ -34,13 +35,12 @@ class Picture {
                                  : (is_bgr ? bgra : rgba)};
   }
 
-  /// Needs no GIL.
-  [[nodiscard]] Tensor prepare(const Classifier& classifier, bool compact) const {
-    if (!file_) return compact ? classifier.prepare_compact(pixels_) : classifier.prepare(pixels_);
-    const PictureLimits& limits = classifier.setup().limits;
-    PictureReader reader = file_->contents ? PictureReader(file_->contents->bytes(), limits)
-                                           : PictureReader::open(file_->path, limits);
-    return compact ? classifier.prepare_compact(reader) : classifier.prepare(reader);
+  /// Calls `use` with Pixels or a PictureReader. Needs no GIL.
+  template <typename Use>
+  auto with(const PictureLimits& limits, const Use& use) const {
+    if (!file_) return use(pixels_);
+    PictureReader reader = file_->open(limits);
+    return use(reader);
   }
 
  private:
@@ -70,86 +70,139 @@ class Picture {
   Pixels pixels_;
 };
 
-using SharedClassifier = Exclusive<Classifier>;
+template <typename T>
+Predictor::Input input_for(const Exclusive<T>& self, nb::handle given, std::string_view order) {
+  const Picture picture(given, order);
+  const Predictor& predictor = self.shared();
+  return without_gil([&] {
+    return picture.with(predictor.setup().limits,
+                        [&](auto& source) { return predictor.prepare_compact(source); });
+  });
+}
 
-nb::object to_python(const Ranking& ranking) {
-  if (ranking.error) return python::to_python(*ranking.error);
+/// Threads decode side by side, and take turns only for the model, unless that paints.
+template <typename T>
+Answer answer_for(Exclusive<T>& self, nb::handle given, std::string_view order) {
+  const Predictor::Setup& setup = self.shared().setup();
+  if (setup.task == ModelTask::mask || setup.task == ModelTask::picture) {
+    const Picture picture(given, order);
+    return self.use([&](Predictor& predictor) {
+      return picture.with(setup.limits, [&](auto& source) { return predictor.predict(source); });
+    });
+  }
+  const Predictor::Input input = input_for(self, given, order);
+  Answer answer = self.use([&](Predictor& predictor) {
+    return std::move(predictor.predict_batch({&input, 1})[0]);
+  });
+  if (answer.error) throw Error(*answer.error);
+  return answer;
+}
+
+nb::object predictions_of(const Answer& answer) {
   nb::list list;
-  for (const Prediction& p : ranking.predictions) {
+  for (const Prediction& p : answer.predictions) {
     list.append(call("infer._types", "Prediction", p.index, text(p.label), p.score));
   }
   return list;
 }
 
-Tensor input_for(const SharedClassifier& self, nb::handle given, std::string_view order,
-                 bool compact = true) {
-  const Picture picture(given, order);
-  return without_gil([&] { return picture.prepare(self.shared(), compact); });
+nb::object all_of(const Answer& answer) {
+  nb::list detections;
+  for (const auto& [index, label, score, box] : answer.detections) {
+    detections.append(call("infer._types", "Detection", index, text(label), score,
+                           nb::make_tuple(box[0], box[1], box[2], box[3])));
+  }
+  return call("infer._types", "Answer", predictions_of(answer), detections,
+              answer.image ? to_array(*answer.image) : nb::none(),
+              answer.embedding.empty() ? nb::none() : to_array(answer.embedding));
 }
 
-nb::object classify(SharedClassifier& self, nb::handle given, std::string_view order) {
-  const Tensor input = input_for(self, given, order);
-  const Ranking ranking = self.use([&](Classifier& classifier) {
-    return classifier.classify_batch({&input, 1})[0];
-  });
-  if (ranking.error) throw Error(*ranking.error);
-  return to_python(ranking);
+using Convert = nb::object (*)(const Answer&);
+
+template <typename T, Convert convert>
+nb::object one(Exclusive<T>& self, nb::handle given, std::string_view order) {
+  return convert(answer_for(self, given, order));
 }
 
-nb::list classify_batch(SharedClassifier& self, const std::vector<nb::object>& pictures,
-                        std::string_view order) {
-  std::vector<Ranking> rankings(pictures.size());
-  std::vector<Tensor> inputs;
+template <typename T, Convert convert>
+nb::list batch(Exclusive<T>& self, const std::vector<nb::object>& pictures,
+               std::string_view order) {
+  std::vector<Answer> faults(pictures.size());
+  std::vector<Predictor::Input> inputs;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     try {
       inputs.push_back(input_for(self, pictures[i], order));
     } catch (const Error& error) {
-      rankings[i].error = error;
+      faults[i].error = error;
     }
   }
-  const auto ranked = self.use([&](Classifier& each) { return each.classify_batch(inputs); });
+  const auto answers = self.use([&](Predictor& each) { return each.predict_batch(inputs); });
   nb::list results;
-  for (auto next = ranked.begin(); const Ranking& failed : rankings) {
-    results.append(to_python(failed.error ? failed : *next++));
+  for (auto next = answers.begin(); const Answer& fault : faults) {
+    const Answer& answer = fault.error ? fault : *next++;
+    results.append(answer.error ? to_python(*answer.error) : convert(answer));
   }
   return results;
 }
 
-nb::object prepare(const SharedClassifier& self, nb::handle given, std::string_view order) {
-  return to_array(input_for(self, given, order, /*compact=*/false));
+template <typename T>
+nb::object prepare(const Exclusive<T>& self, nb::handle given, std::string_view order) {
+  const Picture picture(given, order);
+  const Predictor& predictor = self.shared();
+  return to_array(without_gil([&] {
+    return picture.with(predictor.setup().limits,
+                        [&](auto& source) { return predictor.prepare(source); });
+  }));
 }
 
-nb::list labels(const SharedClassifier& self) {
+template <typename T>
+nb::list labels(const Exclusive<T>& self) {
   nb::list list;
   for (const std::string& label : self.shared().setup().labels) list.append(text(label));
   return list;
 }
 
+/// With what both classes have.
+template <typename T>
+nb::class_<Exclusive<T>> bind_class(nb::module_& module, const char* name, const char* help) {
+  using Shared = Exclusive<T>;
+  return nb::class_<Shared>(module, name, help)
+      .def(
+          "__init__",
+          [](Shared* self, const Model& model, const nb::kwargs& keywords) {
+            ClassifierOptions options;
+            set_keywords(options::of_classifier(options), keywords);
+            new (self) Shared(without_gil([&] { return T(model, options); }));
+          },
+          "model"_a, "options"_a)
+      .def("predict", one<T, all_of>, "picture"_a, nb::kw_only(), "order"_a = "rgb",
+           "The answer for a path, a file's contents or an array of pixels.")
+      .def("predict_batch", batch<T, all_of>, "pictures"_a, nb::kw_only(), "order"_a = "rgb",
+           "The same in one run. A bad picture has an Error in its place. Not for masks and "
+           "pictures.")
+      .def("prepare", prepare<T>, "picture"_a, nb::kw_only(), "order"_a = "rgb",
+           "The model's input for a picture, as a batch of one.")
+      .def_prop_ro("task",
+                   [](const Shared& self) { return options::name_of(self.shared().setup().task); })
+      .def_prop_ro("labels", labels<T>)
+      .def_prop_ro(
+          "placement",
+          [](Shared& self) {
+            return to_python(self.use([](Predictor& each) { return each.placement(); }));
+          },
+          "Where the last picture ran.");
+}
+
 }  // namespace
 
 void bind_pictures(nb::module_& module) {
-  nb::class_<SharedClassifier>(module, "Classifier", "Decodes pictures, and ranks their classes.")
-      .def(
-          "__init__",
-          [](SharedClassifier* self, const Model& model, const nb::kwargs& keywords) {
-            ClassifierOptions options;
-            set_keywords(options::of_classifier(options), keywords);
-            new (self) SharedClassifier(without_gil([&] { return Classifier(model, options); }));
-          },
-          "model"_a, "options"_a)
-      .def("classify", classify, "picture"_a, nb::kw_only(), "order"_a = "rgb",
+  bind_class<Predictor>(module, "Predictor", "Decodes pictures, and gives any model's answers.");
+  bind_class<Classifier>(module, "Classifier", "Decodes pictures, and ranks their classes.")
+      .def("classify", one<Classifier, predictions_of>, "picture"_a, nb::kw_only(),
+           "order"_a = "rgb",
            "Ranks a path, a file's contents or an array of pixels. The best comes first.")
-      .def("classify_batch", classify_batch, "pictures"_a, nb::kw_only(), "order"_a = "rgb",
-           "The same in one run. A bad picture has an Error in its place.")
-      .def("prepare", prepare, "picture"_a, nb::kw_only(), "order"_a = "rgb",
-           "The model's input for a picture, as a batch of one.")
-      .def_prop_ro("labels", labels)
-      .def_prop_ro(
-          "placement",
-          [](SharedClassifier& self) {
-            return python::to_python(self.use([](Classifier& each) { return each.placement(); }));
-          },
-          "Where the last picture was classified.");
+      .def("classify_batch", batch<Classifier, predictions_of>, "pictures"_a, nb::kw_only(),
+           "order"_a = "rgb", "The same in one run. A bad picture has an Error in its place.");
 }
 
 }  // namespace infer::python

@@ -14,7 +14,7 @@ namespace {
 
 Usage usage_for(Settings& settings) {
   using namespace options;
-  return {"infer serve", "Classifies and moderates pictures, and runs tensors, over HTTP.",
+  return {"infer serve", "Answers for pictures, moderates them, and runs tensors, over HTTP.",
           Table{{"MODEL", texts(settings.models, ""), "", "ONNX files, each as FILE or NAME=FILE",
                  true}} +
               general_flags(settings) + of_model(settings.options) +

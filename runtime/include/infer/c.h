@@ -71,7 +71,7 @@ typedef struct infer_options {
   /* Receives notices, on whichever thread is using the model. */
   void (*log)(void* context, const char* message);
   void* log_context;
-  const char* const* settings; /* Of the device, the GPU and a model's limits. They come last. */
+  const char* const* settings; /* Of the device, the GPU, limits and `embedding`. They come last. */
 } infer_options;
 
 INFER_API infer_status infer_model_load(const char* path, const infer_options* options,
@@ -182,6 +182,48 @@ INFER_API infer_status infer_classify_pixels(infer_classifier* classifier,
 INFER_API infer_status infer_classifier_placement(infer_classifier* classifier,
                                                   infer_placement* placement);
 
+/* Any task: classes, boxes, a mask, a picture or an embedding */
+
+typedef struct infer_predictor infer_predictor;
+
+typedef struct infer_detection {
+  int index;
+  float score;
+  const char* label;
+  int box[4]; /* Left, top, width and height, in the pixels of the upright picture. */
+} infer_detection;
+
+typedef struct infer_image {
+  const uint8_t* data; /* In rows without padding, or NULL. */
+  int width;
+  int height;
+  int channels;   /* 3 for RGB, or 1. */
+  int is_classes; /* Each byte is the index of a class. */
+} infer_image;
+
+/* As infer::Answer. What the task does not give is empty. Later releases may add fields. */
+typedef struct infer_answer {
+  const infer_prediction* predictions;
+  size_t prediction_count;
+  const infer_detection* detections;
+  size_t detection_count;
+  infer_image image;
+  const float* embedding;
+  size_t embedding_length;
+  infer_placement placement;
+} infer_answer;
+
+/* `settings` are those of a classifier, or NULL. */
+INFER_API infer_status infer_predictor_create(const infer_model* model, const char* const* settings,
+                                              infer_predictor** predictor);
+INFER_API void infer_predictor_free(infer_predictor* predictor);
+
+/* `*answer` lasts until the predictor's next call, and is NULL after a failure. */
+INFER_API infer_status infer_predict(infer_predictor* predictor, const void* picture, size_t size,
+                                     const infer_answer** answer);
+INFER_API infer_status infer_predict_pixels(infer_predictor* predictor, const infer_pixels* picture,
+                                            const infer_answer** answer);
+
 /* Verdicts */
 
 typedef struct infer_moderator infer_moderator;
@@ -213,6 +255,10 @@ typedef struct infer_moderation {
   const char* view;
   int view_box[4];
   int views;
+  const infer_detection* detections;
+  size_t detection_count;
+  const float* embedding;
+  size_t embedding_length;
 } infer_moderation;
 
 /* `settings` are those of the policy and of a classifier, or NULL. */
@@ -224,6 +270,10 @@ INFER_API void infer_moderator_free(infer_moderator* moderator);
  * the moderator's next call, and is NULL after a failure. */
 INFER_API infer_status infer_moderate(infer_moderator* moderator, const void* picture, size_t size,
                                       const infer_moderation** result);
+
+/* As infer::Moderator::censor(). The pixels last until the moderator's next call. */
+INFER_API infer_status infer_censor(infer_moderator* moderator, const void* picture, size_t size,
+                                    infer_image* copy);
 
 #ifdef __cplusplus
 }

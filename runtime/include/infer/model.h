@@ -120,6 +120,13 @@ struct Options {
   /// Hears of each move to or from a GPU, and of each new reason for one, under the rules of `log`.
   /// `has_failed` is false on the way to the GPU, and on a host without one.
   std::function<void(const Placement&, bool has_failed)> on_placement{};
+
+  static constexpr std::string_view default_embedding = "auto";
+  /// A tensor that becomes the last output, and that a Predictor adds to its answers.
+  /// `default_embedding` is the vector before the classifier.
+  std::string embedding{};
+  /// In place of those that the file declares, in the order of the inputs. An empty one stays.
+  std::vector<Shape> input_shapes{};
 };
 
 /// An input or output as the model file declares it.
@@ -130,6 +137,8 @@ struct TensorInfo {
   Shape shape{};
   /// False if the file does not even give a rank. `shape` is then empty.
   bool has_shape = true;
+  /// The file says float16, which infer takes and gives as float32.
+  bool is_half = false;
 };
 
 /// A loaded network. It is immutable and cheap to copy: share one between threads.

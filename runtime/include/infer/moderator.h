@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -9,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "infer/classifier.h"
 #include "infer/policy.h"
+#include "infer/predictor.h"
 
 namespace infer {
 
@@ -28,8 +27,8 @@ struct Moderation {
   };
   /// One thing that the model is shown of a frame.
   struct View {
-    std::string name{};        ///< Such as "whole" or "part, over black".
-    std::array<int, 4> box{};  ///< Left, top, width and height.
+    std::string name{};  ///< Such as "whole" or "part, over black".
+    Box box{};
   };
 
   /// The worst that any rule says of any view. The first `block` ends the work. With an error it is
@@ -43,6 +42,8 @@ struct Moderation {
   View view{};                            ///< The one that gave `score` and `predictions`.
   int views = 0;                          ///< The runs of the model.
   std::vector<Prediction> predictions{};  ///< Empty after an error.
+  std::vector<Detection> detections{};    ///< A detector's, in place of those, from that view.
+  std::vector<float> embedding{};         ///< Of the whole first frame, if the model has one.
   Placement placement{};
   std::optional<Error> error{};  ///< Why the picture, or a part of it, has no scores.
 };
@@ -51,11 +52,11 @@ struct Moderation {
 /// memory and shares everything else. Any number of threads may call the const functions at once.
 class INFER_API Moderator {
  public:
-  /// Throws as Classifier's does, and bad_config if the policy has no rule for the model or the
+  /// Throws as Predictor's does, and bad_config if the policy has no rule for the model or the
   /// preprocessing is a guess.
   explicit Moderator(const Model& model, const Policy& policy = {},
                      const ClassifierOptions& options = {});
-  explicit Moderator(const Classifier& classifier, const Policy& policy = {});
+  explicit Moderator(const Predictor& predictor, const Policy& policy = {});
   Moderator(const Moderator& other);
   Moderator& operator=(const Moderator& other);
   Moderator(Moderator&& other) noexcept;
@@ -67,6 +68,13 @@ class INFER_API Moderator {
   Moderation moderate(PictureReader& picture);
   Moderation moderate_file(const std::filesystem::path& path);
 
+  /// A copy of the first frame, as a viewer shows it, in which each box or view on which a rule
+  /// fires is blurred beyond recovery. Throws for a bad picture.
+  Image censor(PictureReader& picture);
+
+  /// The same copy with those views, or with all boxes, outlined.
+  Image draw(PictureReader& picture);
+
   /// The result for a picture that never reached the moderator.
   [[nodiscard]] Moderation refuse(const Error& error) const;
 
@@ -75,7 +83,7 @@ class INFER_API Moderator {
 
   /// As settle_policies() gives it.
   [[nodiscard]] const Policy& policy() const noexcept;
-  [[nodiscard]] const Classifier::Setup& setup() const noexcept;
+  [[nodiscard]] const Predictor::Setup& setup() const noexcept;
 
  private:
   friend class Assessment;
@@ -102,12 +110,13 @@ class INFER_API Assessment {
   Assessment& operator=(Assessment&& other) noexcept;
   ~Assessment();
 
-  /// Hands `use` each view that the verdict needs, with its input for Classifier::classify_batch().
+  /// Hands `use` each view that the verdict needs, with its input for Predictor::predict_batch().
   /// It stops at a block, or at the first error, its own or any other, which the result keeps.
-  void prepare(PictureReader& picture, const std::function<void(const Step&, Tensor)>& use);
+  void prepare(PictureReader& picture,
+               const std::function<void(const Step&, Predictor::Input)>& use);
 
-  /// Takes the views' rankings, in any order. They must hold every class, as with `top = 0`.
-  void see(const Step& step, const Ranking& ranking, const Placement& placement);
+  /// Takes the views' answers, in any order. They must hold every class, as with `top = 0`.
+  void see(const Step& step, const Answer& answer, const Placement& placement);
 
   void fail(const Error& error);
 

@@ -17,12 +17,17 @@ enum class Verdict { allow, review, block };
 /// The enumerator's own name.
 INFER_API std::string_view to_string(Verdict verdict) noexcept;
 
-/// Fires when the scores of its labels add up to a threshold or more. It needs at least one.
+/// Fires when the scores of its labels come to a threshold or more. It needs at least one.
 struct Rule {
+  enum class Combine { sum, max };
+
   std::string name{};  ///< If empty, the labels joined by "+".
   std::vector<std::string> labels{};
   std::optional<float> review{};
   std::optional<float> block{};
+  /// By default the maximum for a multi-label model, and else the sum. For boxes, always the
+  /// maximum.
+  std::optional<Combine> combine{};
 
   friend bool operator==(const Rule&, const Rule&) = default;
 };

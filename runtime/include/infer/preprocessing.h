@@ -18,6 +18,7 @@ struct Preprocessing {
     stretch,  ///< Make the picture exactly `resize`.
     contain,  ///< Keep the aspect ratio: the picture just fits in `resize`, centred on `fill`.
     pad,      ///< Extend the picture with `fill`, to the right or below, and then stretch it.
+    scale,    ///< As `cover`, but nothing is cropped: the input takes the picture's shape.
   };
   enum class Filter {
     // Pillow's. All but the first are antialiased.
@@ -52,6 +53,8 @@ struct Preprocessing {
   std::optional<std::array<double, 3>> deviation{};
   /// The red, green and blue of padding, from 0 to 255.
   std::optional<std::array<double, 3>> fill{};
+  /// With `scale`, a picture is made no longer than this. By default, four times its other side.
+  std::optional<int> longest_side{};
 };
 
 }  // namespace infer

@@ -1,5 +1,8 @@
 #include "vision/prepare/preparer.h"
 
+#include <cmath>
+#include <tuple>
+
 namespace infer {
 
 Preparer::Preparer(const PictureInput& input, const Preprocessing& recipe, bool exact_decode)
@@ -8,7 +11,7 @@ Preparer::Preparer(const PictureInput& input, const Preprocessing& recipe, bool 
       exact_decode_(exact_decode),
       whole_{input.type, input.shape(*recipe.size)} {
   whole_.shape[0] = 1;
-  if (has_whole_levels(recipe, input)) {
+  if (has_whole_levels(recipe, input) && !follows_picture()) {
     bytes_ = {DataType::uint8, {1, recipe.size->height, recipe.size->width, input.channels}};
   }
 }
@@ -22,6 +25,31 @@ Preparer Preparer::for_all_pixels() const {
   return other;
 }
 
+Preparer Preparer::stretching_to(Preprocessing::Size size) const {
+  Preprocessing recipe = recipe_;
+  recipe.size = recipe.resize = size;
+  recipe.fit = Preprocessing::Fit::stretch;
+  return {input_, recipe, exact_decode_};
+}
+
+/// It rounds as Hugging Face does.
+Preparer Preparer::for_picture(int64_t width, int64_t height) const {
+  if (!follows_picture()) return *this;
+  const auto shorter = static_cast<double>(std::min(width, height));
+  const auto longer = static_cast<double>(std::max(width, height));
+  const double side = std::min<double>(std::min(recipe_.size->height, recipe_.size->width),
+                                       *recipe_.longest_side * shorter / longer);
+  const int across = std::max(static_cast<int>(std::lrint(side)), 1);
+  const int along =
+      std::max(static_cast<int>(across == shorter ? longer : side * longer / shorter), 1);
+  return stretching_to(width < height ? Preprocessing::Size{along, across}
+                                      : Preprocessing::Size{across, along});
+}
+
+Projection Preparer::projection(int64_t width, int64_t height) const {
+  return project(width, height, for_picture(width, height).recipe_);
+}
+
 std::optional<Levels> Preparer::levels() const {
   if (!bytes_) return std::nullopt;
   Levels levels{{}, {}, input_.channels_last};
@@ -33,8 +61,9 @@ std::optional<Levels> Preparer::levels() const {
 }
 
 Tensor Preparer::whole(const PictureView& picture) const {
-  Tensor prepared(whole_.element, whole_.shape);
-  write(picture, prepared);
+  const Preparer own = for_picture(picture.x().full_length, picture.y().full_length);
+  Tensor prepared(own.whole_.element, own.whole_.shape);
+  preprocess(picture, own.recipe_, input_, prepared);
   return prepared;
 }
 
@@ -42,13 +71,9 @@ Tensor Preparer::compact(const PictureView& picture) const {
   return bytes_ ? levels_of(picture, recipe_, input_) : whole(picture);
 }
 
-void Preparer::write(const PictureView& picture, Tensor& batch) const {
-  preprocess(picture, recipe_, input_, batch);
-}
-
 bool Preparer::is_bytes(const Tensor& prepared) const {
   if (bytes_ && has_type(prepared, *bytes_)) return true;
-  check_whole(prepared);
+  std::ignore = maker_of(prepared, false);
   return false;
 }
 
@@ -56,16 +81,23 @@ void Preparer::widen(const Tensor& bytes, std::byte* place) const {
   normalize_levels(bytes, recipe_, input_, reinterpret_cast<float*>(place));
 }
 
-Picture Preparer::undo(const Tensor& prepared) const {
-  check_whole(prepared);
-  return undo_normalization(prepared, recipe_, input_);
+Picture Preparer::undo(const Tensor& prepared, bool of_any_size) const {
+  return undo_normalization(prepared, maker_of(prepared, of_any_size).recipe_, input_);
 }
 
-void Preparer::check_whole(const Tensor& prepared) const {
-  if (!has_type(prepared, whole_)) {
+Preparer Preparer::maker_of(const Tensor& prepared, bool of_any_size) const {
+  const Shape& shape = prepared.shape();
+  const auto side = [&](int axis) {
+    return static_cast<int>(shape[input_.channels_last ? axis - 1 : axis]);
+  };
+  Preparer maker = (of_any_size || follows_picture()) && shape.size() == 4
+                       ? stretching_to({side(2), side(3)})
+                       : *this;
+  if (!has_type(prepared, maker.whole_)) {
     fail(ErrorCode::bad_input, "a prepared input must be {}, not {}", whole_.text(),
          type_of(prepared).text());
   }
+  return maker;
 }
 
 }  // namespace infer

@@ -17,6 +17,14 @@ class Preparer {
   /// One for inputs of the same types, which neither crops nor passes over any pixel.
   [[nodiscard]] Preparer for_all_pixels() const;
 
+  /// One that stretches to that size.
+  [[nodiscard]] Preparer stretching_to(Preprocessing::Size size) const;
+
+  /// Whether the input's shape follows the picture's. Its pictures are then always whole.
+  [[nodiscard]] bool follows_picture() const { return recipe_.fit == Preprocessing::Fit::scale; }
+
+  [[nodiscard]] Projection projection(int64_t width, int64_t height) const;
+
   [[nodiscard]] const Preprocessing& recipe() const { return recipe_; }
   [[nodiscard]] LeastSize least_size() const {
     return exact_decode_ ? std::nullopt : least_decoded_size(recipe_);
@@ -30,9 +38,6 @@ class Preparer {
   [[nodiscard]] Tensor whole(const PictureView& picture) const;
   [[nodiscard]] Tensor compact(const PictureView& picture) const;
 
-  /// As whole(), into the first place of a batch.
-  void write(const PictureView& picture, Tensor& batch) const;
-
   /// Throws bad_input if it is neither bytes nor whole.
   [[nodiscard]] bool is_bytes(const Tensor& prepared) const;
 
@@ -40,10 +45,12 @@ class Preparer {
   void widen(const Tensor& bytes, std::byte* place) const;
 
   /// A whole input as a picture again. Throws bad_input for anything else.
-  [[nodiscard]] Picture undo(const Tensor& prepared) const;
+  [[nodiscard]] Picture undo(const Tensor& prepared, bool of_any_size) const;
 
  private:
-  void check_whole(const Tensor& prepared) const;
+  [[nodiscard]] Preparer for_picture(int64_t width, int64_t height) const;
+  /// The one that made it. Throws bad_input if that cannot be this one.
+  [[nodiscard]] Preparer maker_of(const Tensor& prepared, bool of_any_size) const;
 
   PictureInput input_;
   Preprocessing recipe_;

@@ -33,8 +33,7 @@ Axis centred(int64_t length, int64_t crop, Preprocessing::Rounding rounding) {
 }
 
 /// Across, then down.
-std::array<Axis, 2> axes_of(const PictureView& picture, const Preprocessing& recipe) {
-  const std::array full{picture.x().full_length, picture.y().full_length};
+std::array<Axis, 2> axes_of(std::array<int64_t, 2> full, const Preprocessing& recipe) {
   std::array<int64_t, 2> length{recipe.resize->width, recipe.resize->height};
   std::array<int64_t, 2> padded{};
   // The axis along which the picture is the longer, for the shape that it is resized to.
@@ -156,7 +155,7 @@ void normalize(const Level* pixels, const std::array<Axis, 2>& axes, const Prepr
 template <typename T>
 void resize_and_normalize(const PictureView& whole, const Preprocessing& recipe,
                           const PictureInput& input, T* output) {
-  const std::array<Axis, 2> axes = axes_of(whole, recipe);
+  const std::array<Axis, 2> axes = axes_of({whole.x().full_length, whole.y().full_length}, recipe);
   std::optional<Picture> edged;
   if (recipe.fit == Fit::pad) edged = with_edge(whole, axes, fill_colour(recipe));
   const PictureView picture = edged ? *edged : whole;
@@ -209,6 +208,18 @@ PictureInput PictureInput::of(const TensorInfo& input) {
 Shape PictureInput::shape(Preprocessing::Size crop) const {
   return channels_last ? Shape{batch, crop.height, crop.width, channels}
                        : Shape{batch, channels, crop.height, crop.width};
+}
+
+Projection project(int64_t width, int64_t height, const Preprocessing& recipe) {
+  const auto along = [](const Axis& axis, int64_t length, int input_length) {
+    const auto real = [](int64_t number) { return static_cast<double>(number); };
+    return Projection::Axis{
+        real(length), real(input_length),
+        real(axis.scaling.length) / real(std::max(length, axis.scaling.padded_length)),
+        real(axis.margin - axis.scaling.kept.begin)};
+  };
+  const auto [x, y] = axes_of({width, height}, recipe);
+  return {along(x, width, recipe.size->width), along(y, height, recipe.size->height)};
 }
 
 bool is_antialiased(const Preprocessing& recipe) {

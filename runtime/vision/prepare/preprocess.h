@@ -23,6 +23,24 @@ struct PictureInput {
   [[nodiscard]] Shape shape(Preprocessing::Size crop) const;
 };
 
+/// Where a picture's places lie in a model's input, or in its output.
+struct Projection {
+  struct Axis {
+    double picture_length;
+    double input_length;
+    double scale;
+    double offset;
+
+    [[nodiscard]] double to_input(double place) const { return place * scale + offset; }
+    [[nodiscard]] double to_picture(double place) const { return (place - offset) / scale; }
+  };
+
+  Axis x;
+  Axis y;
+};
+
+Projection project(int64_t width, int64_t height, const Preprocessing& recipe);
+
 /// Whether every pixel of a large picture has a share in the result.
 bool is_antialiased(const Preprocessing& recipe);
 

@@ -99,7 +99,10 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
       .scale = pick(&Preprocessing::scale, 1.0 / 255),
       .mean = pick(&Preprocessing::mean, Triple{0, 0, 0}),
       .deviation = pick(&Preprocessing::deviation, Triple{1, 1, 1}),
-      .fill = pick(&Preprocessing::fill, Triple{0, 0, 0})};
+      .fill = pick(&Preprocessing::fill, Triple{0, 0, 0}),
+      .longest_side = pick(&Preprocessing::longest_side, 4 * std::max(size.height, size.width))};
+  if (*recipe.longest_side < 1) fail(ErrorCode::bad_config, "the longest side must be positive");
+  if (recipe.fit == Fit::scale && input.size != Size{}) recipe.fit = Fit::stretch;
   if (input.type == DataType::uint8) {
     if (overrides.scale || overrides.mean || overrides.deviation) {
       fail(ErrorCode::bad_config, "the model takes uint8 pixels, which cannot be normalised");
@@ -113,18 +116,24 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
 }
 
 std::string recipe_text(const Preprocessing& recipe) {
-  constexpr std::array fits{"cover", "stretch to", "contain in", "pad and stretch to"};
+  constexpr std::array fits{"cover", "stretch to", "contain in", "pad and stretch to",
+                            "scale to cover"};
   std::string text =
       fmt::format("{} {}x{} ({})", fits.at(static_cast<std::size_t>(*recipe.fit)),
                   recipe.resize->height, recipe.resize->width, options::name_of(*recipe.filter));
   if (recipe.fit == Fit::contain || recipe.fit == Fit::pad) {
     text += fmt::format(", fill {:g}", fmt::join(*recipe.fill, ","));
   }
+  if (recipe.fit == Fit::scale) text += fmt::format(", at most {} long", *recipe.longest_side);
   if (recipe.fit == Fit::cover || recipe.resize != recipe.size) {
     text += fmt::format(", crop {}x{}", recipe.size->height, recipe.size->width);
   }
-  text +=
-      fmt::format(", {} 0..{:g}", recipe.channels == Preprocessing::Channels::bgr ? "BGR" : "RGB",
+  return text + ", " + values_text(recipe);
+}
+
+std::string values_text(const Preprocessing& recipe) {
+  std::string text =
+      fmt::format("{} 0..{:g}", recipe.channels == Preprocessing::Channels::bgr ? "BGR" : "RGB",
                   255 * *recipe.scale);
   if (recipe.mean != Triple{0, 0, 0} || recipe.deviation != Triple{1, 1, 1}) {
     text += fmt::format(", mean {:g}, std {:g}", fmt::join(*recipe.mean, ","),

@@ -20,4 +20,7 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
 /// A whole recipe in one line.
 std::string recipe_text(const Preprocessing& recipe);
 
+/// The end of that line, which is not about geometry.
+std::string values_text(const Preprocessing& recipe);
+
 }  // namespace infer

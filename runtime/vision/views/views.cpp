@@ -39,10 +39,12 @@ std::optional<Views::View> Views::next() {
     looks_.pop_front();
     const PictureView pixels = pixels_of(look);
     Picture glimpse = resize(pixels, {width, {0, width}}, {height, {0, height}}, *recipe.filter);
-    if (copies_original(look, glimpse)) continue;
+    if (!settings_.is_first_only && copies_original(look, glimpse)) continue;
     plan_closer_looks(look, glimpse);
-    const bool is_repeat = std::ranges::any_of(
-        recent_, [&](const Picture& earlier) { return is_same(glimpse, earlier); });
+    const bool is_repeat =
+        !settings_.is_first_only && std::ranges::any_of(recent_, [&](const Picture& earlier) {
+          return is_same(glimpse, earlier);
+        });
     if (++looks_taken_ > looks_for_each_view * settings_.most_views ||
         (!is_repeat && ++views_given_ > settings_.most_views)) {
       fail(ErrorCode::limit_exceeded, "the picture is past the limit of {} views",
@@ -63,6 +65,7 @@ std::optional<Views::View> Views::next() {
 }
 
 bool Views::take_frame() {
+  if (settings_.is_first_only && frames_seen_ > 0) return false;
   do {
     frame_.reset();
     frame_ = source_.next();

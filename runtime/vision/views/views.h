@@ -24,6 +24,9 @@ class Views {
     int frames;  ///< Evenly spaced, with the last among them. 0 for all.
     int most_views;
     int threads;
+    /// Only the usual reading of the first frame, and its repeats too, since each has its own
+    /// place.
+    bool is_first_only = false;
   };
 
   /// `source` must outlive it.

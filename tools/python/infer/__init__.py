@@ -1,15 +1,18 @@
 """Runs ONNX convolutional networks: on the GPU if it works, and otherwise on the CPU."""
 
-from infer._native import Classifier, Model, Moderator, Session, ThreadPool, __version__
-from infer._types import Error, Placement, Prediction, TensorInfo
+from infer._native import Classifier, Model, Moderator, Predictor, Session, ThreadPool, __version__
+from infer._types import Answer, Detection, Error, Placement, Prediction, TensorInfo
 
 __all__ = [
+    "Answer",
     "Classifier",
+    "Detection",
     "Error",
     "Model",
     "Moderator",
     "Placement",
     "Prediction",
+    "Predictor",
     "Session",
     "TensorInfo",
     "ThreadPool",

@@ -4,7 +4,7 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, Unpack, type
 
 from numpy.typing import NDArray
 
-from infer._types import Error, Placement, Prediction, TensorInfo
+from infer._types import Answer, Error, Placement, Prediction, TensorInfo
 
 __version__: str
 
@@ -35,6 +35,7 @@ class ModelOptions(TypedDict, total=False):
     max_nesting: int | None
     max_folding_memory: int | None
     max_arena_memory: int | None
+    embedding: str | None
     # /options
 
 @type_check_only
@@ -44,6 +45,11 @@ class ClassifierOptions(TypedDict, total=False):
     labels: _Path | None
     exact_decode: bool | None
     srgb: bool | None
+    task: Literal["classes", "boxes", "mask", "picture", "embedding"] | None
+    output_name: str | None
+    scores: Literal["softmax", "sigmoid", "final"] | None
+    min_score: float | None
+    overlap: float | None
     max_pixels: int | None
     max_frames: int | None
     max_file_size: int | None
@@ -55,7 +61,8 @@ class ClassifierOptions(TypedDict, total=False):
     size: int | tuple[int, int] | None
     resize: int | tuple[int, int] | None
     crop_fraction: float | None
-    fit: Literal["cover", "stretch", "contain", "pad"] | None
+    fit: Literal["cover", "stretch", "contain", "pad", "scale"] | None
+    longest_side: int | None
     fill: float | Sequence[float] | None
     filter: str | None
     crop_rounding: Literal["to_even", "down"] | None
@@ -99,6 +106,8 @@ class Result(TypedDict):
     views: NotRequired[int]
     rule_scores: NotRequired[dict[str, float]]
     predictions: NotRequired[list[dict[str, Any]]]
+    detections: NotRequired[list[dict[str, Any]]]
+    embedding: NotRequired[list[float]]
     device: NotRequired[str]
     fallback_reason: NotRequired[str]
     error: NotRequired[dict[str, str]]
@@ -131,21 +140,33 @@ class Session:
     @property
     def placement(self) -> Placement: ...
 
-class Classifier:
+@type_check_only
+class _Predicting:
     def __init__(self, model: Model, **options: Unpack[ClassifierOptions]) -> None: ...
-    def classify(self, picture: _Picture, *, order: _Order = "rgb") -> list[Prediction]: ...
-    def classify_batch(
+    def predict(self, picture: _Picture, *, order: _Order = "rgb") -> Answer: ...
+    def predict_batch(
         self, pictures: Sequence[_Picture], *, order: _Order = "rgb"
-    ) -> list[list[Prediction] | Error]: ...
+    ) -> list[Answer | Error]: ...
     def prepare(self, picture: _Picture, *, order: _Order = "rgb") -> NDArray[Any]: ...
+    @property
+    def task(self) -> Literal["classes", "boxes", "mask", "picture", "embedding"]: ...
     @property
     def labels(self) -> list[str]: ...
     @property
     def placement(self) -> Placement: ...
 
+class Predictor(_Predicting): ...
+
+class Classifier(_Predicting):
+    def classify(self, picture: _Picture, *, order: _Order = "rgb") -> list[Prediction]: ...
+    def classify_batch(
+        self, pictures: Sequence[_Picture], *, order: _Order = "rgb"
+    ) -> list[list[Prediction] | Error]: ...
+
 class Moderator:
     def __init__(self, model: Model, **options: Unpack[ModeratorOptions]) -> None: ...
     def moderate(self, picture: _Path | _Contents) -> Result: ...
+    def censor(self, picture: _Path | _Contents) -> NDArray[Any]: ...
     @property
     def max_file_size(self) -> int: ...
 

@@ -32,6 +32,26 @@ class Prediction:
 
 
 @dataclass(frozen=True, slots=True)
+class Detection:
+    index: int
+    label: str
+    score: float
+    box: tuple[int, int, int, int]
+    """Left, top, width and height, in the pixels of the upright picture."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What the model's task does not give is empty or None."""
+
+    predictions: list[Prediction]
+    detections: list[Detection]
+    image: "np.ndarray[Any, np.dtype[np.uint8]] | None"
+    """A mask of class indices or grey levels, or a picture."""
+    embedding: "np.ndarray[Any, np.dtype[np.float32]] | None"
+
+
+@dataclass(frozen=True, slots=True)
 class Placement:
     device: str
     """Either "cpu" or "cuda:N"."""

@@ -30,10 +30,19 @@ constexpr auto linger_time = 2s;
 
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
+/// A client that takes the server for a proxy sends the whole URL.
+std::string_view without_host(std::string_view target) {
+  const std::size_t colon = target.find("://");
+  const std::string scheme = colon <= 5 ? lower_case(target.substr(0, colon)) : "";
+  if (scheme != "http" && scheme != "https") return target;
+  return target.substr(std::min(target.find_first_of("/?", colon + 3), target.size()));
+}
+
 void copy_head(const http::request_header<>& head, Request& request) {
   request.method = view(head.method_string());
-  std::string_view target = view(head.target());
+  std::string_view target = without_host(view(head.target()));
   request.path = percent_decoded(take_until(target, '?'));
+  if (request.path.empty()) request.path = "/";
   while (!target.empty()) {
     std::string_view pair = take_until(target, '&');
     if (pair.empty()) continue;
@@ -189,7 +198,8 @@ void Connection::on_head(Code error, std::size_t /*bytes*/) {
 }
 
 bool Connection::awaits_permission() const {
-  return !parser_->is_done() && lower_case(exchange_.request.header("expect")) == "100-continue";
+  return !parser_->is_done() && parser_->get().version() >= 11 &&
+         lower_case(exchange_.request.header("expect")) == "100-continue";
 }
 
 /// Transfers make way if they have stalled, and unfinished uploads for one that is far smaller.

@@ -54,7 +54,7 @@ std::string_view plain_body(Exchange& exchange, std::size_t limit, std::string& 
   const Request& request = exchange.request;
   const std::string encoding = lower_case(request.header("content-encoding"));
   if (encoding.empty() || encoding == "identity") return request.body;
-  if (encoding != "gzip" && encoding != "deflate") {
+  if (encoding != "gzip" && encoding != "x-gzip" && encoding != "deflate") {
     throw Refusal(415, "bad_request", "the Content-Encoding must be gzip or deflate");
   }
   return storage = inflated(exchange, limit);

@@ -4,6 +4,7 @@
 
 #include "embedded.h"
 #include "frontend/json.h"
+#include "options/names.h"
 #include "server/protocols/tensor_codec.h"
 
 namespace infer::server {
@@ -12,14 +13,17 @@ namespace {
 Response document(const Json& json, int status = 200) { return {status, json.text() + "\n"}; }
 
 Json policy_json(const Policy& policy) {
+  // A file of version 1 has no `combine`, and means sums.
+  const bool all_add = std::ranges::count(policy.rules, Rule::Combine::max, &Rule::combine) == 0;
   Json rules = Json::array();
   for (const Rule& rule : policy.rules) {
     Json item{{"name", rule.name}, {"labels", rule.labels}};
     if (rule.review) item.add({{"review", rule.review}});
     if (rule.block) item.add({{"block", rule.block}});
+    if (!all_add) item.add({{"combine", options::name_of(*rule.combine)}});
     rules.push(item);
   }
-  return {{"version", 1},
+  return {{"version", all_add ? 1 : 2},
           {"rules", rules},
           {"on_error", to_string(*policy.on_error)},
           {"frames", policy.frames}};
@@ -68,8 +72,11 @@ Response status_document(Service& service, bool is_ready, int queue_depth) {
   for (const ServedModel& model : service.models()) {
     Json item{{"name", model.name()}, {"ready", model.is_ready()}};
     add_placement(item, model.placement());
-    item.add({{"classes", model.labels().size()},
-              {"policy", model.moderates() ? policy_json(model.moderator().policy()) : Json()}});
+    item.add(
+        {{"task",
+          model.takes_pictures() ? Json(options::name_of(model.predictor().setup().task)) : Json()},
+         {"classes", model.labels().size()},
+         {"policy", model.moderates() ? policy_json(model.moderator().policy()) : Json()}});
     models.push(item);
   }
   return document({{"version", version()},
@@ -102,8 +109,8 @@ Response model_config_document(const ServedModel& served) {
   const bool has_batch = std::ranges::all_of(model.inputs(), leads_with_batch) &&
                          std::ranges::all_of(model.outputs(), leads_with_batch);
   std::string_view format = "FORMAT_NONE";
-  if (!served.labels().empty()) {
-    const Classifier::Setup& setup = served.classifier().setup();
+  if (served.takes_pictures()) {
+    const Predictor::Setup& setup = served.predictor().setup();
     const Preprocessing::Size size = *setup.preprocessing.size;
     const bool ends_with_sides =
         setup.input_shape.end()[-2] == size.height && setup.input_shape.back() == size.width;

@@ -13,10 +13,11 @@ struct Unpacked {
 
 template <typename Result>
 Response response_for(std::span<ServedModel* const> models, std::span<const Upload> uploads,
-                      const std::vector<Pictures::Answer<Result>>& answers) {
+                      const std::vector<Pictures::Decided<Result>>& answers) {
   Json results = Json::array();
   for (std::size_t i = 0; i < answers.size(); ++i) {
-    Json item = result_json(uploads[i].name, answers[i].result);
+    Json item =
+        result_json(uploads[i].name, answers[i].result, answers[i].model->predictor().setup().task);
     if (models.size() > 1) item.add({{"model", answers[i].model->name()}});
     results.push(item);
   }

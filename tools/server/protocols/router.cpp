@@ -12,8 +12,9 @@
 namespace infer::server {
 namespace {
 
-Response health_document(std::string_view name, bool is_so) {
-  return {is_so ? 200 : 503, fmt::format("{{\"{}\":{}}}\n", name, is_so)};
+Response health_document(std::string_view name, bool is_so, Json json = Json::object()) {
+  json.add({{name, is_so}});
+  return {is_so ? 200 : 503, json.text() + "\n"};
 }
 
 /// The client's own name for a request, if it is fit for a header and a log.
@@ -146,7 +147,8 @@ Response Router::describe(const RouteMatch& match) {
     case Route::model: return model_document(model());
     case Route::model_ready:
       return health_document("ready",
-                             model().is_ready() && parts_.service.is_moving() && !is_draining_);
+                             model().is_ready() && parts_.service.is_moving() && !is_draining_,
+                             {{"name", model().name()}});
     case Route::model_config: return model_config_document(model());
     default: throw Refusal::not_found("there is no such route; /openapi.json lists them");
   }
@@ -188,7 +190,7 @@ PictureQuery Router::picture_query(const Request& head, Route route) const {
   if (route == Route::moderate && named == head.query.end() && !parts_.service.judges().empty()) {
     models = parts_.service.judges();
   }
-  std::ignore = models[0]->classifier();
+  std::ignore = models[0]->predictor();
   if (route == Route::moderate) std::ignore = models[0]->moderator();
   const auto asked = head.query.find("top");
   const std::optional<std::size_t> top =

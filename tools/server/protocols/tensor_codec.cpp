@@ -10,12 +10,15 @@
 #include <numeric>
 #include <utility>
 
+#include "graph/half.h"
 #include "server/http/message.h"
 
 namespace infer::server {
 namespace {
 
 using nlohmann::json;
+
+constexpr std::string_view half_name = "FP16";
 
 static_assert(std::endian::native == std::endian::little, "the protocol's order is copied as is");
 
@@ -71,13 +74,14 @@ void for_each_value(const json& data, const std::function<void(const json&)>& vi
 /// The tensor is made only once the data is known to fill it, so a false shape takes no memory.
 template <typename T>
 Tensor read_elements(const json& item, const TensorInfo& declared, std::string_view& binary) {
+  const double element = is_half(item) ? 2 : sizeof(T);
   const Shape shape = read_shape(item.at("shape"), declared);
   const double count = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies{});
   const json::json_pointer binary_size("/parameters/binary_data_size");
   if (item.contains(binary_size)) {
     const auto size = item[binary_size].get<std::size_t>();
-    if (static_cast<double>(size) != count * sizeof(T) || size > binary.size()) {
-      reject(declared, fmt::format("needs {} bytes, but announces {} and has {}", count * sizeof(T),
+    if (static_cast<double>(size) != count * element || size > binary.size()) {
+      reject(declared, fmt::format("needs {} bytes, but announces {} and has {}", count * element,
                                    size, std::min(size, binary.size())));
     }
     Tensor tensor(declared.type, shape);
@@ -85,6 +89,8 @@ Tensor read_elements(const json& item, const TensorInfo& declared, std::string_v
     if constexpr (std::is_same_v<T, bool>) {
       std::ranges::transform(bytes, tensor.mutable_values<bool>().begin(),
                              [](std::byte byte) { return byte != std::byte{0}; });
+    } else if (is_half(item)) {
+      widen_halves(bytes, tensor.mutable_values<float>().data());
     } else {
       std::ranges::copy(bytes, tensor.mutable_bytes().begin());
     }
@@ -147,17 +153,44 @@ std::string_view datatype_name(DataType type) {
   return "BOOL";
 }
 
+bool is_half(const json& item) { return item.at("datatype") == half_name; }
+
 Tensor read_tensor(const json& item, const TensorInfo& declared, std::string_view& binary) {
-  if (item.at("datatype").get<std::string>() != datatype_name(declared.type)) {
-    reject(declared, fmt::format("must be {}", datatype_name(declared.type)));
+  if (item.at("datatype").get<std::string>() != datatype_name(declared.type) &&
+      !(declared.is_half && is_half(item))) {
+    reject(declared, fmt::format("must be {}{}", declared.is_half ? "FP16 or " : "",
+                                 datatype_name(declared.type)));
   }
   return with_element(declared.type,
                       [&]<typename T>(T) { return read_elements<T>(item, declared, binary); });
 }
 
-Json write_tensor(const Tensor& tensor, std::string* binary) {
-  Json item = describe(datatype_name(tensor.type()), tensor.shape());
-  if (binary != nullptr) {
+Json describe_raw(const TensorInfo& declared, std::size_t bytes) {
+  Shape shape = declared.shape;
+  if (shape.size() > 1 && shape[0] < 0) shape[0] = 1;
+  const auto free = std::ranges::find(shape, -1);
+  if (!declared.has_shape || std::ranges::count(shape, -1) > 1)
+    reject(declared, "has too many free sizes for a raw request");
+  const double known =
+      std::abs(std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies{}));
+  const auto size = static_cast<double>(bytes);
+  const bool as_half = declared.is_half && (free != shape.end() || size != known * sizeof(float));
+  const double element =
+      as_half ? 2 : with_element(declared.type, []<typename T>(T) { return double{sizeof(T)}; });
+  if (free != shape.end()) *free = static_cast<std::int64_t>(size / std::max(known * element, 1.0));
+  return {{"name", declared.name},
+          {"datatype", as_half ? half_name : datatype_name(declared.type)},
+          {"shape", shape},
+          {"parameters", {{"binary_data_size", bytes}}}};
+}
+
+Json write_tensor(const Tensor& tensor, bool as_half, std::string* binary) {
+  Json item = describe(as_half ? half_name : datatype_name(tensor.type()), tensor.shape());
+  if (binary != nullptr && as_half) {
+    std::vector<std::uint16_t> halves(tensor.values<float>().size());
+    std::ranges::transform(tensor.values<float>(), halves.begin(), float_to_half);
+    attach(item, std::as_bytes(std::span(halves)), *binary);
+  } else if (binary != nullptr) {
     attach(item, tensor.bytes(), *binary);
   } else {
     Json data = Json::array();

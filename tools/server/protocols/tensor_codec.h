@@ -18,9 +18,15 @@ std::string_view datatype_name(DataType type);
 Tensor read_tensor(const nlohmann::json& item, const TensorInfo& declared,
                    std::string_view& binary);
 
+/// Whether such an item is FP16, which an input takes if the model's file declares it so.
+bool is_half(const nlohmann::json& item);
+
+/// The item for a body that is nothing but a model's only input, as a batch of one.
+cli::Json describe_raw(const TensorInfo& declared, std::size_t bytes);
+
 /// These return an item for a reply's "outputs", less its name. The data goes to the end of
 /// `binary`, or into the item if that is null.
-cli::Json write_tensor(const Tensor& tensor, std::string* binary);
+cli::Json write_tensor(const Tensor& tensor, bool as_half, std::string* binary);
 
 /// The `count` largest elements of each input of the batch, as "value:index:label".
 cli::Json write_ranking(const Tensor& tensor, std::size_t count,

@@ -26,6 +26,8 @@ struct Inference {
   std::optional<std::string> id{};
   std::vector<Tensor> inputs{};
   std::vector<WantedOutput> outputs{};
+  bool speaks_half =
+      false;  ///< A client that sends FP16 gets it back, where the model declares it.
 };
 
 const json& parameter(const json& item, const std::string& name, const json& fallback) {
@@ -81,6 +83,15 @@ std::vector<WantedOutput> read_outputs(const json& head, const Model& model) {
   return wanted;
 }
 
+/// What Triton's raw binary request leaves unsaid.
+std::string raw_head(const Model& model, std::size_t bytes) {
+  if (model.inputs().size() != 1)
+    throw Refusal::bad_request("a raw request is for a model with one input");
+  return Json{{"inputs", std::vector{describe_raw(model.inputs()[0], bytes)}},
+              {"parameters", {{"binary_data_output", true}}}}
+      .text();
+}
+
 Inference read_inference(Exchange& exchange, const Model& model, std::size_t max_body) {
   std::string inflated;
   const std::string_view body = plain_body(exchange, max_body, inflated);
@@ -89,12 +100,15 @@ Inference read_inference(Exchange& exchange, const Model& model, std::size_t max
   if (!length || *length > body.size()) {
     throw Refusal::bad_request("Inference-Header-Content-Length does not fit the body");
   }
+  const bool is_raw = *length == 0 && !announced.empty();
   // As many values as the largest body could hold in binary.
-  const JsonBody parsed(body.substr(0, *length), 10'000 + max_body / sizeof(float));
+  const JsonBody parsed(is_raw ? raw_head(model, body.size()) : body.substr(0, *length),
+                        10'000 + max_body / sizeof(float));
   const json& head = parsed.root;
   try {
     Inference inference;
     inference.inputs = read_inputs(head.at("inputs"), model, body.substr(*length));
+    inference.speaks_half = std::any_of(head["inputs"].begin(), head["inputs"].end(), is_half);
     inference.outputs = read_outputs(head, model);
     if (head.contains("id") && !head["id"].is_null()) inference.id = head["id"].get<std::string>();
     return inference;
@@ -137,11 +151,14 @@ Response write_inference(const Inference& inference, const ServedModel& model,
   for (const WantedOutput& wanted : inference.outputs) {
     const Tensor& tensor = outcome.outputs[wanted.index];
     std::string* target = wanted.is_binary ? &binary : nullptr;
-    const auto labels =
-        std::span(model.labels()).first(wanted.index == 0 ? model.labels().size() : 0);
-    Json item = wanted.ranked > 0 ? write_ranking(tensor, wanted.ranked, labels, target)
-                                  : write_tensor(tensor, target);
-    item.add({{"name", model.model().outputs()[wanted.index].name}});
+    const TensorInfo& declared = model.model().outputs()[wanted.index];
+    const bool is_labelled =
+        model.takes_pictures() && model.predictor().setup().output_name == declared.name;
+    const auto labels = std::span(model.labels()).first(is_labelled ? model.labels().size() : 0);
+    Json item = wanted.ranked > 0
+                    ? write_ranking(tensor, wanted.ranked, labels, target)
+                    : write_tensor(tensor, inference.speaks_half && declared.is_half, target);
+    item.add({{"name", declared.name}});
     outputs.push(item);
   }
   Json head{{"model_name", model.name()}, {"model_version", model_version}};
@@ -166,7 +183,7 @@ void answer_tensors(const std::shared_ptr<Exchange>& exchange, ServedModel& mode
   Job job{Job::Kind::tensors, std::move(inference.inputs)};
   job.finish = [exchange, &model, inference](const Outcome& outcome) {
     try {
-      if (outcome.ranking.error) throw Error(*outcome.ranking.error);
+      if (outcome.answer.error) throw Error(*outcome.answer.error);
       exchange->response = write_inference(inference, model, outcome);
     } catch (...) {
       exchange->response = refusal_document(exchange->request, Refusal::current());

@@ -6,16 +6,16 @@
 
 namespace infer::server {
 
-GpuLane::GpuLane(std::string name, const Model& model, const std::optional<Classifier>& classifier,
+GpuLane::GpuLane(std::string name, const Model& model, const std::optional<Predictor>& predictor,
                  BatchSettings settings, Metrics& metrics)
     : name_(std::move(name)),
-      limit_(classifier ? settings.max_size : 1),
+      limit_(predictor ? settings.max_size : 1),
       delay_(settings.delay),
       metrics_(metrics) {
   while (threads_.size() < 2) {
     // For batches of up to 1, 2, 4 and so on. Each keeps its plan and its pinned memory.
     std::vector<Runner> runners;
-    while (runners.size() <= std::bit_width(limit_ - 1)) runners.emplace_back(model, classifier);
+    while (runners.size() <= std::bit_width(limit_ - 1)) runners.emplace_back(model, predictor);
     threads_.emplace_back(std::bind_front(&GpuLane::work, this), std::move(runners));
   }
 }

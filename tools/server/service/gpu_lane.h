@@ -14,7 +14,7 @@ namespace infer::server {
 /// that waits behind a run can cross the bus meanwhile.
 class GpuLane {
  public:
-  GpuLane(std::string name, const Model& model, const std::optional<Classifier>& classifier,
+  GpuLane(std::string name, const Model& model, const std::optional<Predictor>& predictor,
           BatchSettings settings, Metrics& metrics);
 
   /// Waits while two batches' worth are waiting.

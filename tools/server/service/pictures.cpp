@@ -10,26 +10,29 @@ namespace {
 
 using Step = Assessment::Step;
 
-/// As an Assessment, for a picture that is only classified.
+/// As an Assessment, for a picture that needs no verdict.
 class FirstFrame {
  public:
-  FirstFrame(const Classifier& classifier, std::size_t top) : classifier_(classifier), top_(top) {}
+  FirstFrame(const Predictor& predictor, std::size_t top) : predictor_(predictor), top_(top) {}
 
-  void prepare(PictureReader& picture, const std::function<void(const Step&, Tensor)>& use) const {
-    use({}, classifier_.prepare_compact(picture));
+  void prepare(PictureReader& picture,
+               const std::function<void(const Step&, Predictor::Input)>& use) const {
+    use({}, predictor_.prepare_compact(picture));
   }
-  void see(const Step& /*step*/, const Ranking& ranking, const Placement& placement) {
-    const std::span<const Prediction> all = ranking.predictions;
-    const auto best = all.first(top_ > 0 ? std::min(top_, all.size()) : all.size());
-    result_ = {{best.begin(), best.end()}, placement, ranking.error};
+  void see(const Step& /*step*/, const Answer& answer, const Placement& placement) {
+    result_ = {answer, placement};
+    if (top_ > 0 && top_ < result_.predictions.size()) {
+      result_.predictions.resize(top_);
+      result_.predictions.shrink_to_fit();
+    }
   }
   void fail(const Error& error) { result_.error = error; }
-  [[nodiscard]] Classification result() { return std::move(result_); }
+  [[nodiscard]] PlacedAnswer result() { return std::move(result_); }
 
  private:
-  const Classifier& classifier_;
+  const Predictor& predictor_;
   std::size_t top_;
-  Classification result_;
+  PlacedAnswer result_;
 };
 
 /// A picture's work is counted in pixels, and a run of the model as a million.
@@ -51,7 +54,7 @@ void stop_if(bool condition) {
 }
 
 /// Adds what a further model says. As among views, the first `block` stands.
-void merge(Pictures::Answer<Moderation>& so_far, Pictures::Answer<Moderation> next) {
+void merge(Pictures::Decided<Moderation>& so_far, Pictures::Decided<Moderation> next) {
   if (so_far.result.verdict == Verdict::block) return;
   const auto gravity = [](const Moderation& m) {
     return std::tuple(m.verdict, m.error.has_value(), m.score);
@@ -111,7 +114,7 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
       if constexpr (moderates) {
         attempt->cases.emplace_back(model->moderator(), order_.top);
       } else {
-        attempt->cases.emplace_back(model->classifier(), order_.top);
+        attempt->cases.emplace_back(model->predictor(), order_.top);
       }
     }
     try {
@@ -139,13 +142,13 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
     };
     try {
       std::optional<Budget::Loan> loan;  // It outlasts the reader, which holds the pixels.
-      PictureReader reader(upload.bytes(), order_.models[0]->classifier().setup().limits, watch);
+      PictureReader reader(upload.bytes(), order_.models[0]->predictor().setup().limits, watch);
       if (const int right_lane = lane_for(reader, moderates); right_lane > lane) return right_lane;
       if (lane > 0)
         loan.emplace(pictures_.pixels_, std::int64_t{reader.width()} * reader.height(), lane,
                      watch);
       for (std::size_t i = 0; i < order_.models.size(); ++i) {
-        attempt->cases[i].prepare(reader, [&](const Step& step, Tensor input) {
+        attempt->cases[i].prepare(reader, [&](const Step& step, Predictor::Input input) {
           pictures_.metrics_.time_stage("decode", since);
           before += Clock::now() - since;
           run(attempt, i, step, std::move(input));
@@ -159,11 +162,11 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
   }
 
   void run(const std::shared_ptr<Attempt>& attempt, std::size_t model, const Step& step,
-           Tensor input) {
+           Predictor::Input input) {
     stop_if(order_.is_abandoned);
-    Job job{Job::Kind::picture, {std::move(input)}};
+    Job job{.picture = std::move(input)};
     job.finish = [self = this->shared_from_this(), attempt, model, step](const Outcome& outcome) {
-      attempt->cases[model].see(step, outcome.ranking, outcome.placement);
+      attempt->cases[model].see(step, outcome.answer, outcome.placement);
       self->end_work(*attempt);
     };
     ++attempt->unfinished;
@@ -172,7 +175,7 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
 
   void end_work(Attempt& attempt) {
     if (--attempt.unfinished > 0 || order_.is_abandoned) return;
-    Answer<Result>& answer = answers_[attempt.index];
+    Decided<Result>& answer = answers_[attempt.index];
     answer = {order_.models[0], attempt.cases[0].result()};
     Metrics& metrics = pictures_.metrics_;
     if constexpr (moderates) {
@@ -190,7 +193,7 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
   Pictures& pictures_;
   const Order order_;
   const Done<Result> done_;
-  std::vector<Answer<Result>> answers_;
+  std::vector<Decided<Result>> answers_;
   std::atomic<std::size_t> missing_;
 };
 
@@ -204,7 +207,7 @@ Pictures::~Pictures() {
   for (Workers& lane : lanes_) lane.stop();
 }
 
-void Pictures::classify(Order order, Done<Classification> done) {
+void Pictures::classify(Order order, Done<PlacedAnswer> done) {
   std::make_shared<Batch<FirstFrame>>(*this, std::move(order), std::move(done))->start();
 }
 

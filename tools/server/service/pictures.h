@@ -33,13 +33,13 @@ class Pictures {
     const std::atomic<bool>& is_abandoned;
   };
   template <typename Result>
-  struct Answer {
+  struct Decided {
     const ServedModel* model = nullptr;  ///< The one that decided.
     Result result{};
   };
   /// Called on any thread, with an answer for each upload; or dropped, if memory runs out.
   template <typename Result>
-  using Done = std::function<void(std::vector<Answer<Result>>)>;
+  using Done = std::function<void(std::vector<Decided<Result>>)>;
 
   Pictures(int threads, std::int64_t most_pixels, Metrics& metrics);
   Pictures(const Pictures&) = delete;
@@ -51,7 +51,7 @@ class Pictures {
   [[nodiscard]] const Workers& entrance() const { return lanes_[0]; }
 
   // Call these on one of its threads.
-  void classify(Order order, Done<Classification> done);
+  void classify(Order order, Done<PlacedAnswer> done);
   void moderate(Order order, Done<Moderation> done);
 
  private:

@@ -18,14 +18,16 @@ std::vector<Outcome> Runner::run_or_throw(std::span<const Job> jobs) {
   if (jobs[0].kind != Job::Kind::picture && jobs.size() == 1) {
     return {{.outputs = session_.run(jobs[0].inputs), .placement = session_.placement()}};
   }
-  std::vector<Tensor> items;
-  for (const Job& job : jobs) items.push_back(job.inputs[0]);
   std::vector<Outcome> outcomes;
   if (jobs[0].kind == Job::Kind::picture) {
-    for (Ranking& ranking : classifier_->classify_batch(items)) {
-      outcomes.push_back({.ranking = std::move(ranking), .placement = classifier_->placement()});
+    std::vector<Predictor::Input> pictures;
+    for (const Job& job : jobs) pictures.push_back(*job.picture);
+    for (Answer& answer : predictor_->predict_batch(pictures)) {
+      outcomes.push_back({.answer = std::move(answer), .placement = predictor_->placement()});
     }
   } else {
+    std::vector<Tensor> items;
+    for (const Job& job : jobs) items.push_back(job.inputs[0]);
     for (std::vector<Tensor>& outputs : session_.run_batch(items)) {
       outcomes.push_back({.outputs = std::move(outputs), .placement = session_.placement()});
     }

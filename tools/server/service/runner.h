@@ -13,7 +13,7 @@
 namespace infer::server {
 
 struct Outcome {
-  Ranking ranking{};              ///< For a picture. Its error is that of any job.
+  Answer answer{};                ///< For a picture. Its error is that of any job.
   std::vector<Tensor> outputs{};  ///< For tensors.
   Placement placement{};
 };
@@ -23,11 +23,12 @@ struct Job {
   enum class Kind {
     picture,
     tensors,
-    lone_tensor,  ///< One picture of the classifier's size, which can share a run.
+    lone_tensor,  ///< One picture of the predictor's size, which can share a run.
   };
 
   Kind kind = Kind::picture;
-  std::vector<Tensor> inputs{};  ///< A prepared picture, or the model's inputs.
+  std::vector<Tensor> inputs{};  ///< For tensors.
+  std::optional<Predictor::Input> picture{};
   /// Called once, on any thread. Only for want of memory may it throw, or be dropped.
   std::function<void(Outcome)> finish{};
   Clock::time_point made = Clock::now();
@@ -36,8 +37,8 @@ struct Job {
 /// One thread's working memory for a model. It keeps the plan of its latest shapes.
 class Runner {
  public:
-  Runner(const Model& model, std::optional<Classifier> classifier)
-      : session_(model), classifier_(std::move(classifier)) {}
+  Runner(const Model& model, std::optional<Predictor> predictor)
+      : session_(model), predictor_(std::move(predictor)) {}
 
   /// An outcome for each job. They must be of one kind, and `tensors` come singly.
   std::vector<Outcome> run(std::span<const Job> jobs);
@@ -46,7 +47,7 @@ class Runner {
   std::vector<Outcome> run_or_throw(std::span<const Job> jobs);
 
   Session session_;
-  std::optional<Classifier> classifier_;
+  std::optional<Predictor> predictor_;
 };
 
 /// Runners that threads borrow in turn. So no more runs share the cores than there are runners.

@@ -7,7 +7,7 @@
 namespace infer::server {
 namespace {
 
-/// What a model that does not classify is tried with, where it leaves a size free.
+/// What a model that takes no pictures is tried with, where it leaves a size free.
 std::vector<Shape> typical_shapes(const Model& model) {
   std::vector<Shape> shapes;
   for (const TensorInfo& input : model.inputs()) {
@@ -17,6 +17,16 @@ std::vector<Shape> typical_shapes(const Model& model) {
     }
   }
   return shapes;
+}
+
+/// Wrong labels or preprocessing stop a classifier's start. Other models still serve tensors.
+bool has_classes(const Model& model, ClassifierOptions options) {
+  try {
+    options.task.reset();
+    return Classifier(model, options).setup().task == ModelTask::classes;
+  } catch (const Error& error) {
+    return error.code() != ErrorCode::unsupported_model;
+  }
 }
 
 }  // namespace
@@ -33,19 +43,25 @@ ServedModel::ServedModel(std::string name, const std::filesystem::path& file,
   options.top = 0;
   options.limits.pixels = std::min(options.limits.pixels, settings.max_pixels_in_flight);
   try {
-    classifier_.emplace(model_, options);
+    const Predictor::Setup& setup = predictor_.emplace(model_, options).setup();
+    if (setup.task == ModelTask::mask || setup.task == ModelTask::picture) {
+      throw Error(ErrorCode::unsupported_model, "it gives " + setup.output_summary);
+    }
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::unsupported_model) throw;
-    why_no_classifier_ = error.what();
+    if (error.code() == ErrorCode::out_of_memory ||
+        (error.code() != ErrorCode::unsupported_model && has_classes(model_, options)))
+      throw;
+    predictor_.reset();
+    why_no_predictor_ = error.what();
     log.write("info", "tensors_only", {{"model", name_}, {"message", error.what()}});
   }
   std::list<Runner> runners;
   while (!demands_gpu_ && std::ssize(runners) < workers) {
-    warm_up(runners.emplace_back(model_, classifier_));
+    warm_up(runners.emplace_back(model_, predictor_));
   }
   runners_.emplace(std::move(runners));
   if (settings.options.device != "cpu") {
-    lane_.emplace(name_, model_, classifier_, settings.batch, metrics);
+    lane_.emplace(name_, model_, predictor_, settings.batch, metrics);
   }
   metrics.fallbacks.Add({{"model", name_}});
 }
@@ -64,26 +80,26 @@ Model ServedModel::load(const std::filesystem::path& file) {
 }
 
 void ServedModel::warm_up(Runner& runner) const {
-  Job job{classifier_ ? Job::Kind::picture : Job::Kind::tensors};
-  if (classifier_) {
+  Job job{predictor_ ? Job::Kind::picture : Job::Kind::tensors};
+  if (predictor_) {
     const std::uint8_t grey = 128;
-    job.inputs = {classifier_->prepare_compact({&grey, 1, 1, 1, Pixels::Order::gray})};
+    job.picture = predictor_->prepare_compact({&grey, 1, 1, 1, Pixels::Order::gray});
   } else {
     for (const Shape& shape : typical_shapes(model_)) {
       job.inputs.emplace_back(model_.inputs()[job.inputs.size()].type, shape);
     }
   }
   // Blank scores may be NaN and a guess at free sizes refused, which is no fault of the model.
-  const std::optional<Error> error = runner.run({&job, 1})[0].ranking.error;
+  const std::optional<Error> error = runner.run({&job, 1})[0].answer.error;
   if (error && (error->code() == ErrorCode::out_of_memory ||
-                (classifier_ && error->code() != ErrorCode::bad_output))) {
+                (predictor_ && error->code() != ErrorCode::bad_output))) {
     throw Error(*error);
   }
 }
 
 void ServedModel::set_policy(const Policy& policy) {
   if (policy.rules.empty()) return;
-  moderator_.emplace(*classifier_, policy);
+  moderator_.emplace(*predictor_, policy);
   for (const Verdict verdict : {Verdict::allow, Verdict::review, Verdict::block}) {
     metrics_.verdicts.Add({{"model", name_}, {"verdict", std::string(to_string(verdict))}});
   }
@@ -92,8 +108,8 @@ void ServedModel::set_policy(const Policy& policy) {
 void ServedModel::start_gpu(GiveUp give_up) {
   give_up_ = std::move(give_up);
   if (reported_at_load_) report(reported_at_load_->first, reported_at_load_->second);
-  if (classifier_) {
-    classifier_->keep_on_gpu(settings_.batch.max_size);
+  if (predictor_) {
+    predictor_->keep_on_gpu(settings_.batch.max_size);
   } else {
     model_.keep_on_gpu(typical_shapes(model_));
   }
@@ -129,9 +145,9 @@ void ServedModel::submit(Job job) {
     return job.finish({{.error = Error(ErrorCode::device_unavailable, now.reason)}});
   }
   if (now.device != "cpu") {
-    if (job.kind == Job::Kind::tensors && classifier_) {
+    if (job.kind == Job::Kind::tensors && predictor_) {
       const Shape& shape = job.inputs[0].shape();
-      if (shape == classifier_->setup().input_shape && shape[0] == 1) {
+      if (job.inputs.size() == 1 && shape == predictor_->setup().input_shape && shape[0] == 1) {
         job.kind = Job::Kind::lone_tensor;
       }
     }
@@ -145,13 +161,13 @@ void ServedModel::submit(Job job) {
 
 const std::vector<std::string>& ServedModel::labels() const {
   static const std::vector<std::string> none;
-  return classifier_ ? classifier_->setup().labels : none;
+  return predictor_ ? predictor_->setup().labels : none;
 }
 
-const Classifier& ServedModel::classifier() const {
-  if (classifier_) return *classifier_;
+const Predictor& ServedModel::predictor() const {
+  if (predictor_) return *predictor_;
   throw Error(ErrorCode::bad_argument,
-              "this model takes only tensors, under /v2: " + why_no_classifier_);
+              "this model takes only tensors, under /v2: " + why_no_predictor_);
 }
 
 const Moderator& ServedModel::moderator() const {

@@ -31,12 +31,13 @@ class ServedModel {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Model& model() const { return model_; }
 
-  /// Empty if the model does not classify pictures.
+  [[nodiscard]] bool takes_pictures() const { return predictor_.has_value(); }
+  /// Empty unless it finds classes or boxes in them.
   [[nodiscard]] const std::vector<std::string>& labels() const;
   [[nodiscard]] bool moderates() const { return moderator_.has_value(); }
 
   // These throw bad_argument if the model cannot do that. They give every class.
-  [[nodiscard]] const Classifier& classifier() const;
+  [[nodiscard]] const Predictor& predictor() const;
   [[nodiscard]] const Moderator& moderator() const;
 
  private:
@@ -58,8 +59,8 @@ class ServedModel {
   bool is_failing_ = false;
 
   Model model_;
-  std::optional<Classifier> classifier_;
-  std::string why_no_classifier_;
+  std::optional<Predictor> predictor_;
+  std::string why_no_predictor_;
   std::optional<Moderator> moderator_;
   std::optional<RunnerPool> runners_;
   std::optional<GpuLane> lane_;

@@ -1,0 +1,28 @@
+// How a model wants its pictures, from all that says so.
+#pragma once
+
+#include "engine/engine.h"
+#include "infer/predictor.h"
+#include "vision/prepare/preprocess.h"
+
+namespace infer {
+
+/// Throws unsupported_model unless the model takes one picture, and at most DETR's mask beside it.
+PictureInput picture_input(const Network& network);
+
+/// That mask, which counts every pixel, for a batch of that shape. Nothing if the model has none.
+std::vector<Tensor> companions_of(const Network& network, const Shape& pictures);
+
+struct InputSetup {
+  Preprocessing recipe;
+  std::string source;
+  bool is_guessed;
+  bool has_size;       ///< The description or the options give one.
+  std::string notice;  ///< If something had to be assumed, the words before the recipe's.
+};
+
+/// `usual` holds where nothing else says.
+InputSetup settle_input(const Engine& engine, const PictureInput& input,
+                        const ClassifierOptions& options, const Preprocessing& usual);
+
+}  // namespace infer
