@@ -56,6 +56,7 @@ set(common_headers <algorithm> <array> <chrono> <cmath> <filesystem> <functional
 
 add_subdirectory(runtime)
 if(INFER_BUILD_TOOLS OR INFER_BUILD_TESTS)
+  add_subdirectory(models/hub)
   add_subdirectory(tools/frontend)
   add_subdirectory(tools/server)
   add_subdirectory(tools/infer)

@@ -16,6 +16,8 @@ _infer() {
     choices=$(sed -nE "s/^  $previous ([a-z][^ ]*).*/\1/p" <<<"$help" | tr '|' '\n' | grep -v :)
   elif [[ $previous == cache ]]; then
     choices='list clear'
+  elif [[ $previous == models ]]; then
+    choices='list remove'
   elif ((COMP_CWORD == 1)); then
     choices=$commands
   fi

@@ -6,8 +6,8 @@ add_library(infer_objects OBJECT
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
   onnx/decoder.cpp onnx/dynamic_quantization.cpp onnx/expansions.cpp onnx/external_data.cpp
   onnx/graph_reader.cpp onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp
-  onnx/ends.cpp onnx/fused_operators.cpp onnx/packed_weights.cpp onnx/sequences.cpp
-  onnx/quantized_operators.cpp onnx/tensors.cpp onnx/wide_quantization.cpp
+  onnx/ends.cpp onnx/fused_operators.cpp onnx/packed_weights.cpp onnx/provenance.cpp
+  onnx/sequences.cpp onnx/quantized_operators.cpp onnx/tensors.cpp onnx/wide_quantization.cpp
   plan/arena.cpp
   backend/describe.cpp backend/schedule.cpp backend/vault.cpp
   gpu/cache.cpp gpu/libraries.cpp gpu/probe.cpp gpu/profile.cpp gpu/sound_stack.cpp
@@ -17,7 +17,8 @@ add_library(infer_objects OBJECT
   engine/tensor_file.cpp engine/verify.cpp
   config/label_lists.cpp config/labels.cpp config/outputs.cpp config/processors.cpp
   config/pipelines.cpp config/sources.cpp
-  moderation/assessment.cpp moderation/judge.cpp moderation/labels.cpp moderation/moderator.cpp
+  moderation/assessment.cpp moderation/copies.cpp moderation/hash_list.cpp moderation/hashes.cpp
+  moderation/judge.cpp moderation/labels.cpp moderation/moderator.cpp moderation/panel.cpp
   moderation/policy.cpp moderation/policy_file.cpp moderation/rules.cpp
   c/classifiers.cpp c/models.cpp c/moderators.cpp c/predictors.cpp c/sessions.cpp c/status.cpp)
 foreach(folder ops passes cpu options media vision)
@@ -27,7 +28,8 @@ target_precompile_headers(infer_objects PRIVATE ${common_headers})
 target_include_directories(infer_objects PUBLIC . include)
 target_compile_definitions(infer_objects PRIVATE INFER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(infer_objects PUBLIC infer_kernels infer_options dependency::fmt
-                      dependency::json dependency::protozero dependency::threads ${CMAKE_DL_LIBS})
+                      dependency::json dependency::nettle dependency::protozero dependency::threads
+                      ${CMAKE_DL_LIBS})
 
 add_library(infer SHARED)
 add_library(infer::infer ALIAS infer)

@@ -5,6 +5,10 @@
 #include <string>
 #include <vector>
 
+/// Declares a member that points to the function `name`, in a struct with a SharedLibrary `file`.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define INFER_IMPORT(name) decltype(::name)* name = file.symbol<decltype(::name)>(#name)
+
 namespace infer {
 
 /// It stays loaded until the process ends. Failures are in the loader's own words: io_error, or

@@ -45,7 +45,16 @@ const infer_moderation& show_last(infer_moderator& handle) {
       .detections = handle.detections.data(),
       .detection_count = handle.detections.size(),
       .embedding = last.embedding.data(),
-      .embedding_length = last.embedding.size()});
+      .embedding_length = last.embedding.size(),
+      .sha256 = last.identity.sha256.c_str(),
+      .format = last.identity.format.c_str(),
+      .width = last.identity.width,
+      .height = last.identity.height,
+      .match = last.match ? last.match->hash.c_str() : "",
+      .match_distance = last.match ? last.match->distance : 0,
+      .model = last.model,
+      .model_digest = last.model_digest.c_str(),
+      .policy_digest = last.policy_digest.c_str()});
 }
 
 }  // namespace
@@ -55,11 +64,26 @@ using namespace infer::c;
 
 infer_status infer_moderator_create(const infer_model* model, const char* const* settings,
                                     infer_moderator** moderator) {
+  const char* const name = "";
+  return infer_moderator_create_for_models(&model, &name, 1, settings, moderator);
+}
+
+infer_status infer_moderator_create_for_models(const infer_model* const* models,
+                                               const char* const* names, size_t count,
+                                               const char* const* settings,
+                                               infer_moderator** moderator) {
+  using namespace infer;
   return create(moderator, [&] {
-    infer::Policy policy;
-    infer::ClassifierOptions options;
-    apply_all(infer::options::policy(policy) + infer::options::of_classifier(options), settings);
-    return infer_moderator{infer::Moderator(given(model, "model")->model, policy, options)};
+    Policy policy;
+    ClassifierOptions classifier;
+    apply_all(options::policy(policy) + options::lists(policy) + options::of_classifier(classifier),
+              settings);
+    std::vector<NamedPredictor> named;
+    for (std::size_t i = 0; i < count; ++i) {
+      named.push_back({given(given(names, "names")[i], "a name"),
+                       Predictor(given(given(models, "models")[i], "model")->model, classifier)});
+    }
+    return infer_moderator{Moderator(named, policy)};
   });
 }
 

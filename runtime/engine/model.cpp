@@ -18,6 +18,14 @@ std::vector<TensorType> input_types(const Model& model, std::span<const Shape> s
   return types;
 }
 
+Inspection inspect_source(const ModelSource& source, const ModelLimits& limits) {
+  return about(source.name(), [&] {
+    const Network network = load_network(source, {.limits = limits});
+    return Inspection{network.inputs, network.outputs, network.opset, network.producer,
+                      refused_nodes(try_out(network))};
+  });
+}
+
 }  // namespace
 
 std::string_view version() noexcept { return INFER_VERSION; }
@@ -33,9 +41,17 @@ Model Model::load(const std::filesystem::path& path, const Options& options) {
   return guarded([&] { return Model(std::make_shared<const Engine>(path, options)); });
 }
 
-Model Model::from_bytes(Bytes bytes, const Options& options) {
+Model Model::from_bytes(Bytes bytes, const Options& options, const std::filesystem::path& place) {
   return guarded(
-      [&] { return Model(std::make_shared<const Engine>(ModelSource(bytes), options)); });
+      [&] { return Model(std::make_shared<const Engine>(ModelSource(bytes, place), options)); });
+}
+
+std::string Model::digest() const {
+  return guarded([&] { return engine_->network().provenance.digest(); });
+}
+
+bool Model::has_changed() const {
+  return guarded([&] { return engine_->network().provenance.has_changed(); });
 }
 
 const std::vector<TensorInfo>& Model::inputs() const noexcept { return engine_->network().inputs; }
@@ -70,11 +86,11 @@ Plan plan(const Model& model, std::span<const Shape> input_shapes,
 }
 
 Inspection inspect(const std::filesystem::path& path, const ModelLimits& limits) {
-  return about(path.string(), [&] {
-    const Network network = load_network(path, {.limits = limits});
-    return Inspection{network.inputs, network.outputs, network.opset, network.producer,
-                      refused_nodes(try_out(network))};
-  });
+  return guarded([&] { return inspect_source(path, limits); });
+}
+
+Inspection inspect(Bytes bytes, const ModelLimits& limits, const std::filesystem::path& place) {
+  return guarded([&] { return inspect_source(ModelSource(bytes, place), limits); });
 }
 
 }  // namespace infer

@@ -29,7 +29,8 @@ add_executable(infer_decoder confined/decoder_main.cpp confined/sandbox.cpp)
 target_include_directories(infer_decoder PRIVATE .. ../include)
 target_link_libraries(infer_decoder PRIVATE
   "$<FILTER:$<TARGET_OBJECTS:infer_objects>,INCLUDE,infer_objects.dir/(./)?(base|media)/>"
-  dependency::codecs dependency::fmt dependency::seccomp dependency::threads ${CMAKE_DL_LIBS})
+  dependency::codecs dependency::fmt dependency::nettle dependency::seccomp dependency::threads
+  ${CMAKE_DL_LIBS})
 target_link_options(infer_decoder PRIVATE LINKER:--as-needed)
 add_dependencies(infer_decoder infer_objects)
 cmake_path(GET CMAKE_CURRENT_BINARY_DIR PARENT_PATH folder)

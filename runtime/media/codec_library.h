@@ -7,10 +7,6 @@
 #include "base/error.h"
 #include "base/library.h"
 
-/// Declares a member that points to the function `name`, in a struct with a SharedLibrary `file`.
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define INFER_IMPORT(name) decltype(::name)* name = file.symbol<decltype(::name)>(#name)
-
 namespace infer {
 
 /// The one instance of such a struct. A library that is missing is the picture's error.

@@ -1,3 +1,4 @@
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "media/confined/confined_frames.h"
@@ -47,6 +48,21 @@ class PictureReader::State final : public FrameSource {
     return watched([&] { return frames_->in_full(); });
   }
 
+  /// A video is not all in memory.
+  std::string sha256() {
+    return watched([&] {
+      if (!format->codec->is_video) return sha256_of(bytes_->whole());
+      Sha256 hash;
+      std::vector<std::byte> piece(std::size_t{1} << 16U);
+      for (std::size_t at = 0; at < bytes_->size(); at += piece.size()) {
+        piece.resize(std::min(piece.size(), bytes_->size() - at));
+        bytes_->read(at, piece);
+        hash.add(piece);
+      }
+      return hash.text();
+    });
+  }
+
   const Format* format = nullptr;
   std::optional<Picture> shown;
 
@@ -80,6 +96,8 @@ PictureReader::~PictureReader() = default;
 std::string_view PictureReader::format() const noexcept { return state_->format->name; }
 
 bool PictureReader::is_video() const noexcept { return state_->format->codec->is_video; }
+
+std::string PictureReader::sha256() { return state_->sha256(); }
 
 int PictureReader::width() const noexcept { return static_cast<int>(state_->header().width); }
 

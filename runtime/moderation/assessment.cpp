@@ -1,54 +1,61 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
-#include <tuple>
 
 #include "moderation/moderator.h"
-#include "vision/views/views.h"
 
 namespace infer {
 
 /// Views count in their own order, up to the first that blocks, so the result does not depend on
-/// which runs end first.
+/// which runs end first. Each model is shown the picture at most once.
 class Assessment::State {
  public:
-  State(const Moderator::State& moderator, std::optional<std::size_t> top)
-      : stages_(moderator.pipeline.stages),
-        judge_(moderator.judge),
-        top_(top.value_or(stages_->top)) {}
+  using Use = std::function<void(const Step&, Predictor::Input)>;
 
-  void prepare(PictureReader& picture,
-               const std::function<void(const Step&, Predictor::Input)>& use) {
+  State(std::shared_ptr<const Panel> panel, std::optional<std::size_t> top)
+      : panel_(std::move(panel)), top_(top.value_or(panel_->stages[0]->top)) {}
+
+  /// A file's own hash on the block list comes first, and a look-alike's last.
+  void identify(std::string sha256) {
+    const std::scoped_lock lock(mutex_);
+    identity_.sha256 = std::move(sha256);
+    const auto is_on = [&](const auto& list) { return list && list->has(identity_.sha256); };
+    if (is_on(panel_->block_list) || is_on(panel_->allow_list)) {
+      listing_ = {is_on(panel_->block_list) ? Verdict::block : Verdict::allow, {identity_.sha256}};
+    }
+  }
+
+  void prepare(PictureReader& picture, const Use& use) {
     std::unique_lock lock(mutex_);
-    worst_.frames.total = picture.frames();
+    Identity known = identity_of(picture);
+    known.sha256 = identity_.sha256;
+    identity_ = std::move(known);
+    if (shown_.empty()) frames_.total = picture.frames();
+    const bool is_hashed = !identity_.sha256.empty();
+    const std::vector<std::size_t> models = unshown_models();
+    is_preparing_ = true;
     lock.unlock();
-    Views views(FrameSource::of(picture), stages_->preparer,
-                {*judge_->policy().frames, stages_->setup.limits.views, stages_->model.threads()});
-    int count = 0;
-    while (std::optional<Views::View> view = views.next()) {
-      const Box box = box_of(view->area);
-      use({count++, views.frames_seen(), view->frame, view->seconds, {std::move(view->name), box}},
-          {std::move(view->input), box[2], box[3], judge_->min_score()});
-      const std::scoped_lock until_next(mutex_);
-      if (error_ || is_blocked()) return;
+    if (!is_hashed) identify(picture.sha256());
+    for (const std::size_t model : models) {
+      if (!show(picture, model, use)) return;
     }
     lock.lock();
-    needed_views_ = count;
-    whole_ = {.seen = views.frames_seen(), .total = picture.frames()};
+    is_preparing_ = false;
   }
 
   void see(const Step& step, const Answer& answer, const Placement& placement) {
-    Sight sight{
-        step,     judge_->findings(answer), answer.predictions, answer.detections, answer.embedding,
-        placement};
-    if (top_ > 0 && top_ < sight.predictions.size()) sight.predictions.resize(top_);
-    std::erase_if(sight.predictions,
-                  [&](const Prediction& p) { return p.score < stages_->min_score; });
-    for (Detection& found : sight.detections) found.box = within(step.view.box, found.box);
+    const auto sight = std::make_shared<Sight>(Sight{step, judge_.blank(), answer, placement});
+    const std::vector<float> class_scores = judge_.class_scores(step.model, answer);
+    std::vector<Prediction>& predictions = sight->answer.predictions;
+    if (top_ > 0 && top_ < predictions.size()) predictions.resize(top_);
+    std::erase_if(predictions, [&](const Prediction& p) {
+      return p.score < panel_->stages[step.model]->min_score;
+    });
+    for (Detection& found : sight->answer.detections) found.box = within(step.view, found.box);
     const std::scoped_lock lock(mutex_);
-    early_.emplace(step.number, std::move(sight));
-    while (!is_blocked() && early_.contains(worst_.views))
-      count(early_.extract(worst_.views).mapped());
+    sight->scores = judge_.rule_scores(step.model, identity_, class_scores);
+    early_.emplace(step.number, sight);
+    while (!is_blocked() && early_.contains(counted_)) count(early_.extract(counted_).mapped());
   }
 
   void fail(const Error& error) {
@@ -56,88 +63,152 @@ class Assessment::State {
     if (!error_) error_ = error;
   }
 
+  [[nodiscard]] bool wants_more() const {
+    const std::scoped_lock lock(mutex_);
+    return !is_over() && has_seen_all() && !unshown_models().empty();
+  }
+
   [[nodiscard]] Moderation result() const {
     const std::scoped_lock lock(mutex_);
-    Moderation result = worst_;
-    if (is_blocked()) return result;
-    result.error = error_;
-    if (!error_ && needed_views_ == worst_.views) {
-      result.frames.seen = whole_.seen;
-      result.frames.total = whole_.total;
-      return result;
-    }
-    if (!error_)
-      result.error = Error(ErrorCode::bad_argument, "not every view of the picture has been seen");
-    result.predictions.clear();
-    result.detections.clear();
-    if (const Verdict on_error = *judge_->policy().on_error; result.verdict < on_error) {
-      result.verdict = on_error;
-      result.rule = Policy::error_rule;
-      result.score.reset();
-    }
+    Moderation result = listing_ ? listed() : judged();
+    result.identity = identity_;
+    result.model_digest = panel_->digests[result.model];
+    result.policy_digest = judge_.digest();
     return result;
   }
 
  private:
   struct Sight {
     Step step;
-    std::vector<Judge::Finding> findings;
-    std::vector<Prediction> predictions;
-    std::vector<Detection> detections;
-    std::vector<float> embedding;
+    Judge::Scores scores;
+    Answer answer;
     Placement placement;
   };
+  struct Listing {
+    Verdict verdict;
+    Moderation::Match match;
+    Step step{};
+  };
 
-  [[nodiscard]] bool is_blocked() const { return worst_.verdict == Verdict::block; }
-
-  /// The result changes only once nothing can fail.
-  void count(Sight& sight) {
-    const std::vector<Rule>& rules = judge_->policy().rules;
-    while (worst_.rule_scores.size() < rules.size()) {
-      worst_.rule_scores.push_back({rules[worst_.rule_scores.size()].name});
+  /// False if that has ended the work.
+  bool show(PictureReader& picture, std::size_t model, const Use& use) {
+    std::unique_lock lock(mutex_);
+    if (is_over()) return false;
+    Views::Settings settings = panel_->view_settings(model);
+    settings.hashes = shown_.empty() && panel_->block_list;
+    lock.unlock();
+    Views views(FrameSource::of(picture), panel_->stages[model]->preparer, settings);
+    while (std::optional<Views::View> view = views.next()) {
+      const auto match = view->hashes ? panel_->block_list->nearest(*view->hashes) : std::nullopt;
+      lock.lock();
+      const Step step{given_++,    model,         views.frames_seen(),
+                      view->frame, view->seconds, describe(*view)};
+      if (match) listing_ = {Verdict::block, *match, step};
+      lock.unlock();
+      if (!match) use(step, panel_->input_of(model, *view));
+      const std::scoped_lock until_next(mutex_);
+      if (is_over()) return false;
     }
-    const auto gravity = [](const Judge::Finding& found) {
-      return std::tuple(found.verdict, found.score);
-    };
-    const auto gravest = std::ranges::max_element(sight.findings, {}, gravity);
-    if (!worst_.score || gravity(*gravest) > std::tuple(worst_.verdict, *worst_.score)) {
-      worst_.rule =
-          gravest->verdict == Verdict::allow ? "" : rules[gravest - sight.findings.begin()].name;
-      worst_.verdict = gravest->verdict;
-      worst_.score = gravest->score;
-      worst_.frames.worst = sight.step.frame;
-      worst_.frames.worst_seconds = sight.step.seconds;
-      worst_.view = std::move(sight.step.view);
-      worst_.predictions = std::move(sight.predictions);
-      worst_.detections = std::move(sight.detections);
-      worst_.placement = std::move(sight.placement);
-    }
-    for (std::size_t i = 0; i < rules.size(); ++i) {
-      worst_.rule_scores[i].score = std::max(worst_.rule_scores[i].score, sight.findings[i].score);
-    }
-    if (worst_.views == 0) worst_.embedding = std::move(sight.embedding);
-    worst_.frames.seen = sight.step.frames_seen;
-    ++worst_.views;
+    lock.lock();
+    if (shown_.empty()) frames_ = {.seen = views.frames_seen(), .total = picture.frames()};
+    shown_.push_back(model);
+    return true;
   }
 
-  std::shared_ptr<const Stages> stages_;
-  std::shared_ptr<const Judge> judge_;
-  std::size_t top_;
+  [[nodiscard]] std::vector<std::size_t> unshown_models() const {
+    std::vector<std::size_t> models;
+    for (std::size_t model = 0; model < panel_->stages.size(); ++model) {
+      if (std::ranges::count(shown_, model) == 0 && judge_.needs(model, identity_, highest_))
+        models.push_back(model);
+    }
+    return models;
+  }
+
+  [[nodiscard]] bool is_blocked() const { return judge_.is_blocked(identity_, highest_); }
+  [[nodiscard]] bool is_over() const { return listing_ || error_ || is_blocked(); }
+  [[nodiscard]] bool has_seen_all() const { return !is_preparing_ && counted_ == given_; }
+
+  /// It cannot fail.
+  void count(const std::shared_ptr<const Sight>& sight) {
+    for (std::size_t rule = 0; rule < highest_.size(); ++rule) {
+      if (sight->scores[rule] <= highest_[rule]) continue;
+      highest_[rule] = sight->scores[rule];
+      worst_[rule] = sight;
+    }
+    if (counted_++ == 0) first_ = sight;
+    if (sight->step.model == first_->step.model) frames_counted_ = sight->step.frames_seen;
+  }
+
+  static void place(const Step& step, Moderation& result) {
+    result.frames.worst = step.frame;
+    result.frames.worst_seconds = step.seconds;
+    result.view = step.view;
+  }
+
+  [[nodiscard]] Moderation listed() const {
+    const auto& [verdict, match, step] = *listing_;
+    Moderation result{.verdict = verdict,
+                      .rule = std::string(verdict == Verdict::block ? Policy::block_list_rule
+                                                                    : Policy::allow_list_rule),
+                      .frames = {step.frames_seen, frames_.total},
+                      .views = step.number,
+                      .match = match};
+    place(step, result);
+    return result;
+  }
+
+  [[nodiscard]] Moderation judged() const {
+    Moderation result{.frames = {frames_counted_, frames_.total}, .views = counted_};
+    if (!is_blocked()) {
+      result.error = error_;
+      if (!error_ && (!has_seen_all() || !unshown_models().empty())) {
+        result.error =
+            Error(ErrorCode::bad_argument, "not every view of the picture has been seen");
+      }
+      if (!result.error) result.frames = frames_;
+    }
+    const std::optional<std::size_t> rule = judge_.decide(highest_, result);
+    if (!rule) return result;
+    const Sight& worst = *worst_[*rule];
+    place(worst.step, result);
+    result.placement = worst.placement;
+    result.embedding = first_->answer.embedding;
+    if (result.error) return result;
+    result.predictions = worst.answer.predictions;
+    result.detections = worst.answer.detections;
+    return result;
+  }
+
+  const std::shared_ptr<const Panel> panel_;
+  const Judge& judge_ = panel_->judge;
+  const std::size_t top_;
+
   mutable std::mutex mutex_;
-  std::map<int, Sight> early_;  // Those that wait for an earlier one.
-  Moderation worst_{.verdict = Verdict::allow};
+  Identity identity_;
+  std::optional<Listing> listing_;
   std::optional<Error> error_;
-  // Known once the last view has been prepared.
-  std::optional<int> needed_views_;
-  Moderation::Frames whole_;
+  std::vector<std::size_t> shown_;  // The models that have been given all their views.
+  bool is_preparing_ = false;
+  int given_ = 0;
+  int counted_ = 0;
+  std::map<int, std::shared_ptr<const Sight>> early_;  // Those that wait for an earlier one.
+  Judge::Scores highest_ = judge_.blank();
+  std::vector<std::shared_ptr<const Sight>> worst_{highest_.size()};  // Which gave each.
+  std::shared_ptr<const Sight> first_;
+  Moderation::Frames frames_;  // Once a model has been given them all.
+  int frames_counted_ = 0;
 };
 
 Assessment::Assessment(const Moderator& moderator, std::optional<std::size_t> top)
-    : state_(guarded([&] { return std::make_unique<State>(*moderator.state_, top); })) {}
+    : state_(guarded([&] { return std::make_unique<State>(moderator.state_->panel, top); })) {}
 
 Assessment::Assessment(Assessment&& other) noexcept = default;
 Assessment& Assessment::operator=(Assessment&& other) noexcept = default;
 Assessment::~Assessment() = default;
+
+void Assessment::identify(std::string sha256) {
+  guarded([&] { state_->identify(std::move(sha256)); });
+}
 
 void Assessment::prepare(PictureReader& picture,
                          const std::function<void(const Step&, Predictor::Input)>& use) {
@@ -158,6 +229,10 @@ void Assessment::see(const Step& step, const Answer& answer, const Placement& pl
 }
 
 void Assessment::fail(const Error& error) { state_->fail(error); }
+
+bool Assessment::wants_more() const {
+  return guarded([&] { return state_->wants_more(); });
+}
 
 Moderation Assessment::result() const {
   return guarded([&] { return state_->result(); });

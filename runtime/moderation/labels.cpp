@@ -1,5 +1,7 @@
 #include "moderation/labels.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <set>
 
@@ -19,6 +21,25 @@ LabelIndex::LabelIndex(std::span<const std::string> labels) : labels_(labels) {
   }
 }
 
+/// Empty unless it is a range or a pattern. A label that merely looks like one comes first.
+std::vector<int> LabelIndex::group(std::string_view name) const {
+  const std::string text = lower_case(trimmed(name));
+  if (text.empty() || classes_.contains(text)) return {};
+  std::set<int> found;
+  std::string_view rest = std::string_view(text).substr(1);
+  const auto first = text[0] == '#' ? to_count(take_until(rest, '-')) : std::nullopt;
+  const auto last = text.find('-') == std::string::npos ? first : to_count(rest);
+  if (first && last && *last < labels_.size()) {
+    for (std::size_t i = *first; i <= *last; ++i) found.insert(static_cast<int>(i));
+  } else if (text.find_first_of("*?") != std::string::npos) {
+    for (const auto& [known, classes] : classes_) {
+      if (fnmatch(text.c_str(), known.c_str(), FNM_NOESCAPE) == 0)
+        found.insert(classes.begin(), classes.end());
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
 std::vector<int> LabelIndex::candidates(std::string_view name) const {
   if (const auto found = classes_.find(lower_case(trimmed(name))); found != classes_.end()) {
     return found->second;
@@ -33,8 +54,9 @@ std::vector<int> LabelIndex::candidates(std::string_view name) const {
 }
 
 bool LabelIndex::has_all(std::span<const std::string> names) const {
-  return std::ranges::none_of(names,
-                              [&](const std::string& name) { return candidates(name).empty(); });
+  return std::ranges::none_of(names, [&](const std::string& name) {
+    return candidates(name).empty() && group(name).empty();
+  });
 }
 
 std::vector<int> LabelIndex::classes_named(std::span<const std::string> names) const {
@@ -42,8 +64,8 @@ std::vector<int> LabelIndex::classes_named(std::span<const std::string> names) c
   std::set<int> classes;
   for (const std::string& name : names) {
     const std::vector<int> found = candidates(name);
-    if (found.size() == 1) {
-      classes.insert(found[0]);
+    if (found.size() <= 1) {
+      for (const int index : found.empty() ? group(name) : found) classes.insert(index);
       continue;
     }
     std::string choices;

@@ -9,7 +9,8 @@
 namespace infer {
 
 /// Finds a model's classes by the names that a policy gives them. Case does not count, "tabby" is
-/// enough for "tabby, tabby cat", and "crane#134" is the crane that is class 134.
+/// enough for "tabby, tabby cat", and "crane#134" is the crane that is class 134. "#7-9" and "*cat"
+/// are groups.
 class LabelIndex {
  public:
   /// `labels` must outlive it.
@@ -19,10 +20,11 @@ class LabelIndex {
 
   [[nodiscard]] bool has_all(std::span<const std::string> names) const;
 
-  /// In rising order. Throws bad_config unless each name stands for just one class.
+  /// In rising order. Throws bad_config if a name that is no group stands for several classes.
   [[nodiscard]] std::vector<int> classes_named(std::span<const std::string> names) const;
 
  private:
+  [[nodiscard]] std::vector<int> group(std::string_view name) const;
   [[nodiscard]] std::vector<int> candidates(std::string_view name) const;
 
   std::span<const std::string> labels_;

@@ -1,28 +1,47 @@
 #pragma once
 
+#include <deque>
+
 #include "infer/moderator.h"
+#include "moderation/hash_list.h"
 #include "moderation/judge.h"
 #include "vision/pipeline.h"
+#include "vision/views/views.h"
 
 namespace infer {
 
-inline Box box_of(Area area) {
-  return {static_cast<int>(area.left), static_cast<int>(area.top), static_cast<int>(area.width),
-          static_cast<int>(area.height)};
-}
+/// What never changes in a moderator, which all of its copies share.
+struct Panel {
+  Panel(std::span<const NamedPredictor> models, const Policy& policy);
+
+  [[nodiscard]] Views::Settings view_settings(std::size_t model) const;
+
+  /// The view as a model's input. Its tensor is moved out.
+  [[nodiscard]] Predictor::Input input_of(std::size_t model, Views::View& view) const;
+
+  Judge judge;
+  std::vector<std::shared_ptr<const Stages>> stages{};
+  std::vector<std::string> digests{};
+  std::shared_ptr<const HashList> block_list;  ///< Null if there is none, as is the next.
+  std::shared_ptr<const HashList> allow_list;
+};
+
+Moderation::View describe(const Views::View& view);
 
 /// A box that was found in `view`, in the pixels of the whole frame.
-inline Box within(const Box& view, const Box& box) {
-  return {view[0] + box[0], view[1] + box[1], box[2], box[3]};
-}
+Box within(const Moderation::View& view, const Box& box);
+
+/// Without its SHA-256.
+Identity identity_of(const PictureReader& picture);
 
 class Moderator::State {
  public:
-  State(std::shared_ptr<const Stages> stages, std::shared_ptr<const Judge> shared_judge)
-      : pipeline(std::move(stages)), judge(std::move(shared_judge)) {}
+  explicit State(std::shared_ptr<const Panel> shared) : panel(std::move(shared)) {
+    for (const auto& stages : panel->stages) pipelines.emplace_back(stages);
+  }
 
-  Pipeline pipeline;
-  std::shared_ptr<const Judge> judge;
+  std::shared_ptr<const Panel> panel;
+  std::deque<Pipeline> pipelines;  ///< One for each model.
 };
 
 }  // namespace infer

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "moderation/labels.h"
-#include "moderation/policy_file.h"
 #include "moderation/rules.h"
 #include "options/names.h"
 
@@ -69,10 +68,10 @@ void move_thresholds(Rule& rule, const Policy& given) {
 
 /// A rule gets no threshold that it did not have. One that only reviews is on a scale of its own,
 /// and so stays as it is wherever another can block.
-void move_thresholds(std::vector<Policy>& policies, const Policy& given) {
+void move_thresholds(std::vector<std::vector<Rule>>& shares, const Policy& given) {
   std::vector<Rule*> rules;
-  for (Policy& policy : policies) {
-    for (Rule& rule : policy.rules) rules.push_back(&rule);
+  for (std::vector<Rule>& share : shares) {
+    for (Rule& rule : share) rules.push_back(&rule);
   }
   const auto any = [&](bool (*holds)(const Rule*)) { return std::ranges::any_of(rules, holds); };
   const auto check = [&](const std::optional<float>& moved, bool is_there, std::string_view name) {
@@ -99,6 +98,9 @@ Policy merged(const Policy& given) {
   if (!given.unsafe.empty()) whole.rules = {usual_rule("unsafe", given.unsafe)};
   whole.on_error = given.on_error.value_or(whole.on_error.value_or(Policy::default_on_error));
   whole.frames = given.frames.value_or(whole.frames.value_or(Policy::default_frames));
+  whole.turns = whole.turns || given.turns;
+  whole.block_list = given.block_list;
+  whole.allow_list = given.allow_list;
 
   complete_rules(whole.rules);
   check_threshold(given.review, "review");
@@ -110,30 +112,88 @@ Policy merged(const Policy& given) {
   return whole;
 }
 
+/// The rules that each model could apply. One that has none gets its defaults, unless the rules
+/// choose their own models.
+std::vector<std::vector<Rule>> share_out(const std::vector<Rule>& rules,
+                                         std::span<const Juror> jurors) {
+  std::vector<LabelIndex> models;
+  Labels names;
+  for (const Juror& juror : jurors) {
+    models.emplace_back(juror.labels);
+    if (!juror.name.empty() && std::ranges::count(names, juror.name) > 0)
+      fail(ErrorCode::bad_argument, "two models are named '{}'; give one as NAME=FILE", juror.name);
+    names.push_back(juror.name);
+  }
+  std::vector<std::vector<Rule>> shares(jurors.size());
+  for (const Rule& rule : rules) {
+    const std::size_t named = std::ranges::find(names, rule.model) - names.begin();
+    if (!rule.model.empty() && named == names.size()) {
+      fail(ErrorCode::bad_config, "rule '{}' names an unknown model, '{}'; the models are '{}'",
+           rule.name, rule.model, fmt::join(names, "', '"));
+    }
+    const std::span eligible =
+        rule.model.empty() ? std::span(models) : std::span(models).subspan(named, 1);
+    const auto fits = [&](const LabelIndex& model) { return model.has_all(rule.labels); };
+    if (std::ranges::none_of(eligible, fits)) reject_unfitting(rule, eligible);
+    for (const LabelIndex& model : eligible) {
+      if (fits(model)) shares[&model - models.data()].push_back(rule);
+    }
+  }
+  const bool names_none = std::ranges::all_of(rules, &std::string::empty, &Rule::model);
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    if (shares[i].empty() && names_none) shares[i] = default_rules(models[i]);
+    for (Rule& rule : shares[i]) {
+      if (jurors[i].has_boxes || !rule.combine)
+        rule.combine = jurors[i].is_multi_label ? Rule::Combine::max : Rule::Combine::sum;
+    }
+  }
+  return shares;
+}
+
+/// A rule that several models have goes to the first.
+std::vector<Rule> joined(const std::vector<std::vector<Rule>>& shares,
+                         std::span<const Juror> jurors) {
+  std::vector<Rule> rules;
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    for (Rule rule : shares[i]) {
+      const auto same = std::ranges::find(rules, rule.name, &Rule::name);
+      if (same != rules.end() && same->labels == rule.labels) continue;
+      if (same != rules.end())
+        rule.name += "@" + jurors[i].name;  // A default, beside a rule of the user's.
+      rule.model = shares.size() > 1 ? jurors[i].name : "";
+      rules.push_back(std::move(rule));
+    }
+  }
+  return rules;
+}
+
+/// On its own a model gives first opinions, on any size.
+std::vector<Rule> standing_alone(std::vector<Rule> rules) {
+  for (Rule& rule : rules) {
+    rule.model.clear();
+    if (std::ranges::count(rules, rule.confirms, &Rule::name) == 0) rule.confirms.clear();
+  }
+  if (first_unjudged_size(rules)) {
+    for (Rule& rule : rules) rule.min_size = rule.max_size = 0;
+  }
+  return rules;
+}
+
 }  // namespace
 
 std::string_view to_string(Verdict verdict) noexcept { return options::name_of(verdict); }
 
-std::vector<Policy> settle_policies(const Policy& policy, std::span<const Labels> labels) {
+Policy settle_policy(const Policy& policy, std::span<const Juror> models,
+                     std::optional<std::size_t> only) {
   return guarded([&] {
-    Policy common = merged(policy);
-    const std::vector<Rule> given = std::exchange(common.rules, {});
-    std::vector<Policy> policies(labels.size(), common);
-    const std::vector<LabelIndex> models(labels.begin(), labels.end());
-    for (const Rule& rule : given) {
-      bool fits_any = false;
-      for (std::size_t i = 0; i < labels.size(); ++i) {
-        if (!models[i].has_all(rule.labels)) continue;
-        policies[i].rules.push_back(rule);
-        fits_any = true;
-      }
-      if (!fits_any) reject_unfitting(rule, models);
+    Policy settled = merged(policy);
+    std::vector<std::vector<Rule>> shares = share_out(settled.rules, models);
+    move_thresholds(shares, policy);
+    settled.rules = only ? standing_alone(shares.at(*only)) : joined(shares, models);
+    if (const auto size = first_unjudged_size(settled.rules); size && !settled.rules.empty()) {
+      fail(ErrorCode::bad_config, "no rule applies to a picture whose shorter side is {}", *size);
     }
-    for (std::size_t i = 0; i < labels.size(); ++i) {
-      if (policies[i].rules.empty()) policies[i].rules = default_rules(models[i]);
-    }
-    move_thresholds(policies, policy);
-    return policies;
+    return settled;
   });
 }
 

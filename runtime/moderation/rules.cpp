@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
@@ -26,14 +27,43 @@ void complete_rules(std::vector<Rule>& rules) {
     if (!rule.review && !rule.block) {
       fail(ErrorCode::bad_config, R"({} needs a "review" or a "block" threshold)", what);
     }
-    if (rule.name == Policy::error_rule) {
+    if (rule.name == Policy::error_rule || rule.name == Policy::block_list_rule ||
+        rule.name == Policy::allow_list_rule) {
       fail(ErrorCode::bad_config, R"({} cannot be named "{}")", what, rule.name);
     }
     if (rule.name.empty()) rule.name = fmt::format("{}", fmt::join(rule.labels, "+"));
     if (!names.insert(rule.name).second) {
       fail(ErrorCode::bad_config, R"(two rules are named "{}")", rule.name);
     }
+    if (rule.min_size < 0 || rule.max_size < 0 ||
+        (rule.max_size > 0 && rule.min_size > rule.max_size)) {
+      fail(ErrorCode::bad_config, "{} applies to no size of picture", what);
+    }
   }
+  for (const Rule& rule : rules) {
+    const auto first = std::ranges::find(rules, rule.confirms, &Rule::name);
+    if (!rule.confirms.empty() && (first == rules.end() || !first->confirms.empty())) {
+      fail(ErrorCode::bad_config,
+           R"(rule "{}" confirms "{}", which must be a rule that confirms none)", rule.name,
+           rule.confirms);
+    }
+  }
+}
+
+bool applies_to(const Rule& rule, int shorter_side) {
+  return shorter_side >= rule.min_size && (rule.max_size == 0 || shorter_side <= rule.max_size);
+}
+
+std::optional<int> first_unjudged_size(std::span<const Rule> rules) {
+  std::set<int> sizes{1};
+  for (const Rule& rule : rules) sizes.insert(rule.max_size + 1);
+  for (const int size : sizes) {
+    if (std::ranges::none_of(rules, [&](const Rule& rule) {
+          return rule.confirms.empty() && applies_to(rule, size);
+        }))
+      return size;
+  }
+  return std::nullopt;
 }
 
 }  // namespace infer

@@ -87,6 +87,7 @@ const InputFile& ExternalData::open(const fs::path& path) {
     std::error_code unknown;
     require(fs::is_regular_file(target, unknown), "it is not a regular file");
   }
+  if (provenance_ != nullptr) provenance_->note_file(path);
   auto file = std::make_unique<InputFile>(target.empty() ? path : target);
   const std::string_view mistake = failed_download(file->read(256));
   require(mistake.empty(), "the file is {}", mistake);

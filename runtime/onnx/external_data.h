@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/slab.h"
 #include "onnx/messages.h"
+#include "onnx/provenance.h"
 
 namespace infer {
 
@@ -14,9 +15,9 @@ namespace infer {
 /// that someone truncates would kill the process.
 class ExternalData {
  public:
-  /// `referrer` is empty for a model in memory, which can have none.
-  ExternalData(std::filesystem::path referrer, Slab& slab)
-      : referrer_(std::move(referrer)), slab_(slab) {}
+  /// `referrer` is empty for a model in memory, which can have none. `provenance` may be null.
+  ExternalData(std::filesystem::path referrer, Slab& slab, Provenance* provenance)
+      : referrer_(std::move(referrer)), slab_(slab), provenance_(provenance) {}
 
   /// Throws unless the tensor has `size` bytes in a file that belongs with the referrer.
   Slab::Piece read(const proto::Tensor& stored, std::uint64_t size);
@@ -26,6 +27,7 @@ class ExternalData {
 
   std::filesystem::path referrer_;
   Slab& slab_;
+  Provenance* provenance_;
   std::filesystem::path open_path_;
   std::unique_ptr<InputFile> open_file_;
 };

@@ -76,8 +76,9 @@ void add_default_embedding(Network& network) {
 Network import_onnx(const ModelSource& source, const Options& options) {
   const ModelLimits& limits = options.limits;
   Slab slab;
-  auto [model, file_bytes] = read_model_file(source, slab, limits);
   Network network;
+  network.provenance.note(source);
+  auto [model, file_bytes] = read_model_file(source, slab, limits);
   network.labels = unzip_scores(*model.graph);
   network.own_outputs = model.graph->outputs.size();
   for (const std::string& name : options.extra_outputs) add_output(*model.graph, name);
@@ -90,7 +91,7 @@ Network import_onnx(const ModelSource& source, const Options& options) {
   if (!model.producer_version.empty()) network.producer += " " + model.producer_version;
   for (const auto& [key, value] : model.metadata) network.metadata[key] = value;
 
-  TensorReader tensors(source.path, slab, limits, file_bytes);
+  TensorReader tensors(source.path, slab, limits, file_bytes, &network.provenance);
   tensors.foresee(*model.graph);
   GraphReader(network.graph, model, tensors).read();
   read_declarations(*model.graph, network);

@@ -9,13 +9,16 @@
 
 namespace infer {
 
-/// A model's file, or else its contents.
+/// A model's file, or else its contents, which may count as lying at `path`.
 struct ModelSource {
   ModelSource(std::filesystem::path file) : path(std::move(file)) {}
-  explicit ModelSource(Bytes contents) : bytes(contents) {}
+  explicit ModelSource(Bytes contents, std::filesystem::path place = {})
+      : path(std::move(place)), bytes(contents) {}
 
   /// For messages.
-  [[nodiscard]] std::string name() const { return bytes ? "the model in memory" : path.string(); }
+  [[nodiscard]] std::string name() const {
+    return bytes && path.empty() ? "the model in memory" : path.string();
+  }
 
   std::filesystem::path path;
   std::optional<Bytes> bytes;

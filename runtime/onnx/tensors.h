@@ -32,8 +32,8 @@ Tensor as_tensor(const Attribute& attribute);
 class TensorReader {
  public:
   TensorReader(std::filesystem::path referrer, Slab& slab, const ModelLimits& limits,
-               std::size_t file_bytes = 0)
-      : external_(std::move(referrer), slab),
+               std::size_t file_bytes = 0, Provenance* provenance = nullptr)
+      : external_(std::move(referrer), slab, provenance),
         slab_(slab),
         limits_(limits),
         file_bytes_(file_bytes) {}

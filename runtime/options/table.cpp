@@ -137,6 +137,16 @@ Table policy(Policy& policy) {
      "INFER_ON_ERROR", "For what cannot be scored"},
     {"frames", count(policy.frames, 0, 1'000'000).defaulting_to(number_text(Policy::default_frames)),
      "INFER_FRAMES", "Judge only so many frames, evenly spaced; 0 is all"},
+    {"turns", toggle(policy.turns), "INFER_TURNS", "Judge each view turned too, in four times the runs"},
+  });
+}
+
+Table lists(Policy& policy) {
+  return headed("Lists", {
+    {"block_list", path(policy.block_list, "FILE").never_empty(), "INFER_BLOCK_LIST",
+     "SHA-256 and PDQ hashes of what is blocked, with its copies"},
+    {"allow_list", path(policy.allow_list, "FILE").never_empty(), "INFER_ALLOW_LIST",
+     "SHA-256 hashes of the files that are allowed"},
   });
 }
 // clang-format on

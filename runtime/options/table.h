@@ -17,6 +17,7 @@ Table outputs(ClassifierOptions& options);
 Table picture_limits(PictureLimits& limits);
 Table preprocessing(ClassifierOptions& options);
 Table policy(Policy& policy);
+Table lists(Policy& policy);
 
 // The first four of those, and the next four.
 Table of_model(Options& options);

@@ -8,6 +8,6 @@ add_library(infer_quantize STATIC EXCLUDE_FROM_ALL
 target_precompile_headers(infer_quantize PRIVATE ${common_headers})
 target_include_directories(infer_quantize PUBLIC ..)
 target_link_libraries(infer_quantize PUBLIC infer::infer PRIVATE dependency::fmt dependency::json
-                      dependency::protozero dependency::threads)
+                      dependency::nettle dependency::protozero dependency::threads)
 # Or the library would call the command's copies in place of its own.
 target_link_options(infer_quantize INTERFACE LINKER:--exclude-libs,ALL)

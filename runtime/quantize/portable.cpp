@@ -143,9 +143,8 @@ void prefer_gemm(Graph& graph) {
 
 }  // namespace
 
-Network load_portable(const std::filesystem::path& path, const ModelLimits& limits,
-                      const Shape& shape) {
-  Network network = import_onnx(path, {.limits = limits});
+Network load_portable(const ModelSource& source, const ModelLimits& limits, const Shape& shape) {
+  Network network = import_onnx(source, {.limits = limits});
   Graph& graph = network.graph;
   // Weights that are only stored as integers are no obstacle: they fold.
   fold_constants(graph);

@@ -12,7 +12,6 @@ namespace infer::quantize {
 /// Every value gets the type that it has for an input of `shape`. The network takes other shapes as
 /// before, unless its very nodes depend on them, as an If's do: then its input is fixed at `shape`.
 /// Throws if its activations are quantised already.
-Network load_portable(const std::filesystem::path& path, const ModelLimits& limits,
-                      const Shape& shape);
+Network load_portable(const ModelSource& source, const ModelLimits& limits, const Shape& shape);
 
 }  // namespace infer::quantize

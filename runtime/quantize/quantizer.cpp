@@ -23,13 +23,13 @@ struct Quantizer::State {
   std::vector<QuantizedModel::FloatLayer> always_float{};
 };
 
-Quantizer::Quantizer(const std::filesystem::path& model, const Options& options,
+Quantizer::Quantizer(const ModelSource& model, const Options& options,
                      const Classifier::Setup& setup) {
-  about(model.string(), [&] {
-    if (std::error_code error; !std::filesystem::is_regular_file(model, error)) {
+  about(model.name(), [&] {
+    if (std::error_code error; !std::filesystem::is_regular_file(model.path, error)) {
       fail(ErrorCode::bad_argument, "the model must be a regular file, as it is read twice");
     }
-    State state{.name = model.string(),
+    State state{.name = model.name(),
                 .options = {.device = "cpu",
                             .threads = options.threads,
                             .kernels = options.kernels,

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "infer/classifier.h"
+#include "onnx/source.h"
 
 namespace infer::quantize {
 
@@ -47,8 +48,7 @@ class Quantizer {
  public:
   /// `setup` is that of a classifier of `model`. Of `options`, the threads, kernels and limits
   /// count. Throws if the model is quantised already, or has nothing to quantise.
-  Quantizer(const std::filesystem::path& model, const Options& options,
-            const Classifier::Setup& setup);
+  Quantizer(const ModelSource& model, const Options& options, const Classifier::Setup& setup);
   Quantizer(const Quantizer&) = delete;
   Quantizer& operator=(const Quantizer&) = delete;
   ~Quantizer();

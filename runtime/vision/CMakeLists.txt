@@ -1,5 +1,5 @@
 target_sources(infer_objects PRIVATE
-  any_input.cpp classifier.cpp input_setup.cpp marks.cpp pipeline.cpp predictor.cpp stages.cpp tiling.cpp
+  any_input.cpp classifier.cpp input_setup.cpp marks.cpp pdq.cpp pipeline.cpp predictor.cpp stages.cpp tiling.cpp
   heads/boxes.cpp heads/choice.cpp heads/classes.cpp heads/embeddings.cpp heads/images.cpp
   heads/output.cpp heads/ranges.cpp
   prepare/expected_values.cpp prepare/interpolate.cpp prepare/preparer.cpp prepare/preprocess.cpp

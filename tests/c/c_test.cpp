@@ -6,9 +6,11 @@
 #include <cmath>
 #include <thread>
 
+#include "infer/hashes.h"
 #include "support/colour_model.h"
 #include "support/pictures.h"
 #include "support/precision_model.h"
+#include "support/scratch_folder.h"
 
 namespace infer::test {
 namespace {
@@ -80,6 +82,36 @@ TEST_F(CInterface, GivesVerdicts) {
   EXPECT_EQ(infer_moderator_create(model, settings.data(), &moderator), INFER_BAD_ARGUMENT);
   EXPECT_STREQ(infer_error_message(), "there is no option 'blok'");
   EXPECT_EQ(infer_moderator_create(model, nullptr, &moderator), INFER_BAD_CONFIG);
+}
+
+TEST_F(CInterface, AsksSeveralModelsAndHeedsAList) {
+  ScratchFolder scratch;
+  const std::string red = png_file(flat(2, 3, {255, 0, 0}));
+  const std::string blue = png_file(flat(2, 3, {0, 0, 255}));
+  const std::string policy = "policy=" + scratch
+                                             .write("policy", R"({"version": 2, "rules": [
+      {"name": "first", "labels": ["red"], "block": 0.5},
+      {"name": "second", "labels": ["red"], "review": 0.5, "model": "b", "confirms": "first"}]})")
+                                             .string();
+  const std::string list = "block_list=" + scratch.write("list", sha256(blue)).string();
+  const std::array<const char*, 3> settings{policy.c_str(), list.c_str()};
+  const std::array<const infer_model*, 2> models{model, model};
+  const std::array names{"a", "b"};
+  infer_moderator* moderator = nullptr;
+  ASSERT_EQ(infer_moderator_create_for_models(models.data(), names.data(), 2, settings.data(),
+                                              &moderator),
+            INFER_OK)
+      << infer_error_message();
+  const infer_moderation* result = nullptr;
+  ASSERT_EQ(infer_moderate(moderator, red.data(), red.size(), &result), INFER_OK);
+  EXPECT_EQ(result->verdict, INFER_REVIEW);
+  EXPECT_EQ(result->model, 1U);
+  EXPECT_EQ(result->sha256, sha256(red));
+  EXPECT_EQ(result->height, 3);
+  ASSERT_EQ(infer_moderate(moderator, blue.data(), blue.size(), &result), INFER_OK);
+  EXPECT_STREQ(result->rule, "block_list");
+  EXPECT_EQ(result->match, sha256(blue));
+  infer_moderator_free(moderator);
 }
 
 TEST_F(CInterface, GivesBoxesAndCensorsThem) {

@@ -293,7 +293,7 @@ TEST_F(Command, ABadModelGetsOneLine) {
                      {"lfs.onnx", "Git LFS pointer"},
                      {"page.onnx", "HTML page"},
                      {"red.png", "red.png: not an ONNX model"},
-                     {".", "Is a directory"},
+                     {".", "it holds several models"},
                      {"external.onnx", "weights.bin: cannot open"}};
   for (const auto& [model, cause] : models) {
     expect_refusals({{fmt::format("infer {} red.png --json", model), cause},

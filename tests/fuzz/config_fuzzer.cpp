@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "config/labels.h"
 #include "config/pipelines.h"
-#include "moderation/policy_file.h"
+#include "moderation/hash_list.h"
 #include "options/table.h"
 #include "vision/prepare/recipe.h"
 
@@ -63,9 +63,14 @@ void set_each_option(const std::string& text) {
 void read(const std::string& text) {
   set_each_option(text);
   attempt([&] {
-    const Labels labels{"cat", "dog, large"};
-    require(settle_policies(parse_policy(text), {&labels, 1})[0].on_error != Verdict::allow);
+    const std::array<Juror, 2> models{{{"a", {"cat", "dog, large"}}, {"b", {"cat"}, true, true}}};
+    const Policy policy = Rulebook(parse_policy(text), models).policy();
+    require(policy.on_error != Verdict::allow);
+    require(Rulebook(parse_policy(to_json(policy)), models)
+                .judge({{}, {{0, false, {0.5F, 0.5F}}}})
+                .score.value_or(0) <= 1);
   });
+  attempt([&] { require(!HashList(text, HashList::Matching::exact).has("")); });
   attempt([&] { print(parse_labels(text)); });
   attempt([&] { print(labels_from_python(text)); });
   attempt([&] {

@@ -15,6 +15,9 @@ TEXTS = [
     "[16, 16] // imgsz",
     "Normalized_1_1",
     "1.5GiB",
+    f"sha256,pdq,quality\n{'a' * 64} {'5F' * 32} 40  # cat.jpg\n",
+    "id,name\n0,cat\n1,dog\n",
+    "names:\n  0: cat\n  1: dog\n",
     "240x320",
     "0.5, 0.4, -3e2",
 ]
@@ -22,6 +25,14 @@ CONFIGS = [
     ["cat", "dog", 3],
     {"version": 1, "on_error": "block", "frames": 3},
     {"version": 1, "rules": [{"name": "a", "labels": ["cat", "dog"], "review": 0.2, "block": 1}]},
+    {
+        "version": 2,
+        "turns": True,
+        "rules": [
+            {"name": "a", "labels": ["#0-1", "c*", 1], "model": "a", "block": 1, "min_size": 1},
+            {"labels": ["cat"], "model": "b", "confirms": "a", "review": 0.2, "combine": "max"},
+        ],
+    },
     {"0": ["n01440764", "tench"], "1": "dog"},
     {"cat": 0, "dog": 1},
     {"id2label": {"0": "cat"}},

@@ -96,8 +96,9 @@ TEST_F(ModeratorTest, APolicyComesFromCodeOrAFileAndIsChecked) {
   const auto file = folder.write(
       "policy.json", R"({"version":1,"frames":3,"rules":[{"labels":["red","blue"],"block":0.7}]})");
   const Policy settled = Moderator(model, {.file = file, .on_error = Verdict::block}).policy();
-  EXPECT_THAT(settled.rules, ElementsAre(FieldsAre("red+blue", ElementsAre("red", "blue"),
-                                                   std::nullopt, 0.7F, Rule::Combine::sum)));
+  EXPECT_THAT(
+      settled.rules,
+      ElementsAre(Rule{"red+blue", {"red", "blue"}, std::nullopt, 0.7F, Rule::Combine::sum}));
   EXPECT_EQ(settled.frames, 3);
   EXPECT_EQ(settled.on_error, Verdict::block);
   EXPECT_EQ(Moderator(model, settled).moderate(red_file).verdict, Verdict::block);

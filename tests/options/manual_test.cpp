@@ -24,6 +24,9 @@ void expect_between(const std::string& file, const std::string& opening, const s
   ASSERT_NE(page.find(opening), std::string::npos) << file << " lacks " << opening;
   const std::size_t begin = page.find(opening) + opening.size();
   const std::size_t length = page.find(closing, begin) - begin;
+  ASSERT_LE(length, page.size()) << file << " lacks " << closing;
+  ASSERT_EQ(page.substr(begin, length).find(opening.substr(0, 9)), std::string::npos)
+      << file << opening;
   if (environment("INFER_UPDATE_DOCS").empty()) {
     EXPECT_EQ(page.substr(begin, length), wanted) << file;
   } else {
@@ -100,6 +103,9 @@ TEST(Options, TheManualHasTheirTables) {
   expect("command", "bench", bench_flags(a));
   expect("gpu", "gpu", options::gpu(a.options) + waiting_flag(a));
   expect("moderation", "policy", options::policy(a.policy));
+  expect("moderation", "lists", options::lists(a.policy));
+  expect("moderation", "audit", audit_flags(a) + models_flag(a));
+  expect("evaluating", "evaluate", evaluate_flags(a));
   expect("moderation", "copies", censor_flag(a) + draw_flag(a));
   expect("tasks", "outputs",
          options::outputs(a.classifier) + options::embedding(a.options) + output_flag(a) +
@@ -123,7 +129,7 @@ TEST(Options, PythonsStubHasTheirKeywords) {
   };
   expect("model", options::of_model(a.options));
   expect("classifier", options::of_classifier(a.classifier));
-  expect("policy", options::policy(a.policy));
+  expect("policy", options::policy(a.policy) + options::lists(a.policy));
 }
 
 }  // namespace

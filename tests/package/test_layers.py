@@ -12,7 +12,7 @@ USES = {folder: set(re.findall(r"`(\w+)`", uses)) for folder, uses in ROWS}
 BY_NAME = {folder.rpartition("/")[2]: folder for folder in USES}
 # A folder may not reach past its own layer through the public headers either.
 PICTURE_HEADERS = {"classifier", "infer", "moderator", "picture", "policy", "preprocessing"}
-PICTURE_HEADERS |= {"image", "predictor"}
+PICTURE_HEADERS |= {"hashes", "image", "predictor"}
 MODEL_HEADERS = {"classifier", "doctor", "infer", "inspect", "model", "moderator", "session"}
 MODEL_HEADERS.add("predictor")
 

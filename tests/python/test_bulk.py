@@ -6,13 +6,17 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+from collections import Counter
 from pathlib import Path
+from urllib.parse import unquote
 
 import infer
 import numpy as np
 import pyarrow.parquet
 import pytest
 from local_cluster import local_cluster
+from serving import wait_until
 from toys import BLUE, GREEN, RED, picture
 
 PACKAGE = Path(infer.__file__).parent
@@ -23,7 +27,7 @@ PATIENCE = 300  # Seconds. Only a failing test waits this long.
 def cluster():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(PACKAGE.parent))
-        with local_cluster([1, 1]) as environment:
+        with local_cluster([1, 1], gpus_each=1) as environment:
             yield environment
 
 
@@ -95,19 +99,114 @@ def test_a_worker_dies_and_every_picture_appears_once(cluster, model, tmp_path):
         ]
     assert {row["error"] for row in rows} == {None, "bad_image", "io_error"}
 
-    again = start(cluster, "-m", "infer.bulk", model, folder, "--output", tmp_path / "out")
-    assert "holds results already" in finish(again, status=2)
+    words = "-m", "infer.bulk", model, folder, "--output", tmp_path / "out", "--block", "0.5"
+    assert "holds results of another policy" in finish(start(cluster, *words), status=2)
 
 
-def test_bytes_and_uris_go_in_and_other_columns_stay(cluster, model, tmp_path):
+@pytest.mark.timeout(PATIENCE)
+def test_a_killed_job_goes_on_beside_an_earlier_releases_rows(cluster, model, tmp_path):
+    (folder := tmp_path / "pictures").mkdir()
+    for number in range(900):
+        (folder / f"{number}.png").write_bytes(picture(GREEN))
+    (out := tmp_path / "out").mkdir()
+    released = {"path": [str(folder / "0.png")], "verdict": ["block"]}
+    released |= {"error": pyarrow.nulls(1, "string"), "format_version": pyarrow.array([1], "int8")}
+    pyarrow.parquet.write_table(pyarrow.table(released), out / "1_000000_000000-0.parquet")
+    os.mkfifo(trap := tmp_path / "trap.png")
+    words = "-m", "infer.bulk", model, folder, trap, "--output", out
+
+    job = start(cluster, *words)
+    with trap.open("wb"):
+        wait_until(lambda: len(list(out.glob("*.parquet"))) > 1)
+        assert "another job" in finish(start(cluster, *words), status=2)
+        job.kill()
+        job.wait()
+        trap.unlink()
+    trap.write_bytes(picture(RED))
+    finished = pyarrow.parquet.read_table(out)["path"].to_pylist()
+    for path in finished:
+        Path(path).write_bytes(b"Scored again, this would be an error.")
+    assert f"{len(finished)} files have a row already" in finish(start(cluster, *words))
+
+    rows = pyarrow.parquet.read_table(out).to_pylist()
+    assert sorted(row["path"] for row in rows) == sorted(map(str, [*folder.iterdir(), trap]))
+    assert Counter((row["verdict"], row["error"], row["width"]) for row in rows) == {
+        ("allow", None, 24): 899,
+        ("block", None, 24): 1,
+        ("block", None, None): 1,
+    }
+
+
+def test_a_stores_fault_is_retried_and_never_becomes_a_row(cluster, model, monkeypatch):
+    faults = [OSError("503"), OSError("503")]
+
+    def read(*_):
+        if faults:
+            raise faults.pop()
+        return picture(GREEN)
+
+    from infer.bulk._judge import Judge  # Ray reads its variables as it is imported.
+
+    judge = Judge({"": str(model)}, {"device": "cpu"}, {})
+    monkeypatch.setattr(judge.stores, "read", read)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    batch = pyarrow.table({"path": ["s3://bucket/a.png"]})
+    assert judge(batch)["verdict"].to_pylist() == ["allow"]
+    faults += [OSError("503")] * 20
+    with pytest.raises(OSError, match=r"a\.png: 503"):
+        judge(batch)
+
+
+def test_a_container_that_is_named_as_the_user_is_found(cluster):
+    from infer.bulk._files import Stores
+
+    stores = Stores()
+    for name in "a.png", "b%20c.png":
+        uri = f"abfs://box@account.dfs.core.windows.net/in/{name}?credential_kind=anonymous"
+        assert stores.locate(uri)[1] == f"box/in/{unquote(name)}"
+
+
+@pytest.mark.timeout(PATIENCE)
+def test_a_cluster_of_its_own_sends_nothing_to_another_host(model, tmp_path):
+    """In a namespace with loopback alone, the kernel counts each attempt to reach another."""
+    if subprocess.run(["unshare", "-rn", "true"], capture_output=True).returncode != 0:
+        pytest.skip("there are no network namespaces here")
+    (tmp_path / "a.png").write_bytes(picture(RED))
+    script = (
+        'ip link set lo up && "$@" && grep ^Ip: /proc/net/snmp && grep NoRoutes /proc/net/snmp6'
+    )
+    job = (
+        sys.executable,
+        "-m",
+        "infer.bulk",
+        model,
+        tmp_path / "a.png",
+        "--output",
+        tmp_path / "out",
+    )
+    with tempfile.TemporaryDirectory(prefix="ray") as home:
+        environment = {"PYTHONPATH": PACKAGE.parent, "HOME": home, "RAY_TMPDIR": home}
+        environment["PATH"] = os.environ["PATH"] + ":/usr/sbin:/sbin"
+        command = "unshare", "-rn", "sh", "-c", script, "-", *job
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    names, values, *ipv6 = (line.split() for line in done.stdout.splitlines() if line[:2] == "Ip")
+    assert values[names.index("OutNoRoutes")] == dict(ipv6)["Ip6OutNoRoutes"] == "0"
+    assert pyarrow.parquet.read_table(tmp_path / "out")["verdict"].to_pylist() == ["block"]
+
+
+def test_bytes_and_uris_go_in_and_other_columns_stay_with_or_without_a_gpu(
+    cluster, model, tmp_path
+):
     (tmp_path / "50% red #1.png").write_bytes(picture(RED))
     code = """
 import infer.bulk, json, ray, sys
 model, folder, green = sys.argv[1:]
 rows = [{"id": 7, "bytes": bytes.fromhex(green)}, {"id": 8, "bytes": None}]
 listed = infer.bulk.list_pictures([folder, folder + "/missing.png"])
-for pictures in ray.data.from_items(rows), listed:
-    results = infer.bulk.moderate(pictures, model, options={"on_error": "block"})
+for pictures, share in (ray.data.from_items(rows), 0), (listed, 0.5):
+    options = {"on_error": "block"}
+    results = infer.bulk.moderate(pictures, model, options=options, gpus_per_actor=share)
     for row in results.take_all():
         print("ROW", row.get("id"), row["verdict"], row["error"], "bytes" in row)"""
     output = finish(start(cluster, "-c", code, model, tmp_path.as_uri(), picture(GREEN).hex()))

@@ -44,7 +44,7 @@ def test_logs_are_json_and_hold_nothing_of_a_picture(start, model):
     body, headers = multipart(*FILES)
     reply = server.call("/v1/moderate?model=colours", body, headers | {"X-Request-Id": 'a"b'})
     assert reply.headers["X-Request-Id"] == 'a"b'
-    server.call("/private", b"private")
+    made_up = server.call("/private", b"private").headers["X-Request-Id"]
     server.close()
     text = server.log_file.read_text()
     assert all({"time", "level", "event"} <= json.loads(line).keys() for line in text.splitlines())
@@ -53,7 +53,7 @@ def test_logs_are_json_and_hold_nothing_of_a_picture(start, model):
         (each["route"], each["status"], each.get("id")) for each in server.events("request")
     ] == [
         ("/v1/moderate", 200, 'a"b'),
-        ("other", 404, None),
+        ("other", 404, made_up),
     ]
 
 
@@ -72,7 +72,10 @@ def test_the_openapi_document_is_valid_and_true(server):
         for request in requests if "post" in item else [()]:
             reply = server.call(path.format(model="colours"), *request)
             responses = item["post" if request else "get"]["responses"]
-            content = responses["200" if reply.status == 200 else "default"]["content"]
+            response = responses.get(str(reply.status)) or responses["default"]
+            content = document["components"]["responses"].get(
+                response.get("$ref", "").rpartition("/")[2], response
+            )["content"]
             schema = content[reply.headers.get_content_type()]["schema"]
             value = reply.body.decode() if schema == {"type": "string"} else reply.json
             jsonschema.validate(value, schema | {"components": document["components"]})

@@ -250,6 +250,27 @@ def fairness(setup: Setup) -> str:
     )
 
 
+def lists(setup: Setup) -> str:
+    """Photos that are on no list, since a match would spare the model's run."""
+    chance = random.Random(0)
+    wire = post("/v1/moderate", photograph(640, 480))
+    case = Case(wire, lambda status, body: status == 200 and b'"verdict":"allow"' in body)
+    with tempfile.NamedTemporaryFile("w") as hashes:
+        hashes.writelines(f"{chance.getrandbits(256):064x}\n" for _ in range(1_000_000))
+        hashes.flush()
+        with (
+            ours(setup, "--unsafe=airliner") as plain,
+            ours(setup, "--unsafe=airliner", "--block-list", hashes.name) as listing,
+        ):
+            rounds = [
+                [server.load(case, setup.seconds).rate for server in (listing, plain)]
+                for _ in range(setup.rounds)
+            ]
+            more = listing.mib() - plain.mib()
+    ratio = Ratio([each[0] for each in rounds], [each[1] for each in rounds])
+    return f"With a million hashes to block: {ratio} of the throughput, and {more:.0f} MiB more."
+
+
 def replicas(setup: Setup) -> str:
     case = timed_case(setup.infer, setup.model, photograph(640, 480))
 
@@ -281,7 +302,7 @@ def replicas(setup: Setup) -> str:
 
 def main() -> None:
     sections = {
-        section.__name__: section for section in (speed, soak, pressure, fairness, replicas)
+        section.__name__: section for section in (speed, soak, pressure, fairness, lists, replicas)
     }
     parser = argparse.ArgumentParser(prog="tools/bench/load", description=__doc__)
     parser.add_argument("--sections", nargs="+", choices=sections, default=list(sections))

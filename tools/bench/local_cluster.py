@@ -9,7 +9,7 @@ from unittest import mock
 
 
 @contextmanager
-def local_cluster(cores_of_nodes: list[int]) -> Iterator[dict[str, str]]:
+def local_cluster(cores_of_nodes: list[int], gpus_each: int = 0) -> Iterator[dict[str, str]]:
     """Gives the environment in which ray.init() joins it. Ray must not be imported yet."""
     with tempfile.TemporaryDirectory(prefix="ray") as home:
         # Without this file, Ray asks the clouds' metadata services where it runs.
@@ -28,7 +28,10 @@ def local_cluster(cores_of_nodes: list[int]) -> Iterator[dict[str, str]]:
             try:
                 for cores in cores_of_nodes:
                     cluster.add_node(
-                        num_cpus=cores, object_store_memory=200 << 20, include_dashboard=False
+                        num_cpus=cores,
+                        num_gpus=gpus_each,
+                        object_store_memory=200 << 20,
+                        include_dashboard=False,
                     )
                 yield os.environ | {"RAY_ADDRESS": cluster.address}
             finally:

@@ -24,6 +24,9 @@ class Json {
   static Json object() { return of_text("{}"); }
   static Json array() { return of_text("[]"); }
 
+  /// `text` must be JSON, on one line.
+  static Json of_text(std::string text);
+
   /// In the fewest digits that give the same double back. Any other number is kept as a float.
   static Json exact(double number);
 
@@ -51,7 +54,6 @@ class Json {
   [[nodiscard]] std::string text() && { return std::move(text_); }
 
  private:
-  static Json of_text(std::string text);
   static std::string float_text(float number);
   static std::string quoted(std::string_view text);
   void append(std::string_view label, std::string_view item);

@@ -10,6 +10,7 @@ enum class Status {
   cannot_run = 2,
   device_unavailable = 3,
   try_again = 4,  ///< The system lacks something that it may have later.
+  flagged = 5,    ///< A picture has the verdict of --fail-on, or a worse one.
 };
 
 /// Calls `body`, and gives the status to exit with. What it throws is printed as one line.

@@ -11,10 +11,10 @@ template <typename Result>
 Json scores_json(std::string_view file, const Result& result, ModelTask task) {
   Json json{{"file", name_as_utf8(file)}};
   if (result.error) {
-    json.add({{"error", {{"code", code_of(*result.error)}, {"message", result.error->what()}}}});
+    json.add({{"error", error_json(*result.error)}});
     return json;
   }
-  add_placement(json, result.placement);
+  if (!result.placement.device.empty()) add_placement(json, result.placement);
   Json predictions = Json::array();
   for (const Prediction& p : result.predictions) {
     predictions.push({{"index", p.index}, {"label", p.label}, {"score", p.score}});
@@ -40,21 +40,35 @@ Json result_json(std::string_view file, const PlacedAnswer& result, ModelTask ta
   return scores_json(file, result, task);
 }
 
-Json result_json(std::string_view file, const Moderation& result, ModelTask task) {
-  Json json = scores_json(file, result, task);
+Json error_json(const Error& error) {
+  return {{"code", code_of(error)}, {"message", error.what()}};
+}
+
+void add_identity(Json& json, const Identity& identity) {
+  if (!identity.sha256.empty()) json.add({{"sha256", identity.sha256}});
+  if (identity.format.empty()) return;
+  json.add({{"format", identity.format}, {"width", identity.width}, {"height", identity.height}});
+}
+
+Json result_json(std::string_view file, const Moderation& result, const Moderator& moderator) {
+  Json json = scores_json(file, result, moderator.setup(result.model).task);
   Json frames{{"seen", result.frames.seen}, {"total", result.frames.total}};
-  if (result.views > 0) {
+  if (!result.view.name.empty()) {
     frames.add({{"worst", result.frames.worst}, {"seconds", result.frames.worst_seconds}});
   }
   json.add({{"verdict", to_string(result.verdict)},
             {"score", result.score},
             {"rule", result.rule.empty() ? Json() : Json(result.rule)},
             {"frames", frames}});
-  if (result.views == 0) return json;
-  const auto& [name, box] = result.view;
+  add_identity(json, result.identity);
+  if (moderator.jurors().size() > 1) json.add({{"model", moderator.jurors()[result.model].name}});
+  json.add({{"model_digest", result.model_digest}, {"policy_digest", result.policy_digest}});
+  if (const auto& match = result.match)
+    json.add({{"match", {{"hash", match->hash}, {"distance", match->distance}}}});
+  if (result.view.name.empty()) return json;
   Json rule_scores = Json::object();
   for (const auto& [rule, score] : result.rule_scores) rule_scores.add({{rule, score}});
-  json.add({{"view", {{"name", name}, {"box", box_json(box)}}},
+  json.add({{"view", {{"name", result.view.name}, {"box", box_json(result.view.box)}}},
             {"views", result.views},
             {"rule_scores", rule_scores}});
   return json;

@@ -21,7 +21,12 @@ inline constexpr std::string_view no_policy_advice =
 /// As a result names it. A picture's only bad argument is the request that should have held it.
 std::string_view code_of(const Error& error);
 
+Json error_json(const Error& error);
+
 Json result_json(std::string_view file, const PlacedAnswer& result, ModelTask task);
-Json result_json(std::string_view file, const Moderation& result, ModelTask task);
+Json result_json(std::string_view file, const Moderation& result, const Moderator& moderator);
+
+/// Adds what is known of it.
+void add_identity(Json& json, const Identity& identity);
 
 }  // namespace infer::cli

@@ -1,8 +1,14 @@
 #include "arguments.h"
 
+#include "frontend/terminal.h"
+
 namespace infer::cli {
 
 using namespace options;
+
+hub::Listener Arguments::listener() const {
+  return quiet ? hub::Listener{} : hub::Listener{print_notice, true};
+}
 
 // clang-format off
 Table csv_flag(Arguments& arguments) {
@@ -29,6 +35,38 @@ Table draw_flag(Arguments& arguments) {
 Table censor_flag(Arguments& arguments) {
   return {{"censor", text(arguments.censor_dir, "DIR").never_empty(), "",
            "Write copies there, with the offending regions blurred"}};
+}
+
+Table models_flag(Arguments& arguments) {
+  return {{"model", texts(arguments.other_models, "[NAME=]MODEL"), "",
+           "One more model for the policy's rules; repeatable"}};
+}
+
+Table audit_flags(Arguments& arguments) {
+  const auto add = [&](std::size_t i) { arguments.only.insert(static_cast<Verdict>(i)); };
+  Value verdicts{Value::Type::texts, "VERDICT[,VERDICT]", choice(add, names(Verdict{})).set, "", ','};
+  return {
+    {"files_from", text(arguments.files_from, "FILE").never_empty(), "",
+     "More inputs, one a line or with a NUL after each; - is standard input"},
+    {"only", std::move(verdicts), "", "Print only the rows with these verdicts"},
+    {"fail_on", one_of(arguments.fail_on, Verdict::review), "",
+     "Exit with 5 if a picture has this verdict or a worse one"},
+  };
+}
+
+Table evaluate_flags(Arguments& arguments) {
+  Arguments::Evaluation& own = arguments.evaluation;
+  return {
+    {"good", texts(own.good, "DIR"), "", "Pictures that should be allowed; repeatable"},
+    {"bad", texts(own.bad, "DIR"), "", "Pictures that should not; repeatable"},
+    {"recall", number(own.recall, 0, 1), "", "Find the policy that flags this share of the bad"},
+    {"false_alarms", number(own.false_alarms, 0, 1), "", "Or at most this share of the good"},
+    {"output", text(arguments.output, "FILE").never_empty(), "", "Write that policy there", false, 'o'},
+    {"report", text(own.report, "FILE").never_empty(), "", "Write a web page"},
+    {"save", text(own.save, "FILE").never_empty(), "", "Store the results, to give in place of MODEL"},
+    {"against", text(own.against, "FILE").never_empty(), "",
+     "List the pictures on which another policy, or other stored results, differ"},
+  };
 }
 
 Table run_flags(Arguments& arguments) {

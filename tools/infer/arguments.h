@@ -1,17 +1,26 @@
 // What the commands are told, and the rows for what the library's table does not have.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "frontend/general.h"
 #include "frontend/program.h"
+#include "hub/hub.h"
 #include "infer/infer.h"
 
 namespace infer::cli {
 
+struct NamedModel {
+  std::string name;
+  hub::Located located;
+};
+
 struct Arguments : General {
   std::string model;
+  std::vector<std::string> other_models;  // moderate, evaluate
+  std::vector<NamedModel> models;         // All of those, once they are found.
   std::vector<std::string> inputs;
   Options options;
   ClassifierOptions classifier{.limits = {.decoders = Decoders::confined}};
@@ -19,7 +28,7 @@ struct Arguments : General {
 
   bool csv = false;                 // predict, moderate
   bool wait_for_gpu = false;        // predict, moderate, run
-  std::string action;               // cache
+  std::string action;               // cache, models
   std::string gpu_profile;          // inspect
   std::string picture;              // inspect
   std::string saved_input;          // inspect
@@ -31,9 +40,25 @@ struct Arguments : General {
   int runs = 50;                    // bench
   bool profile = false;             // bench
   std::string trace;                // bench
-  std::string output;               // quantize
+  std::string output;               // quantize, evaluate
   int calibration_pictures = 200;   // quantize
   double max_drift = 0.025;         // quantize
+  std::string files_from;           // moderate
+  std::optional<Verdict> fail_on;   // moderate
+  std::set<Verdict> only;           // moderate
+
+  struct Evaluation {
+    std::vector<std::string> good;
+    std::vector<std::string> bad;
+    std::optional<double> recall;
+    std::optional<double> false_alarms;
+    std::string report;
+    std::string save;
+    std::string against;
+  } evaluation;
+
+  [[nodiscard]] const hub::Located& located() const { return models.front().located; }
+  [[nodiscard]] hub::Listener listener() const;
 };
 
 options::Table csv_flag(Arguments& arguments);
@@ -41,6 +66,9 @@ options::Table waiting_flag(Arguments& arguments);
 options::Table output_flag(Arguments& arguments);
 options::Table draw_flag(Arguments& arguments);
 options::Table censor_flag(Arguments& arguments);
+options::Table models_flag(Arguments& arguments);
+options::Table audit_flags(Arguments& arguments);
+options::Table evaluate_flags(Arguments& arguments);
 options::Table run_flags(Arguments& arguments);
 options::Table batch_flag(Arguments& arguments);
 options::Table shape_flag(Arguments& arguments);
@@ -51,6 +79,10 @@ options::Table quantize_flags(Arguments& arguments);
 // The commands, a file each. They throw infer::Error if they cannot start.
 Status predict_command(const Arguments& arguments);
 Status moderate_command(const Arguments& arguments);
+Status evaluate_command(const Arguments& arguments);
+Status hash_command(const Arguments& arguments);
+Status pull_command(const Arguments& arguments);
+Status models_command(const Arguments& arguments);
 Status run_command(const Arguments& arguments);
 Status inspect_command(const Arguments& arguments);
 Status bench_command(const Arguments& arguments);

@@ -94,7 +94,7 @@ double peak_of(const Model& model) {
 }  // namespace
 
 Status bench_command(const Arguments& arguments) {
-  const Model model = Model::load(arguments.model, with_shapes(arguments));
+  const Model model = arguments.located().load(with_shapes(arguments));
   const std::vector<Shape> shapes = choose_shapes(arguments, model);
   Plan steps = plan(model, shapes);
   const std::vector<Tensor> inputs = random_inputs(model, shapes);

@@ -6,9 +6,11 @@
 
 #include "arguments.h"
 #include "frontend/flags.h"
+#include "frontend/model_name.h"
 #include "frontend/terminal.h"
 #include "options/table.h"
 #include "output_folder.h"
+#include "picture_walk.h"
 
 namespace infer::cli {
 namespace {
@@ -18,17 +20,21 @@ using namespace options;
 constexpr auto overview = R"(
 Other commands, each with its own --help:
   infer moderate MODEL IMAGE...                 say allow, review or block of each picture
+  infer evaluate MODEL --good DIR --bad DIR     measure and tune a policy on your own pictures
+  infer hash IMAGE...                           print SHA-256 and PDQ hashes, for the lists
   infer serve MODEL...                          classify and moderate over HTTP
   infer run MODEL INPUT... --output-dir DIR     run tensors or pictures, and write tensors
   infer inspect MODEL                           show inputs, preprocessing, steps and memory
   infer bench MODEL                             time the model
   infer quantize MODEL IMAGE... --output FILE   write an int8 model, calibrated on the pictures
+  infer pull NAME...                            fetch models ahead of time
+  infer models [list|remove NAME...]            the catalogue, and the models that are stored
   infer doctor                                  why the GPU does or does not work, and the cure
   infer cache list|clear                        the convolution algorithms that are kept on disk
 
 Exit status: 0 done; 1 some inputs failed and the rest were done; 2 bad usage or a model
 that cannot be run; 3 the demanded device is unavailable; 4 the system lacks something
-that it may have later, such as memory.)";
+that it may have later, such as memory; 5 a verdict of --fail-on.)";
 
 struct Command {
   std::string_view word;  ///< Empty for predicting.
@@ -46,13 +52,45 @@ Table without(Table table, std::initializer_list<std::string_view> names) {
 Command command_for(std::string_view word, Arguments& arguments) {
   const Table device =
       general_flags(arguments) + running(arguments.options) + gpu(arguments.options);
-  const Table model = device + model_limits(arguments.options.limits) +
-                      Table{{"MODEL", text(arguments.model, ""), "", "An ONNX file", true}};
-  const auto pictures = [&] {
-    return model + of_classifier(arguments.classifier) +
-           Table{{"IMAGE", texts(arguments.inputs, ""), "",
-                  "Files, folders, or - for standard input", true}};
+  const Table model =
+      device + model_limits(arguments.options.limits) +
+      Table{{"MODEL", text(arguments.model, ""), "",
+             "An ONNX file, a folder, a name of the catalogue, or hf:OWNER/REPOSITORY", true}};
+  const auto images = [&](bool is_required) {
+    return Table{{"IMAGE", texts(arguments.inputs, ""), "",
+                  "Files, folders, or - for standard input", is_required}};
   };
+  const auto pictures = [&] { return model + of_classifier(arguments.classifier) + images(true); };
+  const auto names = [&](bool is_required) {
+    return Table{{"NAME", texts(arguments.inputs, ""), "",
+                  "Of the catalogue, or hf:OWNER/REPOSITORY[@REVISION]", is_required}};
+  };
+  if (word == "pull") {
+    return {word, pull_command,
+            "Fetches models, or what is new or damaged of them, and prints their paths.",
+            general_flags(arguments) + names(true)};
+  }
+  if (word == "models") {
+    static constexpr std::array<std::string_view, 2> actions{"list", "remove"};
+    const auto choose = [&](std::size_t i) { arguments.action = actions.at(i); };
+    return {word, models_command,
+            "Lists the catalogue and what is stored, or removes stored models.",
+            general_flags(arguments) + Table{{"ACTION", choice(choose, actions), "", ""}} +
+                names(false)};
+  }
+  if (word == "hash") {
+    return {word, hash_command,
+            "Prints each file's SHA-256, and its picture's PDQ hash and quality.",
+            general_flags(arguments) + images(true) + picture_limits(arguments.classifier.limits)};
+  }
+  if (word == "evaluate") {
+    return {word, evaluate_command,
+            "Measures a policy on good and bad pictures, or on stored results.",
+            without(model + evaluate_flags(arguments) + models_flag(arguments) +
+                        of_classifier(arguments.classifier) + waiting_flag(arguments) +
+                        policy(arguments.policy),
+                    {"top", "min_score"})};
+  }
   if (word == "doctor") {
     return {word, doctor_command,
             "Tries each link from the driver to a convolution, and names the broken one.", device};
@@ -66,9 +104,10 @@ Command command_for(std::string_view word, Arguments& arguments) {
   }
   if (word == "moderate") {
     return {word, moderate_command, "Says allow, review or block of each picture, by a policy.",
-            pictures() + csv_flag(arguments) + embedding(arguments.options) +
+            model + of_classifier(arguments.classifier) + images(false) + csv_flag(arguments) +
+                audit_flags(arguments) + models_flag(arguments) + embedding(arguments.options) +
                 censor_flag(arguments) + draw_flag(arguments) + waiting_flag(arguments) +
-                policy(arguments.policy)};
+                policy(arguments.policy) + lists(arguments.policy)};
   }
   if (word == "run") {
     return {word, run_command,
@@ -94,7 +133,8 @@ Command command_for(std::string_view word, Arguments& arguments) {
     return {word, quantize_command,
             "Writes an int8 model that is calibrated on the pictures, and reports on it.",
             without(pictures() + quantize_flags(arguments) + policy(arguments.policy),
-                    {"precision", "top", "min_score", "overlap", "task", "frames", "on_error"})};
+                    {"precision", "top", "min_score", "overlap", "task", "frames", "on_error",
+                     "turns"})};
   }
   return {"", predict_command,
           "Gives an ONNX network's answer for each picture: classes, boxes, a mask, a picture or "
@@ -116,6 +156,10 @@ void check_together(const Arguments& arguments) {
   }
 }
 
+bool may_be_picture(const std::string& input) {
+  return !input.ends_with(".npy") && !input.ends_with(".pb");
+}
+
 /// The first one starts while the model loads.
 void prepare_decoders(Arguments& arguments) {
   Decoders& decoders = arguments.classifier.limits.decoders;
@@ -125,6 +169,16 @@ void prepare_decoders(Arguments& arguments) {
     if (error.code() != ErrorCode::out_of_memory) throw;
     if (!arguments.quiet) print_notice(fmt::format("{}; decoding in this process", error.what()));
     decoders = Decoders::in_process;
+  }
+}
+
+/// Where a policy can tell models apart, they may be named.
+void find_models(Arguments& arguments, bool has_names) {
+  std::vector given{arguments.model};
+  given.insert(given.end(), arguments.other_models.begin(), arguments.other_models.end());
+  for (const std::string& argument : given) {
+    const auto [name, file] = has_names ? name_model(argument) : NamedFile{"", argument};
+    arguments.models.push_back({name, hub::locate(file, arguments.listener())});
   }
 }
 
@@ -146,9 +200,14 @@ Status run_words(std::span<const char* const> words) {
   const auto has = [&](std::string_view flag) {
     return std::ranges::count(command.flags, flag, &Option::name) > 0;
   };
-  if (has("IMAGE") && (!arguments.inputs.empty() || !arguments.picture.empty())) {
-    prepare_decoders(arguments);
+  if (has("files_from")) add_listed_inputs(arguments.files_from, arguments.inputs);
+  for (const auto* folders : {&arguments.evaluation.good, &arguments.evaluation.bad}) {
+    arguments.inputs.insert(arguments.inputs.end(), folders->begin(), folders->end());
   }
+  if (has("decoders") &&
+      (std::ranges::any_of(arguments.inputs, may_be_picture) || !arguments.picture.empty()))
+    prepare_decoders(arguments);
+  if (has("MODEL")) find_models(arguments, has("model"));
   // The commands that have this flag may be done before a GPU has started.
   if (has("wait_for_gpu")) {
     arguments.options.wait_for_gpu = arguments.wait_for_gpu || arguments.options.device != "auto";

@@ -26,9 +26,15 @@ void Comparer::see(const std::string& file, const Tensor& input) {
                                          : before[0].index == after[0].index;
   if (agrees) ++sums_.agreeing;
   sums_.drift += quantize::drift(before, after);
-  if (!moderator_) return;
-  const Comparison::ChangedVerdict verdicts{file, moderator_->judge(before),
-                                            moderator_->judge(after)};
+  if (!rulebook_) return;
+  const auto judge = [&](const std::vector<Prediction>& all) {
+    std::vector<float> scores(all.size());
+    for (const Prediction& p : all) scores[p.index] = p.score;
+    const auto size = *before_.classifier.setup().preprocessing.size;
+    return rulebook_->judge({{.width = size.width, .height = size.height}, {{.scores = scores}}})
+        .verdict;
+  };
+  const Comparison::ChangedVerdict verdicts{file, judge(before), judge(after)};
   if (verdicts.before != verdicts.after) sums_.changed_verdicts.push_back(verdicts);
 }
 

@@ -28,9 +28,9 @@ struct Comparison {
 /// Runs both on each picture, in turn, so that a busy machine slows both alike.
 class Comparer {
  public:
-  /// The classifiers rank every class. Without a moderator, no verdict changes.
-  Comparer(Classifier& before, Classifier& after, const std::optional<Moderator>& moderator)
-      : before_{before}, after_{after}, moderator_(moderator) {}
+  /// The classifiers rank every class. Without a rulebook, no verdict changes.
+  Comparer(Classifier& before, Classifier& after, const std::optional<Rulebook>& rulebook)
+      : before_{before}, after_{after}, rulebook_(rulebook) {}
 
   /// Throws if either has no scores for the picture, which then does not count.
   void see(const std::string& file, const Tensor& input);
@@ -50,7 +50,7 @@ class Comparer {
 
   Side before_;
   Side after_;
-  const std::optional<Moderator>& moderator_;
+  const std::optional<Rulebook>& rulebook_;
   Comparison sums_;
 };
 

@@ -78,7 +78,7 @@ Options with_shapes(const Arguments& arguments) {
   Options options = arguments.options;
   if (arguments.shapes.empty()) return options;
   for (const std::string& text :
-       assign_to_inputs(arguments.shapes, inspect(arguments.model, options.limits).inputs)) {
+       assign_to_inputs(arguments.shapes, arguments.located().inspect(options.limits).inputs)) {
     Shape& shape = options.input_shapes.emplace_back(text.empty() ? Shape{} : parse_shape(text));
     if (arguments.batch > 0 && !shape.empty()) shape[0] = arguments.batch;
   }

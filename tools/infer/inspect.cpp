@@ -44,7 +44,7 @@ void save_input(const Predictor& predictor, const Arguments& arguments) {
 }
 
 Findings examine(const Arguments& arguments) {
-  Findings findings{inspect(arguments.model, arguments.options.limits)};
+  Findings findings{arguments.located().inspect(arguments.options.limits)};
   if (!findings.file.unsupported.empty()) {
     findings.status = Status::cannot_run;
     return findings;
@@ -52,12 +52,13 @@ Findings examine(const Arguments& arguments) {
   Options options = with_shapes(arguments);
   options.log = [&](LogLevel level, std::string_view message) {
     // The report repeats what a predictor says of the model's files.
-    const bool is_repeated = level == LogLevel::notice && message.starts_with(arguments.model);
+    const bool is_repeated =
+        level == LogLevel::notice && message.starts_with(arguments.located().file.native());
     if (arguments.verbose || !is_repeated) arguments.options.log(level, message);
   };
   const bool for_profile = !arguments.gpu_profile.empty();
   if (for_profile) options.device = "cpu";
-  const Model model = Model::load(arguments.model, options);
+  const Model model = arguments.located().load(options);
   const bool saves = !arguments.picture.empty();
   try {
     const Predictor predictor(model, arguments.classifier);

@@ -17,20 +17,35 @@ namespace {
 using Written = std::map<std::string_view, std::string>;
 
 constexpr auto scope = PictureWalk::Scope::audit;
-constexpr std::string_view csv_header =
-    "file,verdict,score,rule,frames_seen,frames_total,device,error,message,view,frame,seconds";
 
-std::string as_csv(std::string_view file, const Moderation& result) {
-  const std::string place = result.views == 0
+std::string csv_header(const Policy& policy) {
+  std::string header =
+      "file,verdict,score,rule,frames_seen,frames_total,device,error,message,view,frame,seconds,"
+      "sha256,format,width,height,model_digest,policy_digest";
+  for (const Rule& rule : policy.rules) header += "," + csv_cell("score_" + rule.name);
+  return header;
+}
+
+std::string as_csv(std::string_view file, const Moderation& result, const Policy& policy) {
+  const std::string place = result.view.name.empty()
                                 ? ",,"
                                 : fmt::format("{},{},{:g}", csv_cell(result.view.name),
                                               result.frames.worst, result.frames.worst_seconds);
-  return fmt::format("{},{},{},{},{},{},{},{},{},{}\n", csv_cell(name_as_utf8(file)),
-                     to_string(result.verdict),
-                     result.score ? fmt::format("{}", *result.score) : "", csv_cell(result.rule),
-                     result.frames.seen, result.frames.total, result.placement.device,
-                     result.error ? code_of(*result.error) : "",
-                     result.error ? csv_cell(result.error->what()) : "", place);
+  const auto& [sha256, format, width, height] = result.identity;
+  std::string row =
+      fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{}", csv_cell(name_as_utf8(file)),
+                  to_string(result.verdict), result.score ? fmt::format("{}", *result.score) : "",
+                  csv_cell(result.rule), result.frames.seen, result.frames.total,
+                  result.placement.device, result.error ? code_of(*result.error) : "",
+                  result.error ? csv_cell(result.error->what()) : "", place, sha256,
+                  format.empty() ? ",," : fmt::format("{},{},{}", format, width, height),
+                  result.model_digest, result.policy_digest);
+  for (const Rule& rule : policy.rules) {
+    const auto scored =
+        std::ranges::find(result.rule_scores, rule.name, &Moderation::RuleScore::rule);
+    row += scored != result.rule_scores.end() ? fmt::format(",{}", scored->score) : ",";
+  }
+  return row + "\n";
 }
 
 /// Where a rule fired, with a comma after each part. Nothing for the whole of a still picture.
@@ -52,7 +67,9 @@ std::string as_text(std::string_view file, const Moderation& result) {
   if (result.frames.total > 1) {
     notes += fmt::format("{} of {} frames, ", result.frames.seen, result.frames.total);
   }
-  notes += result.error ? code_of(*result.error) : result.placement.device;
+  notes += result.error   ? std::string(code_of(*result.error))
+           : result.match ? result.match->hash.substr(0, 16)
+                          : result.placement.device;
   return fmt::format("{}  {:>6}  {}  {}\n",
                      styled(fmt::format("{:6}", to_string(result.verdict)), style),
                      result.score ? fmt::format("{:.1f}%", 100 * *result.score) : "-",
@@ -88,40 +105,72 @@ class Copies {
 Moderation moderate(const PictureWalk::Entry& entry, Moderator& moderator, PictureRun& pictures,
                     const Copies& copies, Written& written) {
   std::optional<Moderation> result;
+  std::string sha256;
   try {
-    with_picture(entry, moderator.setup().limits, [&](PictureReader& picture) {
-      const Budget::Loan room = pictures.make_room(picture);
-      result = moderator.moderate(picture);
-      if (result->error) throw Error(*result->error);
-      copies.write(entry, picture, moderator, *result, written);
-    });
+    with_picture(
+        entry, moderator.setup().limits,
+        [&](PictureReader& picture) {
+          const Budget::Loan room = pictures.make_room(picture);
+          result = moderator.moderate(picture);
+          if (result->error) throw Error(*result->error);
+          copies.write(entry, picture, moderator, *result, written);
+        },
+        &sha256);
   } catch (const Error& error) {
-    if (!result || result->verdict == Verdict::allow) return moderator.refuse(error);
+    if (!result || result->verdict == Verdict::allow) return moderator.refuse(error, sha256);
     result->error = error;
   }
   return *result;
 }
 
+struct Totals {
+  std::map<Verdict, std::size_t> verdicts;
+  std::size_t pictures = 0;
+  std::size_t errors = 0;
+
+  void count(Verdict verdict, bool has_error) {
+    ++verdicts[verdict];
+    ++pictures;
+    errors += has_error ? 1 : 0;
+  }
+
+  std::string text() {
+    return fmt::format("{} files: {} allow, {} review, {} block; {} with errors", pictures,
+                       verdicts[Verdict::allow], verdicts[Verdict::review],
+                       verdicts[Verdict::block], errors);
+  }
+};
+
 }  // namespace
 
 Status moderate_command(const Arguments& arguments) {
   PictureRun pictures(arguments, scope);
-  const Predictor predictor(pictures.model(), arguments.classifier);
-  const Policy policy = settle_policies(arguments.policy, {&predictor.setup().labels, 1})[0];
-  if (policy.rules.empty()) {
-    throw Error(ErrorCode::bad_config, fmt::format("{}: {}", arguments.model, no_policy_advice));
-  }
-  std::vector moderators(pictures.workers(), Moderator(predictor, policy));
+  std::vector moderators(pictures.workers(), pictures.moderator(/*needs_all=*/true));
+  const Policy& policy = moderators[0].policy();
   const Copies copies(arguments);
-  return pictures.run(csv_header, [&](const PictureWalk::Entry& entry, int worker) {
-    Written written;
-    const Moderation result = moderate(entry, moderators[worker], pictures, copies, written);
-    if (!arguments.json)
-      return Row{(arguments.csv ? as_csv : as_text)(entry.path, result), result.error};
-    Json json = result_json(entry.path, result, predictor.setup().task);
-    for (const auto& [name, path] : written) json.add({{name, name_as_utf8(path)}});
-    return Row{json.text() + "\n", result.error};
-  });
+  Totals totals;
+  const Status status =
+      pictures.run(csv_header(policy), [&](const PictureWalk::Entry& entry, int worker) {
+        Written written;
+        const Moderation result = moderate(entry, moderators[worker], pictures, copies, written);
+        Row row{"", result.error,
+                std::bind_front(&Totals::count, &totals, result.verdict, result.error.has_value())};
+        if (!arguments.only.empty() && !arguments.only.contains(result.verdict)) return row;
+        if (!arguments.json) {
+          row.text =
+              arguments.csv ? as_csv(entry.path, result, policy) : as_text(entry.path, result);
+          return row;
+        }
+        Json json = result_json(entry.path, result, moderators[worker]);
+        for (const auto& [name, path] : written) json.add({{name, name_as_utf8(path)}});
+        row.text = json.text() + "\n";
+        return row;
+      });
+  const bool is_flagged =
+      arguments.fail_on && totals.verdicts.lower_bound(*arguments.fail_on) != totals.verdicts.end();
+  if (!arguments.quiet && (totals.pictures != 1 || !arguments.only.empty()))
+    print_notice(totals.text());
+  return pictures.finish(is_flagged ? Status::flagged : status);
 }
 
 }  // namespace infer::cli

@@ -2,6 +2,9 @@
 
 #include <array>
 #include <cstdio>
+#include <optional>
+
+#include "infer/hashes.h"
 
 namespace infer::cli {
 namespace {
@@ -17,6 +20,16 @@ std::string read_standard_input(const PictureLimits& limits) {
   return bytes;
 }
 
+std::string hash_of_unopened(const PictureWalk::Entry& entry, std::string_view piped,
+                             const PictureLimits& limits) {
+  if (entry.path == "-") return std::feof(stdin) != 0 ? sha256(piped) : "";
+  try {
+    return sha256_of_file(entry.path, limits);
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 }  // namespace
 
 Error named_after(const PictureWalk::Entry& entry, const Error& error) {
@@ -27,15 +40,17 @@ Error named_after(const PictureWalk::Entry& entry, const Error& error) {
 }
 
 void with_picture(const PictureWalk::Entry& entry, const PictureLimits& limits,
-                  const std::function<void(PictureReader&)>& use) {
+                  const std::function<void(PictureReader&)>& use, std::string* sha256) {
   const bool is_piped = entry.path == "-";
+  std::string piped;
+  std::optional<PictureReader> picture;
   try {
     if (!entry.fault.empty()) throw Error(ErrorCode::io_error, entry.fault);
-    const std::string piped = is_piped ? read_standard_input(limits) : "";
-    PictureReader picture =
-        is_piped ? PictureReader(piped, limits) : PictureReader::open(entry.path, limits);
-    use(picture);
+    if (is_piped) piped = read_standard_input(limits);
+    picture = is_piped ? PictureReader(piped, limits) : PictureReader::open(entry.path, limits);
+    use(*picture);
   } catch (const Error& error) {
+    if (sha256 != nullptr && !picture) *sha256 = hash_of_unopened(entry, piped, limits);
     throw named_after(entry, error);
   }
 }

@@ -12,7 +12,8 @@ namespace infer::cli {
 Error named_after(const PictureWalk::Entry& entry, const Error& error);
 
 /// Opens a file or standard input for `use`. Any Error from either starts with the picture's name.
+/// If it can be read and yet not opened, `sha256` gets its hash.
 void with_picture(const PictureWalk::Entry& entry, const PictureLimits& limits,
-                  const std::function<void(PictureReader&)>& use);
+                  const std::function<void(PictureReader&)>& use, std::string* sha256 = nullptr);
 
 }  // namespace infer::cli

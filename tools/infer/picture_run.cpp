@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <limits>
 
+#include "base/error.h"
+#include "frontend/result.h"
 #include "frontend/terminal.h"
 #include "input_shapes.h"
 #include "ordered_map.h"
@@ -15,13 +17,13 @@ namespace infer::cli {
 namespace {
 
 /// With one thread, if the system has no room for more.
-Model load(const std::string& file, Options options) {
+Model load(const hub::Located& file, Options options) {
   try {
-    return Model::load(file, options);
+    return file.load(options);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory || options.threads == 1) throw;
     options.threads = 1;
-    return Model::load(file, options);
+    return file.load(options);
   }
 }
 
@@ -39,8 +41,31 @@ PictureRun::PictureRun(const Arguments& arguments, PictureWalk::Scope scope)
   const int cores = loading.threads != 0 ? loading.threads : available_cores();
   const auto pictures = static_cast<int>(count_pictures(std::max(cores, 1)));
   if (pictures == cores) loading.threads = 1;
-  model_ = load(arguments.model, loading);
+  if (arguments.models.size() > 1) loading.pool.emplace(loading.threads);
+  for (const NamedModel& model : arguments.models) models_.push_back(load(model.located, loading));
   workers_ = std::max(pictures, 1);
+}
+
+Moderator PictureRun::moderator(bool needs_all) const {
+  std::vector<NamedPredictor> named;
+  std::vector<Juror> jurors;
+  for (const Model& model : models_) {
+    named.push_back(
+        {arguments_.models[named.size()].name, Predictor(model, arguments_.classifier)});
+    jurors.push_back(named.back().juror());
+  }
+  const Policy policy = settle_policy(arguments_.policy, jurors);
+  if (policy.rules.empty())
+    fail(ErrorCode::bad_config, "{}: {}", arguments_.model, no_policy_advice);
+  for (const Juror& juror : jurors) {
+    if (needs_all && jurors.size() > 1 &&
+        std::ranges::count(policy.rules, juror.name, &Rule::model) == 0) {
+      fail(ErrorCode::bad_config,
+           R"(no rule would use the model '{}': give one that "model" in a policy file)",
+           juror.name);
+    }
+  }
+  return {named, policy};
 }
 
 std::size_t PictureRun::count_pictures(std::size_t limit) const {
@@ -73,6 +98,7 @@ Status PictureRun::run(std::string_view csv_header,
   };
   Status status = Status::done;
   const auto print = [&](const Row& row) {
+    if (row.count) row.count();
     if (row.error) status = std::max(status, status_after(*row.error));
     if (progress && (row.error || is_terminal(stdout))) progress->hide();
     fmt::print("{}", row.text);
@@ -84,7 +110,12 @@ Status PictureRun::run(std::string_view csv_header,
       workers_, [&] { return walk.next(); }, work, print);
   progress.reset();
   if (!arguments_.quiet) walk.print_skipped();
-  if (arguments_.options.device == "auto" && model_->placement().device == "cpu") {
+  return status;
+}
+
+Status PictureRun::finish(Status status) const {
+  const auto is_on_cpu = [](const Model& model) { return model.placement().device == "cpu"; };
+  if (arguments_.options.device == "auto" && std::ranges::any_of(models_, is_on_cpu)) {
     // The GPU may be starting, and the model's end would wait for that.
     flush_output();
     std::_Exit(static_cast<int>(status));

@@ -1,4 +1,4 @@
-// What predicting and moderating share: the walk, the threads, the progress and the exit status.
+// What the commands for pictures share: the walk, the threads, the progress and the exit status.
 #pragma once
 
 #include <functional>
@@ -13,15 +13,19 @@ namespace infer::cli {
 /// What is printed of one picture.
 struct Row {
   std::string text;
-  std::optional<Error> error;  ///< Unless the text is JSON or CSV, it goes to standard error.
+  std::optional<Error> error;     ///< Unless the text is JSON or CSV, it goes to standard error.
+  std::function<void()> count{};  ///< Called in order, and only for the try that is printed.
 };
 
 class PictureRun {
  public:
-  /// Loads the model.
+  /// Loads the models, if there are any.
   PictureRun(const Arguments& arguments, PictureWalk::Scope scope);
 
-  [[nodiscard]] const Model& model() const { return *model_; }
+  [[nodiscard]] const Model& model() const { return models_.front(); }
+  /// Of all models. Throws bad_config if the policy has no rule at all, or `needs_all` and none for
+  /// one.
+  [[nodiscard]] Moderator moderator(bool needs_all) const;
   [[nodiscard]] int workers() const { return workers_; }
 
   /// Waits until the pictures that are being decoded leave room for this one.
@@ -29,10 +33,12 @@ class PictureRun {
     return {pixels_, std::int64_t{picture.width()} * picture.height()};
   }
 
-  /// Prints a row for each picture, in order. It may end the process, with the status that it
-  /// would return.
+  /// Prints a row for each picture, in order.
   Status run(std::string_view csv_header,
              const std::function<Row(const PictureWalk::Entry&, int worker)>& examine);
+
+  /// Returns `status`, or ends the process with it.
+  [[nodiscard]] Status finish(Status status) const;
 
  private:
   [[nodiscard]] std::size_t count_pictures(std::size_t limit) const;
@@ -40,7 +46,7 @@ class PictureRun {
   const Arguments& arguments_;
   const PictureWalk::Scope scope_;
   Budget pixels_{static_cast<std::int64_t>(available_memory() / memory_for_a_pixel)};
-  std::optional<Model> model_;
+  std::vector<Model> models_;
   int workers_;
 };
 

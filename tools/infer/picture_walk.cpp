@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "file_kind.h"
 #include "frontend/terminal.h"
-#include "infer/error.h"
 
 namespace infer::cli {
 
@@ -22,7 +24,9 @@ std::string with_slash(const std::string& folder) {
 }  // namespace
 
 PictureWalk::PictureWalk(const std::vector<std::string>& arguments, Scope scope)
-    : scope_(scope), stack_{{"", {arguments.rbegin(), arguments.rend()}}} {
+    : scope_(scope),
+      stack_{{"", {arguments.rbegin(), arguments.rend()}}},
+      arguments_(arguments.size()) {
   if (std::ranges::count(arguments, "-") > 1) {
     throw Error(ErrorCode::bad_argument, "standard input can be read only once");
   }
@@ -52,7 +56,9 @@ std::optional<PictureWalk::Entry> PictureWalk::next() {
       entry = visit(path, stack_.size() == 1);
     }
   }
-  if (entry) ++given_;
+  if (!entry) return entry;
+  ++given_;
+  entry->argument = arguments_ - stack_[0].names.size() - 1;
   return entry;
 }
 
@@ -100,6 +106,29 @@ std::optional<PictureWalk::Entry> PictureWalk::enter(const std::string& folder) 
   std::ranges::sort(listing.names, std::greater{});
   stack_.push_back(std::move(listing));
   return std::nullopt;
+}
+
+void add_listed_inputs(const std::string& list, std::vector<std::string>& inputs) {
+  if (list.empty() && inputs.empty())
+    fail(ErrorCode::bad_argument, "IMAGE is required (see 'infer moderate --help')");
+  if (list.empty()) return;
+  if (list == "-" && std::ranges::count(inputs, "-") > 0)
+    fail(ErrorCode::bad_argument, "standard input can be read only once");
+  const std::string text = about(list, [&] {
+    return InputFile(list == "-" ? "/dev/stdin" : list).read_all(std::size_t{1} << 30U);
+  });
+  std::string_view rest = text;
+  if (rest.starts_with("\xFF\xFE") || rest.starts_with("\xFE\xFF"))
+    fail(ErrorCode::bad_argument, "{}: the list is UTF-16, not UTF-8", list);
+  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+  const auto has = [&](char c) { return text.find(c) != std::string::npos; };
+  const char end = has('\0') ? '\0' : has('\n') ? '\n' : '\r';
+  while (!rest.empty()) {
+    std::string_view name = take_until(rest, end);
+    // Blanks may belong to a name.
+    if (std::error_code error; end != '\0' && !fs::exists(name, error)) name = trimmed(name);
+    if (!name.empty()) inputs.emplace_back(name == "-" ? "./-" : name);
+  }
 }
 
 }  // namespace infer::cli

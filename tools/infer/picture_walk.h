@@ -23,6 +23,7 @@ class PictureWalk {
     std::string path;
     std::string fault{};       ///< Why a folder gave no pictures.
     std::string inner_path{};  ///< From the folder that was named, or else the file's name.
+    std::size_t argument = 0;  ///< The index of the one that led to it.
   };
 
   explicit PictureWalk(const std::vector<std::string>& arguments, Scope scope = Scope::pictures);
@@ -46,8 +47,13 @@ class PictureWalk {
   Scope scope_;
   std::vector<std::string> roots_;  // The named folders, without links and with a final slash.
   std::vector<Listing> stack_;
+  std::size_t arguments_;
   std::size_t given_ = 0;
   std::size_t skipped_ = 0;
 };
+
+/// Adds the names in `list`, a file or - for standard input, if that is given. Throws if there is
+/// neither a list nor an input.
+void add_listed_inputs(const std::string& list, std::vector<std::string>& inputs);
 
 }  // namespace infer::cli

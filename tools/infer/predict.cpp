@@ -128,13 +128,14 @@ Status predict_command(const Arguments& arguments) {
   const std::optional<OutputFolder> folder = folder_for(predictors[0].setup(), arguments);
   const Columns columns{task == ModelTask::boxes, folder.has_value(),
                         task == ModelTask::embedding || !arguments.options.embedding.empty()};
-  return pictures.run(columns.header(), [&](const PictureWalk::Entry& entry, int worker) {
-    const Result result = predict(entry, predictors[worker], pictures, folder);
-    return Row{arguments.json  ? as_json(entry.path, result, task)
-               : arguments.csv ? as_csv(entry.path, result, columns)
-                               : as_text(entry.path, result, task),
-               result.error};
-  });
+  return pictures.finish(
+      pictures.run(columns.header(), [&](const PictureWalk::Entry& entry, int worker) {
+        const Result result = predict(entry, predictors[worker], pictures, folder);
+        return Row{arguments.json  ? as_json(entry.path, result, task)
+                   : arguments.csv ? as_csv(entry.path, result, columns)
+                                   : as_text(entry.path, result, task),
+                   result.error};
+      }));
 }
 
 }  // namespace infer::cli

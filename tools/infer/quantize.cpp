@@ -40,7 +40,7 @@ void check_output(const Arguments& arguments) {
   }
   std::error_code error;
   if (!fs::exists(path, error)) return;
-  if (fs::equivalent(path, arguments.model, error)) {
+  if (fs::equivalent(path, arguments.located().file, error)) {
     reject("this is the model itself; give the output another name");
   }
   if (!fs::is_regular_file(path, error)) reject("the output must be a regular file");
@@ -61,15 +61,18 @@ class Job {
     ClassifierOptions every_class = arguments_.classifier;
     every_class.top = 0;
     Options options = arguments_.options;
-    Classifier original(Model::load(arguments_.model, options), every_class);
-    const Policy policy = settle_policies(arguments_.policy, {&original.setup().labels, 1})[0];
-    std::optional<Moderator> moderator;
-    if (!policy.rules.empty() && !original.setup().is_guessed) moderator.emplace(original, policy);
-    const quantize::Quantizer quantizer(arguments_.model, options, original.setup());
+    const auto& [file, graph] = arguments_.located();
+    Classifier original(arguments_.located().load(options), every_class);
+    const std::array jurors{NamedPredictor{"", original}.juror()};
+    const Policy policy = settle_policy(arguments_.policy, jurors, 0);
+    std::optional<Rulebook> rulebook;
+    if (!policy.rules.empty() && !original.setup().is_guessed) rulebook.emplace(policy, jurors);
+    const quantize::Quantizer quantizer(
+        graph.empty() ? ModelSource(file) : ModelSource(graph, file), options, original.setup());
 
     PictureWalk walk(arguments_.inputs);
     PictureSample sample(walk, arguments_.calibration_pictures + spare_names, original,
-                         [&](const std::string& file, const Error& error) { fail(file, error); });
+                         std::bind_front(&Job::fail, this));
     if (!arguments_.quiet) walk.print_skipped();
     read(sample);
     const QuantizedModel result = quantizer.run(
@@ -79,7 +82,7 @@ class Job {
     options.log = nullptr;  // It would only repeat what it said of the original.
     const Model model = Model::from_bytes(result.file, options);
     Classifier quantized(model, {.top = 0});
-    const Comparison comparison = compare({original, quantized, moderator}, sample);
+    const Comparison comparison = compare({original, quantized, rulebook}, sample);
     result.save(arguments_.output);
 
     advise(result, sample);
@@ -89,7 +92,7 @@ class Job {
            .float_bytes = quantizer.float_bytes(),
            .calibration_pictures = calibration_.size(),
            .comparison = comparison,
-           .has_policy = moderator.has_value(),
+           .has_policy = rulebook.has_value(),
            .placement = quantized.placement(),
            .threads = model.threads(),
            .errors = errors_});

@@ -27,7 +27,7 @@ Tensor read_input(const std::string& file, const Model& model, std::size_t input
 }  // namespace
 
 Status run_command(const Arguments& arguments) {
-  const Model model = Model::load(arguments.model, with_shapes(arguments));
+  const Model model = arguments.located().load(with_shapes(arguments));
   std::vector<Tensor> inputs;
   for (const std::string& file : assign_to_inputs(arguments.inputs, model.inputs())) {
     if (file.empty()) {

@@ -9,7 +9,7 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN infer
   arrays.cpp gil.cpp module.cpp models.cpp moderators.cpp options.cpp pictures.cpp)
 target_compile_options(_native PRIVATE ${our_options})
-target_link_libraries(_native PRIVATE infer::infer infer_options)
+target_link_libraries(_native PRIVATE infer_frontend)
 # With a RUNPATH, the loader would pass over the interpreter's own folder, and so give a conda
 # environment the system's older libstdc++.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "arrays.h"
+#include "hub/hub.h"
 #include "options.h"
 
 namespace infer::python {
@@ -69,7 +70,12 @@ void run_into(SessionOf& self, nb::handle given_inputs, nb::handle given_outputs
 
 Model load(const std::filesystem::path& path, const nb::kwargs& keywords) {
   const Options options = model_options(keywords);
-  return without_gil([&] { return Model::load(path, options); });
+  const auto notice = [](std::string_view message) { ReleasedGil::log(LogLevel::notice, message); };
+  const auto heed_signals = [] {
+    const nb::gil_scoped_acquire held;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+  return without_gil([&] { return hub::locate(path, {notice, true, heed_signals}).load(options); });
 }
 
 Model from_bytes(nb::handle contents, const nb::kwargs& keywords) {
@@ -92,12 +98,15 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("threads", &ThreadPool::threads);
 
   nb::class_<Model>(module, "Model", "A loaded network. Share one between threads.")
-      .def_static("load", load, "path"_a, "options"_a, "Reads an ONNX file, and opens its device.")
+      .def_static("load", load, "path"_a, "options"_a,
+                  "Takes an ONNX file, a folder or a name, and opens its device.")
       .def_static("from_bytes", from_bytes, "contents"_a, "options"_a,
                   "The same for a file's contents.")
       .def_prop_ro("inputs", [](const Model& model) { return described(model.inputs()); })
       .def_prop_ro("outputs", [](const Model& model) { return described(model.outputs()); })
       .def_prop_ro("metadata", metadata)
+      .def_prop_ro("digest",
+                   [](const Model& model) { return without_gil([&] { return model.digest(); }); })
       .def_prop_ro("threads", &Model::threads)
       .def_prop_ro(
           "placement",

@@ -45,7 +45,7 @@ void add_scores(nb::dict& dict, const Moderation& result, ModelTask task) {
     dict["error"]["message"] = text(result.error->what());
     return;
   }
-  dict["device"] = result.placement.device;
+  if (!result.placement.device.empty()) dict["device"] = result.placement.device;
   if (!result.placement.reason.empty()) dict["fallback_reason"] = text(result.placement.reason);
   if (task == ModelTask::classes)
     dict["predictions"] = list_of(result.predictions, finding<Prediction>);
@@ -53,18 +53,37 @@ void add_scores(nb::dict& dict, const Moderation& result, ModelTask task) {
   if (!result.embedding.empty()) dict["embedding"] = list_of(result.embedding, as_printed);
 }
 
+void add_account(nb::dict& dict, const Moderation& result, const Moderator& moderator) {
+  const auto& [sha256, format, width, height] = result.identity;
+  if (!sha256.empty()) dict["sha256"] = sha256;
+  if (!format.empty()) {
+    dict["format"] = format;
+    dict["width"] = width;
+    dict["height"] = height;
+  }
+  if (moderator.jurors().size() > 1) dict["model"] = moderator.jurors()[result.model].name;
+  dict["model_digest"] = result.model_digest;
+  dict["policy_digest"] = result.policy_digest;
+  if (!result.match) return;
+  dict["match"] = nb::dict();
+  dict["match"]["hash"] = result.match->hash;
+  dict["match"]["distance"] = result.match->distance;
+}
+
 /// As Result in infer/_native.pyi.
-nb::dict to_dict(const std::filesystem::path& file, const Moderation& result, ModelTask task) {
+nb::dict to_dict(const std::filesystem::path& file, const Moderation& result,
+                 const Moderator& moderator) {
   nb::dict dict;
   dict["file"] = text(name_as_utf8(file.native()));
-  add_scores(dict, result, task);
+  add_scores(dict, result, moderator.setup(result.model).task);
+  add_account(dict, result, moderator);
   dict["verdict"] = to_string(result.verdict);
   dict["score"] = result.score ? nb::cast(as_printed(*result.score)) : nb::none();
   dict["rule"] = result.rule.empty() ? nb::none() : nb::object(text(result.rule));
   dict["frames"] = nb::dict();
   dict["frames"]["seen"] = result.frames.seen;
   dict["frames"]["total"] = result.frames.total;
-  if (result.views == 0) return dict;
+  if (result.view.name.empty()) return dict;
   dict["frames"]["worst"] = result.frames.worst;
   dict["frames"]["seconds"] = as_printed(static_cast<float>(result.frames.worst_seconds));
   dict["view"] = nb::dict();
@@ -78,11 +97,27 @@ nb::dict to_dict(const std::filesystem::path& file, const Moderation& result, Mo
   return dict;
 }
 
-void construct(SharedModerator* self, const Model& model, const nb::kwargs& keywords) {
+/// `models` is one, or a dict by name.
+void construct(SharedModerator* self, nb::handle models, const nb::kwargs& keywords) {
   Policy policy;
   ClassifierOptions classifier;
-  set_keywords(options::policy(policy) + options::of_classifier(classifier), keywords);
-  new (self) SharedModerator(without_gil([&] { return Moderator(model, policy, classifier); }));
+  set_keywords(
+      options::policy(policy) + options::lists(policy) + options::of_classifier(classifier),
+      keywords);
+  std::vector<NamedPredictor> named;
+  const auto add = [&](const std::string& name, nb::handle given) {
+    if (!nb::isinstance<Model>(given))
+      throw nb::type_error("a moderator takes a Model, or a dict of them");
+    const Model& model = nb::cast<const Model&>(given);
+    named.push_back({name, without_gil([&] { return Predictor(model, classifier); })});
+  };
+  if (!nb::isinstance<nb::dict>(models)) {
+    add("", models);
+  } else {
+    for (const auto& [name, model] : nb::borrow<nb::dict>(models))
+      add(nb::str(name).c_str(), model);
+  }
+  new (self) SharedModerator(without_gil([&] { return Moderator(named, policy); }));
 }
 
 nb::dict moderate(SharedModerator& self, nb::handle given) {
@@ -91,7 +126,7 @@ nb::dict moderate(SharedModerator& self, nb::handle given) {
     return file.contents ? moderator.moderate(file.contents->bytes())
                          : moderator.moderate_file(file.path);
   }),
-                 self.shared().setup().task);
+                 self.shared());
 }
 
 nb::object censor(SharedModerator& self, nb::handle given) {
@@ -111,6 +146,12 @@ void bind_moderators(nb::module_& module) {
            "What `infer moderate --json` says of a path or a file's contents, bad ones included.")
       .def("censor", censor, "picture"_a,
            "The first frame as RGB, with the offending regions blurred.")
+      .def_prop_ro(
+          "policy",
+          [](const SharedModerator& self) {
+            return call("json", "loads", to_json(self.shared().policy()));
+          },
+          "As a policy file would hold it.")
       .def_prop_ro("max_file_size", [](const SharedModerator& self) {
         return self.shared().setup().limits.file_bytes;
       });

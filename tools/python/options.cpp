@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "frontend/model_name.h"
+
 namespace infer::python {
 namespace {
 
@@ -67,7 +69,8 @@ nb::list bulk_flags() {
   options::Table preset = options::preprocessing(classifier);
   std::erase_if(preset, [](const Option& row) { return row.name != "preset"; });
   nb::list flags;
-  for (const Option& row : options::policy(policy) + options::classifying(classifier) + preset) {
+  for (const Option& row : options::policy(policy) + options::lists(policy) +
+                               options::classifying(classifier) + preset) {
     flags.append(nb::make_tuple(row.flag(), flag_type(row.value.type), row.value.placeholder,
                                 row.explained()));
   }
@@ -99,6 +102,10 @@ Options model_options(const nb::kwargs& keywords) {
 }
 
 void bind_options(nb::module_& module) {
+  module.def("name_model", [](const std::filesystem::path& argument) {
+    const auto [name, file] = cli::name_model(argument);
+    return nb::make_tuple(name, nb::steal(PyUnicode_DecodeFSDefault(file.c_str())));
+  });
   module.def("bulk_flags", bulk_flags, "Each has a name, a type, a placeholder and its help.");
 }
 

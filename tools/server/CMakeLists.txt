@@ -1,13 +1,12 @@
 # What `infer serve` becomes. It has the same name, so that the process keeps its own.
 add_executable(infer_server
   http/connection.cpp http/inflate.cpp http/message.cpp http/server.cpp
-  protocols/documents.cpp protocols/json_body.cpp protocols/picture_routes.cpp protocols/router.cpp
-  protocols/routes.cpp protocols/tensor_codec.cpp protocols/tensor_routes.cpp protocols/token.cpp
-  protocols/uploads.cpp
-  service/gpu_lane.cpp service/log.cpp service/metrics.cpp service/model_name.cpp
-  service/pictures.cpp service/runner.cpp service/served_model.cpp service/service.cpp
-  service/workers.cpp
-  main.cpp settings.cpp)
+  protocols/documents.cpp protocols/gate.cpp protocols/json_body.cpp protocols/misskey.cpp
+  protocols/openai.cpp protocols/picture_routes.cpp protocols/router.cpp protocols/routes.cpp
+  protocols/tensor_codec.cpp protocols/tensor_routes.cpp protocols/token.cpp protocols/uploads.cpp
+  service/gpu_lane.cpp service/lineup.cpp service/log.cpp service/metrics.cpp service/pictures.cpp
+  service/runner.cpp service/served_model.cpp service/service.cpp service/workers.cpp
+  main.cpp reloader.cpp settings.cpp)
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/../libexec/infer)
 if(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
   cmake_path(SET folder NORMALIZE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/../libexec/infer)

@@ -8,6 +8,7 @@
 #include "frontend/terminal.h"
 #include "options/table.h"
 #include "server/protocols/router.h"
+#include "server/reloader.h"
 
 namespace infer::server {
 namespace {
@@ -15,11 +16,11 @@ namespace {
 Usage usage_for(Settings& settings) {
   using namespace options;
   return {"infer serve", "Answers for pictures, moderates them, and runs tensors, over HTTP.",
-          Table{{"MODEL", texts(settings.models, ""), "", "ONNX files, each as FILE or NAME=FILE",
-                 true}} +
+          Table{{"MODEL", texts(settings.models, ""), "",
+                 "Files, folders or names, each perhaps as NAME=MODEL", true}} +
               general_flags(settings) + of_model(settings.options) +
               of_classifier(settings.classifier) + policy(settings.policy) +
-              server_flags(settings)};
+              lists(settings.policy) + server_flags(settings)};
 }
 
 /// Left alone, glibc moves both thresholds as it goes, and the heap then shrinks and grows with
@@ -34,7 +35,8 @@ Status serve(const Settings& settings) {
   if (settings.http.max_buffered < settings.http.max_body) {
     throw Error(ErrorCode::bad_argument, "--max-buffered must be at least --max-body");
   }
-  const Token token(settings.token_file);
+  Reloader::hold_signal();
+  Swappable<Token> token(std::make_shared<Token>(settings.token_file));
   steady_the_heap();
   std::signal(SIGPIPE, SIG_IGN);  // The log's reader may go away.
 
@@ -53,7 +55,7 @@ Status serve(const Settings& settings) {
   log.write(
       "info", "listening",
       {{"url", http->url()}, {"version", version()}, {"workers", std::int64_t{service.workers()}}});
-  if (!http->is_on_loopback() && !token.is_set()) {
+  if (!http->is_on_loopback() && !token.get()->is_set()) {
     log.write("warning", "notice", {{"message", "other hosts can connect, and need no token"}});
   }
   if (const auto& confinement = service.confinement(); confinement && !confinement->has_filter) {
@@ -65,6 +67,7 @@ Status serve(const Settings& settings) {
     failure = reason;
     http->abort();
   });
+  const Reloader reloader(settings, token, service, log, metrics);
 
   const bool is_drained = http->run(*router);
   const std::scoped_lock lock(failure_mutex);

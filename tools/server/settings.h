@@ -43,6 +43,8 @@ struct Settings : General {
   Options options{};                  ///< `threads` is the number of workers.
   ClassifierOptions classifier{.limits = {.decoders = Decoders::confined}};
   Policy policy{};
+  std::vector<std::string> named_policies{};  ///< Each is NAME=FILE.
+  bool gate_passes_review = false;
   HttpSettings http{};
   BatchSettings batch{};
   /// Requests that have been read and not yet answered.

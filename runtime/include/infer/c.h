@@ -259,11 +259,25 @@ typedef struct infer_moderation {
   size_t detection_count;
   const float* embedding;
   size_t embedding_length;
+  const char* sha256; /* What could not be read is "" or 0. */
+  const char* format;
+  int width;
+  int height;
+  const char* match; /* The entry of the list that decided, or "". */
+  int match_distance;
+  size_t model;
+  const char* model_digest;
+  const char* policy_digest;
 } infer_moderation;
 
 /* `settings` are those of the policy and of a classifier, or NULL. */
 INFER_API infer_status infer_moderator_create(const infer_model* model, const char* const* settings,
                                               infer_moderator** moderator);
+/* One verdict from `count` models, which the policy's rules know by `names`. */
+INFER_API infer_status infer_moderator_create_for_models(const infer_model* const* models,
+                                                         const char* const* names, size_t count,
+                                                         const char* const* settings,
+                                                         infer_moderator** moderator);
 INFER_API void infer_moderator_free(infer_moderator* moderator);
 
 /* A bad picture is no failure of the call: it gets an `error` and a verdict. `*result` lasts until

@@ -5,6 +5,7 @@
 #include "infer/classifier.h"
 #include "infer/doctor.h"
 #include "infer/error.h"
+#include "infer/hashes.h"
 #include "infer/image.h"
 #include "infer/inspect.h"
 #include "infer/model.h"

@@ -58,5 +58,8 @@ struct Inspection {
 
 /// Reads a model as Model::load does, but returns the unsupported nodes instead of throwing.
 INFER_API Inspection inspect(const std::filesystem::path& path, const ModelLimits& limits = {});
+/// The same, as Model::from_bytes does.
+INFER_API Inspection inspect(Bytes bytes, const ModelLimits& limits,
+                             const std::filesystem::path& place);
 
 }  // namespace infer

@@ -148,9 +148,17 @@ class INFER_API Model {
   /// cannot run.
   static Model load(const std::filesystem::path& path, const Options& options = {});
 
-  /// The same for a file's contents, which need not outlive the call. With no folder around it,
-  /// the model can have no external data, and a Classifier finds no config.json.
-  static Model from_bytes(Bytes bytes, const Options& options = {});
+  /// The same for a file's contents, which need not outlive the call. External data and config.json
+  /// are looked for beside `place`, and without one not at all.
+  static Model from_bytes(Bytes bytes, const Options& options = {},
+                          const std::filesystem::path& place = {});
+
+  /// The SHA-256 of the files that were read, one after another; or of the contents, if none was.
+  /// It reads them again, and is empty if they have changed or were pipes.
+  [[nodiscard]] std::string digest() const;
+
+  /// Whether one of those files has been written or replaced since.
+  [[nodiscard]] bool has_changed() const;
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const noexcept;
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const noexcept;

@@ -13,6 +13,14 @@
 
 namespace infer {
 
+/// Which file it was. What could not be read of it is empty.
+struct Identity {
+  std::string sha256{};
+  std::string format{};
+  int width = 0;  ///< Upright, as is the height.
+  int height = 0;
+};
+
 /// What a moderator says of one picture.
 struct Moderation {
   struct RuleScore {
@@ -29,15 +37,21 @@ struct Moderation {
   struct View {
     std::string name{};  ///< Such as "whole" or "part, over black".
     Box box{};
+    int turns = 0;  ///< Clockwise quarters. Boxes are turned back.
+  };
+  /// The entry of a list that decided.
+  struct Match {
+    std::string hash{};
+    int distance = 0;  ///< In bits.
   };
 
   /// The worst that any rule says of any view. The first `block` ends the work. With an error it is
   /// never `allow`.
   Verdict verdict = Verdict::review;
-  std::string rule{};  ///< The one that fired. Empty for `allow`.
-  /// That of `rule`, or the highest if none fired. Nothing if the verdict rests on an error.
+  std::string rule{};  ///< The one that fired, or the list. Empty for any other `allow`.
+  /// That of `rule`, or the highest if none fired. Nothing for an error or a list.
   std::optional<float> score{};
-  std::vector<RuleScore> rule_scores{};  ///< Each rule's highest in any view.
+  std::vector<RuleScore> rule_scores{};  ///< Each rule's highest in any view, if it was asked.
   Frames frames{};
   View view{};                            ///< The one that gave `score` and `predictions`.
   int views = 0;                          ///< The runs of the model.
@@ -46,6 +60,50 @@ struct Moderation {
   std::vector<float> embedding{};         ///< Of the whole first frame, if the model has one.
   Placement placement{};
   std::optional<Error> error{};  ///< Why the picture, or a part of it, has no scores.
+  Identity identity{};
+  std::optional<Match> match{};
+  std::size_t model = 0;        ///< The index of the one that gave `score`.
+  std::string model_digest{};   ///< That one's Model::digest().
+  std::string policy_digest{};  ///< The SHA-256 of to_json() of the settled policy.
+};
+
+/// All that models make of a picture, whatever a policy would ask of them.
+struct Observation {
+  struct View {
+    std::size_t model = 0;
+    bool is_turned = false;
+    std::vector<float> scores{};  ///< Of each class, or of its best box.
+  };
+
+  Identity identity{};
+  std::vector<View> views{};
+  std::optional<Error> error{};
+};
+
+/// Gives observations their verdicts, with no model at hand. Copies refer to the same thing.
+class INFER_API Rulebook {
+ public:
+  /// Throws as settle_policy() does, and bad_config if that gives no rule.
+  Rulebook(const Policy& policy, std::span<const Juror> models);
+
+  /// Sets `verdict`, `rule`, `score`, `rule_scores`, `model`, `error` and `identity`.
+  [[nodiscard]] Moderation judge(const Observation& observation) const;
+
+  [[nodiscard]] const Policy& policy() const noexcept;
+
+ private:
+  std::shared_ptr<const class Judge> judge_;
+};
+
+/// A model under the name by which rules know it.
+struct NamedPredictor {
+  std::string name;
+  Predictor predictor;
+
+  [[nodiscard]] Juror juror() const {
+    const Predictor::Setup& setup = predictor.setup();
+    return {name, setup.labels, setup.task == ModelTask::boxes, setup.is_multi_label};
+  }
 };
 
 /// Gives pictures their verdicts. Use one moderator in each thread: a copy has its own working
@@ -57,6 +115,8 @@ class INFER_API Moderator {
   explicit Moderator(const Model& model, const Policy& policy = {},
                      const ClassifierOptions& options = {});
   explicit Moderator(const Predictor& predictor, const Policy& policy = {});
+  /// One verdict from several models. The first one's limits and `top` hold for all.
+  Moderator(std::span<const NamedPredictor> models, const Policy& policy);
   Moderator(const Moderator& other);
   Moderator& operator=(const Moderator& other);
   Moderator(Moderator&& other) noexcept;
@@ -75,15 +135,16 @@ class INFER_API Moderator {
   /// The same copy with those views, or with all boxes, outlined.
   Image draw(PictureReader& picture);
 
-  /// The result for a picture that never reached the moderator.
-  [[nodiscard]] Moderation refuse(const Error& error) const;
+  /// Shows every model every view, and heeds no list. A bad picture throws nothing.
+  Observation observe(PictureReader& picture);
 
-  /// What the rules say of one view. Throws bad_argument unless every class is there.
-  [[nodiscard]] Verdict judge(std::span<const Prediction> every_class) const;
+  /// The result for a picture that never reached the moderator. Its SHA-256 may be on a list.
+  [[nodiscard]] Moderation refuse(const Error& error, std::string sha256 = {}) const;
 
-  /// As settle_policies() gives it.
+  /// As settle_policy() gives it.
   [[nodiscard]] const Policy& policy() const noexcept;
-  [[nodiscard]] const Predictor::Setup& setup() const noexcept;
+  [[nodiscard]] std::span<const Juror> jurors() const noexcept;
+  [[nodiscard]] const Predictor::Setup& setup(std::size_t model = 0) const noexcept;
 
  private:
   friend class Assessment;
@@ -98,6 +159,7 @@ class INFER_API Assessment {
   /// A view, and its place in the picture.
   struct Step {
     int number = 0;
+    std::size_t model = 0;
     int frames_seen = 0;
     int frame = 0;
     double seconds = 0;
@@ -110,6 +172,9 @@ class INFER_API Assessment {
   Assessment& operator=(Assessment&& other) noexcept;
   ~Assessment();
 
+  /// For a file that may not open. Otherwise prepare() hashes it.
+  void identify(std::string sha256);
+
   /// Hands `use` each view that the verdict needs, with its input for Predictor::predict_batch().
   /// It stops at a block, or at the first error, its own or any other, which the result keeps.
   void prepare(PictureReader& picture,
@@ -119,6 +184,9 @@ class INFER_API Assessment {
   void see(const Step& step, const Answer& answer, const Placement& placement);
 
   void fail(const Error& error);
+
+  /// Once all its views have been seen: whether prepare() has more, for a second opinion.
+  [[nodiscard]] bool wants_more() const;
 
   /// Until every view has been seen, this is an error too.
   [[nodiscard]] Moderation result() const;

@@ -70,6 +70,9 @@ class INFER_API PictureReader {
   [[nodiscard]] std::string_view format() const noexcept;
   [[nodiscard]] bool is_video() const noexcept;
 
+  /// Of the whole file, in hexadecimal.
+  [[nodiscard]] std::string sha256();
+
   /// The upright size. Where frames differ, as the pages of a TIFF may, that of the largest.
   [[nodiscard]] int width() const noexcept;
   [[nodiscard]] int height() const noexcept;

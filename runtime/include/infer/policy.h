@@ -22,12 +22,20 @@ struct Rule {
   enum class Combine { sum, max };
 
   std::string name{};  ///< If empty, the labels joined by "+".
+  /// Each is a name, "#7" or "#7-9" for classes by their numbers, or a pattern with * and ?.
   std::vector<std::string> labels{};
   std::optional<float> review{};
   std::optional<float> block{};
   /// By default the maximum for a multi-label model, and else the sum. For boxes, always the
   /// maximum.
   std::optional<Combine> combine{};
+  std::string model{};  ///< By default, the first that has the labels.
+  /// Makes this a second opinion on the rule of that name: it is asked only where that one fires,
+  /// and the milder of their verdicts counts.
+  std::string confirms{};
+  // It applies to pictures whose shorter side is within these. 0 sets no bound.
+  int min_size = 0;
+  int max_size = 0;
 
   friend bool operator==(const Rule&, const Rule&) = default;
 };
@@ -41,8 +49,10 @@ struct Policy {
   static constexpr Verdict default_on_error = Verdict::review;
   static constexpr int default_frames = 0;
 
-  /// The rule that is named when a verdict rests on an error.
+  // The rules that are named when a verdict rests on an error, or on a list.
   static constexpr std::string_view error_rule = "on_error";
+  static constexpr std::string_view block_list_rule = "block_list";
+  static constexpr std::string_view allow_list_rule = "allow_list";
 
   std::filesystem::path file{};
   std::vector<Rule> rules{};
@@ -55,12 +65,29 @@ struct Policy {
   std::optional<Verdict> on_error{};
   /// How many evenly spaced frames are judged. 0 means all.
   std::optional<int> frames{};
+  /// Each view is also judged turned by one, two and three quarters.
+  bool turns = false;
+  std::filesystem::path block_list{};  ///< A file of SHA-256 and PDQ hashes.
+  std::filesystem::path allow_list{};  ///< A file of SHA-256 hashes.
 };
 
-/// Shares a policy out among models, given the labels of each. A model takes the rules whose labels
-/// it has, or else its default, or else none. The results have `rules`, `on_error` and `frames`.
+// The contents of a policy file, which has no `unsafe`, no thresholds for all rules, and no lists.
+INFER_API Policy parse_policy(std::string_view text);
+INFER_API std::string to_json(const Policy& policy);
+
+/// All that a policy needs to know of a model.
+struct Juror {
+  std::string name{};
+  std::vector<std::string> labels{};
+  bool has_boxes = false;
+  bool is_multi_label = false;
+};
+
+/// The policy with its file, its defaults and its moved thresholds worked into `rules`, `on_error`
+/// and `frames`. Where there are several models, each rule names one. With `only`, it has just the
+/// rules that this model would apply on its own. There may be no rule at all.
 /// Throws bad_config if a rule fits no model, or if the policy is malformed.
-INFER_API std::vector<Policy> settle_policies(const Policy& policy,
-                                              std::span<const std::vector<std::string>> labels);
+INFER_API Policy settle_policy(const Policy& policy, std::span<const Juror> models,
+                               std::optional<std::size_t> only = {});
 
 }  // namespace infer

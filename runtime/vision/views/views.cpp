@@ -1,8 +1,10 @@
 #include "vision/views/views.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
+#include "media/orientation.h"
 #include "vision/prepare/resize.h"
 #include "vision/views/likeness.h"
 #include "vision/views/regions.h"
@@ -28,10 +30,21 @@ Views::Views(FrameSource& source, const Preparer& preparer, Settings settings)
       total_frames_(source.header().frames),
       glimpse_size_{std::max(preparer.recipe().size->height, least_glimpse),
                     std::max(preparer.recipe().size->width, least_glimpse)} {
-  source.rewind({preparer_.least_size(), /*srgb=*/true, settings.threads});
+  LeastSize least = preparer_.least_size();
+  if (least && settings.hashes) {
+    constexpr int side_for_hashes = 224;  // A hash of fewer pixels strays from that of them all.
+    least->height = std::max(least->height, side_for_hashes);
+    least->width = std::max(least->width, side_for_hashes);
+  }
+  source.rewind({least, /*srgb=*/true, settings.threads});
 }
 
 std::optional<Views::View> Views::next() {
+  if (!turned_.empty()) {
+    View view = std::move(turned_.front());
+    turned_.pop_front();
+    return view;
+  }
   const Preprocessing& recipe = preparer_.recipe();
   const auto [height, width] = glimpse_size_;
   while (!looks_.empty() || take_frame()) {
@@ -46,7 +59,7 @@ std::optional<Views::View> Views::next() {
           return is_same(glimpse, earlier);
         });
     if (++looks_taken_ > looks_for_each_view * settings_.most_views ||
-        (!is_repeat && ++views_given_ > settings_.most_views)) {
+        (!is_repeat && (views_given_ += settings_.turns ? 4 : 1) > settings_.most_views)) {
       fail(ErrorCode::limit_exceeded, "the picture is past the limit of {} views",
            settings_.most_views);
     }
@@ -56,6 +69,8 @@ std::optional<Views::View> Views::next() {
         recipe.fit == Preprocessing::Fit::stretch && recipe.size == glimpse_size_;
     View view{frame_->index, frame_->seconds, name_of(look), look.area,
               preparer_.compact(is_resized ? glimpse : pixels)};
+    if (settings_.hashes) view.hashes = pdq_hashes(pixels);
+    if (settings_.turns) plan_turns(view, pixels);
     if (recent_.size() == most_recent) recent_.pop_back();
     recent_.push_front(std::move(glimpse));
     if (looks_.empty()) frame_.reset();  // Its pixels need not wait for the model.
@@ -137,6 +152,25 @@ void Views::plan_closer_looks(const Look& look, const Picture& glimpse) {
   for (const Area subject : subjects_in(look.area, glimpse)) {
     if (look.region != Region::whole && subject.pixels() > look.area.pixels() / 4) continue;
     looks_.push_back({look.backdrop, Region::subject, subject});
+  }
+}
+
+void Views::plan_turns(const View& view, const PictureView& pixels) {
+  constexpr std::array orientations{6, 3, 8};  // As EXIF names the turns that set those right.
+  const double most = 2.0 * std::max(glimpse_size_.width, glimpse_size_.height);
+  const double scale =
+      std::min(most / static_cast<double>(std::max(pixels.width(), pixels.height())), 1.0);
+  const auto scaling = [&](int64_t stored) {
+    const int64_t length = std::max<int64_t>(std::llround(scale * static_cast<double>(stored)), 1);
+    return Scaling{length, {0, length}};
+  };
+  const Picture small = resize(pixels, scaling(pixels.width()), scaling(pixels.height()),
+                               Preprocessing::Filter::bicubic);
+  for (int turns = 1; const int orientation : orientations) {
+    turned_.push_back({view.frame, view.seconds,
+                       fmt::format("{}, turned by {} degrees", view.name, 90 * turns), view.area,
+                       preparer_.compact(turn_upright(small.copy(), orientation)), turns});
+    ++turns;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "media/frame_source.h"
+#include "vision/pdq.h"
 #include "vision/prepare/preparer.h"
 
 namespace infer {
@@ -18,6 +19,8 @@ class Views {
     std::string name;
     Area area;  ///< In the pixels of that reading, at its full size.
     Tensor input;
+    int turns = 0;  ///< The clockwise quarters by which the input shows the area turned.
+    std::optional<PdqHashes> hashes{};
   };
 
   struct Settings {
@@ -27,6 +30,8 @@ class Views {
     /// Only the usual reading of the first frame, and its repeats too, since each has its own
     /// place.
     bool is_first_only = false;
+    bool turns = false;   ///< Each view is followed by its three turns.
+    bool hashes = false;  ///< Of each view that is not turned.
   };
 
   /// `source` must outlive it.
@@ -55,6 +60,7 @@ class Views {
   PictureView pixels_of(const Look& look);
   bool copies_original(const Look& look, const Picture& glimpse);
   void plan_closer_looks(const Look& look, const Picture& glimpse);
+  void plan_turns(const View& view, const PictureView& pixels);
   [[nodiscard]] std::string name_of(const Look& look) const;
 
   FrameSource& source_;
@@ -68,6 +74,7 @@ class Views {
   bool is_frame_sampled_ = false;
   int64_t samples_due_ = 0;
   std::deque<Look> looks_;
+  std::deque<View> turned_;
   std::optional<Original> original_;  // The file's first view.
   std::deque<Picture> recent_;
   int frames_seen_ = 0;

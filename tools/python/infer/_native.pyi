@@ -81,6 +81,9 @@ class ModeratorOptions(ClassifierOptions, total=False):
     block: float | None
     on_error: Literal["review", "block"] | None
     frames: int | None
+    turns: bool | None
+    block_list: _Path | None
+    allow_list: _Path | None
     # /options
 
 @type_check_only
@@ -102,6 +105,14 @@ class Result(TypedDict):
     score: float | None
     rule: str | None
     frames: _Frames
+    model_digest: str
+    policy_digest: str
+    sha256: NotRequired[str]
+    format: NotRequired[str]
+    width: NotRequired[int]
+    height: NotRequired[int]
+    model: NotRequired[str]
+    match: NotRequired[dict[str, Any]]
     view: NotRequired[_View]
     views: NotRequired[int]
     rule_scores: NotRequired[dict[str, float]]
@@ -128,6 +139,8 @@ class Model:
     def outputs(self) -> list[TensorInfo]: ...
     @property
     def metadata(self) -> dict[str, str]: ...
+    @property
+    def digest(self) -> str: ...
     @property
     def threads(self) -> int: ...
     @property
@@ -164,10 +177,15 @@ class Classifier(_Predicting):
     ) -> list[list[Prediction] | Error]: ...
 
 class Moderator:
-    def __init__(self, model: Model, **options: Unpack[ModeratorOptions]) -> None: ...
+    def __init__(
+        self, model: Model | dict[str, Model], **options: Unpack[ModeratorOptions]
+    ) -> None: ...
     def moderate(self, picture: _Path | _Contents) -> Result: ...
     def censor(self, picture: _Path | _Contents) -> NDArray[Any]: ...
+    @property
+    def policy(self) -> dict[str, Any]: ...
     @property
     def max_file_size(self) -> int: ...
 
 def bulk_flags() -> list[tuple[str, type, str, str]]: ...
+def name_model(argument: _Path) -> tuple[str, str]: ...

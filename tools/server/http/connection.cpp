@@ -108,6 +108,7 @@ void Connection::start(Connections::List::iterator place) {
 
 void Connection::tend(Clock::time_point now, bool has_operation) {
   if (state_ == State::handling) return is_handled_ ? on_handled() : watch_client();
+  if (state_ == State::waiting) return wait_for_room();
   if (has_operation && now < deadline_) return;
   if (state_ != State::reading) return close();
   if (has_operation) return stop_reading({408, "timeout", "the request took too long to arrive"});
@@ -128,11 +129,12 @@ void Connection::close() noexcept {
 }
 
 bool Connection::owes_response() const {
-  return (state_ == State::handling && !exchange_.is_abandoned) || state_ == State::writing;
+  return (state_ == State::handling && !exchange_.is_abandoned) || state_ == State::waiting ||
+         state_ == State::writing;
 }
 
 bool Connection::is_stalled() const {
-  return state_ != State::handling &&
+  return state_ != State::handling && state_ != State::waiting &&
          (!(is_busy_ || state_ == State::writing) || stalls_at_ <= Clock::now());
 }
 
@@ -143,8 +145,9 @@ void Connection::set_busy(bool is_busy) noexcept {
 /// Bytes buy time, up to a second ahead, at the pace that would move all that is held within the
 /// time-out. So a steady transfer that can finish never counts as stalled, and a drip does.
 void Connection::note_progress(std::size_t bytes) {
-  const auto share =
-      static_cast<double>(bytes) / static_cast<double>(std::max(exchange_.held(), later_reads));
+  const auto share = static_cast<double>(bytes) /
+                     static_cast<double>(std::max(
+                         state_ == State::reading ? received_ : exchange_.held(), later_reads));
   const Clock::time_point now = Clock::now();
   const auto earned = std::chrono::duration_cast<Clock::duration>(all_.settings.client_timeout *
                                                                   std::min(share, 1.0));
@@ -164,6 +167,7 @@ void Connection::on_first_bytes(Code error, std::size_t bytes) {
   if (error) return close();
   buffer_.commit(bytes);
   state_ = State::reading;
+  received_ = reserved_ = 0;
   stalls_at_ = exchange_.request.began = Clock::now();
   note_progress(0);
   set_deadline(all_.settings.client_timeout);
@@ -187,10 +191,32 @@ void Connection::on_head(Code error, std::size_t /*bytes*/) {
     ++all_.load.shed;
     return give_up(Refusal::overloaded("the server has too many connections"));
   }
-  if (const auto refusal = make_room(parser_->content_length().value_or(0))) {
-    return answer_early(all_.handler->refuse(request, *refusal));
-  }
+  const auto refusal = make_room(parser_->content_length().value_or(0));
+  const bool is_patient =
+      all_.handler->is_patient(request) && (!refusal || refusal->status() == 503);
+  if (refusal && !is_patient) return answer_early(all_.handler->refuse(request, *refusal));
   set_busy(true);
+  if (!is_patient) return read_body();
+  state_ = State::waiting;
+  wait_for_room();
+}
+
+/// Each round tries again. A body of unknown length is taken to be the largest.
+void Connection::wait_for_room() {
+  const std::size_t wanted = parser_->content_length().value_or(all_.settings.max_body);
+  if (make_room(wanted)) {
+    pollfd news{.fd = socket_.native_handle(), .events = 0, .revents = 0};
+    if (poll(&news, 1, 0) > 0) close();
+    return;
+  }
+  exchange_.hold(reserved_ = wanted);
+  state_ = State::reading;
+  stalls_at_ = Clock::now() + 1s;
+  set_deadline(all_.settings.client_timeout);
+  read_body();
+}
+
+void Connection::read_body() {
   if (!parser_->is_done()) buffer_.reserve(later_reads);
   if (!awaits_permission()) return on_body({}, 0);
   static constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
@@ -219,7 +245,8 @@ std::optional<Refusal> Connection::make_room(std::size_t body_bytes) {
     auto holder = find_holder(std::mem_fn(&Connection::is_stalled));
     if (holder == all_.open.end()) {
       holder = find_holder([&](const Connection& other) {
-        return other.state_ == State::reading && other.exchange_.held() / 8 > whole;
+        return other.state_ == State::reading && other.reserved_ == 0 &&
+               other.exchange_.held() / 8 > whole;
       });
     }
     if (holder == all_.open.end()) return Refusal::full_buffers();
@@ -247,9 +274,10 @@ void Connection::stop_reading(const Refusal& refusal) {
 void Connection::on_body(Code error, std::size_t /*bytes*/) {
   if (error || interruption_) return on_read_error(error);
   const std::size_t size = parser_->get().body().size();
-  if (const auto refusal = make_room(size)) return give_up(*refusal);
-  note_progress(size - exchange_.held());
-  exchange_.hold(size);
+  if (const auto refusal = size > reserved_ || reserved_ == 0 ? make_room(size) : std::nullopt)
+    return give_up(*refusal);
+  note_progress(size - std::exchange(received_, size));
+  exchange_.hold(parser_->is_done() ? size : std::max(size, reserved_));
   if (parser_->is_done()) return hand_over();
   http::async_read_some(socket_, buffer_, *parser_, then(&Connection::on_body));
 }

@@ -36,7 +36,7 @@ struct Connections {
 };
 
 /// One request at a time: wait, read the head, read the body, await the handler, write. Each state
-/// but the handler's has a deadline, and exactly one operation pending.
+/// has a deadline and exactly one operation pending, but for the handler's and a wait for room.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Connections& all, Socket socket);
@@ -57,7 +57,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] bool is_stalled_upload() const { return is_busy_ && is_stalled(); }
 
  private:
-  enum class State { idle, reading, handling, writing, skipping, closed };
+  enum class State { idle, reading, waiting, handling, writing, skipping, closed };
   using Code = boost::system::error_code;
   using Step = void (Connection::*)(Code, std::size_t);
   struct Continuation;
@@ -70,6 +70,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void await_request();
   void on_first_bytes(Code error, std::size_t bytes);
   void on_head(Code error, std::size_t bytes);
+  void wait_for_room();
+  void read_body();
   [[nodiscard]] bool awaits_permission() const;
   std::optional<Refusal> make_room(std::size_t body_bytes);
   void drop_body();
@@ -99,6 +101,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<boost::beast::http::request_parser<GrowingBody>> parser_;
   std::optional<Refusal> interruption_;
   std::size_t unread_bytes_ = 0;
+  std::size_t received_ = 0;
+  std::size_t reserved_ = 0;  // For a patient request, which is then never cut for others.
 
   Exchange exchange_;
   std::atomic<bool> is_handled_ = false;

@@ -30,6 +30,8 @@ struct Response {
   std::string body{};
   std::string_view content_type = "application/json";
   std::vector<std::pair<std::string, std::string>> headers{};
+  /// For the log: named texts about each picture, with the gravest first.
+  std::vector<std::vector<std::pair<std::string_view, std::string>>> accounts{};
 };
 
 std::string percent_decoded(std::string_view text);

@@ -5,6 +5,7 @@
 #include "embedded.h"
 #include "frontend/json.h"
 #include "options/names.h"
+#include "server/protocols/routes.h"
 #include "server/protocols/tensor_codec.h"
 
 namespace infer::server {
@@ -12,21 +13,8 @@ namespace {
 
 Response document(const Json& json, int status = 200) { return {status, json.text() + "\n"}; }
 
-Json policy_json(const Policy& policy) {
-  // A file of version 1 has no `combine`, and means sums.
-  const bool all_add = std::ranges::count(policy.rules, Rule::Combine::max, &Rule::combine) == 0;
-  Json rules = Json::array();
-  for (const Rule& rule : policy.rules) {
-    Json item{{"name", rule.name}, {"labels", rule.labels}};
-    if (rule.review) item.add({{"review", rule.review}});
-    if (rule.block) item.add({{"block", rule.block}});
-    if (!all_add) item.add({{"combine", options::name_of(*rule.combine)}});
-    rules.push(item);
-  }
-  return {{"version", all_add ? 1 : 2},
-          {"rules", rules},
-          {"on_error", to_string(*policy.on_error)},
-          {"frames", policy.frames}};
+Json policy_json(const Lineup::Panel* panel) {
+  return panel != nullptr ? Json::of_text(to_json(panel->moderator.policy())) : Json();
 }
 
 Json decoders_json(const std::optional<Confinement>& confinement) {
@@ -61,29 +49,35 @@ Json config_json(const std::vector<TensorInfo>& tensors, bool has_batch,
 }  // namespace
 
 Response refusal_document(const Request& head, const Refusal& refusal) {
-  const Json error = head.path.starts_with("/v2")
-                         ? Json(refusal.what())
-                         : Json{{"code", refusal.code()}, {"message", refusal.what()}};
-  return document({{"error", error}}, refusal.status());
+  const bool is_for_tensors = head.path.starts_with("/v2");
+  return document(is_for_tensors ? Json{{"error", refusal.what()}}
+                                 : dialect_of(match_route(head.path).route).word(refusal),
+                  refusal.status());
 }
 
 Response status_document(Service& service, bool is_ready, int queue_depth) {
   Json models = Json::array();
-  for (const ServedModel& model : service.models()) {
+  const std::shared_ptr<const Lineup> lineup = service.lineup();
+  for (const auto& served : lineup->models()) {
+    const ServedModel& model = *served;
     Json item{{"name", model.name()}, {"ready", model.is_ready()}};
     add_placement(item, model.placement());
     item.add(
         {{"task",
           model.takes_pictures() ? Json(options::name_of(model.predictor().setup().task)) : Json()},
          {"classes", model.labels().size()},
-         {"policy", model.moderates() ? policy_json(model.moderator().policy()) : Json()}});
+         {"policy", policy_json(lineup->panel(std::string(Lineup::default_policy), &model))}});
     models.push(item);
   }
+  Json policies = Json::object();
+  for (const std::string& name : lineup->policies())
+    policies.add({{name, policy_json(lineup->panel(name, nullptr))}});
   return document({{"version", version()},
                    {"ready", is_ready},
                    {"queue_depth", queue_depth},
                    {"decoders", decoders_json(service.confinement())},
-                   {"models", models}});
+                   {"models", models},
+                   {"policies", policies}});
 }
 
 Response server_document() {

@@ -11,44 +11,86 @@ struct Unpacked {
   std::vector<Upload> uploads;
 };
 
-template <typename Result>
+/// `describe(name, result)` gives each item.
+template <typename Result, typename Describe>
 Response response_for(std::span<ServedModel* const> models, std::span<const Upload> uploads,
-                      const std::vector<Pictures::Decided<Result>>& answers) {
-  Json results = Json::array();
-  for (std::size_t i = 0; i < answers.size(); ++i) {
-    Json item =
-        result_json(uploads[i].name, answers[i].result, answers[i].model->predictor().setup().task);
-    if (models.size() > 1) item.add({{"model", answers[i].model->name()}});
-    results.push(item);
-  }
+                      std::span<const Result> results, const Describe& describe) {
+  Json items = Json::array();
+  for (std::size_t i = 0; i < results.size(); ++i)
+    items.push(describe(uploads[i].name, results[i]));
   Json names = Json::array();
   for (const ServedModel* model : models) names.push(model->name());
   Json reply = models.size() > 1 ? Json{{"models", names}} : Json{{"model", models[0]->name()}};
-  reply.add({{"results", results}});
-  const std::optional<Error>& error = answers[0].result.error;
-  return {answers.size() == 1 && error ? Refusal(*error).status() : 200,
+  reply.add({{"results", items}});
+  const std::optional<Error>& error = results[0].error;
+  return {results.size() == 1 && error ? Refusal(*error).status() : 200,
           std::move(reply).text() + "\n"};
 }
 
+Response write(const Verdicts& verdicts) {
+  return response_for(verdicts.panel.models, verdicts.uploads, verdicts.results,
+                      [&](std::string_view name, const Moderation& result) {
+                        return result_json(name, result, verdicts.panel.moderator);
+                      });
+}
+
+Json word(const Refusal& refusal) {
+  return {{"error", {{"code", refusal.code()}, {"message", refusal.what()}}}};
+}
+
+void account_for(const Verdicts& verdicts, Response& response) {
+  for (const Moderation& result : verdicts.results) {
+    auto& accounts = response.accounts;
+    accounts.push_back({{"verdict", std::string(to_string(result.verdict))},
+                        {"rule", result.rule},
+                        {"error", std::string(result.error ? code_of(*result.error) : "")},
+                        {"sha256", result.identity.sha256},
+                        {"model", verdicts.panel.models[result.model]->name()},
+                        {"model_digest", result.model_digest},
+                        {"policy", verdicts.panel.policy},
+                        {"policy_digest", result.policy_digest}});
+    if (&result == &verdicts.gravest()) std::swap(accounts.front(), accounts.back());
+  }
+}
+
 }  // namespace
+
+constinit const Dialect own_dialect{find_uploads, write, word};
+
+const Moderation& Verdicts::gravest() const {
+  return *std::ranges::max_element(results, {}, [](const Moderation& result) {
+    return std::pair(result.verdict, result.score);
+  });
+}
 
 void answer_pictures(const std::shared_ptr<Exchange>& exchange, const PictureQuery& query,
                      const Settings& settings, Pictures& pictures, Metrics& metrics) {
   const auto start = Clock::now();
   const auto body = std::make_shared<Unpacked>();
-  body->uploads = find_uploads(plain_body(*exchange, settings.http.max_body, body->inflated),
-                               exchange->request.header("content-type"), settings.max_pictures);
+  body->uploads =
+      query.dialect->read(plain_body(*exchange, settings.http.max_body, body->inflated),
+                          exchange->request.header("content-type"), settings.max_pictures);
   metrics.time_stage("parse", start);
 
-  const Pictures::Order order{query.models, body->uploads, query.top, exchange->is_abandoned};
-  const auto done = [exchange, body, models = query.models](const auto& answers) {
-    exchange->response = response_for(models, body->uploads, answers);
-  };
-  if (query.moderates) {
-    pictures.moderate(order, done);
-  } else {
-    pictures.classify(order, done);
+  const Pictures::Order order{query.models, query.panel, body->uploads, query.top,
+                              exchange->is_abandoned};
+  if (query.panel == nullptr) {
+    return pictures.classify(
+        order, [exchange, body, query](const std::vector<PlacedAnswer>& answers) {
+          const ModelTask task = query.models[0]->predictor().setup().task;
+          exchange->response = response_for(query.models, body->uploads, std::span(answers),
+                                            [&](std::string_view name, const PlacedAnswer& answer) {
+                                              return result_json(name, answer, task);
+                                            });
+        });
   }
+  pictures.moderate(order,
+                    [exchange, body, query, &settings](const std::vector<Moderation>& results) {
+                      const Verdicts verdicts{body->uploads, results, *query.panel, settings};
+                      Response response = query.dialect->write(verdicts);
+                      account_for(verdicts, response);
+                      exchange->response = std::move(response);
+                    });
 }
 
 }  // namespace infer::server

@@ -1,15 +1,17 @@
-// POST /v1/classify and POST /v1/moderate.
+// The routes that take pictures.
 #pragma once
 
 #include "server/http/exchange.h"
-#include "server/service/service.h"
+#include "server/protocols/dialect.h"
 
 namespace infer::server {
 
 /// What a request asks of its pictures.
 struct PictureQuery {
+  std::shared_ptr<const Lineup> lineup;
   std::vector<ServedModel*> models;
-  bool moderates;
+  const Lineup::Panel* panel;  ///< Null if it wants no verdict.
+  const Dialect* dialect;
   std::size_t top;
 };
 

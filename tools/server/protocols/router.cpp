@@ -38,11 +38,57 @@ void check_parameters(const Request& head, const std::vector<std::string_view>& 
   }
 }
 
+ServedModel& find_model(const Lineup& lineup, std::string_view name, std::string_view version) {
+  const auto found = std::ranges::find(lineup.models(), name, &ServedModel::name);
+  if (found == lineup.models().end()) {
+    std::string names;
+    for (const auto& model : lineup.models()) names += " " + model->name();
+    throw Refusal::not_found("there is no such model; the server has:" + names);
+  }
+  if (!version.empty() && version != model_version) {
+    throw Refusal::not_found(fmt::format("the model's only version is {}", model_version));
+  }
+  return **found;
+}
+
+const std::string* parameter(const Request& head, const std::string& name) {
+  const auto found = head.query.find(name);
+  return found != head.query.end() ? &found->second : nullptr;
+}
+
+/// `model` is null for all.
+const Lineup::Panel& find_panel(const Lineup& lineup, const std::string* named_policy,
+                                const ServedModel* model) {
+  const std::string policy =
+      named_policy != nullptr ? *named_policy : std::string(Lineup::default_policy);
+  if (std::ranges::count(lineup.policies(), policy) == 0) {
+    throw Refusal::not_found(fmt::format("there is no such policy; the server has: {}",
+                                         fmt::join(lineup.policies(), " ")));
+  }
+  if (const Lineup::Panel* panel = lineup.panel(policy, model)) return *panel;
+  if (model == nullptr) model = lineup.models()[0].get();
+  std::ignore = model->predictor();
+  throw Refusal::bad_request(
+      fmt::format("model '{}' cannot moderate: {}", model->name(), no_policy_advice));
+}
+
 }  // namespace
+
+bool Router::is_admitted(const Request& head, const RouteMatch& match) const {
+  const std::shared_ptr<const Token> token = parts_.token.get();
+  const std::string* in_url = match.route == Route::gate ? parameter(head, "token") : nullptr;
+  return !match.needs_token || token->admits(head.header("authorization")) ||
+         (in_url != nullptr && token->is(*in_url));
+}
+
+/// Misskey takes any failure as a safe picture.
+bool Router::is_patient(const Request& head) const {
+  return match_route(head.path).route == Route::misskey;
+}
 
 std::optional<Response> Router::screen(const Request& head) {
   const RouteMatch match = match_route(head.path);
-  if (match.needs_token && !parts_.token.admits(head.header("authorization"))) {
+  if (!is_admitted(head, match)) {
     Response response = refuse(head, {401, "unauthorized", "the bearer token is missing or wrong"});
     response.headers = {{"WWW-Authenticate", "Bearer"}};
     return response;
@@ -57,10 +103,11 @@ std::optional<Response> Router::screen(const Request& head) {
   }
   try {
     if (!is_post) return describe(match);
-    check_queue(parts_.http.load().queue_depth);
+    check_queue(head, parts_.http.load().queue_depth);
+    const std::shared_ptr<const Lineup> lineup = parts_.service.lineup();
     const std::vector models = match.route == Route::infer
-                                   ? std::vector{&find_model(match.model, match.version)}
-                                   : picture_query(head, match.route).models;
+                                   ? std::vector{&find_model(*lineup, match.model, match.version)}
+                                   : picture_query(head, match.route, lineup).models;
     if (match.route == Route::infer) check_parameters(head, {});
     for (const ServedModel* model : models) {
       if (!model->is_ready()) throw Error(ErrorCode::device_unavailable, model->placement().reason);
@@ -74,7 +121,7 @@ std::optional<Response> Router::screen(const Request& head) {
 void Router::handle(std::shared_ptr<Exchange> exchange) {
   try {
     // Slow uploads hold no place in the queue, so it may have filled since the screen.
-    check_queue(parts_.http.load().queue_depth - 1);
+    check_queue(exchange->request, parts_.http.load().queue_depth - 1);
     parts_.metrics.time_stage("receive", exchange->request.began);
     parts_.service.enter(exchange.get(), [this, exchange] { work_on(exchange); });
   } catch (...) {
@@ -87,10 +134,12 @@ void Router::work_on(const std::shared_ptr<Exchange>& exchange) {
   const Request& request = exchange->request;
   try {
     const RouteMatch match = match_route(request.path);
+    const std::shared_ptr<const Lineup> lineup = parts_.service.lineup();
     if (match.route == Route::infer) {
-      answer_tensors(exchange, find_model(match.model, match.version), parts_.settings.http);
+      answer_tensors(exchange, lineup, find_model(*lineup, match.model, match.version),
+                     parts_.settings.http);
     } else {
-      answer_pictures(exchange, picture_query(request, match.route), parts_.settings,
+      answer_pictures(exchange, picture_query(request, match.route, lineup), parts_.settings,
                       parts_.service.pictures(), parts_.metrics);
     }
   } catch (...) {
@@ -105,9 +154,10 @@ Response Router::refuse(const Request& head, const Refusal& refusal) {
 /// The log names the route's pattern, and nothing of the path, the query or the body.
 void Router::finish(const Request& head, Response& response) {
   const RouteMatch match = match_route(head.path);
-  const std::string_view id = request_id(head);
+  std::string id(request_id(head));
+  if (id.empty()) id = fmt::format("{:016x}{:016x}", ids_(), ids_());
   if (response.status == 503) response.headers.emplace_back("Retry-After", "1");
-  if (!id.empty()) response.headers.emplace_back("X-Request-Id", id);
+  response.headers.emplace_back("X-Request-Id", id);
   response.headers.emplace_back("X-Content-Type-Options", "nosniff");
 
   const std::string pattern(match.pattern);
@@ -118,13 +168,26 @@ void Router::finish(const Request& head, Response& response) {
 
   const bool is_routine = match.method == "GET" && response.status == 200;
   if (parts_.settings.quiet || (is_routine && !parts_.settings.verbose)) return;
+  log_request(head, response, match.pattern, id);
+}
+
+/// The request's line tells of its gravest picture. Where there are several, each has a line too.
+void Router::log_request(const Request& head, const Response& response, std::string_view pattern,
+                         std::string_view id) {
   const std::chrono::duration<double, std::milli> time = Clock::now() - head.began;
-  parts_.log.write(response.status >= 500 ? "warning" : "info", "request",
-                   {{"route", match.pattern},
-                    {"status", std::int64_t{response.status}},
-                    {"bytes", std::ssize(head.body)},
-                    {"ms", time.count()},
-                    {"id", id}});
+  std::vector<Log::Field> fields{{"route", pattern},
+                                 {"status", std::int64_t{response.status}},
+                                 {"bytes", std::ssize(head.body)},
+                                 {"ms", time.count()},
+                                 {"id", id}};
+  for (const auto& account : response.accounts) {
+    std::vector<Log::Field> own{{"id", id}};
+    for (const auto& [name, text] : account) own.emplace_back(name, text);
+    if (&account == response.accounts.data())
+      fields.insert(fields.end(), own.begin() + 1, own.end());
+    if (response.accounts.size() > 1) parts_.log.write("info", "picture", own);
+  }
+  parts_.log.write(response.status >= 500 ? "warning" : "info", "request", fields);
 }
 
 void Router::drain() {
@@ -134,12 +197,18 @@ void Router::drain() {
 }
 
 Response Router::describe(const RouteMatch& match) {
-  const auto model = [&]() -> const ServedModel& { return find_model(match.model, match.version); };
+  const std::shared_ptr<const Lineup> lineup = parts_.service.lineup();
+  const auto model = [&]() -> const ServedModel& {
+    return find_model(*lineup, match.model, match.version);
+  };
   switch (match.route) {
     case Route::page: return page_document();
     case Route::openapi: return openapi_document();
     case Route::live: return health_document("live", true);
     case Route::ready: return health_document("ready", is_ready());
+    case Route::misskey_health:
+      return {is_ready() ? 200 : 503,
+              Json{{"status", is_ready() ? "ok" : "unavailable"}}.text() + "\n"};
     case Route::status:
       return status_document(parts_.service, is_ready(), parts_.http.load().queue_depth);
     case Route::metrics: return metrics_document();
@@ -156,9 +225,9 @@ Response Router::describe(const RouteMatch& match) {
 
 Response Router::metrics_document() {
   Metrics& metrics = parts_.metrics;
-  for (const ServedModel& model : parts_.service.models()) {
-    metrics.on_gpu.Add({{"model", model.name()}})
-        .Set(model.placement().device.starts_with("cuda") ? 1 : 0);
+  for (const auto lineup = parts_.service.lineup(); const auto& model : lineup->models()) {
+    metrics.on_gpu.Add({{"model", model->name()}})
+        .Set(model->placement().device.starts_with("cuda") ? 1 : 0);
   }
   const Load load = parts_.http.load();
   metrics.queue_depth.Add({}).Set(load.queue_depth);
@@ -169,38 +238,34 @@ Response Router::metrics_document() {
   return {.body = metrics.text(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 
-ServedModel& Router::find_model(std::string_view name, std::string_view version) const {
-  const auto found = std::ranges::find(parts_.service.models(), name, &ServedModel::name);
-  if (found == parts_.service.models().end()) {
-    std::string names;
-    for (const ServedModel& model : parts_.service.models()) names += " " + model.name();
-    throw Refusal::not_found("there is no such model; the server has:" + names);
-  }
-  if (!version.empty() && version != model_version) {
-    throw Refusal::not_found(fmt::format("the model's only version is {}", model_version));
-  }
-  return *found;
-}
-
-PictureQuery Router::picture_query(const Request& head, Route route) const {
-  check_parameters(head, {"model", "top"});
-  const auto named = head.query.find("model");
-  std::vector models{named != head.query.end() ? &find_model(named->second, "")
-                                               : &parts_.service.models().front()};
-  if (route == Route::moderate && named == head.query.end() && !parts_.service.judges().empty()) {
-    models = parts_.service.judges();
-  }
-  std::ignore = models[0]->predictor();
-  if (route == Route::moderate) std::ignore = models[0]->moderator();
-  const auto asked = head.query.find("top");
-  const std::optional<std::size_t> top =
-      asked != head.query.end() ? to_count(asked->second) : parts_.settings.classifier.top;
+PictureQuery Router::picture_query(const Request& head, Route route,
+                                   const std::shared_ptr<const Lineup>& lineup) const {
+  const Dialect& dialect = dialect_of(route);
+  const bool shows_results = &dialect == &own_dialect || route == Route::gate;
+  std::vector<std::string_view> known{"model"};
+  if (shows_results) known.emplace_back("top");
+  if (route != Route::classify) known.emplace_back("policy");
+  if (route == Route::gate) known.emplace_back("token");
+  check_parameters(head, known);
+  const std::string* named = parameter(head, "model");
+  ServedModel* model = named != nullptr ? &find_model(*lineup, *named, "") : nullptr;
+  const std::string* asked = parameter(head, "top");
+  const std::optional<std::size_t> top = asked != nullptr ? to_count(*asked)
+                                         : shows_results  ? parts_.settings.classifier.top
+                                                          : 0;
   if (!top) throw Refusal::bad_request("top must be a count, or 0 for every class");
-  return {models, route == Route::moderate, *top};
+  if (route != Route::classify) {
+    const Lineup::Panel& panel = find_panel(*lineup, parameter(head, "policy"), model);
+    return {lineup, panel.models, &panel, &dialect, *top};
+  }
+  if (model == nullptr) model = lineup->models()[0].get();
+  std::ignore = model->predictor();
+  return {lineup, {model}, nullptr, &dialect, *top};
 }
 
-void Router::check_queue(int others) const {
-  if (others >= parts_.settings.max_queue) throw Refusal::overloaded("the queue is full");
+void Router::check_queue(const Request& head, int others) const {
+  if (others >= parts_.settings.max_queue && !is_patient(head))
+    throw Refusal::overloaded("the queue is full");
 }
 
 bool Router::is_ready() const { return !is_draining_ && parts_.service.is_ready(); }

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <random>
+
 #include "server/http/server.h"
 #include "server/protocols/picture_routes.h"
 #include "server/protocols/routes.h"
 #include "server/protocols/token.h"
+#include "server/service/service.h"
 
 namespace infer::server {
 
@@ -12,7 +15,7 @@ class Router : public Handler {
  public:
   struct Parts {
     const Settings& settings;
-    const Token& token;
+    const Swappable<Token>& token;
     const HttpServer& http;
     Service& service;
     Log& log;
@@ -22,6 +25,7 @@ class Router : public Handler {
   explicit Router(const Parts& parts) : parts_(parts) {}
 
   std::optional<Response> screen(const Request& head) override;
+  [[nodiscard]] bool is_patient(const Request& head) const override;
   void handle(std::shared_ptr<Exchange> exchange) override;
   Response refuse(const Request& head, const Refusal& refusal) override;
   void finish(const Request& head, Response& response) override;
@@ -33,14 +37,18 @@ class Router : public Handler {
   void work_on(const std::shared_ptr<Exchange>& exchange);
 
   // These throw a Refusal.
-  [[nodiscard]] ServedModel& find_model(std::string_view name, std::string_view version) const;
-  [[nodiscard]] PictureQuery picture_query(const Request& head, Route route) const;
-  void check_queue(int others) const;
+  [[nodiscard]] PictureQuery picture_query(const Request& head, Route route,
+                                           const std::shared_ptr<const Lineup>& lineup) const;
+  void check_queue(const Request& head, int others) const;
 
+  [[nodiscard]] bool is_admitted(const Request& head, const RouteMatch& match) const;
   [[nodiscard]] bool is_ready() const;
+  void log_request(const Request& head, const Response& response, std::string_view pattern,
+                   std::string_view id);
 
   Parts parts_;
   bool is_draining_ = false;
+  std::mt19937_64 ids_{std::uint64_t{std::random_device()()} << 32U | std::random_device()()};
 };
 
 }  // namespace infer::server

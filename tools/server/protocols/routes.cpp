@@ -19,6 +19,10 @@ constexpr std::array routes{
     RouteMatch{Route::metrics, "/metrics"},
     RouteMatch{Route::classify, "/v1/classify", "POST"},
     RouteMatch{Route::moderate, "/v1/moderate", "POST"},
+    RouteMatch{Route::gate, "/v1/gate", "POST"},
+    RouteMatch{Route::misskey, "/v1/detect-images", "POST"},
+    RouteMatch{Route::misskey_health, "/health", "GET", open},
+    RouteMatch{Route::openai, "/v1/moderations", "POST"},
     RouteMatch{Route::server, "/v2"},
     RouteMatch{Route::model, "/v2/models/{model}"},
     RouteMatch{Route::model_ready, "/v2/models/{model}/ready"},
@@ -49,6 +53,15 @@ RouteMatch match_route(std::string_view path) {
   match.model = model;
   match.version = version;
   return match;
+}
+
+const Dialect& dialect_of(Route route) {
+  switch (route) {
+    case Route::gate: return gate_dialect;
+    case Route::misskey: return misskey_dialect;
+    case Route::openai: return openai_dialect;
+    default: return own_dialect;
+  }
 }
 
 }  // namespace infer::server

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "server/protocols/dialect.h"
+
 namespace infer::server {
 
 enum class Route {
@@ -16,6 +18,10 @@ enum class Route {
   metrics,
   classify,
   moderate,
+  gate,
+  misskey,
+  misskey_health,
+  openai,
   server,
   model,
   model_ready,
@@ -35,5 +41,7 @@ struct RouteMatch {
 
 /// The result points into `path`.
 RouteMatch match_route(std::string_view path);
+
+const Dialect& dialect_of(Route route);
 
 }  // namespace infer::server

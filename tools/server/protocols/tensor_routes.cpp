@@ -176,12 +176,13 @@ Response write_inference(const Inference& inference, const ServedModel& model,
 
 }  // namespace
 
-void answer_tensors(const std::shared_ptr<Exchange>& exchange, ServedModel& model,
+void answer_tensors(const std::shared_ptr<Exchange>& exchange,
+                    const std::shared_ptr<const Lineup>& lineup, ServedModel& model,
                     const HttpSettings& limits) {
   Inference inference = read_inference(*exchange, model.model(), limits.max_body);
   check_reply_size(inference, model.model(), limits.max_buffered);
   Job job{Job::Kind::tensors, std::move(inference.inputs)};
-  job.finish = [exchange, &model, inference](const Outcome& outcome) {
+  job.finish = [exchange, lineup, &model, inference](const Outcome& outcome) {
     try {
       if (outcome.answer.error) throw Error(*outcome.answer.error);
       exchange->response = write_inference(inference, model, outcome);

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "server/http/exchange.h"
-#include "server/service/served_model.h"
+#include "server/service/lineup.h"
 
 namespace infer::server {
 
 /// Call it on a worker. Throws a Refusal if the request is malformed, or its reply could never fit.
-void answer_tensors(const std::shared_ptr<Exchange>& exchange, ServedModel& model,
+void answer_tensors(const std::shared_ptr<Exchange>& exchange,
+                    const std::shared_ptr<const Lineup>& lineup, ServedModel& model,
                     const HttpSettings& limits);
 
 }  // namespace infer::server

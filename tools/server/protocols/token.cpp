@@ -21,8 +21,11 @@ Token::Token(const std::filesystem::path& file) {
 
 bool Token::admits(std::string_view authorization) const {
   if (!is_set()) return true;
-  if (lower_case(take_until(authorization, ' ')) != "bearer") return false;
-  const std::string_view given = trimmed(authorization);
+  return lower_case(take_until(authorization, ' ')) == "bearer" && is(trimmed(authorization));
+}
+
+bool Token::is(std::string_view given) const {
+  if (!is_set()) return true;
   volatile std::size_t difference = given.size() ^ secret_.size();
   for (std::size_t i = 0; i < given.size(); ++i) {
     difference = difference | static_cast<unsigned char>(given[i] ^ secret_[i % secret_.size()]);

@@ -17,6 +17,8 @@ class Token {
 
   /// Takes the Authorization header. The time that it takes tells nothing about the secret.
   [[nodiscard]] bool admits(std::string_view authorization) const;
+  /// The same for the token alone.
+  [[nodiscard]] bool is(std::string_view given) const;
 
  private:
   std::string secret_;

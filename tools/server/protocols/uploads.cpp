@@ -122,23 +122,6 @@ std::vector<Upload> from_multipart(std::string_view body, std::string_view conte
   return uploads;
 }
 
-/// Takes either alphabet, with or without padding, line breaks or the prefix of a data: URL.
-std::string from_base64(std::string text) {
-  if (text.starts_with("data:")) text.erase(0, text.find(',') + 1);
-  if (find(text, "://") != absent) {
-    throw Refusal::bad_request("the server fetches no URL: send the picture itself, as base64");
-  }
-  std::erase_if(text, [](char c) { return c == '\n' || c == '\r' || c == ' '; });
-  std::ranges::replace(text, '-', '+');
-  std::ranges::replace(text, '_', '/');
-  text.erase(text.find_last_not_of('=') + 1);
-  std::string bytes;
-  if (!absl::Base64Unescape(text, &bytes)) {
-    throw Refusal::bad_request("the picture is not valid base64");
-  }
-  return bytes;
-}
-
 Upload from_item(nlohmann::json& item) {
   Upload upload;
   if (item.is_object()) check_keys(item, {"file", "image"});
@@ -182,6 +165,22 @@ bool is_json(std::string_view body) {
 }
 
 }  // namespace
+
+std::string from_base64(std::string text) {
+  if (text.starts_with("data:")) text.erase(0, text.find(',') + 1);
+  if (find(text, "://") != absent) {
+    throw Refusal::bad_request("the server fetches no URL: send the picture itself, as base64");
+  }
+  std::erase_if(text, [](char c) { return c == '\n' || c == '\r' || c == ' '; });
+  std::ranges::replace(text, '-', '+');
+  std::ranges::replace(text, '_', '/');
+  text.erase(text.find_last_not_of('=') + 1);
+  std::string bytes;
+  if (!absl::Base64Unescape(text, &bytes)) {
+    throw Refusal::bad_request("the picture is not valid base64");
+  }
+  return bytes;
+}
 
 std::vector<Upload> find_uploads(std::string_view body, std::string_view content_type,
                                  std::size_t limit) {

@@ -71,8 +71,7 @@ Log::~Log() {
   }
 }
 
-void Log::write(std::string_view level, std::string_view event,
-                std::initializer_list<Field> fields) {
+void Log::write(std::string_view level, std::string_view event, const std::vector<Field>& fields) {
   std::string line =
       fmt::format(R"({{"time":"{}","level":"{}","event":"{}")", utc_now(), level, event);
   const auto end = std::back_inserter(line);

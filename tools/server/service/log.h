@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <string_view>
 #include <thread>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace infer::server {
 
@@ -23,7 +23,7 @@ class Log {
   ~Log();
 
   /// Empty texts are left out.
-  void write(std::string_view level, std::string_view event, std::initializer_list<Field> fields);
+  void write(std::string_view level, std::string_view event, const std::vector<Field>& fields);
 
   [[nodiscard]] std::uint64_t dropped_lines() const;
 

@@ -27,12 +27,17 @@ class Metrics {
   void time_stage(const std::string& stage, Clock::time_point start);
   void time_run(const std::string& model, std::size_t inputs, Clock::time_point start);
 
+  /// Starts the series at 0, so that the first verdict shows as a rise.
+  void expect_verdicts(const std::string& model, const std::string& policy, const Policy& rules);
+  void count_verdict(const std::string& model, const std::string& policy, const Moderation& result);
+
   [[nodiscard]] std::string text() const;
 
   Counters& requests;
   Counters& pictures;
-  Counters& verdicts;
   Counters& fallbacks;
+  Counters& reloads;
+  Gauges& last_reload_succeeded;
   // These are set when they are asked for.
   Counters& shed;
   Gauges& on_gpu;
@@ -43,6 +48,9 @@ class Metrics {
  private:
   using Histograms = prometheus::Family<prometheus::Histogram>;
 
+  Counters& verdicts_;
+  Counters& rule_verdicts_;
+  Histograms& rule_scores_;
   Histograms& request_seconds_;
   Histograms& stage_seconds_;
   Histograms& batch_size_;

@@ -1,9 +1,9 @@
 #include "server/service/pictures.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "base/error.h"
+#include "infer/hashes.h"
 
 namespace infer::server {
 namespace {
@@ -53,25 +53,6 @@ void stop_if(bool condition) {
   if (condition) fail(ErrorCode::internal_error, "the work has stopped");
 }
 
-/// Adds what a further model says. As among views, the first `block` stands.
-void merge(Pictures::Decided<Moderation>& so_far, Pictures::Decided<Moderation> next) {
-  if (so_far.result.verdict == Verdict::block) return;
-  const auto gravity = [](const Moderation& m) {
-    return std::tuple(m.verdict, m.error.has_value(), m.score);
-  };
-  if (gravity(next.result) > gravity(so_far.result)) std::swap(so_far, next);
-  so_far.result.views += next.result.views;
-  std::vector<Moderation::RuleScore>& scores = so_far.result.rule_scores;
-  for (Moderation::RuleScore& other : next.result.rule_scores) {
-    const auto same = std::ranges::find(scores, other.rule, &Moderation::RuleScore::rule);
-    if (same == scores.end()) {
-      scores.push_back(std::move(other));
-    } else {
-      same->score = std::max(same->score, other.score);
-    }
-  }
-}
-
 }  // namespace
 
 /// The pictures of one request.
@@ -98,7 +79,8 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
   /// One try at a picture. Its decoding is a piece of work from the start, and each view adds one.
   struct Attempt {
     std::size_t index;
-    std::vector<Case> cases{};  ///< One for each model.
+    Case own;
+    int lane;
     std::atomic<int> unfinished = 1;
   };
 
@@ -109,21 +91,27 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
 
   void examine(std::size_t index, int lane) {
     if (order_.is_abandoned) return;
-    const auto attempt = std::make_shared<Attempt>(index);
-    for (const ServedModel* model : order_.models) {
-      if constexpr (moderates) {
-        attempt->cases.emplace_back(model->moderator(), order_.top);
-      } else {
-        attempt->cases.emplace_back(model->predictor(), order_.top);
-      }
+    if constexpr (moderates) {
+      const auto attempt =
+          std::make_shared<Attempt>(index, Assessment(order_.panel->moderator, order_.top), lane);
+      const Upload& upload = order_.uploads[index];
+      if (lane == 0 && !upload.fault) hashes_[index] = sha256(upload.bytes());
+      attempt->own.identify(hashes_[index]);
+      work_on(attempt);
+    } else {
+      work_on(std::make_shared<Attempt>(
+          index, FirstFrame(order_.models[0]->predictor(), order_.top), lane));
     }
+  }
+
+  void work_on(const std::shared_ptr<Attempt>& attempt) {
     try {
-      const int right_lane = decode(attempt, lane);
-      if (right_lane > lane) return queue(index, right_lane);
+      const int right_lane = decode(attempt, attempt->lane);
+      if (right_lane > attempt->lane) return queue(attempt->index, right_lane);
     } catch (const std::exception&) {
-      for (Case& each : attempt->cases) each.fail(current_error());
+      attempt->own.fail(current_error());
     }
-    end_work(*attempt);
+    end_work(attempt);
   }
 
   /// Sends each view to its model, unless the picture belongs in a later lane, which it returns.
@@ -147,53 +135,54 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
       if (lane > 0)
         loan.emplace(pictures_.pixels_, std::int64_t{reader.width()} * reader.height(), lane,
                      watch);
-      for (std::size_t i = 0; i < order_.models.size(); ++i) {
-        attempt->cases[i].prepare(reader, [&](const Step& step, Predictor::Input input) {
-          pictures_.metrics_.time_stage("decode", since);
-          before += Clock::now() - since;
-          run(attempt, i, step, std::move(input));
-          since = Clock::now();
-        });
-      }
+      attempt->own.prepare(reader, [&](const Step& step, Predictor::Input input) {
+        pictures_.metrics_.time_stage("decode", since);
+        before += Clock::now() - since;
+        run(attempt, step, std::move(input));
+        since = Clock::now();
+      });
     } catch (const Error&) {
       if (!has_overstayed) throw;
     }
     return has_overstayed ? lane + 1 : lane;
   }
 
-  void run(const std::shared_ptr<Attempt>& attempt, std::size_t model, const Step& step,
-           Predictor::Input input) {
+  void run(const std::shared_ptr<Attempt>& attempt, const Step& step, Predictor::Input input) {
     stop_if(order_.is_abandoned);
     Job job{.picture = std::move(input)};
-    job.finish = [self = this->shared_from_this(), attempt, model, step](const Outcome& outcome) {
-      attempt->cases[model].see(step, outcome.answer, outcome.placement);
-      self->end_work(*attempt);
+    job.finish = [self = this->shared_from_this(), attempt, step](const Outcome& outcome) {
+      attempt->own.see(step, outcome.answer, outcome.placement);
+      self->end_work(attempt);
     };
     ++attempt->unfinished;
-    order_.models[model]->submit(std::move(job));
+    order_.models[step.model]->submit(std::move(job));
   }
 
-  void end_work(Attempt& attempt) {
-    if (--attempt.unfinished > 0 || order_.is_abandoned) return;
-    Decided<Result>& answer = answers_[attempt.index];
-    answer = {order_.models[0], attempt.cases[0].result()};
-    Metrics& metrics = pictures_.metrics_;
+  void end_work(const std::shared_ptr<Attempt>& attempt) {
+    if (--attempt->unfinished > 0 || order_.is_abandoned) return;
     if constexpr (moderates) {
-      for (std::size_t i = 1; i < attempt.cases.size(); ++i) {
-        merge(answer, {order_.models[i], attempt.cases[i].result()});
+      if (attempt->own.wants_more()) {
+        attempt->unfinished = 1;
+        return pictures_.lanes_.at(attempt->lane)
+            .submit(this, std::bind_front(&Batch::work_on, this->shared_from_this(), attempt));
       }
-      const std::string verdict(to_string(answer.result.verdict));
-      metrics.verdicts.Add({{"model", answer.model->name()}, {"verdict", verdict}}).Increment();
     }
-    const std::string outcome(answer.result.error ? code_of(*answer.result.error) : "ok");
-    metrics.pictures.Add({{"model", answer.model->name()}, {"outcome", outcome}}).Increment();
+    const Result& result = answers_[attempt->index] = attempt->own.result();
+    const ServedModel* model = order_.models[0];
+    if constexpr (moderates) {
+      model = order_.models[result.model];
+      pictures_.metrics_.count_verdict(model->name(), order_.panel->policy, result);
+    }
+    const std::string outcome(result.error ? code_of(*result.error) : "ok");
+    pictures_.metrics_.pictures.Add({{"model", model->name()}, {"outcome", outcome}}).Increment();
     if (--missing_ == 0) done_(std::move(answers_));
   }
 
   Pictures& pictures_;
   const Order order_;
   const Done<Result> done_;
-  std::vector<Decided<Result>> answers_;
+  std::vector<Result> answers_;
+  std::vector<std::string> hashes_{answers_.size()};  // Kept for a picture that changes lanes.
   std::atomic<std::size_t> missing_;
 };
 

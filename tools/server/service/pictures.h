@@ -5,7 +5,7 @@
 
 #include "frontend/budget.h"
 #include "frontend/result.h"
-#include "server/service/served_model.h"
+#include "server/service/lineup.h"
 #include "server/service/workers.h"
 
 namespace infer::server {
@@ -27,19 +27,15 @@ class Pictures {
  public:
   /// What it refers to must last as long as the `Done` that comes with it.
   struct Order {
-    std::vector<ServedModel*> models;  ///< The gravest verdict of any counts.
+    std::vector<ServedModel*> models;  ///< The panel's, or else one.
+    const Lineup::Panel* panel;        ///< For moderating.
     std::span<const Upload> uploads;   ///< At least one.
     std::size_t top;                   ///< 0 for every class.
     const std::atomic<bool>& is_abandoned;
   };
-  template <typename Result>
-  struct Decided {
-    const ServedModel* model = nullptr;  ///< The one that decided.
-    Result result{};
-  };
   /// Called on any thread, with an answer for each upload; or dropped, if memory runs out.
   template <typename Result>
-  using Done = std::function<void(std::vector<Decided<Result>>)>;
+  using Done = std::function<void(std::vector<Result>)>;
 
   Pictures(int threads, std::int64_t most_pixels, Metrics& metrics);
   Pictures(const Pictures&) = delete;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "frontend/result.h"
+#include "base/storage.h"
 
 namespace infer::server {
 namespace {
@@ -31,14 +31,15 @@ bool has_classes(const Model& model, ClassifierOptions options) {
 
 }  // namespace
 
-ServedModel::ServedModel(std::string name, const std::filesystem::path& file,
-                         const Settings& settings, int workers, Log& log, Metrics& metrics)
+ServedModel::ServedModel(std::string name, const hub::Located& located, const Settings& settings,
+                         int workers, Log& log, Metrics& metrics)
     : name_(std::move(name)),
       settings_(settings),
       demands_gpu_(settings.options.device.starts_with("cuda")),
       log_(log),
       metrics_(metrics),
-      model_(load(file)) {
+      stamp_(stamp_of(located)),
+      model_(load(located)) {
   ClassifierOptions options = settings.classifier;
   options.top = 0;
   options.limits.pixels = std::min(options.limits.pixels, settings.max_pixels_in_flight);
@@ -66,7 +67,15 @@ ServedModel::ServedModel(std::string name, const std::filesystem::path& file,
   metrics.fallbacks.Add({{"model", name_}});
 }
 
-Model ServedModel::load(const std::filesystem::path& file) {
+std::string ServedModel::stamp_of(const hub::Located& located) const {
+  return located.stamp() + file_stamp(settings_.classifier.labels);
+}
+
+bool ServedModel::is_current(const hub::Located& located) const {
+  return stamp_ == stamp_of(located) && !model_.has_changed();
+}
+
+Model ServedModel::load(const hub::Located& located) {
   Options options = settings_.options;
   options.threads = 1;
   options.wait_for_gpu = false;
@@ -76,7 +85,7 @@ Model ServedModel::load(const std::filesystem::path& file) {
     log_.write(level == LogLevel::debug ? "debug" : "warning", "notice",
                {{"model", name_}, {"message", message}});
   };
-  return Model::load(file, options);
+  return located.load(options);
 }
 
 void ServedModel::warm_up(Runner& runner) const {
@@ -97,15 +106,8 @@ void ServedModel::warm_up(Runner& runner) const {
   }
 }
 
-void ServedModel::set_policy(const Policy& policy) {
-  if (policy.rules.empty()) return;
-  moderator_.emplace(*predictor_, policy);
-  for (const Verdict verdict : {Verdict::allow, Verdict::review, Verdict::block}) {
-    metrics_.verdicts.Add({{"model", name_}, {"verdict", std::string(to_string(verdict))}});
-  }
-}
-
 void ServedModel::start_gpu(GiveUp give_up) {
+  if (give_up_) return;
   give_up_ = std::move(give_up);
   if (reported_at_load_) report(reported_at_load_->first, reported_at_load_->second);
   if (predictor_) {
@@ -168,12 +170,6 @@ const Predictor& ServedModel::predictor() const {
   if (predictor_) return *predictor_;
   throw Error(ErrorCode::bad_argument,
               "this model takes only tensors, under /v2: " + why_no_predictor_);
-}
-
-const Moderator& ServedModel::moderator() const {
-  if (moderator_) return *moderator_;
-  throw Error(ErrorCode::bad_argument,
-              fmt::format("model '{}' cannot moderate: {}", name_, no_policy_advice));
 }
 
 }  // namespace infer::server

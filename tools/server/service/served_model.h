@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hub/hub.h"
 #include "server/service/gpu_lane.h"
 #include "server/service/log.h"
 
@@ -12,13 +13,13 @@ class ServedModel {
   using GiveUp = std::function<void(const Error&)>;
 
   /// Loads it, and warms each session. Throws if the model cannot run.
-  ServedModel(std::string name, const std::filesystem::path& file, const Settings& settings,
-              int workers, Log& log, Metrics& metrics);
+  ServedModel(std::string name, const hub::Located& located, const Settings& settings, int workers,
+              Log& log, Metrics& metrics);
 
-  /// Takes a settled policy, which may have no rules.
-  void set_policy(const Policy& policy);
+  /// Whether loading it from there would give the same.
+  [[nodiscard]] bool is_current(const hub::Located& located) const;
 
-  /// In the background, if the options allow one.
+  /// In the background, if the options allow one. Only the first call counts.
   void start_gpu(GiveUp give_up);
 
   /// Hands the job to the GPU, or does it on this thread.
@@ -34,14 +35,13 @@ class ServedModel {
   [[nodiscard]] bool takes_pictures() const { return predictor_.has_value(); }
   /// Empty unless it finds classes or boxes in them.
   [[nodiscard]] const std::vector<std::string>& labels() const;
-  [[nodiscard]] bool moderates() const { return moderator_.has_value(); }
 
-  // These throw bad_argument if the model cannot do that. They give every class.
+  /// It gives every class. Throws bad_argument if the model takes only tensors.
   [[nodiscard]] const Predictor& predictor() const;
-  [[nodiscard]] const Moderator& moderator() const;
 
  private:
-  Model load(const std::filesystem::path& file);
+  Model load(const hub::Located& located);
+  [[nodiscard]] std::string stamp_of(const hub::Located& located) const;
   void warm_up(Runner& runner) const;
   void report(const Placement& placement, bool has_failed);
   [[nodiscard]] Placement shown(Placement placement) const;
@@ -58,10 +58,10 @@ class ServedModel {
   bool has_worked_ = false;
   bool is_failing_ = false;
 
+  const std::string stamp_;
   Model model_;
   std::optional<Predictor> predictor_;
   std::string why_no_predictor_;
-  std::optional<Moderator> moderator_;
   std::optional<RunnerPool> runners_;
   std::optional<GpuLane> lane_;
 };

@@ -3,8 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
-#include "server/service/model_name.h"
+#include <thread>
 
 namespace infer::server {
 namespace {
@@ -16,62 +15,59 @@ int count_workers(int threads) {
   return threads != 0 ? threads : available_cores();
 }
 
-void share_out(const Policy& policy, std::list<ServedModel>& models) {
-  std::vector<std::vector<std::string>> labels;
-  for (const ServedModel& model : models) labels.push_back(model.labels());
-  auto model = models.begin();
-  for (const Policy& own : settle_policies(policy, labels)) (model++)->set_policy(own);
-  if (std::ranges::none_of(models, &ServedModel::moderates) &&
-      (policy.review || policy.block || !policy.file.empty())) {
-    throw Error(ErrorCode::bad_config, fmt::format("model '{}' cannot moderate: {}",
-                                                   models.front().name(), no_policy_advice));
-  }
-}
-
-std::vector<ServedModel*> choose_judges(std::list<ServedModel>& models) {
-  std::vector<ServedModel*> judges;
-  std::vector<Rule> covered;
-  for (ServedModel& model : models) {
-    if (!model.moderates()) continue;
-    const std::vector<Rule>& rules = model.moderator().policy().rules;
-    const auto is_covered = [&](const Rule& rule) { return std::ranges::count(covered, rule) > 0; };
-    if (std::ranges::all_of(rules, is_covered)) continue;
-    judges.push_back(&model);
-    covered.insert(covered.end(), rules.begin(), rules.end());
-  }
-  return judges;
-}
-
 }  // namespace
 
 Service::Service(const Settings& settings, Log& log, Metrics& metrics)
-    : metrics_(metrics),
+    : settings_(settings),
+      log_(log),
+      metrics_(metrics),
       worker_count_(count_workers(settings.options.threads)),
       stall_timeout_(settings.stall_timeout),
       pictures_(worker_count_, settings.max_pixels_in_flight, metrics) {
   pictures_.entrance().keep_all();
   if (settings.classifier.limits.decoders == Decoders::confined) confinement_ = check_confinement();
-  for (const std::string& argument : settings.models) {
-    const auto [name, file] = name_model(argument);
-    if (std::ranges::count(models_, name, &ServedModel::name) > 0) {
-      throw Error(ErrorCode::bad_argument,
-                  fmt::format("two models are named '{}'; give one as NAME=FILE", name));
-    }
-    models_.emplace_back(name, file, settings, worker_count_, log, metrics);
-  }
-  share_out(settings.policy, models_);
-  judges_ = choose_judges(models_);
+  lineup_.exchange(load({}));
+}
+
+std::shared_ptr<const Lineup> Service::load(const std::function<void()>& watch) const {
+  const std::shared_ptr<const Lineup> earlier = lineup();
+  const auto notice = [&](std::string_view message) {
+    log_.write("info", "notice", {{"message", message}});
+  };
+  return std::make_shared<Lineup>(settings_, earlier.get(), worker_count_,
+                                  hub::Listener{notice, !earlier && !settings_.quiet, watch}, log_,
+                                  metrics_);
 }
 
 void Service::start_gpus(const ServedModel::GiveUp& give_up) {
-  for (ServedModel& model : models_) model.start_gpu(give_up);
+  for (const auto first = lineup(); const auto& model : first->models()) model->start_gpu(give_up);
+}
+
+void Service::reload(const std::function<void()>& watch) {
+  const std::shared_ptr<const Lineup> earlier = lineup();
+  const std::shared_ptr<const Lineup> next = load(watch);
+  const auto failure = std::make_shared<Swappable<Error>>();
+  for (const auto& model : next->models()) {
+    if (std::ranges::count(earlier->models(), model) > 0) continue;
+    model->start_gpu(
+        [failure](const Error& error) { failure->exchange(std::make_shared<Error>(error)); });
+    while (!model->is_ready()) {
+      if (const auto error = failure->get()) throw Error(*error);
+      watch();
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  }
+  retired_.push_back(earlier);
+  lineup_.exchange(next);
+}
+
+void Service::tidy() {
+  std::erase_if(retired_, [](const auto& lineup) { return lineup.use_count() == 1; });
 }
 
 bool Service::is_moving() const { return !pictures_.entrance().is_stuck_for(stall_timeout_); }
 
-bool Service::is_ready() const {
-  return is_moving() && std::ranges::all_of(models_, &ServedModel::is_ready);
-}
+bool Service::is_ready() const { return is_moving() && lineup()->is_ready(); }
 
 void Service::enter(const void* request, Workers::Task task) {
   pictures_.entrance().submit(request, [this, task = std::move(task), queued = Clock::now()] {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <list>
-
 #include "server/service/pictures.h"
+#include "server/service/swappable.h"
 
 namespace infer::server {
 
@@ -14,9 +13,16 @@ class Service {
 
   void start_gpus(const ServedModel::GiveUp& give_up);
 
-  [[nodiscard]] std::list<ServedModel>& models() { return models_; }
-  /// The models that have every rule among them, in order. Empty if none moderates.
-  [[nodiscard]] const std::vector<ServedModel*>& judges() const { return judges_; }
+  /// Whoever works on a request holds it.
+  [[nodiscard]] std::shared_ptr<const Lineup> lineup() const { return lineup_.get(); }
+
+  // For one thread, which no request needs.
+  /// Loads the policies and any changed model again, and swaps them in once they are ready. If it
+  /// throws, nothing has changed. `watch` is called now and then, and may throw.
+  void reload(const std::function<void()>& watch);
+  /// Frees the earlier lineups that no request holds any more.
+  void tidy();
+
   [[nodiscard]] Pictures& pictures() { return pictures_; }
   [[nodiscard]] int workers() const { return worker_count_; }
   /// Nothing if decoders run in this process.
@@ -29,13 +35,17 @@ class Service {
   void enter(const void* request, Workers::Task task);
 
  private:
+  [[nodiscard]] std::shared_ptr<const Lineup> load(const std::function<void()>& watch) const;
+
+  const Settings& settings_;
+  Log& log_;
   Metrics& metrics_;
   const int worker_count_;
   const Clock::duration stall_timeout_;
   std::optional<Confinement> confinement_;
-  std::vector<ServedModel*> judges_;
-  // Both have threads, which use what is above them.
-  std::list<ServedModel> models_;
+  // These have threads, which use what is above them.
+  Swappable<Lineup> lineup_;
+  std::vector<std::shared_ptr<const Lineup>> retired_;
   Pictures pictures_;
 };
 

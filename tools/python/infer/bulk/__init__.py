@@ -2,21 +2,25 @@
 
 import itertools
 import os
-from collections.abc import Iterable
+import warnings
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import ray
 
-from infer import Error, Model, Moderator
-from infer.bulk._files import walk
-from infer.bulk._judge import Judge
+from infer import Error, Moderator
+from infer.bulk._cluster import connect
+from infer.bulk._files import as_text, walk
+from infer.bulk._judge import Judge, load
 
 if TYPE_CHECKING:
     from infer._native import ModelOptions, ModeratorOptions
 
 __all__ = ["list_pictures", "moderate"]
+
+_Path = str | os.PathLike[str]
 
 _PATHS_A_BLOCK = 256
 """A block is the unit of work, and so what a dead worker loses: a few seconds."""
@@ -24,23 +28,26 @@ _RETRIES = 5
 """Ray's own default is to retry for ever, even a picture that kills each worker in turn."""
 
 
-def list_pictures(inputs: Iterable[str | os.PathLike[str]]) -> ray.data.Dataset:
+def list_pictures(inputs: Iterable[_Path], *, without: Container[str] = ()) -> ray.data.Dataset:
     """The `path` of every file in these files, folders and URIs such as s3://bucket/prefix.
 
-    Ray's own readers skip names such as _DSC0001.JPG, and fail the job on one unreadable file.
+    `without` holds paths as results spell them. Ray's own readers skip names such as _DSC0001.JPG,
+    and fail the job on one unreadable file.
     """
-    paths = iter(dict.fromkeys(os.fsencode(p) for each in inputs for p in walk(os.fspath(each))))
-    blocks = []
-    while block := list(itertools.islice(paths, _PATHS_A_BLOCK)):
-        blocks.append(pa.table({"path": pa.array(block, pa.binary())}))
-    if not blocks:
+    paths = dict.fromkeys(os.fsencode(p) for each in inputs for p in walk(os.fspath(each)))
+    if not paths:
         raise Error("io_error", "the inputs hold no files")
+    left = (path for path in paths if as_text(path) not in without)
+    blocks: list[pa.Table] = []
+    while (block := list(itertools.islice(left, _PATHS_A_BLOCK))) or not blocks:
+        blocks.append(pa.table({"path": pa.array(block, pa.binary())}))
+    connect()
     return ray.data.from_arrow(blocks)
 
 
 def moderate(
     pictures: ray.data.Dataset,
-    model: str | os.PathLike[str],
+    model: _Path | Mapping[str, _Path],
     *,
     options: "ModeratorOptions | None" = None,
     model_options: "ModelOptions | None" = None,
@@ -49,27 +56,45 @@ def moderate(
 ) -> ray.data.Dataset:
     """A row for each row of `pictures`, with a result's columns in place of `bytes`.
 
-    Without that column, each actor reads `path` itself. An actor has one core and its own model,
-    whose files every node must see at the same paths. By default Ray scales their number.
+    Without that column, each actor reads `path` itself. An actor has one core and its own models,
+    whose files every node must see at the same paths. By default their number starts at what the
+    cluster has room for, and grows with it.
     """
     options = (options or {}).copy()
     options["decoders"] = options.get("decoders") or "confined"
-    if labels := options.get("labels"):
-        options["labels"] = Path(labels).absolute()
-    if policy := options.get("policy"):
-        options["policy"] = Path(policy).absolute()
-    model = Path(model).absolute()
+    for key in ("labels", "policy", "block_list", "allow_list"):
+        if isinstance(file := options.get(key), str | os.PathLike) and file:
+            options[key] = Path(file).absolute()
+    named: Mapping[str, _Path] = model if isinstance(model, Mapping) else {"": model}
+    models = {
+        name: str(Path(each).absolute() if Path(each).exists() else each)
+        for name, each in named.items()
+    }
     loading: ModelOptions = {"threads": 1, "device": "auto" if gpus_per_actor else "cpu"}
     loading.update(model_options or {})
     # A wrong model or policy fails here, once, and not in every actor.
-    Moderator(Model.load(model, **(loading | {"device": "cpu"})), **options)
-    return pictures.map_batches(
-        Judge,
-        fn_constructor_args=(model, loading, options),
-        batch_format="pyarrow",
-        batch_size=None,
-        compute=ray.data.ActorPoolStrategy(size=actors),
-        num_cpus=1,
-        num_gpus=gpus_per_actor,
-        max_task_retries=_RETRIES,
-    )
+    Moderator(load(models, loading | {"device": "cpu"}), **options)
+    connect()
+    if actors:
+        pool = ray.data.ActorPoolStrategy(size=actors)
+    else:
+        pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=max(_room(gpus_per_actor), 1))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        return pictures.map_batches(
+            Judge,
+            fn_constructor_args=(models, loading, options),
+            batch_format="pyarrow",
+            batch_size=_PATHS_A_BLOCK if gpus_per_actor else None,  # With a GPU, Ray demands one.
+            compute=pool,
+            num_cpus=1,
+            num_gpus=gpus_per_actor,
+            max_task_retries=_RETRIES,
+        )
+
+
+def _room(gpus_per_actor: float) -> int:
+    """For how many actors, as the cluster is now."""
+    resources = ray.cluster_resources()
+    cores = resources.get("CPU", 0)
+    return int(min(cores, resources.get("GPU", 0) / gpus_per_actor) if gpus_per_actor else cores)

@@ -2,17 +2,17 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 import pyarrow
-import pyarrow.dataset
 import ray
 
-from infer import Error
-from infer._native import bulk_flags
-from infer.bulk import list_pictures, moderate
-from infer.bulk._files import is_uri, walk
+from infer import Error, Moderator
+from infer._native import bulk_flags, name_model
+from infer.bulk import _room, list_pictures, moderate
+from infer.bulk._cluster import connect
+from infer.bulk._judge import load
+from infer.bulk._output import Output
 
 if TYPE_CHECKING:
     from infer._native import ModeratorOptions
@@ -20,9 +20,17 @@ if TYPE_CHECKING:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m infer.bulk", description=__doc__)
-    parser.add_argument("model", metavar="MODEL", help="an ONNX file that every node sees")
+    parser.add_argument("first", metavar="MODEL", help="a name, or a path that every node sees")
     parser.add_argument("inputs", metavar="INPUT", nargs="+", help="files, folders or URIs")
-    parser.add_argument("--output", metavar="DIR", required=True, help="a new folder or URI")
+    parser.add_argument(
+        "--output",
+        metavar="DIR",
+        required=True,
+        help="a folder or URI, which may hold an earlier run",
+    )
+    parser.add_argument(
+        "--model", metavar="[NAME=]MODEL", action="append", default=[], help="one more"
+    )
     parser.add_argument("--address", help="of the cluster; by default, as ray.init() finds it")
     parser.add_argument("--actors", metavar="N", type=int, help="by default, one for each core")
     parser.add_argument("--gpus-per-actor", metavar="X", type=float, default=0, help="such as 0.25")
@@ -38,7 +46,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run(
-    model: str,
+    first: str,
+    model: list[str],
     inputs: list[str],
     output: str,
     address: str | None,
@@ -47,36 +56,47 @@ def run(
     **options: "Unpack[ModeratorOptions]",
 ) -> int:
     """Returns how many files could not be read."""
-    if not is_uri(output):
-        output = str(Path(output).absolute())
-    if any(file.endswith(".parquet") for file in walk(output) if file != output):
-        raise Error("io_error", f"{output} holds results already, which new ones would repeat")
     if (actors is not None and actors < 1) or not gpus_per_actor >= 0:
         raise Error("bad_argument", "--actors must be positive, and --gpus-per-actor not negative")
-
-    ray.init(address)
-    resources = ray.cluster_resources()
-    room = resources.get("CPU", 0)
-    if gpus_per_actor:
-        room = min(room, resources.get("GPU", 0) / gpus_per_actor)
-    if actors is None and room < 1:
-        raise Error("device_unavailable", "the cluster has no room for one actor")
-    results = moderate(
-        list_pictures(inputs),
-        model,
-        options=options,
-        actors=actors or int(room),
-        gpus_per_actor=gpus_per_actor,
+    models = dict(map(name_model, [first, *model]))
+    if len(models) <= len(model):
+        raise Error("bad_argument", "two models have one name; give one as NAME=MODEL")
+    loaded = load(models, {"device": "cpu", "threads": 1})
+    policy = Moderator(loaded, **options).moderate(b"")["policy_digest"]
+    results = Output(output)
+    finished = results.finished(
+        {"policy_digest": {policy}, "model_digest": {each.digest for each in loaded.values()}}
     )
-    # The actors may hold every core, and writing takes little.
-    results.write_parquet(output, min_rows_per_file=100_000, ray_remote_args={"num_cpus": 0})
-    is_unread = pyarrow.dataset.field("error") == "io_error"
-    return int(pyarrow.dataset.dataset(output).count_rows(filter=is_unread))
+    del loaded
+
+    is_own_cluster = connect(address)
+    if _room(gpus_per_actor) < 1:
+        if is_own_cluster:
+            raise Error("device_unavailable", "this machine has no room for one actor")
+        print("infer: waiting for the cluster to have room for an actor", file=sys.stderr)
+    pictures = list_pictures(inputs, without=finished)
+    if finished:
+        print(
+            f"infer: {len(finished)} files have a row already, and {pictures.count()} are left",
+            file=sys.stderr,
+        )
+    if pictures.count() > 0:
+        judged = moderate(
+            pictures, models, options=options, actors=actors, gpus_per_actor=gpus_per_actor
+        )
+        results.write_all(
+            judged.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+        )
+    return results.count_unread()
 
 
 def main() -> int:
     try:
         unread = run(**vars(parse_arguments()))
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().splitlines()[-1]
+        print(f"infer: error: {cause}; the same command goes on from here", file=sys.stderr)
+        return 4
     except (Error, OSError, pyarrow.ArrowException) as error:
         print(f"infer: error: {error}", file=sys.stderr)
         return 3 if isinstance(error, Error) and error.code == "device_unavailable" else 2

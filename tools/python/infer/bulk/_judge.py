@@ -1,19 +1,31 @@
 """What one actor does: a table of pictures in, and a table of results out."""
 
+import errno
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from infer import Error, Model, Moderator
-from infer.bulk._files import Stores, is_uri
+from infer.bulk._files import Stores, as_text, is_uri, patiently
 
 if TYPE_CHECKING:
     from infer._native import ModelOptions, ModeratorOptions, Result
 
 _FORMAT_VERSION = 1
+_PASSING = [
+    os.strerror(number)
+    for number in (
+        errno.EAGAIN,
+        errno.EHOSTDOWN,
+        errno.EIO,
+        errno.ENOTCONN,
+        errno.ESTALE,
+        errno.ETIMEDOUT,
+    )
+]
+"""What a mounted store says of itself."""
 _PREDICTION = pa.struct([("index", pa.int32()), ("label", pa.string()), ("score", pa.float32())])
 _COLUMNS = pa.schema(
     [
@@ -31,17 +43,36 @@ _COLUMNS = pa.schema(
         ("error", pa.string()),
         ("message", pa.string()),
         ("format_version", pa.int8()),
+        ("sha256", pa.string()),
+        ("format", pa.string()),
+        ("width", pa.int32()),
+        ("height", pa.int32()),
+        ("model_digest", pa.string()),
+        ("policy_digest", pa.string()),
     ]
 )
 
+_ESSENTIAL = _COLUMNS.names[: _COLUMNS.names.index("format_version") + 1]
+"""The others yield to a column of the input, as crawls have their own `width` or `sha256`."""
+
+
+def load(models: Mapping[str, str], loading: "ModelOptions") -> dict[str, Model]:
+    return {name: Model.load(model, **loading) for name, model in models.items()}
+
 
 class Judge:
-    def __init__(self, model: Path, loading: "ModelOptions", options: "ModeratorOptions") -> None:
-        self.moderator = Moderator(Model.load(model, **loading), **options)
+    def __init__(
+        self, models: Mapping[str, str], loading: "ModelOptions", options: "ModeratorOptions"
+    ) -> None:
+        self.moderator = Moderator(load(models, loading), **options)
+        scores = [
+            (f"score_{rule['name']}", pa.float32()) for rule in self.moderator.policy["rules"]
+        ]
+        self.columns = pa.schema([*_COLUMNS, *scores])
         self.stores = Stores()
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        if taken := sorted(set(batch.column_names) & set(_COLUMNS.names)):
+        if taken := sorted(set(batch.column_names) & set(_ESSENTIAL)):
             raise Error("bad_input", f"the results would replace the columns {taken}; rename them")
         if "bytes" in batch.column_names:
             results = [self.moderator.moderate(cell.as_py() or b"") for cell in batch["bytes"]]
@@ -53,31 +84,42 @@ class Judge:
         kept = {name: batch[name] for name in batch.column_names if name != "bytes"}
         if "path" in kept and pa.types.is_binary(kept["path"].type):
             names = kept["path"].to_pylist()
-            texts = [name and _as_text(name) for name in names]
+            texts = [name and as_text(name) for name in names]
             kept["path"] = pa.array(texts, pa.string())
-        judged = pa.Table.from_pylist([_row(result) for result in results], _COLUMNS)
-        return pa.table(kept | dict(zip(judged.column_names, judged.columns, strict=True)))
+        judged = pa.Table.from_pylist([_row(result) for result in results], self.columns)
+        return pa.table(
+            kept | {name: judged[name] for name in judged.column_names if name not in kept}
+        )
 
     def read(self, path: str) -> "Result":
-        if not is_uri(path):
-            return self.moderator.moderate(path)
+        """A fault of the store, and not of the file, ends the job if it lasts. It gets no row."""
         try:
-            return self.moderator.moderate(self.stores.read(path, self.moderator.max_file_size + 1))
-        except (OSError, ValueError, pa.ArrowException) as error:
-            result = self.moderator.moderate(b"")  # For the policy's verdict on errors.
+            return patiently(lambda: self.attempt(path))
+        except (FileNotFoundError, ValueError) as error:
+            result = self.moderator.moderate("")  # For the policy's verdict on errors.
             result["error"] = {"code": "io_error", "message": str(error)}
             return result
+        except OSError as error:
+            raise OSError(f"{path}: {error}") from None
 
-
-def _as_text(name: bytes) -> str:
-    """Parquet's text must be UTF-8, and two names must not become one."""
-    return name.replace(rb"\x", rb"\x5cx").decode(errors="backslashreplace")
+    def attempt(self, path: str) -> "Result":
+        if is_uri(path):
+            result = self.moderator.moderate(
+                self.stores.read(path, self.moderator.max_file_size + 1)
+            )
+        else:
+            result = self.moderator.moderate(path)
+        error = result.get("error", {})
+        if error.get("code") == "io_error" and any(map(error["message"].endswith, _PASSING)):
+            raise OSError(error["message"])
+        return result
 
 
 def _row(result: "Result") -> Mapping[str, Any]:
     error = result.get("error", {})
     return {
         **result,
+        **{f"score_{rule}": score for rule, score in result.get("rule_scores", {}).items()},
         "frames_seen": result["frames"]["seen"],
         "frames_total": result["frames"]["total"],
         "worst_view": result["view"]["name"] if "view" in result else None,

@@ -1,4 +1,4 @@
-#include "server/service/model_name.h"
+#include "frontend/model_name.h"
 
 #include <algorithm>
 #include <cctype>
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace infer::server {
+namespace infer::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -23,10 +23,14 @@ NamedFile name_model(const std::string& argument) {
   std::error_code ignored;
   if (!given.empty() && !file.empty() && std::ranges::all_of(given, suits_a_url) &&
       !fs::exists(argument, ignored)) {
-    return {std::string(given), file};
+    return {std::string(given), std::string(file)};
   }
-  std::string name = fs::path(argument).stem();
-  fs::path folder = fs::path(argument).parent_path();
+  fs::path path = fs::exists(argument, ignored) ? argument : argument.substr(0, argument.find('@'));
+  if (fs::is_directory(path, ignored)) path = fs::canonical(path, ignored);
+  const bool is_file = !fs::is_directory(path, ignored) &&
+                       (!argument.starts_with("hf:") || path.extension() == ".onnx");
+  std::string name = is_file ? path.stem() : path.filename();
+  fs::path folder = path.parent_path();
   if (folder.filename() == "onnx" || to_count(folder.filename().string())) {
     folder = folder.parent_path();
   }
@@ -38,4 +42,4 @@ NamedFile name_model(const std::string& argument) {
   return {name, argument};
 }
 
-}  // namespace infer::server
+}  // namespace infer::cli

@@ -1,0 +1,62 @@
+// Models by name, and folders of weights. This is all of the folder that a front end sees.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "infer/inspect.h"
+
+namespace infer::hub {
+
+/// Who hears of a download.
+struct Listener {
+  std::function<void(std::string_view)> notice{};
+  bool shows_progress = false;  ///< On standard error, if that is a terminal.
+  /// Called several times a second. To stop, throw.
+  std::function<void()> watch{};
+};
+
+/// A model whose files are all here.
+struct Located {
+  std::filesystem::path file;  ///< ONNX, or else safetensors.
+  std::string graph{};         ///< For those: an ONNX file that points into them.
+
+  [[nodiscard]] Model load(const Options& options) const;
+  [[nodiscard]] Inspection inspect(const ModelLimits& limits) const;
+
+  /// A text that changes with the file, or with any beside it that describes a model.
+  [[nodiscard]] std::string stamp() const;
+};
+
+/// Takes a file, a folder, a name of the catalogue or hf:OWNER/REPOSITORY. Only a name that is
+/// neither an existing path nor stored reaches the network.
+Located locate(const std::string& argument, const Listener& listener);
+
+struct Stored {
+  std::string name;
+  std::string commit;
+  std::filesystem::path path;  ///< What locate() takes in place of the name.
+  std::uintmax_t bytes = 0;
+};
+
+/// Fetches what is missing or damaged, and moves on to a branch's latest commit.
+Stored pull(const std::string& name, const Listener& listener);
+std::vector<Stored> list_stored();
+/// Throws unless something of it is stored.
+void remove_stored(const std::string& name);
+
+struct CatalogueEntry {
+  std::string_view name;
+  std::string_view licence;
+  std::string_view description;
+  std::string_view repository;
+  std::string_view commit;
+  std::string_view sha256;  ///< Of its model.safetensors.
+};
+
+std::span<const CatalogueEntry> catalogue();
+
+}  // namespace infer::hub

@@ -1,0 +1,40 @@
+// The store has a folder for each name. In it are a record, and a folder for the commit's files.
+#pragma once
+
+#include <map>
+
+#include "base/file.h"
+#include "hub/name.h"
+
+namespace infer::hub {
+
+/// It is written last, so whatever has one is whole.
+struct Record {
+  std::string name;
+  std::string commit;
+  std::string model{};                         ///< The ONNX file. Empty for safetensors.
+  std::map<std::string, std::string> files{};  ///< The SHA-256 of each.
+};
+
+class Shelf {
+ public:
+  explicit Shelf(const Name& name);
+  explicit Shelf(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+
+  /// Nothing if there is none that can be read.
+  [[nodiscard]] std::optional<Record> record() const;
+  [[nodiscard]] Stored describe(const Record& record) const;
+
+  /// Makes the folder, and waits for other processes. The lock lasts as long as the result.
+  [[nodiscard]] std::unique_ptr<InputFile> lock() const;
+
+  /// Also removes the files of other commits.
+  void keep(const Record& record) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace infer::hub

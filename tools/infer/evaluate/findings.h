@@ -1,0 +1,42 @@
+// What `infer evaluate` has to say, as text, as JSON and as a page.
+#pragma once
+
+#include "evaluate/measures.h"
+
+namespace infer::cli {
+
+/// The search for a recall, or for a share of false alarms.
+struct Tuning {
+  bool is_for_recall;
+  double target;
+  std::optional<float> threshold{};  ///< Nothing if none reaches it.
+  Policy policy{};
+  Tally tally{};
+  std::string doubt{};  ///< Why other pictures may well miss the target. Empty if they should not.
+};
+
+struct Disagreement {
+  const Evidence::Picture* picture;
+  Verdict verdict;
+  Verdict other;
+};
+
+struct Rival {
+  Tally tally;
+  std::size_t shared = 0;  ///< The pictures that both have.
+  std::vector<Disagreement> disagreements{};
+};
+
+struct Evaluation {
+  Trial trial;
+  std::optional<Tuning> tuning{};
+  std::optional<Rival> rival{};
+};
+
+void print_as_text(const Evaluation& evaluation);
+void print_as_json(const Evaluation& evaluation);
+
+/// It needs no other file. Its small pictures are made from those files that have not changed.
+std::string report_page(const Trial& trial, const PictureLimits& limits);
+
+}  // namespace infer::cli

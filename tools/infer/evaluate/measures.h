@@ -1,0 +1,84 @@
+// How well a policy does. A picture is *flagged* unless it is allowed.
+#pragma once
+
+#include <array>
+
+#include "evaluate/evidence.h"
+
+namespace infer::cli {
+
+struct Share {
+  std::size_t count = 0;
+  std::size_t of = 0;
+
+  // `of` must not be 0.
+  [[nodiscard]] double value() const {
+    return static_cast<double>(count) / static_cast<double>(of);
+  }
+  /// Wilson's, for 95%.
+  [[nodiscard]] std::pair<double, double> interval() const;
+};
+
+struct Counts {
+  std::array<std::size_t, 3> verdicts{};
+  std::size_t unscored = 0;  ///< Among them.
+
+  [[nodiscard]] std::size_t all() const { return verdicts[0] + verdicts[1] + verdicts[2]; }
+  [[nodiscard]] Share flagged() const { return {verdicts[1] + verdicts[2], all()}; }
+  [[nodiscard]] Share blocked() const { return {verdicts[2], all()}; }
+};
+
+struct Tally {
+  Counts good;
+  Counts bad;
+};
+
+struct SizeTally {
+  int from;  ///< The shorter side.
+  int to;    ///< 0 for no end.
+  Tally tally{};
+};
+
+/// A policy's verdicts on evidence, which must outlive it.
+class Trial {
+ public:
+  struct Case {
+    const Evidence::Picture* picture;
+    Verdict verdict;
+    /// The highest threshold of with_threshold() that flags it. Past 1 if all do, and below 0 if
+    /// none.
+    float score;
+  };
+
+  /// Throws if the policy asks for views that the evidence lacks.
+  Trial(const Evidence& evidence, const Policy& policy);
+
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+  [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
+  [[nodiscard]] Tally tally() const;
+  /// Those that have pictures.
+  [[nodiscard]] std::vector<SizeTally> by_size() const;
+
+  /// Whether with_threshold() moves it: those that can block do, or else all.
+  [[nodiscard]] bool is_movable(const Rule& rule) const;
+  /// Those rules flag from there on, and block from no lower.
+  [[nodiscard]] Policy with_threshold(float threshold) const;
+
+  // The highest that reaches the one, and the lowest that keeps to the other. Each lies midway
+  // between two pictures' scores. Nothing if there is none.
+  [[nodiscard]] std::optional<float> threshold_for_recall(double recall) const;
+  [[nodiscard]] std::optional<float> threshold_for_false_alarms(double share) const;
+
+ private:
+  [[nodiscard]] float score_of(const Moderation& result) const;
+  /// Highest first.
+  [[nodiscard]] std::vector<float> scores(bool of_bad) const;
+
+  Policy policy_;
+  std::vector<Case> cases_;
+};
+
+/// How many pictures, all of them right, show that at least this share is. Nothing for 1.
+std::optional<std::size_t> pictures_needed(double share);
+
+}  // namespace infer::cli

@@ -1,0 +1,76 @@
+#include "server/service/lineup.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "frontend/model_name.h"
+#include "frontend/result.h"
+
+namespace infer::server {
+
+Lineup::Lineup(const Settings& settings, const Lineup* earlier, int workers,
+               const hub::Listener& listener, Log& log, Metrics& metrics) {
+  for (const std::string& argument : settings.models) {
+    const auto [name, file] = name_model(argument);
+    if (std::ranges::count(models_, name, &ServedModel::name) > 0) {
+      fail(ErrorCode::bad_argument, "two models are named '{}'; give one as NAME=FILE", name);
+    }
+    const hub::Located located = hub::locate(file, listener);
+    const auto before = earlier != nullptr ? earlier->models_[models_.size()] : nullptr;
+    models_.push_back(before && before->is_current(located)
+                          ? before
+                          : std::make_shared<ServedModel>(before ? before->name() : name, located,
+                                                          settings, workers, log, metrics));
+  }
+
+  const Policy& usual = settings.policy;
+  const bool is_given = usual.review || usual.block || !usual.file.empty() ||
+                        !usual.block_list.empty() || !usual.allow_list.empty();
+  add_policy(std::string(default_policy), usual, is_given, metrics);
+  for (std::string_view file : settings.named_policies) {
+    const std::string name(take_until(file, '='));
+    if (name.empty() || file.empty() || std::ranges::count(policies_, name) > 0) {
+      fail(ErrorCode::bad_argument,
+           "--named-policy takes NAME=FILE, with a name of its own for each");
+    }
+    add_policy(name, {.file = file, .block_list = usual.block_list, .allow_list = usual.allow_list},
+               true, metrics);
+  }
+}
+
+void Lineup::add_policy(const std::string& name, const Policy& policy, bool must_fit,
+                        Metrics& metrics) {
+  policies_.push_back(name);
+  std::vector<Juror> jurors;
+  for (const auto& model : models_) {
+    jurors.push_back(model->takes_pictures()
+                         ? NamedPredictor{model->name(), model->predictor()}.juror()
+                         : Juror{model->name()});
+  }
+  const auto add_panel = [&](const ServedModel* only, const Policy& settled) {
+    std::vector<NamedPredictor> named;
+    std::vector<ServedModel*> used;
+    for (const auto& model : models_) {
+      const bool has_rule =
+          models_.size() == 1 || std::ranges::count(settled.rules, model->name(), &Rule::model) > 0;
+      if (settled.rules.empty() || (only != nullptr ? model.get() != only : !has_rule)) continue;
+      named.push_back({model->name(), model->predictor()});
+      used.push_back(model.get());
+      metrics.expect_verdicts(model->name(), name, settled);
+    }
+    if (!used.empty()) panels_.emplace(std::pair(name, only), Panel{name, {named, settled}, used});
+  };
+  add_panel(nullptr, settle_policy(policy, jurors));
+  for (std::size_t i = 0; models_.size() > 1 && i < models_.size(); ++i)
+    add_panel(models_[i].get(), settle_policy(policy, jurors, i));
+  if (must_fit && panel(name, nullptr) == nullptr) {
+    fail(ErrorCode::bad_config, "model '{}' cannot moderate: {}", models_.front()->name(),
+         no_policy_advice);
+  }
+}
+
+const Lineup::Panel* Lineup::panel(const std::string& policy, const ServedModel* model) const {
+  const auto found = panels_.find({policy, models_.size() > 1 ? model : nullptr});
+  return found != panels_.end() ? &found->second : nullptr;
+}
+
+}  // namespace infer::server

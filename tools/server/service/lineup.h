@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "server/service/served_model.h"
+
+namespace infer::server {
+
+/// The models and the policies that serve between two reloads. A request keeps to one.
+class Lineup {
+ public:
+  /// A policy, and the models that its rules use.
+  struct Panel {
+    std::string policy;
+    Moderator moderator;
+    std::vector<ServedModel*> models;
+  };
+
+  static constexpr std::string_view default_policy = "default";
+
+  /// Takes over those models of `earlier`, which may be null, that have not changed. Throws if
+  /// anything cannot be loaded.
+  Lineup(const Settings& settings, const Lineup* earlier, int workers,
+         const hub::Listener& listener, Log& log, Metrics& metrics);
+
+  [[nodiscard]] const std::vector<std::shared_ptr<ServedModel>>& models() const { return models_; }
+  [[nodiscard]] const std::vector<std::string>& policies() const { return policies_; }
+
+  /// For one model on its own, or for all if that is null. Null if the policy has no rule for it.
+  [[nodiscard]] const Panel* panel(const std::string& policy, const ServedModel* model) const;
+
+  [[nodiscard]] bool is_ready() const {
+    return std::ranges::all_of(models_, &ServedModel::is_ready);
+  }
+
+ private:
+  void add_policy(const std::string& name, const Policy& policy, bool must_fit, Metrics& metrics);
+
+  std::vector<std::shared_ptr<ServedModel>> models_;
+  std::vector<std::string> policies_;
+  std::map<std::pair<std::string, const ServedModel*>, Panel> panels_;
+};
+
+}  // namespace infer::server
