@@ -286,6 +286,22 @@ TEST_F(Fallback, OnlyTheShapeThatDoesNotFitLeavesTheGpuAndIdlePlansMakeRoom) {
   EXPECT_THAT(answer(session), on_gpu());
 }
 
+TEST_F(Fallback, EveryThreadGetsItsOwnAnswerWhileOtherShapesAreTuned) {
+  const Model model = load();
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&](const std::stop_token& stop) {
+      Session session(model);
+      for (unsigned run = 0; !stop.stop_requested(); ++run) {
+        EXPECT_THAT(answer(session, {1, 16, 4, 4}, run), on_gpu());
+      }
+    });
+  }
+  for (int64_t side = 5; side < 15; ++side) {
+    EXPECT_THAT(answer(model, {1, 16, side, side}), on_gpu());
+  }
+}
+
 TEST_F(Fallback, EveryThreadGetsItsOwnAnswerWhileTheGpuDies) {
   const Model model = load();
   std::latch halfway(6);

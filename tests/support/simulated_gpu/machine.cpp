@@ -126,13 +126,17 @@ bool Machine::holds(Place place, const void* address, std::size_t bytes) const {
 void Machine::submit(Stream& stream, Work work) {
   require(holds(Place::object, &stream, 0), "work must go to a stream of our own");
   require(stream.gpu == current_gpu(), "a stream must be used with its GPU selected");
-  (stream.captured ? *stream.captured : stream.pending).push_back(std::move(work));
+  if (stream.captured) return stream.captured->push_back(std::move(work));
+  stream.pending.emplace_back([this, skips = is_tuning(), work = std::move(work)] {
+    skips_arithmetic_ = skips;
+    work();
+  });
 }
 
 void Machine::compute(Stream& stream, double microseconds, Work work) {
   submit(stream, [this, microseconds, work = std::move(work)] {
     clock_microseconds += microseconds;
-    if (has_input) work();
+    if (!skips_arithmetic_) work();
   });
 }
 
@@ -147,6 +151,11 @@ void Machine::drain(Stream& stream, const bool* stop) {
 int& Machine::current_gpu() {
   thread_local int gpu = -1;
   return gpu;
+}
+
+bool& Machine::is_tuning() {
+  thread_local bool tuning = false;
+  return tuning;
 }
 
 void require(bool condition, std::string_view rule) {

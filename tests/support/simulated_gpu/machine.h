@@ -75,19 +75,20 @@ class __attribute__((visibility("default"))) Machine {
   [[nodiscard]] bool holds(Place place, const void* address, std::size_t bytes) const;
 
   void submit(Stream& stream, Work work);
-  /// Arithmetic. It is skipped while the arena holds no input, which makes tuning quick.
+  /// Arithmetic. What a thread launches while it is tuning is skipped, which makes tuning quick.
   void compute(Stream& stream, double microseconds, Work work);
   /// Runs the stream's work, all of it or until `*stop` is set.
   static void drain(Stream& stream, const bool* stop = nullptr);
 
   /// The calling thread's, or -1.
   static int& current_gpu();
+  /// Whether the calling thread has filled an arena with NaNs, and not yet turned to a real run.
+  static bool& is_tuning();
 
   std::recursive_mutex mutex;
   std::vector<Stream*> streams;
   std::map<std::string, std::size_t> tallies;
   double clock_microseconds = 0;
-  bool has_input = true;
   int fatal_status = 0;
 
  private:
@@ -104,6 +105,7 @@ class __attribute__((visibility("default"))) Machine {
   std::map<std::string, int> calls_;
   std::map<const void*, Region> live_;
   std::size_t peak_bytes_ = 0;
+  bool skips_arithmetic_ = false;  ///< Of the work that is running.
 };
 
 /// Aborts unless the caller has kept a rule of the real libraries.

@@ -88,7 +88,7 @@ void allocate(Machine& machine, void** address, std::size_t bytes, Place place) 
   require(Machine::current_gpu() >= 0, "a GPU must be selected before memory is allocated");
   require(posix_memalign(address, 256, bytes) == 0, "the host must have the memory");
   machine.add(*address, place, bytes);
-  if (place == Place::pinned) machine.has_input = true;  // A model need not have any.
+  if (place == Place::pinned) Machine::is_tuning() = false;  // A run need not upload anything.
 }
 
 cudaError_t release(void* address) {
@@ -154,10 +154,8 @@ SIMULATED cudaError_t cudaFreeHost(void* address) { return release(address); }
 SIMULATED cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t stream) {
   return call<cudaError_t>(__func__, [&](Machine& machine) {
     require(machine.holds(Place::device, to, bytes), "a memset must stay in device memory");
-    machine.submit(stream_of(stream), [=, &machine] {
-      std::memset(to, value, bytes);
-      if (value != 0) machine.has_input = false;
-    });
+    machine.submit(stream_of(stream), [=] { std::memset(to, value, bytes); });
+    if (value != 0) Machine::is_tuning() = true;
   });
 }
 
@@ -167,10 +165,8 @@ SIMULATED cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t by
     const bool up = kind == cudaMemcpyHostToDevice;
     require(machine.holds(Place::device, up ? to : from, bytes), "a copy must stay in bounds");
     const bool is_pinned = machine.holds(Place::pinned, up ? from : to, bytes);
-    machine.submit(stream_of(stream), [=, &machine] {
-      std::memcpy(to, from, bytes);
-      machine.has_input = machine.has_input || is_pinned;
-    });
+    machine.submit(stream_of(stream), [=] { std::memcpy(to, from, bytes); });
+    if (is_pinned) Machine::is_tuning() = false;
     if (!is_pinned || (up && machine.setting("eager", 0) != 0)) Machine::drain(stream_of(stream));
     if (!up || !is_pinned) return;
     machine.tallies["uploaded bytes"] += bytes;
