@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <thread>
 
@@ -159,7 +160,7 @@ class Transfer {
 
   void take_body(std::string_view bytes) {
     if (!output_.is_open()) return;
-    output_.write(bytes.data(), std::ssize(bytes)).flush();
+    output_ << bytes << std::flush;
     received_ += bytes.size();
     check_output();
   }

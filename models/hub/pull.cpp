@@ -1,6 +1,8 @@
 // Which of a repository's files a model needs, and their way into the store.
 #include <unistd.h>
 
+#include <set>
+
 #include "base/digest.h"
 #include "base/json.h"
 #include "hub/architectures.h"
@@ -37,7 +39,7 @@ std::set<std::string> external_files(const fs::path& model) {
   const InputFile file(model);
   std::string window;
   for (std::string more; !(more = file.read(std::size_t{1} << 20U)).empty();) {
-    window = window.substr(window.size() - std::min(window.size(), key.size() + longest)) + more;
+    window.erase(0, window.size() - std::min(window.size(), key.size() + longest)).append(more);
     for (std::size_t at = 0;
          (at = window.find(key, at)) < window.size() - std::min(window.size(), key.size());) {
       at += key.size();

@@ -98,6 +98,7 @@ class Transformer {
 
   Value attend(const Value& x, const std::string& block) {
     std::vector<Value> parts;
+    parts.reserve(vit_.block.projections.size());
     for (const std::string& name : vit_.block.projections)
       parts.push_back(builder_.linear(x, block + name));
     if (parts.size() == 1) {

@@ -71,8 +71,8 @@ std::size_t available_memory() {
   rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &address_space);
   const int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return std::min<rlim_t>(std::min(installed, cgroup_memory().value_or(installed)),
-                          address_space.rlim_cur);
+  const int64_t resident = std::min(installed, cgroup_memory().value_or(installed));
+  return std::min<rlim_t>(resident, address_space.rlim_cur);
 }
 
 }  // namespace infer

@@ -79,6 +79,7 @@ infer_status infer_moderator_create_for_models(const infer_model* const* models,
     apply_all(options::policy(policy) + options::lists(policy) + options::of_classifier(classifier),
               settings);
     std::vector<NamedPredictor> named;
+    named.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
       named.push_back({given(given(names, "names")[i], "a name"),
                        Predictor(given(given(models, "models")[i], "model")->model, classifier)});

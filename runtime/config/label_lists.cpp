@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -218,7 +219,9 @@ Labels from_yaml(const Labels& lines) {
   }
   if (flow.find_first_of("'\"") != std::string::npos) return labels_from_python(flow);
   if (flow.starts_with('[')) return cells_of(flow.substr(1, flow.find(']') - 1), ',');
-  if (!numbered.empty() && (labels = placed(numbered)).empty()) fail_numbering();
+  if (numbered.empty()) return labels;
+  labels = placed(numbered);
+  if (labels.empty()) fail_numbering();
   return labels;
 }
 

@@ -15,7 +15,7 @@ namespace infer {
 Preprocessing from_timm(const nlohmann::json& config);
 
 /// A Hugging Face preprocessor_config.json.
-Preprocessing from_hugging_face(const nlohmann::json& config);
+Preprocessing from_hugging_face(const nlohmann::json& given);
 
 /// The `preprocessing` object in our own metadata, whose members are named as Preprocessing's.
 Preprocessing from_own_format(const nlohmann::json& config);

@@ -87,7 +87,9 @@ std::optional<Sourced<Labels>> find_labels(const ModelFiles& files, const fs::pa
                        [](const Json& config) { return unless_empty(labels_from_json(config)); });
   for (const std::string_view name : {wd14_tags, std::string_view("labels.txt")}) {
     const fs::path path = own ? "" : neighbour(files.model, name);
-    if (!path.empty() && (own = read_labels(path)) && !fits(own->value.size())) own.reset();
+    if (path.empty()) continue;
+    own = read_labels(path);
+    if (own && !fits(own->value.size())) own.reset();
   }
   return own;
 }

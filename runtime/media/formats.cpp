@@ -88,12 +88,12 @@ const Format* find_format(std::string_view head) {
   return format != formats.end() && !format->name.empty() ? format : nullptr;
 }
 
-const Format& if_built(const Format& format) {
-  if (format.codec == nullptr) {
+const Format& if_built(const Format* format) {
+  if (format->codec == nullptr) {
     fail(ErrorCode::bad_image,
-         "{} pictures are not supported: infer was built without their library", format.name);
+         "{} pictures are not supported: infer was built without their library", format->name);
   }
-  return format;
+  return *format;
 }
 
 }  // namespace
@@ -101,11 +101,11 @@ const Format& if_built(const Format& format) {
 const Format& format_named(std::string_view name) {
   const auto* format = std::ranges::find(formats, name, &Format::name);
   if (format == formats.end()) fail(ErrorCode::bad_argument, "there is no format {}", name);
-  return if_built(*format);
+  return if_built(format);
 }
 
 const Format& decodable_format(std::string_view head) {
-  if (const Format* format = find_format(head)) return if_built(*format);
+  if (const Format* format = find_format(head)) return if_built(format);
   const std::string_view mistake = failed_download(head);
   if (!mistake.empty()) fail(ErrorCode::bad_image, "not a picture: the file is {}", mistake);
   fail(

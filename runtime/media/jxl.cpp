@@ -111,6 +111,7 @@ class Jxl final : public Decoder {
   void read_colours() {
     expect(JXL_DEC_COLOR_ENCODING);
     colours_ = {};
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): grey sets no primaries.
     JxlColorEncoding codes{};
     if (ask(lib_.JxlDecoderGetColorAsEncodedProfile, JXL_COLOR_PROFILE_TARGET_ORIGINAL, &codes) ==
         JXL_DEC_SUCCESS) {
@@ -155,7 +156,7 @@ class Jxl final : public Decoder {
   std::unique_ptr<JxlDecoder, void (*)(JxlDecoder*)> decoder_{lib_.JxlDecoderCreate(nullptr),
                                                               lib_.JxlDecoderDestroy};
   Encoded bytes_;
-  JxlBasicInfo info_{};
+  JxlBasicInfo info_{};  // NOLINT(bugprone-invalid-enum-default-initialization): libjxl fills it.
   std::vector<std::uint32_t> ticks_;  // Of each frame.
   ColourSpace colours_;
   std::optional<int64_t> next_frame_;  // That which the decoder is about to give.

@@ -20,6 +20,7 @@ Judge::Judge(const Policy& policy, std::span<const Juror> jurors)
          "the model's labels have no default policy; name the unsafe ones, or give a policy");
   }
   std::vector<LabelIndex> labels;
+  labels.reserve(jurors_.size());
   for (const Juror& juror : jurors_) labels.emplace_back(juror.labels);
   for (const Rule& rule : rules) {
     const std::size_t model =

@@ -145,6 +145,7 @@ std::string to_json(const Policy& policy) {
           return rule == Rule{rule.name, rule.labels, rule.review, rule.block, Rule::Combine::sum};
         });
     std::vector<std::string> rules;
+    rules.reserve(policy.rules.size());
     for (const Rule& rule : policy.rules) rules.push_back(rule_json(rule, is_version_1));
     return fmt::format(R"({{"version":{},{}"on_error":"{}","frames":{}{}}})", is_version_1 ? 1 : 2,
                        rules.empty() ? "" : fmt::format(R"("rules":[{}],)", fmt::join(rules, ",")),

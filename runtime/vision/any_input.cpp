@@ -9,7 +9,7 @@ namespace infer {
 namespace {
 
 Tensor without_head(const Engine& engine, std::size_t index, PictureReader& picture,
-                    ClassifierOptions options) {
+                    const ClassifierOptions& options) {
   const Network& network = engine.network();
   TensorInfo declared = network.inputs[index];
   const bool lacks_batch = declared.shape.size() == 3;
@@ -27,7 +27,7 @@ Tensor without_head(const Engine& engine, std::size_t index, PictureReader& pict
   Preparer preparer(input, steps.recipe, options.exact_decode);
   if (!steps.has_size && input.size == Preprocessing::Size{})
     preparer = preparer.stretching_to({picture.height(), picture.width()});
-  const Tensor one =
+  Tensor one =
       preparer.whole(FrameSource::of(picture).pick(0, {preparer.least_size(), options.srgb}));
   if (!lacks_batch) return one;
   Tensor bare(one.type(), {one.shape().begin() + 1, one.shape().end()});

@@ -86,8 +86,8 @@ Image draw(PictureReader& picture, std::span<const Detection> detections) {
   return guarded([&] {
     Image image = as_shown(picture);
     // The best lies on top.
-    std::for_each(detections.rbegin(), detections.rend(),
-                  [&](const Detection& found) { outline(image, found); });
+    for (auto found = detections.rbegin(); found != detections.rend(); ++found)
+      outline(image, *found);
     return image;
   });
 }

@@ -66,8 +66,8 @@ std::array<Samples, 2> luma_samples(const PictureView& picture, bool is_upside_d
     std::ranges::fill(line, 0);
     for (int64_t row = rows.first; const float weight : rows.weights) {
       const std::uint8_t* levels = picture.row(row++, scratch);
-      std::transform(
-          line.begin(), line.end(), levels, line.begin(),
+      std::ranges::transform(
+          line, std::span(levels, line.size()), line.begin(),
           [=](float sum, std::uint8_t level) { return sum + weight * static_cast<float>(level); });
     }
     for (std::size_t i = 0; i < 2 * side; ++i) {
@@ -100,9 +100,11 @@ Spectrum spectrum_of(const Samples& samples) {
   static const Rows cosines = [] {
     Rows rows{};
     for (std::size_t i = 0; i < terms * side; ++i) {
-      const auto turns = static_cast<double>((i / side + 1) * (2 * (i % side) + 1));
-      rows[i / side][i % side] = static_cast<float>(
-          std::sqrt(2.0 / side) * std::cos(std::numbers::pi * turns / (2 * side)));
+      const std::size_t term = i / side;
+      const std::size_t place = i % side;
+      const auto turns = static_cast<double>((term + 1) * (2 * place + 1));
+      rows[term][place] = static_cast<float>(std::sqrt(2.0 / side) *
+                                             std::cos(std::numbers::pi * turns / (2 * side)));
     }
     return rows;
   }();

@@ -135,6 +135,7 @@ class Settler {
     const auto named = std::ranges::find(outputs_, options_.output_name, &Output::name);
     if (named != outputs_.end()) return {named, 1};
     std::vector<std::string> names;
+    names.reserve(outputs_.size());
     for (const Output& output : outputs_) names.push_back(output.name());
     fail(ErrorCode::bad_argument, "there is no output '{}'; the model has '{}'",
          options_.output_name, fmt::join(names, "', '"));

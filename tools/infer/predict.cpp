@@ -108,9 +108,9 @@ Result predict(const PictureWalk::Entry& entry, Predictor& predictor, PictureRun
     with_picture(entry, predictor.setup().limits, [&](PictureReader& picture) {
       const Budget::Loan room = pictures.make_room(picture);
       result = {{predictor.predict(picture), predictor.placement()}};
-      if (folder)
-        result.output = folder->write(
-            entry, result.image ? std::move(*result.image) : draw(picture, result.detections));
+      if (!folder) return;
+      result.output = result.image ? folder->write(entry, *result.image)
+                                   : folder->write(entry, draw(picture, result.detections));
     });
   } catch (const Error& error) {
     result = {};

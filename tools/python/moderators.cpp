@@ -108,7 +108,7 @@ void construct(SharedModerator* self, nb::handle models, const nb::kwargs& keywo
   const auto add = [&](const std::string& name, nb::handle given) {
     if (!nb::isinstance<Model>(given))
       throw nb::type_error("a moderator takes a Model, or a dict of them");
-    const Model& model = nb::cast<const Model&>(given);
+    const auto& model = nb::cast<const Model&>(given);
     named.push_back({name, without_gil([&] { return Predictor(model, classifier); })});
   };
   if (!nb::isinstance<nb::dict>(models)) {

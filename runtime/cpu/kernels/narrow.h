@@ -134,7 +134,7 @@ void store_words(std::byte* to, Words words, int first, std::integer_sequence<in
   if constexpr (sizeof...(Lane) == lanes) {
     store(reinterpret_cast<float*>(to), from_bits(words));
   } else {
-    // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias in a template.
+    // GCC drops the attribute from an alias in a template.
     typedef std::int32_t Part __attribute__((vector_size(sizeof...(Lane) * word_bytes)));
     const Part part{words[first + Lane]...};
     std::memcpy(to, &part, sizeof part);

@@ -9,11 +9,11 @@ Glance::Glance(const AVFrame& frame) {
   constexpr int rows = 4;
   constexpr int runs = 2;
   constexpr int longest_run = 8;
-  const Ffmpeg& lib = loaded<Ffmpeg>();
+  const auto& lib = loaded<Ffmpeg>();
   const AVPixFmtDescriptor& format = *lib.av_pix_fmt_desc_get(AVPixelFormat(frame.format));
   std::array<const std::uint8_t*, 4> planes{frame.data[0], frame.data[1], frame.data[2],
                                             frame.data[3]};
-  for (int c = 0; c < format.nb_components; ++c) {
+  for (int c = 0; c < int{format.nb_components}; ++c) {
     const bool is_chroma = c == 1 || c == 2;
     const int width = AV_CEIL_RSHIFT(frame.width, is_chroma ? format.log2_chroma_w : 0);
     const int height = AV_CEIL_RSHIFT(frame.height, is_chroma ? format.log2_chroma_h : 0);

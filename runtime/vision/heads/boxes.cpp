@@ -18,6 +18,7 @@ struct Span {
   }
 };
 
+Span between(double start, double end) { return {start, end}; }
 Span around(double centre, double length) { return {centre - length / 2, centre + length / 2}; }
 
 const Output* named(std::span<const Output> outputs, std::string_view name) {
@@ -122,6 +123,9 @@ std::vector<BoxHead::Candidate> BoxHead::candidates(std::span<std::vector<float>
   const int64_t count = outputs_[0].shape()[is_upright ? 2 : 1];
   const int64_t width = outputs_[0].shape()[is_upright ? 1 : 2];
   const bool has_queries = form_ >= Form::softmax_queries;
+  const Scores of_queries = form_ == Form::softmax_queries ? Scores::softmax : Scores::sigmoid;
+  const int64_t first_class = has_queries ? 0 : form_ == Form::with_objectness ? 5 : 4;
+  const auto span = form_ == Form::corners ? between : around;
   std::vector<Candidate> found;
   for (int64_t i = 0; i < count; ++i) {
     const auto at = [&](int64_t field) {
@@ -132,22 +136,18 @@ std::vector<BoxHead::Candidate> BoxHead::candidates(std::span<std::vector<float>
       const auto box = [&](int64_t field) {
         return has_queries ? values[1][4 * i + field] : at(field);
       };
-      found.push_back({form_ == Form::corners ? Span{box(0), box(2)} : around(box(0), box(2)),
-                       form_ == Form::corners ? Span{box(1), box(3)} : around(box(1), box(3)),
-                       score, static_cast<int>(index)});
+      found.push_back({span(box(0), box(2)), span(box(1), box(3)), score, static_cast<int>(index)});
     };
-    if (has_queries)
-      make_scores(std::span(values[0]).subspan(i * width, width),
-                  form_ == Form::softmax_queries ? Scores::softmax : Scores::sigmoid);
+    if (has_queries) make_scores(std::span(values[0]).subspan(i * width, width), of_queries);
     if (form_ == Form::corners || form_ == Form::chosen_shares) {
       add(at(4), std::lrint(std::clamp(at(5), 0.0F, 1e6F)));
     } else if (form_ == Form::sigmoid_queries) {
       for (int64_t c = 0; c < classes_; ++c) add(at(c), c);
     } else {
-      const int64_t first = has_queries ? 0 : form_ == Form::with_objectness ? 5 : 4;
       int64_t best = 0;
-      for (int64_t c = 1; c < classes_; ++c) best = at(first + c) > at(first + best) ? c : best;
-      add(at(first + best) * (form_ == Form::with_objectness ? at(4) : 1), best);
+      for (int64_t c = 1; c < classes_; ++c)
+        best = at(first_class + c) > at(first_class + best) ? c : best;
+      add(at(first_class + best) * (form_ == Form::with_objectness ? at(4) : 1), best);
     }
   }
   return found;

@@ -37,8 +37,8 @@ Preparer Preparer::for_picture(int64_t width, int64_t height) const {
   if (!follows_picture()) return *this;
   const auto shorter = static_cast<double>(std::min(width, height));
   const auto longer = static_cast<double>(std::max(width, height));
-  const double side = std::min<double>(std::min(recipe_.size->height, recipe_.size->width),
-                                       *recipe_.longest_side * shorter / longer);
+  const double wanted = std::min(recipe_.size->height, recipe_.size->width);
+  const double side = std::min(wanted, *recipe_.longest_side * shorter / longer);
   const int across = std::max(static_cast<int>(std::lrint(side)), 1);
   const int along =
       std::max(static_cast<int>(across == shorter ? longer : side * longer / shorter), 1);

@@ -58,8 +58,9 @@ std::optional<Views::View> Views::next() {
         !settings_.is_first_only && std::ranges::any_of(recent_, [&](const Picture& earlier) {
           return is_same(glimpse, earlier);
         });
+    if (!is_repeat) views_given_ += settings_.turns ? 4 : 1;
     if (++looks_taken_ > looks_for_each_view * settings_.most_views ||
-        (!is_repeat && (views_given_ += settings_.turns ? 4 : 1) > settings_.most_views)) {
+        views_given_ > settings_.most_views) {
       fail(ErrorCode::limit_exceeded, "the picture is past the limit of {} views",
            settings_.most_views);
     }

@@ -85,6 +85,7 @@ class Builder {
 };
 
 /// The library's destructor allocates a list of all the children, unless there are none.
+// NOLINTNEXTLINE(bugprone-exception-escape): only a misused iterator throws.
 void hollow_out(json& value) noexcept {
   if (!value.is_structured()) return;
   for (json& child : value) hollow_out(child);

@@ -30,9 +30,14 @@ struct Inference {
       false;  ///< A client that sends FP16 gets it back, where the model declares it.
 };
 
-const json& parameter(const json& item, const std::string& name, const json& fallback) {
+const json* parameter(const json& item, const std::string& name) {
   const json::json_pointer path("/parameters/" + name);
-  return item.contains(path) ? item[path] : fallback;
+  return item.contains(path) ? &item[path] : nullptr;
+}
+
+bool flag(const json& item, const std::string& name, bool fallback) {
+  const json* given = parameter(item, name);
+  return given != nullptr ? given->get<bool>() : fallback;
 }
 
 std::size_t index_of(const json& item, const std::vector<TensorInfo>& tensors, const char* kind) {
@@ -63,7 +68,7 @@ std::vector<Tensor> read_inputs(const json& items, const Model& model, std::stri
 }
 
 std::vector<WantedOutput> read_outputs(const json& head, const Model& model) {
-  const bool is_binary = parameter(head, "binary_data_output", false).get<bool>();
+  const bool is_binary = flag(head, "binary_data_output", false);
   std::vector<WantedOutput> wanted;
   if (!head.contains("outputs") || head["outputs"].empty()) {
     for (std::size_t i = 0; i < model.outputs().size(); ++i) wanted.push_back({i, is_binary});
@@ -74,11 +79,11 @@ std::vector<WantedOutput> read_outputs(const json& head, const Model& model) {
     if (std::ranges::count(wanted, i, &WantedOutput::index) > 0) {
       throw Refusal::bad_request("output '" + model.outputs()[i].name + "' is repeated");
     }
-    const json none = 0U;
-    const json& ranked = parameter(item, "classification", none);
-    if (!ranked.is_number_unsigned()) throw Refusal::bad_request("classification must be a count");
-    wanted.push_back(
-        {i, parameter(item, "binary_data", is_binary).get<bool>(), ranked.get<std::size_t>()});
+    const json* ranked = parameter(item, "classification");
+    if (ranked != nullptr && !ranked->is_number_unsigned())
+      throw Refusal::bad_request("classification must be a count");
+    wanted.push_back({i, flag(item, "binary_data", is_binary),
+                      ranked != nullptr ? ranked->get<std::size_t>() : 0});
   }
   return wanted;
 }
@@ -124,6 +129,7 @@ void check_reply_size(const Inference& inference, const Model& model, std::size_
   constexpr double number_as_text = 20;
   constexpr double ranked_class = 32;
   std::vector<Shape> shapes;
+  shapes.reserve(inference.inputs.size());
   for (const Tensor& input : inference.inputs) shapes.push_back(input.shape());
   shapes = plan(model, shapes).output_shapes;
   double bytes = 0;

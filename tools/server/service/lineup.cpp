@@ -41,6 +41,7 @@ void Lineup::add_policy(const std::string& name, const Policy& policy, bool must
                         Metrics& metrics) {
   policies_.push_back(name);
   std::vector<Juror> jurors;
+  jurors.reserve(models_.size());
   for (const auto& model : models_) {
     jurors.push_back(model->takes_pictures()
                          ? NamedPredictor{model->name(), model->predictor()}.juror()
