@@ -33,8 +33,9 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 if(INFER_SANITIZERS)
-  set(flags -fsanitize=${INFER_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer
-            -D_GLIBCXX_ASSERTIONS)
+  # The vptr check opens a pipe, which a confined decoder may not.
+  set(flags -fsanitize=${INFER_SANITIZERS} -fno-sanitize=vptr -fno-sanitize-recover=all
+            -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   add_link_options(-fsanitize=${INFER_SANITIZERS})
 endif()
