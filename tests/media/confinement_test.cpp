@@ -54,12 +54,12 @@ TEST(Confined, GivesThePixelsAndErrorsOfThisProcess) {
 
 TEST(Confined, APictureThatTakesTooLongCostsOnlyItself) {
   const std::string file =
-      jpeg_file(3000, 2000, bytes_of(noise(3000, 2000)), {.progressive = true});
+      jpeg_file(2000, 1000, bytes_of(noise(2000, 1000)), {.progressive = true});
   PictureLimits hurried = apart;
   hurried.decode_time = std::chrono::milliseconds(1);
   EXPECT_THAT([&] { PictureReader(file, hurried).frame(0); },
               fails_with(ErrorCode::limit_exceeded, "0.001 seconds of decoding"));
-  EXPECT_EQ(PictureReader(file, apart).frame(0).width, 3000);
+  EXPECT_EQ(PictureReader(file, apart).frame(0).width, 2000);
 }
 
 TEST(Confined, AWatchStopsTheWork) {
