@@ -88,6 +88,16 @@ def test_limits_refuse_before_a_frame_is_judged(moderate, tmp_path, flag, cause)
     assert cause in result["error"]["message"]
 
 
+@pytest.mark.parametrize("table", [b"stss", b"stco"])
+def test_an_absurd_count_is_damage_and_no_shortage(moderate, tmp_path, table):
+    path = clip(tmp_path / "clip.mp4")
+    data = path.read_bytes()
+    count = data.rindex(table) + 8
+    path.write_bytes(data[:count] + (700_000_000).to_bytes(4) + data[count + 4 :])
+    result = moderate(path)
+    assert (result["verdict"], result["error"]["code"]) == ("review", "bad_image")
+
+
 def test_a_playlist_is_not_followed(moderate, tmp_path):
     red = clip(tmp_path / "red.mp4", "1")
     (tmp_path / "list.mp4").write_text(f"ffconcat version 1.0\nfile {red.name}\n")

@@ -21,6 +21,11 @@ bool is_cover(const AVStream* track) {
   return (track->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0;
 }
 
+/// A demuxer also answers ENOMEM to a count that no memory could hold, without asking the system.
+int as_damage_unless_short(int status) {
+  return status == AVERROR(ENOMEM) && errno == 0 ? AVERROR_INVALIDDATA : status;
+}
+
 double seconds_of(int64_t ticks, const AVStream& track) {
   return ticks == AV_NOPTS_VALUE ? 0 : static_cast<double>(ticks) * av_q2d(track.time_base);
 }
@@ -45,13 +50,14 @@ Container::Container(ByteSource& bytes) : bytes_(bytes) {
   format->io_open = [](AVFormatContext*, AVIOContext**, const char*, int, AVDictionary**) {
     return AVERROR(EPERM);
   };
+  errno = 0;
   // Some players show what an edit list cuts.
   AVDictionary* options = nullptr;
   lib_.av_dict_set(&options, "ignore_editlist", "1", 0);
   const int status = lib_.avformat_open_input(
       &format, "", lib_.av_find_input_format(is_matroska_ ? "matroska" : "mov"), &options);
   lib_.av_dict_free(&options);
-  check(status);
+  check(as_damage_unless_short(status));
   format_ = own(format, lib_.avformat_close_input);
 
   for (const AVStream* track : std::span(format->streams, format->nb_streams)) {
@@ -74,8 +80,9 @@ double Container::seconds() const {
 const AVPacket* Container::read(const AVStream& track) {
   while (true) {
     lib_.av_packet_unref(packet_.get());
+    if (errno != ENOMEM) errno = 0;
     const int status = lib_.av_read_frame(format_.get(), packet_.get());
-    check(status == AVERROR_EOF ? 0 : status);
+    check(status == AVERROR_EOF ? 0 : as_damage_unless_short(status));
     if (status == AVERROR_EOF) break;
     const AVStream& its_track = *format_->streams[packet_->stream_index];
     reached_seconds_ = std::max(reached_seconds_, seconds_of(packet_->pts, its_track) +

@@ -25,6 +25,7 @@ struct Ffmpeg {
   INFER_IMPORT(av_frame_alloc);
   INFER_IMPORT(av_frame_free);
   INFER_IMPORT(av_freep);
+  INFER_IMPORT(av_log_set_level);
   INFER_IMPORT(av_malloc);
   INFER_IMPORT(av_packet_alloc);
   INFER_IMPORT(av_packet_free);
@@ -47,6 +48,9 @@ struct Ffmpeg {
   INFER_IMPORT(avformat_open_input);
   INFER_IMPORT(avio_alloc_context);
   INFER_IMPORT(avio_context_free);
+
+  /// Writing a message would replace the errno that shows a shortage.
+  Ffmpeg() { av_log_set_level(AV_LOG_QUIET); }
 };
 
 struct Swscale {
