@@ -66,9 +66,9 @@ std::array<Samples, 2> luma_samples(const PictureView& picture, bool is_upside_d
     std::ranges::fill(line, 0);
     for (int64_t row = rows.first; const float weight : rows.weights) {
       const std::uint8_t* levels = picture.row(row++, scratch);
-      std::ranges::transform(
-          line, std::span(levels, line.size()), line.begin(),
-          [=](float sum, std::uint8_t level) { return sum + weight * static_cast<float>(level); });
+      // GCC does not vectorise a ranges::transform of two ranges.
+      for (std::size_t i = 0; i < line.size(); ++i)
+        line[i] += weight * static_cast<float>(levels[i]);
     }
     for (std::size_t i = 0; i < 2 * side; ++i) {
       const auto& [first, weights] = columns[i / side][i % side];
