@@ -47,7 +47,6 @@ include(third_party/cuda.cmake)
 set(flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion)
 if(INFER_WARNINGS_AS_ERRORS)
   list(APPEND flags -Werror)
-  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 

@@ -38,7 +38,7 @@ target_include_directories(infer PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE
 target_compile_features(infer PUBLIC cxx_std_20)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # A release that changes the layout of a public C++ struct raises this.
-set_target_properties(infer PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
+set_target_properties(infer PROPERTIES SOVERSION 2 LINK_DEPENDS ${exports})
 # It is never unloaded, since its tables are never freed and its threads may outlive a dlclose.
 target_link_options(infer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 
@@ -47,7 +47,7 @@ add_dependencies(infer infer_decoder)
 add_subdirectory(quantize)
 
 set_source_files_properties(gpu/libraries.cpp PROPERTIES COMPILE_DEFINITIONS
-  "INFER_CUDA_MAJOR=$<IF:$<BOOL:${INFER_HAS_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>;\
+  "INFER_HAS_CUDA=$<BOOL:${INFER_HAS_CUDA}>;\
 INFER_CUDA_FOLDER=\"${INFER_CUDA_FOLDER}\";INFER_CUDNN_FOLDER=\"${INFER_CUDNN_FOLDER}\"")
 if(INFER_HAS_CUDA)
   add_subdirectory(cuda)

@@ -124,7 +124,8 @@ Schedule make_schedule(const Graph& graph) { return Scheduler(graph).run(); }
 
 Plan summarize(const Schedule& schedule, const ArenaLayout& layout) {
   Plan plan{.arena_bytes = static_cast<std::size_t>(layout.bytes),
-            .peak_live_bytes = static_cast<std::size_t>(layout.peak_live_bytes)};
+            .peak_live_bytes = static_cast<std::size_t>(layout.peak_live_bytes),
+            .longest_chain = schedule.tasks.size()};
   std::map<const std::byte*, std::size_t> constants;
   for (const Task& task : schedule.tasks) {
     plan.steps.push_back(task.summary);

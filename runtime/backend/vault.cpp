@@ -1,5 +1,6 @@
 #include "backend/vault.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -27,6 +28,14 @@ Tensor Vault::original(const Tensor& tensor) const {
          shape_text(tensor.shape()));
   }
   return *weights;
+}
+
+Tensor Vault::readable(const Tensor& tensor) const {
+  const auto entry = entries_.find(tensor.bytes().data());
+  if (entry == entries_.end() || entry->second.original) return original(tensor);
+  Tensor ones(tensor.type(), tensor.shape());
+  if (ones.type() == DataType::float32) std::ranges::fill(ones.mutable_values<float>(), 1.0F);
+  return ones;
 }
 
 void Vault::replace(const Tensor& tensor, std::shared_ptr<const void> form) noexcept {

@@ -21,6 +21,9 @@ class Vault {
   /// they have been replaced.
   [[nodiscard]] Tensor original(const Tensor& tensor) const;
 
+  /// As original(), but weights that have been replaced read as ones. That is enough to plan with.
+  [[nodiscard]] Tensor readable(const Tensor& tensor) const;
+
   /// Lets go of the weights that `tensor` stands in for, if any, and keeps `form` alive instead.
   void replace(const Tensor& tensor, std::shared_ptr<const void> form) noexcept;
 

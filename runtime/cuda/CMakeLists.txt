@@ -8,22 +8,52 @@ endif()
 add_library(infer_archive STATIC)
 target_link_libraries(infer_archive PUBLIC infer_objects)
 
+# The kernels. An architecture is such as 80-real, 90-virtual, or 90 for both.
+set(nvcc_flags -std=c++20 --threads=2 --expt-relaxed-constexpr --compress-mode=size)
+if(CUDAToolkit_VERSION VERSION_LESS 12.8)
+  list(POP_BACK nvcc_flags)
+endif()
+if(INFER_WARNINGS_AS_ERRORS)
+  list(APPEND nvcc_flags --Werror=all-warnings)
+endif()
+set(oldest "")
+foreach(architecture IN LISTS INFER_CUDA_ARCHITECTURES)
+  if(NOT architecture MATCHES "^([0-9]+)(-real|-virtual)?$")
+    message(FATAL_ERROR "CMAKE_CUDA_ARCHITECTURES takes numbers such as 86, not '${architecture}'")
+  endif()
+  set(number ${CMAKE_MATCH_1})
+  if(NOT CMAKE_MATCH_2 STREQUAL "-virtual")
+    list(APPEND nvcc_flags -gencode=arch=compute_${number},code=sm_${number})
+  endif()
+  if(NOT CMAKE_MATCH_2 STREQUAL "-real")
+    list(APPEND nvcc_flags -gencode=arch=compute_${number},code=compute_${number})
+  endif()
+  if(NOT oldest)
+    set(oldest ${number})
+  endif()
+endforeach()
+set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
+add_custom_command(OUTPUT ${fatbin} DEPENDS kernels/kernels.cu DEPFILE ${fatbin}.d VERBATIM
+  COMMAND ${INFER_NVCC} --fatbin ${nvcc_flags} -Wno-deprecated-gpu-targets -MD -MF ${fatbin}.d
+          -I${PROJECT_SOURCE_DIR}/runtime -o ${fatbin} ${CMAKE_CURRENT_SOURCE_DIR}/kernels/kernels.cu)
+set_source_files_properties(launcher.cpp PROPERTIES OBJECT_DEPENDS ${fatbin}
+                            COMPILE_DEFINITIONS INFER_FATBIN="${fatbin}" SKIP_PRECOMPILE_HEADERS ON)
+
 add_library(infer_cuda_driver OBJECT driver.cpp)
+target_compile_definitions(infer_cuda_driver PRIVATE INFER_OLDEST_ARCHITECTURE=${oldest})
 target_link_libraries(infer_cuda_driver PUBLIC infer_archive dependency::cuda_headers)
 
 add_library(infer_cuda MODULE
-  arena.cpp candidates.cpp convolution.cpp device.cpp entrance.cpp executor.cpp launches.cpp
-  lower.cpp memory.cpp module.cpp overflow.cpp product.cpp program.cpp replay.cpp selection.cpp
-  staging.cpp status.cpp weights.cpp kernels/launch.cu)
-list(TRANSFORM common_headers REPLACE "<(.+)>" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
-target_precompile_headers(infer_cuda PRIVATE ${common_headers})
+  arena.cpp candidates.cpp convolution.cpp device.cpp entrance.cpp launcher.cpp launches.cpp
+  lower.cpp memory.cpp module.cpp order.cpp overflow.cpp port.cpp product.cpp program.cpp
+  replay.cpp selection.cpp sequence.cpp siblings.cpp staging.cpp status.cpp tiling.cpp weights.cpp)
+target_precompile_headers(infer_cuda PRIVATE ${common_headers} <cuda_fp16.h> <cublasLt.h>)
 target_compile_definitions(infer_cuda PRIVATE INFER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(infer_cuda PRIVATE infer_cuda_driver dependency::cuda)
 target_link_options(infer_cuda PRIVATE LINKER:--exclude-libs,ALL)
 # The core loads NVIDIA's libraries first, so the module needs no path to them.
 set_target_properties(infer_cuda PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${folder} SKIP_BUILD_RPATH ON CUDA_STANDARD 17
-  CUDA_RUNTIME_LIBRARY None CUDA_VISIBILITY_PRESET hidden LINKER_LANGUAGE CXX)
+  LIBRARY_OUTPUT_DIRECTORY ${folder} SKIP_BUILD_RPATH ON)
 
 add_executable(infer_probe probe_main.cpp)
 target_link_libraries(infer_probe PRIVATE infer_cuda_driver)

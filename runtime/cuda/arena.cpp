@@ -2,14 +2,41 @@
 
 #include <algorithm>
 
+#include "cuda/convolution.h"
 #include "cuda/entrance.h"
-#include "cuda/product.h"
+#include "cuda/order.h"
 
 namespace infer::cuda {
+namespace {
 
 using Space = Operand::Space;
 
 constexpr int64_t float_bytes = sizeof(float);
+
+bool intersect(Range a, Range b) { return a.begin < b.end && b.begin < a.end; }
+
+}  // namespace
+
+Pixels pixels_of(const Task& task, const Operand& operand) {
+  const int64_t count = operand.type.count();
+  const auto in_pixels = [&](int64_t channels, int64_t pitch) {
+    return count > 0 ? Pixels{count / channels, channels, pitch} : Pixels{};
+  };
+  const bool is_input = &operand == task.inputs.data();
+  const bool is_output = &operand == task.outputs.data();
+  if (const auto* work = std::get_if<Convolution>(&task.work)) {
+    const int64_t outputs = work->groups * work->group_outputs;
+    if (is_input) return in_pixels(work->groups * work->group_inputs, work->input_pitch);
+    if (is_output) return in_pixels(outputs, work->output_pitch);
+    if (task.has(residual_input) && &operand == &task.inputs[residual_input]) {
+      return in_pixels(outputs, work->residual_pitch);
+    }
+  }
+  if (const auto* work = std::get_if<Pooling>(&task.work)) {
+    return in_pixels(work->channels, is_input ? work->input_pitch : work->output_pitch);
+  }
+  return {1, count, count};
+}
 
 // Inputs arrive at time 0, task i runs at i + 1, and outputs leave after the last.
 Arena::Arena(const Schedule& schedule, Precision precision)
@@ -20,37 +47,47 @@ Arena::Arena(const Schedule& schedule, Precision precision)
   const auto in_packs = [](const TensorType& type) { return round_up(type.count(), widest<Half>); };
 
   for (const Block& block : schedule.blocks) add({stored(block.bytes / float_bytes), end, 0});
-  int64_t inbox_bytes = 0;
   for (const TensorType& type : schedule.inputs) {
     add({travels(type) ? stored(in_packs(type)) : 0, 0, 0});
-    arrivals_.push_back(inbox_bytes);
-    if (travels(type)) inbox_bytes += round_up(type.bytes(), alignment);
+    arrivals_.push_back(arrivals_.back() + (travels(type) ? round_up(type.bytes(), alignment) : 0));
   }
-  first_departure_ = blocks_.size();
-  for (const TensorType& type : schedule.outputs) add({stored(in_packs(type)), end, end});
-  for (int64_t time = 1; time < end; ++time) {
-    const Task& task = schedule.tasks[time - 1];
-    for (const auto* operands : {&task.inputs, &task.outputs}) {
-      for (const Operand& operand : *operands) {
-        if (operand.space == Space::absent || operand.space == Space::constant) continue;
-        Block& block = blocks_[block_of(operand)];
-        block = {block.bytes, std::min(block.first, time), std::max(block.last, time)};
-      }
-    }
+  for (const TensorType& type : schedule.outputs) {
+    add({stored(in_packs(type)), end, end});
+    departures_.push_back(departures_.back() + in_packs(type) * float_bytes);
   }
-  for (Block& block : blocks_) {
-    if (block.first > block.last) block = {};  // An entrance has taken its tasks.
-  }
+  set_lifetimes();
 
-  if (element_bytes_ != float_bytes) {
-    first_departure_ = blocks_.size();
-    for (const TensorType& type : schedule.outputs) add({in_packs(type) * float_bytes, end, end});
-  }
+  std::size_t most_without_inbox = std::size_t{1} << 20U;
+  if (const char* x = std::getenv("X_INBOX")) most_without_inbox = std::atoi(x);  // EXPERIMENT
+  const auto inbox_bytes = static_cast<int64_t>(input_bytes() > most_without_inbox ? input_bytes() : 0);
   first_inbox_ = blocks_.size();
   for (std::size_t i = 0; i < inboxes; ++i) add({inbox_bytes, 0, end});
   alarm_ = add({sizeof(int), 0, end});
-  product_reserve_ = add({ProductSpace::reserve_bytes, 0, end});
   layout_ = lay_out(blocks_, alignment);
+}
+
+// A block lives on through the tasks that may run beside one of its users. If one of them took the
+// block's memory, it would have to wait for that user, and the branches would take turns.
+void Arena::set_lifetimes() {
+  constexpr std::size_t reach = 32;  // So that a long branch does not keep all of its tensors.
+  std::vector<Accesses> touched;
+  touched.reserve(schedule_.tasks.size());
+  for (const Task& task : schedule_.tasks) touched.push_back(accesses(task));
+  const Order order(touched.size(), [&](std::size_t earlier, std::size_t later) {
+    return conflict(touched[earlier], touched[later]);
+  });
+  for (std::size_t task = 0; task < touched.size(); ++task) {
+    std::size_t beside = std::min(task + reach, touched.size() - 1);
+    while (beside > task && order.follows(beside, task)) --beside;
+    for (const Access& access : touched[task]) {
+      Block& block = blocks_[access.block];
+      block.first = std::min(block.first, static_cast<int64_t>(task + 1));
+      block.last = std::max(block.last, static_cast<int64_t>(beside + 1));
+    }
+  }
+  for (Block& block : blocks_) {
+    if (block.first > block.last) block = {};  // An entrance or a merger has taken its tasks.
+  }
 }
 
 void Arena::allocate(Heap& heap, gpu::Blocks how) {
@@ -66,9 +103,46 @@ void* Arena::address(const Operand& operand) const {
   return addresses_[block_of(operand)] + operand.offset / float_bytes * element_bytes_;
 }
 
-std::span<std::byte> Arena::departure(std::size_t output) const {
-  return {addresses_[first_departure_ + output],
-          static_cast<std::size_t>(schedule_.outputs[output].bytes())};
+std::size_t Arena::block_of(const Operand& operand) const {
+  if (operand.space == Space::arena) return operand.index;
+  return schedule_.blocks.size() + operand.index +
+         (operand.space == Space::output ? schedule_.inputs.size() : 0);
+}
+
+Access Arena::access(const Task& task, const Operand& operand) const {
+  const Pixels pixels = pixels_of(task, operand);
+  if (pixels.pitch == pixels.channels) return {block_of(operand)};
+  const int64_t first = operand.offset / float_bytes;
+  return {block_of(operand), false, {first, first + pixels.channels}};
+}
+
+Accesses Arena::accesses(const Task& task) const {
+  Accesses all;
+  for (const auto* operands : {&task.inputs, &task.outputs}) {
+    for (const Operand& operand : *operands) {
+      if (operand.space == Space::absent || operand.space == Space::constant) continue;
+      all.push_back(access(task, operand));
+      all.back().writes = operands == &task.outputs;
+    }
+  }
+  return all;
+}
+
+bool Arena::conflict(const Accesses& first, const Accesses& second) const {
+  return std::ranges::any_of(first, [&](const Access& a) {
+    return std::ranges::any_of(
+        second, [&](const Access& b) { return (a.writes || b.writes) && overlap(a, b); });
+  });
+}
+
+/// Before the blocks have their places, two different ones never overlap.
+bool Arena::overlap(const Access& a, const Access& b) const {
+  if (a.block == b.block) return intersect(a.part, b.part);
+  if (std::max(a.block, b.block) >= layout_.offsets.size()) return false;
+  const auto place = [&](std::size_t block) {
+    return Range{layout_.offsets[block], layout_.offsets[block] + blocks_[block].bytes};
+  };
+  return intersect(place(a.block), place(b.block));
 }
 
 std::span<std::byte> Arena::inbox(std::size_t which) const {
@@ -78,12 +152,6 @@ std::span<std::byte> Arena::inbox(std::size_t which) const {
 std::size_t Arena::add(const Block& block) {
   blocks_.push_back(block);
   return blocks_.size() - 1;
-}
-
-std::size_t Arena::block_of(const Operand& operand) const {
-  if (operand.space == Space::arena) return operand.index;
-  return schedule_.blocks.size() + operand.index +
-         (operand.space == Space::output ? schedule_.inputs.size() : 0);
 }
 
 }  // namespace infer::cuda

@@ -6,12 +6,14 @@
 #include <sstream>
 
 #include "cuda/launches.h"
+#include "cuda/overflow.h"
+#include "cuda/tiling.h"
 
 namespace infer::cuda {
 namespace {
 
-// A name is "cublas", "cublas.fused", or such as "cudnn.bare 34 2=1 5=3 planar by 16": the engine,
-// its knobs, the form unless it is direct, and the pictures in a call unless they are all.
+// cuDNN's methods have names such as "cudnn.bare 34 2=1 5=3 planar by 16": the engine, its knobs,
+// the form unless it is direct, and the pictures in a call unless they are all.
 constexpr auto fused_name = "cudnn.fused";
 constexpr auto bare_name = "cudnn.bare";
 constexpr std::array form_names{"", " padded", " planar"};
@@ -22,7 +24,7 @@ std::optional<Algorithm> parse_algorithm(std::istream& text) {
   int knob = 0;
   char equals = 0;
   while (text >> knob >> equals) {
-    if (knob < 0 || knob >= CUDNN_KNOB_TYPE_COUNTS) return std::nullopt;
+    if (knob < 0 || knob >= most_knobs) return std::nullopt;
     text >> algorithm.knobs[knob];
   }
   text.clear();
@@ -50,8 +52,7 @@ const char* name_of(Precision precision) {
 }
 
 bool is_relu(const Activation& activation) {
-  return activation.kind == Activation::Kind::clip && activation.alpha == 0 &&
-         activation.beta == INFINITY;
+  return is_fusable(activation) && activation.kind == Activation::Kind::clip;
 }
 
 /// Timing a small layer costs little, and that is where cuDNN's ranking is least sure.
@@ -64,29 +65,45 @@ std::size_t count_to_time(const Convolution& work) {
 
 }  // namespace
 
-bool is_fusable(const Activation& activation) {
-  return is_relu(activation) || activation.kind == Activation::Kind::none;
-}
-
-Candidates::Candidates(const Device* device, const Target& target, const Problem& problem,
-                       std::size_t workspace_limit)
+Candidates::Candidates(const Device* device, const Target& target, Weights& weights,
+                       const Problem& problem, std::size_t workspace_limit)
     : device_(device),
       target_(target),
+      weights_(weights),
       problem_(problem),
       work_(problem.work),
-      limit_(workspace_limit) {}
+      limit_(workspace_limit) {
+  if (problem.defers_ceiling) work_.activation.beta = INFINITY;
+}
 
 std::string Candidates::description() const {
+  const ConvolutionData& data = problem_.data;
   const char* activation =
       is_relu(work_.activation) ? "+relu" : (is_fusable(work_.activation) ? "" : "+other");
-  return fmt::format("conv{}+bias{} {} n{} g{} c{}>{} y{} x{} workspace {}",
-                     problem_.data.residual != nullptr ? "+add" : "", activation,
-                     name_of(problem_.elements.precision), work_.batch, work_.groups,
-                     work_.group_inputs, work_.group_outputs, axis_text(work_.y),
-                     axis_text(work_.x), limit_);
+  const Staging whole(work_, data, {.pictures = work_.batch}, problem_.elements);
+  return fmt::format(
+      "{}{}+bias{}{} {} n{} g{} c{}>{} y{} x{} pitch {},{},{} aligned {} workspace {}",
+      problem_.is_fully_connected ? "gemm" : "conv", data.residual != nullptr ? "+add" : "",
+      activation, problem_.watch.empty() ? "" : "+watch", name_of(problem_.elements.precision),
+      work_.batch, work_.groups, work_.group_inputs, work_.group_outputs, axis_text(work_.y),
+      axis_text(work_.x), work_.input_pitch, data.residual != nullptr ? work_.residual_pitch : 0,
+      work_.output_pitch, whole.storage().alignment, limit_);
 }
 
 std::vector<Method> Candidates::list() {
+  std::vector<Method> methods = on_libraries();
+  std::ranges::move(on_own_kernels(), std::back_inserter(methods));
+  if (!std::ranges::all_of(methods, &Method::is_last_resort)) {
+    std::erase_if(methods, [](const Method& method) { return method.is_last_resort; });
+  } else if (!methods.empty()) {
+    methods.resize(1);
+  }
+  return methods;
+}
+
+std::vector<Method> Candidates::on_libraries() {
+  if (problem_.is_fully_connected) return on_cublas();
+  if (is_depthwise(work_)) return {};
   constexpr std::size_t of_other_forms = 2;
   const Precision precision = problem_.elements.precision;
   std::vector<Method> methods;
@@ -105,11 +122,6 @@ std::vector<Method> Candidates::list() {
     if (widens || has_uneven_padding(work_)) add_if(Form::Kind::padded, is_strict || widens);
     if (precision != Precision::fp16) add_if(Form::Kind::planar, is_strict);
   }
-  if (!lacks_any()) {
-    std::erase_if(methods, [](const Method& method) { return method.is_last_resort; });
-  } else if (!methods.empty()) {
-    methods.resize(1);
-  }
   return methods;
 }
 
@@ -119,9 +131,12 @@ std::optional<Method> Candidates::restore(const std::string& name) {
   text >> kind;
   std::vector<Method> methods;
   if (kind.starts_with("cublas")) {
-    if (is_pointwise(work_)) methods = on_cublas();
-  } else if (const auto algorithm = parse_algorithm(text)) {
-    const Staging staging(work_, parse_form(text, work_.batch), problem_.elements);
+    if (is_pointwise(work_) || problem_.is_fully_connected) methods = on_cublas();
+  } else if (kind.ends_with(".cuda")) {
+    methods = on_own_kernels();
+  } else if (const auto algorithm = parse_algorithm(text);
+             algorithm && !is_depthwise(work_) && !problem_.is_fully_connected) {
+    const Staging staging(work_, problem_.data, parse_form(text, work_.batch), problem_.elements);
     const bool planar = staging.storage().planar;
     if (staging.bytes() > limit_ || (planar && problem_.elements.precision == Precision::fp16)) {
       return std::nullopt;
@@ -138,7 +153,7 @@ std::optional<Method> Candidates::restore(const std::string& name) {
 /// Splits the batch for as long as that may bring a better engine within the limit.
 void Candidates::add_form(Form::Kind kind, std::size_t count, std::vector<Method>& methods) {
   for (int64_t pictures = work_.batch;; count = 1) {
-    const Staging staging(work_, {kind, pictures}, problem_.elements);
+    const Staging staging(work_, problem_.data, {kind, pictures}, problem_.elements);
     std::size_t needed = staging.bytes();
     if (needed <= limit_) {
       const auto ask = [&](bool fused) {
@@ -171,34 +186,61 @@ Method Candidates::on_cudnn(const Staging& staging, const ConvolutionPlan& plan)
   for (const auto& [knob, value] : plan.algorithm.knobs) name += fmt::format(" {}={}", knob, value);
   name += form_names.at(static_cast<std::size_t>(staging.form().kind));
   if (staging.form().pictures < work_.batch) name += fmt::format(" by {}", staging.form().pictures);
-  return {name, staging.run(plan, problem_.data), staging.bytes() + plan.workspace_bytes,
-          is_last_resort(plan.algorithm, work_)};
+  const auto filter =
+      weights_.upload(problem_.filter->source, staging.filter_order(), problem_.elements.precision);
+  return {.kernel = name,
+          .launches = staging.launches(plan, filter->memory.get()),
+          .workspace_bytes = staging.bytes() + plan.workspace_bytes,
+          .watch = plan.tail.bias ? problem_.watch : Launches{},
+          .filter = filter,
+          .is_last_resort = is_last_resort(plan.algorithm, work_)};
 }
 
 /// A 1x1 window that skips nothing is a matrix product. In strict fp32, cuDNN's first choices for
 /// it ask for a workspace the size of the input and the output, and cuBLAS needs no such thing.
 std::vector<Method> Candidates::on_cublas() {
   const ConvolutionData& data = problem_.data;
-  const Precision precision = problem_.elements.precision;
-  const ProductSpace space = problem_.product_space.within(limit_);
   const MatrixProduct product{.batch = {Shape{}, {}},
                               .rows = work_.batch * work_.y.output * work_.x.output,
                               .columns = work_.group_outputs,
                               .depth = work_.group_inputs,
-                              .a = {work_.group_inputs, 1},
+                              .a = {work_.input_pitch, 1},
                               .b = {1, work_.group_inputs}};
   std::vector<Method> methods;
-  if (device_ != nullptr && is_fusable(work_.activation)) {
+  const auto add = [&](const char* name, const ProductData& operands, const Launches& tail) {
     unless_refused(trouble_, [&] {
-      const Enqueue fused =
-          multiply_fused(*device_, precision, product, data, is_relu(work_.activation), space);
-      methods.push_back({"cublas.fused", fused, space.workspace_bytes});
+      const ProductPlan plan =
+          plan_product(device_, problem_.elements.precision, product, operands, limit_);
+      methods.push_back({name, plan.launches + tail, plan.workspace_bytes,
+                         tail.empty() ? problem_.watch : Launches{}, problem_.filter});
     });
+  };
+  if (is_fusable(work_.activation)) {
+    add("cublas.fused",
+        {data.input, data.filter, data.output, work_.output_pitch, data.bias, data.residual,
+         work_.residual_pitch, is_relu(work_.activation)},
+        {});
   }
-  const Enqueue bare = multiply(precision, product, data.input, data.filter, data.output, space);
-  methods.push_back({"cublas",
-                     in_sequence({bare, convolution_tail(problem_.elements, work_, data)}),
-                     space.workspace_bytes});
+  add("cublas", {data.input, data.filter, data.output, work_.output_pitch},
+      convolution_tail(problem_.elements, work_, data));
+  return methods;
+}
+
+std::vector<Method> Candidates::on_own_kernels() const {
+  std::vector<Method> methods;
+  const auto add = [&](std::string name, Launches launches) {
+    methods.push_back({.kernel = std::move(name), .launches = std::move(launches), .filter = problem_.filter});
+  };
+  if (is_depthwise(work_)) {
+    for (auto& [pixels, launches] :
+         depthwise(problem_.elements, work_, problem_.data, problem_.input_ceiling)) {
+      add(pixels == 1 ? "depthwise.cuda" : fmt::format("depthwise.cuda by {}", pixels), launches);
+    }
+  } else if (device_ != nullptr && !std::getenv("X_NO_TILES") /* EXPERIMENT */) {
+    for (auto& [name, launches] : tilings(*device_, problem_.elements, problem_.work, problem_.data)) {
+      add(name, launches);
+    }
+  }
   return methods;
 }
 

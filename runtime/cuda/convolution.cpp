@@ -9,16 +9,26 @@ namespace {
 
 enum Uid : int64_t { input_uid = 1, filter_uid, bias_uid, residual_uid, output_uid, virtual_uids };
 
-/// cuDNN lists dimensions as N, C, H, W whatever their order in memory.
-Descriptor tensor(int64_t uid, cudnnDataType_t type, const Shape& dims, Storage storage) {
-  const int64_t image = dims[1] * dims[2] * dims[3];
+// Device profiles, by number: the headers of cuDNN 9.3, which JetPack 6 has, lack the names.
+constexpr auto profile_descriptor = static_cast<cudnnBackendDescriptorType_t>(38);
+constexpr auto profile_json_attribute = static_cast<Descriptor::Name>(2702);
+constexpr auto profile_of_heuristic = static_cast<Descriptor::Name>(204);
+constexpr auto profile_of_engine = static_cast<Descriptor::Name>(1307);
+constexpr auto profile_of_plan = static_cast<Descriptor::Name>(407);
+
+/// cuDNN lists dimensions as N, C, H, W whatever their order in memory. A `pitch` of 0 is dense.
+Descriptor tensor(int64_t uid, cudnnDataType_t type, const Shape& dims, Storage storage,
+                  int64_t pitch = 0) {
+  if (pitch == 0 || storage.planar) pitch = dims[1];
+  const bool may_be_slice = uid == input_uid || uid == residual_uid || uid == output_uid;
+  const int64_t image = pitch * dims[2] * dims[3];
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, uid)
       .set(CUDNN_ATTR_TENSOR_DATA_TYPE, type)
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, dims)
       .set(CUDNN_ATTR_TENSOR_STRIDES, storage.planar ? Shape{image, dims[2] * dims[3], dims[3], 1}
-                                                     : Shape{image, 1, dims[1] * dims[3], dims[1]})
-      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, storage.alignment)
+                                                     : Shape{image, 1, pitch * dims[3], pitch})
+      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, may_be_slice ? storage.alignment : alignment)
       .set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, uid >= virtual_uids)
       .finalize();
 }
@@ -41,7 +51,7 @@ Descriptor convolve(const Convolution& work, cudnnDataType_t type, Storage stora
           .finalize();
   return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, window)
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, tensor(input_uid, type, input, storage))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, tensor(input_uid, type, input, storage, work.input_pitch))
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, tensor(filter_uid, type, filter, storage))
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, output)
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.0F)
@@ -72,7 +82,7 @@ std::vector<Descriptor> operations(const Convolution& work, Storage storage, Tai
                                    cudnnDataType_t type) {
   const Shape dims{work.batch, work.groups * work.group_outputs, work.y.output, work.x.output};
   std::vector<std::optional<Descriptor>> addends;
-  if (tail.residual) addends.emplace_back(tensor(residual_uid, type, dims, storage));
+  if (tail.residual) addends.emplace_back(tensor(residual_uid, type, dims, storage, work.residual_pitch));
   if (tail.bias) addends.emplace_back(tensor(bias_uid, type, {1, dims[1], 1, 1}, storage));
   if (tail.relu) addends.emplace_back();
 
@@ -81,7 +91,7 @@ std::vector<Descriptor> operations(const Convolution& work, Storage storage, Tai
   for (int64_t i = 0; i < std::ssize(addends); ++i) {
     results.push_back(tensor(virtual_uids + i, CUDNN_DATA_FLOAT, dims, storage));
   }
-  results.push_back(tensor(output_uid, type, dims, storage));
+  results.push_back(tensor(output_uid, type, dims, storage, work.output_pitch));
 
   std::vector<Descriptor> sequence{convolve(work, type, storage, results[0])};
   for (std::size_t i = 0; i < addends.size(); ++i) {
@@ -96,7 +106,7 @@ Algorithm algorithm_of(const Descriptor& configuration) {
   Algorithm algorithm{engines.at(0).get<int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX)};
   for (const Descriptor& knob :
        configuration.parts(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR,
-                           CUDNN_KNOB_TYPE_COUNTS)) {
+                           most_knobs)) {
     algorithm.knobs[knob.get<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE)] =
         knob.get<int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE);
   }
@@ -127,8 +137,8 @@ bool is_last_resort(const Algorithm& algorithm, const Convolution& work) {
 }
 
 Descriptor describe_device(std::string_view profile_json) {
-  return Descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
-      .set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
+  return Descriptor(profile_descriptor)
+      .set(profile_json_attribute,
            std::vector(profile_json.begin(), profile_json.end()))
       .finalize();
 }
@@ -198,13 +208,13 @@ std::optional<ConvolutionPlan> ConvolutionGraph::build(const Algorithm& algorith
                                                        std::size_t workspace_limit) const {
   return unless_refused(trouble_, [&]() -> std::optional<ConvolutionPlan> {
     const Descriptor engine =
-        for_target(CUDNN_BACKEND_ENGINE_DESCRIPTOR, CUDNN_ATTR_ENGINE_DEVICEPROP)
+        for_target(CUDNN_BACKEND_ENGINE_DESCRIPTOR, profile_of_engine)
             .set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_)
             .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, algorithm.engine)
             .finalize();
     if (!allows(engine)) return std::nullopt;
     Descriptor plan =
-        for_target(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP);
+        for_target(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, profile_of_plan);
     if (const auto* handle = std::get_if<cudnnHandle_t>(&target_)) {
       plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, *handle);
     }
@@ -217,7 +227,7 @@ std::optional<ConvolutionPlan> ConvolutionGraph::build(const Algorithm& algorith
 
 std::vector<Descriptor> ConvolutionGraph::ranked(cudnnBackendHeurMode_t mode) const {
   constexpr int64_t most = 256;
-  return for_target(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP)
+  return for_target(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, profile_of_heuristic)
       .set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph_)
       .set(CUDNN_ATTR_ENGINEHEUR_MODE, mode)
       .finalize()
@@ -226,9 +236,9 @@ std::vector<Descriptor> ConvolutionGraph::ranked(cudnnBackendHeurMode_t mode) co
 
 bool ConvolutionGraph::allows(const Descriptor& engine) const {
   const auto behaviour = engine.get<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
-                                                                CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
+                                                                most_knobs);
   const auto numerics = engine.get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
-                                                                CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
+                                                                most_knobs);
   // On floats, tensor cores mean TF32, and this note is all that tells.
   const auto is_barred = [&](cudnnBackendNumericalNote_t note) {
     return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||

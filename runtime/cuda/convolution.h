@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <variant>
@@ -16,6 +17,11 @@ namespace infer::cuda {
 /// Of every block of memory, in bytes.
 inline constexpr int64_t alignment = 256;
 
+/// The largest power of two, up to `alignment`, that divides the address.
+inline int64_t alignment_of_address(const void* address) {
+  return std::gcd(alignment, reinterpret_cast<std::intptr_t>(address));
+}
+
 /// What cuDNN plans for: a handle on a real GPU, or a descriptor of a device profile.
 using Target = std::variant<cudnnHandle_t, Descriptor>;
 
@@ -28,10 +34,10 @@ struct Tail {
   bool relu = false;
 };
 
-/// How the tensors lie in memory. They are dense.
+/// How the tensors lie in memory.
 struct Storage {
-  bool planar = false;  ///< Or else their channels come last.
-  int64_t alignment = cuda::alignment;
+  bool planar = false;  ///< And dense. Otherwise channels come last, with the pitches of the work.
+  int64_t alignment = cuda::alignment;  ///< Of the input, the residual and the output.
 };
 
 /// With channels last, the filter's order is output, y, x, input.
@@ -42,6 +48,9 @@ struct ConvolutionData {
   void* residual = nullptr;
   void* output = nullptr;
 };
+
+/// More than any cuDNN has of knobs or notes. The header's own counts may be an older version's.
+inline constexpr int most_knobs = 128;
 
 /// An engine and its settings: all that is needed to build a plan again.
 struct Algorithm {
@@ -71,7 +80,7 @@ struct Offer {
 
 class ConvolutionGraph {
  public:
-  /// The activation and the pitches of `work` are not read. `trouble` receives any fault that may
+  /// The activation of `work` is not read. `trouble` receives any fault that may
   /// pass and that costs a plan.
   ConvolutionGraph(Target target, const Convolution& work, Storage storage, Tail tail,
                    Precision precision, std::optional<Fault>& trouble);

@@ -2,27 +2,13 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <mutex>
 
-#include "cuda/driver.h"
-#include "cuda/status.h"
+#include "cuda/queue.h"
 
 namespace infer::cuda {
 
-/// Where work is put.
-struct Queue {
-  cudaStream_t stream = nullptr;
-  cudnnHandle_t cudnn = nullptr;
-  cublasHandle_t cublas = nullptr;
-  void* workspace = nullptr;
-  const std::byte* inputs = nullptr;  ///< The inbox of this run.
-};
-
-/// Starts work, and does not wait for it.
-using Enqueue = std::function<void(const Queue&)>;
-
-using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+using Event = Owned<CUevent, &DriverApi::cuEventDestroy_v2>;
 
 class Device {
  public:
@@ -50,18 +36,16 @@ class Device {
 
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
   [[nodiscard]] const Driver& driver() const { return driver_; }
-  [[nodiscard]] std::size_t free_bytes() const;
+  [[nodiscard]] static std::size_t free_bytes();
 
   /// Threads take turns at the queue. The stream then keeps their work apart.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> turn() const {
     return std::unique_lock(mutex_);
   }
-  [[nodiscard]] Queue queue(void* workspace = nullptr) const {
-    return {handles_->stream.get(), handles_->cudnn.get(), handles_->cublas.get(), workspace};
-  }
+  [[nodiscard]] Queue queue(void* workspace = nullptr) const;
 
   /// For copies of inputs. It needs no turn.
-  [[nodiscard]] cudaStream_t upload_stream() const { return handles_->uploads.get(); }
+  [[nodiscard]] CUstream upload_stream() const { return handles_->uploads.get(); }
 
   /// A wait that outlasts the patience is a fatal fault.
   void wait(const Event& event) const;
@@ -70,10 +54,11 @@ class Device {
 
  private:
   struct Handles {
-    Owned<cudaStream_t, cudaStreamDestroy> stream;
-    Owned<cudaStream_t, cudaStreamDestroy> uploads;
+    Owned<CUstream, &DriverApi::cuStreamDestroy_v2> stream;
+    Owned<CUstream, &DriverApi::cuStreamDestroy_v2> uploads;
     Owned<cudnnHandle_t, cudnnDestroy> cudnn;
-    Owned<cublasHandle_t, cublasDestroy> cublas;
+    Owned<cublasLtHandle_t, &CublasApi::cublasLtDestroy> cublas;
+    std::unique_ptr<Launcher> launcher;
     Event finished;
   };
 
@@ -85,9 +70,9 @@ class Device {
   std::optional<Handles> handles_;
 };
 
-Event make_event(unsigned flags = cudaEventDisableTiming);
-void record(const Event& event, cudaStream_t stream);
+Event make_event(unsigned flags = CU_EVENT_DISABLE_TIMING);
+void record(const Event& event, CUstream stream);
 /// Holds back what `stream` is given from now on, until the event's last record has been reached.
-void follow(cudaStream_t stream, const Event& event);
+void follow(CUstream stream, const Event& event);
 
 }  // namespace infer::cuda

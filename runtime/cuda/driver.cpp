@@ -6,7 +6,6 @@
 
 #include "base/storage.h"
 #include "gpu/fault.h"
-#include "gpu/libraries.h"
 
 namespace infer::cuda {
 namespace {
@@ -14,7 +13,7 @@ namespace {
 using gpu::fault;
 using Kind = gpu::Fault::Kind;
 
-constexpr int oldest_architecture = 75;
+constexpr int oldest_architecture = INFER_OLDEST_ARCHITECTURE;
 
 /// NVML's structures. Its header is not part of every toolkit.
 struct NvmlMemory {
@@ -52,11 +51,44 @@ std::vector<MemoryUse::Holder> holders_of(const SharedLibrary& nvml, void* devic
         visible.empty() ? "" : fmt::format(" (CUDA_VISIBLE_DEVICES is '{}')", visible));
 }
 
+Kind kind_of(CUresult status) {
+  // By number, since older toolkits lack some of the names.
+  constexpr std::array kill_the_context{214, 226, 700, 702, 710, 714, 715,
+                                        716, 717, 718, 719, 721, 810, 911};
+  if (std::ranges::count(kill_the_context, static_cast<int>(status)) > 0) return Kind::fatal;
+  switch (status) {
+    case CUDA_ERROR_OUT_OF_MEMORY: return Kind::out_of_memory;
+    case CUDA_ERROR_NOT_INITIALIZED:  // As after fork().
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+    case CUDA_ERROR_INVALID_DEVICE:
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_INVALID_VALUE:
+    case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_NOT_FOUND:
+    case CUDA_ERROR_STUB_LIBRARY:
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION: return Kind::lasting;
+    default: return Kind::passing;  // Error 999 too: it ends once nvidia_uvm is loaded.
+  }
+}
+
 }  // namespace
 
-Driver::Driver() : library_(gpu::driver_library) {
-  check(library_.symbol<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(&version_),
-        "ask the driver for its version");
+void check(CUresult status, std::string_view action) {
+  if (status == CUDA_SUCCESS) return;
+  const char* text = nullptr;
+  cu().cuGetErrorString(status, &text);
+  fault(kind_of(status), "cannot {}: {} (error {})", action,
+        text != nullptr ? text : "the driver gives no reason", static_cast<int>(status));
+}
+
+Driver::Driver() {
+  // Not through cu(), which an old driver fails for lack of a function.
+  SharedLibrary(gpu::driver_library)
+      .symbol<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(&version_);
   if (version_ / 1000 < CUDA_VERSION / 1000) {
     fault(
         Kind::lasting,
@@ -64,75 +96,52 @@ Driver::Driver() : library_(gpu::driver_library) {
         cuda_version_text(version_), CUDA_VERSION / 1000);
   }
   // Having no device is the next link's fault to report.
-  const CUresult status = library_.symbol<decltype(cuInit)>("cuInit")(0);
+  const CUresult status = cu().cuInit(0);
   if (status != CUDA_ERROR_NO_DEVICE) check(status, "start the driver");
-  get_context_ = library_.symbol<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
-  set_context_ = library_.symbol<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
 }
 
-std::string Driver::version() const {
+std::string Driver::description() const {
   return fmt::format("CUDA {}, {}", cuda_version_text(version_),
-                     library_.file().filename().string());
+                     cu().file.file().filename().string());
 }
 
-std::vector<Gpu> Driver::gpus() const {
+std::vector<Gpu> Driver::gpus() {
   int count = 0;
-  library_.symbol<decltype(cuDeviceGetCount)>("cuDeviceGetCount")(&count);
+  cu().cuDeviceGetCount(&count);
   if (count == 0) no_device();
   std::vector<Gpu> found(count);
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     const std::string action = fmt::format("query cuda:{}", ordinal);
     CUdevice device = 0;
-    check(library_.symbol<decltype(cuDeviceGet)>("cuDeviceGet")(&device, ordinal), action);
-    const auto text = [&](const char* function) {
+    check(cu().cuDeviceGet(&device, ordinal), action);
+    const auto text = [&](auto* function) {
       std::array<char, 256> chars{};
-      check(library_.symbol<decltype(cuDeviceGetName)>(function)(chars.data(), 255, device),
-            action);
+      check(function(chars.data(), 255, device), action);
       return std::string(chars.data());
     };
     const auto number = [&](CUdevice_attribute attribute) {
       int value = 0;
-      auto* get = library_.symbol<decltype(cuDeviceGetAttribute)>("cuDeviceGetAttribute");
-      check(get(&value, attribute, device), action);
+      check(cu().cuDeviceGetAttribute(&value, attribute, device), action);
       return value;
     };
     found[ordinal] = {.ordinal = ordinal,
-                      .name = text("cuDeviceGetName"),
+                      .name = text(cu().cuDeviceGetName),
                       .architecture = 10 * number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                                       number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                       .multiprocessors = number(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                      .bus_id = text("cuDeviceGetPCIBusId")};
-    auto* total = library_.symbol<decltype(cuDeviceTotalMem)>("cuDeviceTotalMem_v2");
-    check(total(&found[ordinal].memory_bytes, device), action);
+                      .bus_id = text(cu().cuDeviceGetPCIBusId)};
+    check(cu().cuDeviceTotalMem_v2(&found[ordinal].memory_bytes, device), action);
   }
   return found;
 }
 
-CUcontext Driver::primary_context(const Gpu& gpu) const {
+CUcontext Driver::primary_context(const Gpu& gpu) {
   constexpr std::string_view action = "start CUDA";
   CUdevice device = 0;
-  check(library_.symbol<decltype(cuDeviceGet)>("cuDeviceGet")(&device, gpu.ordinal), action);
+  check(cu().cuDeviceGet(&device, gpu.ordinal), action);
   CUcontext context = nullptr;
-  auto* retain = library_.symbol<decltype(cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain");
-  check(retain(&context, device), action);
+  check(cu().cuDevicePrimaryCtxRetain(&context, device), action);
   return context;
-}
-
-CUcontext Driver::context() const {
-  CUcontext current = nullptr;
-  get_context_(&current);
-  return current;
-}
-
-void Driver::check(CUresult status, std::string_view action) const {
-  if (status == CUDA_SUCCESS) return;
-  const char* text = nullptr;
-  library_.symbol<decltype(cuGetErrorString)>("cuGetErrorString")(status, &text);
-  const bool may_pass = status == CUDA_ERROR_OUT_OF_MEMORY ||
-                        status == CUDA_ERROR_SYSTEM_NOT_READY ||
-                        status == CUDA_ERROR_DEVICE_UNAVAILABLE;
-  fault(may_pass ? Kind::passing : Kind::lasting, "cannot {}: {} (error {})", action,
-        text != nullptr ? text : "it gives no reason", static_cast<int>(status));
 }
 
 std::optional<MemoryUse> memory_use(const Gpu& gpu) try {
@@ -161,7 +170,7 @@ Gpu choose_gpu(std::span<const Gpu> gpus, std::optional<int> ordinal) {
   };
   const Gpu& best = ordinal ? gpus[*ordinal] : *std::ranges::max_element(gpus, {}, merit);
   if (best.architecture < oldest_architecture) {
-    fault(Kind::lasting, "the {} is too old: it is sm_{}, and the kernels need sm_{}", best.name,
+    fault(Kind::lasting, "the {} is too old: it is sm_{}, and this build needs sm_{}", best.name,
           best.architecture, oldest_architecture);
   }
   return best;

@@ -141,8 +141,8 @@ std::vector<Entrance> take_entrances(Schedule& schedule) {
   return entrances;
 }
 
-Enqueue intake(Elements elements, const Entrance& entrance, std::size_t offset, void* output) {
-  const auto make = [&]<typename From, typename T, bool Planar>() -> Enqueue {
+Launches intake(Elements elements, const Entrance& entrance, std::size_t offset, void* output) {
+  const auto make = [&]<typename From, typename T, bool Planar>() -> Launches {
     Intake<From, T, Planar> body{narrow(divide_up(entrance.type.count(), widest<T>)),
                                  nullptr,
                                  as<T>(output),
@@ -154,11 +154,9 @@ Enqueue intake(Elements elements, const Entrance& entrance, std::size_t offset, 
                                  {}};
     std::ranges::copy(entrance.scales, body.scales);
     std::ranges::copy(entrance.shifts, body.shifts);
-    return [body, offset](const Queue& queue) {
-      auto placed = body;
+    return launching(body, [offset](auto& placed, const Queue& queue) {
       placed.input = reinterpret_cast<const From*>(queue.inputs + offset);
-      check(launch(placed, queue.stream), "launch a kernel");
-    };
+    });
   };
   return with_element(elements.precision, [&]<typename T>(T) {
     const auto from = [&]<typename From>(From) {

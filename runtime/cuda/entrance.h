@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "backend/schedule.h"
-#include "cuda/device.h"
 #include "cuda/element.h"
 #include "cuda/kernels/layouts.h"
+#include "cuda/queue.h"
 
 namespace infer::cuda {
 
@@ -35,6 +35,6 @@ struct Entrance {
 std::vector<Entrance> take_entrances(Schedule& schedule);
 
 /// Reads at `offset` in Queue::inputs. Raises the alarm, if there is one, for what is not finite.
-Enqueue intake(Elements elements, const Entrance& entrance, std::size_t offset, void* output);
+Launches intake(Elements elements, const Entrance& entrance, std::size_t offset, void* output);
 
 }  // namespace infer::cuda

@@ -40,26 +40,13 @@ Walk<N> walk_of(const StridedLoop<N>& loop) {
   return walk_of(loop, [](const auto& /*axis*/) { return true; });
 }
 
-Slide slide_of(const Axis& axis) {
-  narrow(axis.pad_before + axis.input + axis.pad_after + 4 * axis.stride);  // The farthest tap.
-  return {narrow(axis.input),    narrow(axis.output),   narrow(axis.kernel),
-          narrow(axis.stride),   narrow(axis.dilation), narrow(axis.pad_before),
-          narrow(axis.pad_after)};
-}
-
-template <typename T, typename Work>
-Window<T> window_of(Elements elements, const Work& work, int64_t packs, void* input, void* output) {
-  return {as<T>(input),  output_at<T>(elements, output), slide_of(work.y),         slide_of(work.x),
-          narrow(packs), narrow(work.input_pitch),       narrow(work.output_pitch)};
-}
-
 bool is_square(const Axis& y, const Axis& x, int64_t size) {
   return y.kernel == size && x.kernel == size;
 }
 
 /// Calls `make.operator()<Merge>()`.
 template <typename Make>
-Enqueue with_merge(bool takes_largest, const Make& make) {
+Launches with_merge(bool takes_largest, const Make& make) {
   return takes_largest ? make.template operator()<Largest>() : make.template operator()<Sum>();
 }
 
@@ -81,7 +68,7 @@ std::optional<Reduction> as_reduction(const Pooling& work) {
 
 }  // namespace
 
-Enqueue depthwise(Elements elements, const Convolution& work, const ConvolutionData& data,
+std::map<int, Launches> depthwise(Elements elements, const Convolution& work, const ConvolutionData& data,
                   float input_ceiling) {
   const auto fits = [&]<typename T>(T) {
     return in_packs<T>({data.input, data.output, data.residual},
@@ -89,33 +76,32 @@ Enqueue depthwise(Elements elements, const Convolution& work, const ConvolutionD
                         data.residual != nullptr ? work.residual_pitch : 0});
   };
   return widest_kernel(elements, fits, [&]<typename T, int N>() {
-    const auto threads = [&](int pixels) {
-      return narrow(work.batch * work.y.output * divide_up(work.x.output, pixels) * work.groups /
-                    N);
-    };
-    const auto make = [&]<int... Form>() {
+    std::map<int, Launches> forms;
+    const auto add = [&]<int... Form>() {
       using Body = Depthwise<T, N, Form...>;
-      return launching(Body{threads(Body::pixels),
-                            window_of<T>(elements, work, work.groups / N, data.input, data.output),
-                            as<T>(data.filter), as<T>(data.bias), as<T>(data.residual),
-                            narrow(work.residual_pitch), input_ceiling, work.activation});
+      const int64_t row_threads = divide_up(work.x.output, Body::pixels) * work.groups / N;
+      forms[Body::pixels] =
+          launching(Body{narrow(work.batch * work.y.output * row_threads),
+                         window_of<T>(elements, work, work.groups / N, data.input, data.output),
+                         as<T>(data.filter), as<T>(data.bias), as<T>(data.residual),
+                         narrow(work.residual_pitch), input_ceiling, work.activation});
     };
     if constexpr (N > 1) {
-      const auto of_size = [&]<int Size>() {
-        // Sharing loads between pixels pays only while threads remain for every multiprocessor.
-        const bool shares = work.x.dilation == 1 && threads(1) >= busy_threads;
-        if (shares && work.x.stride == 1) return make.template operator()<Size, 4, 1>();
-        if (shares && work.x.stride == 2) return make.template operator()<Size, 2, 2>();
-        return make.template operator()<Size>();
+      const auto add_if_square = [&]<int Size>() {
+        if (!is_square(work.y, work.x, Size)) return;
+        add.template operator()<Size>();
+        if (work.x.dilation == 1 && work.x.stride == 1) add.template operator()<Size, 4, 1>();
+        if (work.x.dilation == 1 && work.x.stride == 2) add.template operator()<Size, 2, 2>();
       };
-      if (is_square(work.y, work.x, 3)) return of_size.template operator()<3>();
-      if (is_square(work.y, work.x, 5)) return of_size.template operator()<5>();
+      add_if_square.template operator()<3>();
+      add_if_square.template operator()<5>();
     }
-    return make.template operator()<>();
+    if (forms.empty()) add.template operator()<>();
+    return forms;
   });
 }
 
-Enqueue pool(Elements elements, const Pooling& work, void* input, void* output) {
+Launches pool(Elements elements, const Pooling& work, void* input, void* output) {
   if (const auto whole = as_reduction(work)) return reduction(elements, *whole, input, output);
   const auto fits = [&]<typename T>(T) {
     return in_packs<T>({input, output}, {work.channels, work.input_pitch, work.output_pitch});
@@ -136,38 +122,51 @@ Enqueue pool(Elements elements, const Pooling& work, void* input, void* output) 
   });
 }
 
-Enqueue epilogue(Elements elements, const EpilogueWork& work) {
+Launches epilogue(Elements elements, const EpilogueWork& work) {
   if (work.input == work.output && work.bias == nullptr && work.residual == nullptr &&
       work.activation.kind == Activation::Kind::none) {
-    return in_sequence({});
+    return {};
   }
   const auto fits = [&]<typename T>(T) {
     return in_packs<T>({work.input, work.output, work.residual, work.bias},
-                       {work.bias != nullptr ? work.columns : work.count});
+                       {work.pixels.channels, work.pixels.pitch, work.residual_pitch});
   };
   return widest_kernel(elements, fits, [&]<typename T, int N>() {
     return launching(Epilogue<T, N>{
-        narrow(work.count / N), as<T>(work.input), output_at<T>(elements, work.output),
-        work.activation, as<T>(work.residual), as<T>(work.bias), work.bias_scale,
-        narrow(work.columns), narrow(work.bias_strides.row), narrow(work.bias_strides.column)});
+        narrow(work.pixels.count * work.pixels.channels / N), as<T>(work.input),
+        output_at<T>(elements, work.output), work.activation, as<T>(work.residual),
+        as<T>(work.bias), work.bias_scale, narrow(work.pixels.channels), narrow(work.pixels.pitch),
+        narrow(work.residual_pitch), narrow(work.bias_strides.row),
+        narrow(work.bias_strides.column)});
   });
 }
 
-Enqueue convolution_tail(Elements elements, const Convolution& work, const ConvolutionData& data) {
-  const int64_t channels = work.groups * work.group_outputs;
-  return epilogue(elements, {work.batch * work.y.output * work.x.output * channels, data.output,
-                             data.output, work.activation, data.residual, data.bias, channels});
+Launches convolution_tail(Elements elements, const Convolution& work, const ConvolutionData& data) {
+  const EpilogueWork tail{.pixels = {work.batch * work.y.output * work.x.output,
+                                     work.groups * work.group_outputs, work.output_pitch},
+                          .input = data.output,
+                          .output = data.output,
+                          .activation = work.activation,
+                          .bias = data.bias,
+                          .residual = data.residual,
+                          .residual_pitch = data.residual != nullptr ? work.residual_pitch : 0};
+  return assisting("Bias and activation", "epilogue.cuda", epilogue(elements, tail));
 }
 
-Enqueue watch_halves(int* alarm, int64_t count, void* halves) {
-  const auto make = [&]<int N>() {
-    return launching(Watch<N>{narrow(divide_up(count / N, Watch<N>::depth)), as<Half>(halves),
-                              narrow(count / N), alarm});
+Launches watch(Elements elements, Pixels pixels, void* array) {
+  const auto fits = [&]<typename T>(T) {
+    return in_packs<T>({array}, {pixels.channels, pixels.pitch});
   };
-  return in_packs<Half>({halves}, {count}) ? make.operator()<widest<Half>>() : make.operator()<1>();
+  const auto make = [&]<typename T, int N>() {
+    const int packs = narrow(pixels.count * pixels.channels / N);
+    return launching(Watch<T, N>{narrow(divide_up(packs, Watch<T, N>::depth)), as<T>(array), packs,
+                                 Divisor::of(narrow(pixels.channels / N)), narrow(pixels.pitch),
+                                 elements.alarm});
+  };
+  return assisting("Overflow check", "watch.cuda", widest_kernel(elements, fits, make));
 }
 
-Enqueue combine(Elements elements, const Arithmetic& work, void* a, void* b, void* output) {
+Launches combine(Elements elements, const Arithmetic& work, void* a, void* b, void* output) {
   const auto fits = [&]<typename T>(T) { return in_rows_of_packs<T>(work.loop, {a, b, output}); };
   return widest_kernel(elements, fits, [&]<typename T, int N>() {
     const auto start = work.loop.at(0);
@@ -177,7 +176,7 @@ Enqueue combine(Elements elements, const Arithmetic& work, void* a, void* b, voi
   });
 }
 
-Enqueue softmax(Elements elements, const Softmax& work, void* input, void* output) {
+Launches softmax(Elements elements, const Softmax& work, void* input, void* output) {
   return with_element(elements.precision, [&]<typename T>(T) {
     const Team team = Team::of(narrow(work.outer * work.inner), narrow(work.length),
                                (work.inner > 1 ? 1 : work.length) * int64_t{sizeof(T)});
@@ -187,7 +186,7 @@ Enqueue softmax(Elements elements, const Softmax& work, void* input, void* outpu
   });
 }
 
-Enqueue reduction(Elements elements, const Reduction& work, void* input, void* output) {
+Launches reduction(Elements elements, const Reduction& work, void* input, void* output) {
   using Kind = Reduction::Kind;
   const auto is_kept = [](const auto& axis) { return axis.strides[1] != 0; };
   const auto& row = work.loop.row();
@@ -209,7 +208,7 @@ Enqueue reduction(Elements elements, const Reduction& work, void* input, void* o
   });
 }
 
-Enqueue normalization(Elements elements, const Normalization& work, void* input, void* scale,
+Launches normalization(Elements elements, const Normalization& work, void* input, void* scale,
                       void* bias, void* output) {
   const auto fits = [&]<typename T>(T) {
     return in_packs<T>({input, scale, bias, output}, {work.width});
@@ -225,7 +224,7 @@ Enqueue normalization(Elements elements, const Normalization& work, void* input,
   });
 }
 
-Enqueue local_response(Elements elements, const LocalResponse& work, void* input, void* output) {
+Launches local_response(Elements elements, const LocalResponse& work, void* input, void* output) {
   return with_element(elements.precision, [&]<typename T>(T) {
     return launching(Inhibit<T>{narrow(work.pixels * work.channels), as<T>(input),
                                 output_at<T>(elements, output), narrow(work.channels),
@@ -246,7 +245,7 @@ Tensor table_of(const Resampling::Taps& taps) {
   return make_vector(table);
 }
 
-Enqueue resampling(Elements elements, const Resampling& work, void* y_table, void* x_table,
+Launches resampling(Elements elements, const Resampling& work, void* y_table, void* x_table,
                    void* input, void* output) {
   const auto fits = [&]<typename T>(T) { return in_packs<T>({input, output}, {work.inner}); };
   return widest_kernel(elements, fits, [&]<typename T, int N>() {
@@ -261,7 +260,7 @@ Enqueue resampling(Elements elements, const Resampling& work, void* y_table, voi
   });
 }
 
-Enqueue copy(Elements elements, std::span<const Rearrangement::Copy> copies,
+Launches copy(Elements elements, std::span<const Rearrangement::Copy> copies,
              std::span<void* const> inputs, std::span<void* const> outputs) {
   const auto fits = [&]<typename T>(T) {
     return std::ranges::all_of(copies, [&](const Rearrangement::Copy& part) {
@@ -269,7 +268,7 @@ Enqueue copy(Elements elements, std::span<const Rearrangement::Copy> copies,
     });
   };
   return widest_kernel(elements, fits, [&]<typename T, int N>() {
-    std::vector<Enqueue> launches;
+    Launches launches;
     for (std::size_t next = 0; next < copies.size();) {
       Copy<T, N> body{};
       body.alarm = elements.alarm;
@@ -281,21 +280,23 @@ Enqueue copy(Elements elements, std::span<const Rearrangement::Copy> copies,
                               as<T>(outputs[part.output], start[1]), walk_of(part.loop)};
         body.threads = narrow(int64_t{body.threads} + threads);
       }
-      if (body.threads > 0) launches.push_back(launching(body));
+      if (body.threads > 0) launches = std::move(launches) + launching(body);
     }
-    return in_sequence(std::move(launches));
+    return launches;
   });
 }
 
-Enqueue to_floats(int64_t count, void* halves, void* floats) {
-  return launching(
-      Outlet{narrow(divide_up(count, Outlet::width)), as<Half>(halves), as<float>(floats)});
-}
-
-Enqueue in_sequence(std::vector<Enqueue> parts) {
-  return [parts = std::move(parts)](const Queue& queue) {
-    for (const Enqueue& part : parts) part(queue);
-  };
+Launches outlet(Elements elements, int64_t count, void* input, std::size_t offset,
+                std::optional<std::size_t> alarm_offset) {
+  return with_element(elements.precision, [&]<typename T>(T) {
+    const int threads = std::max(narrow(divide_up(count, Outlet<T>::width)), 1);
+    return launching(Outlet<T>{threads, as<T>(input), nullptr, narrow(count),
+                               alarm_offset ? elements.alarm : nullptr, nullptr},
+                     [=](Outlet<T>& body, const Queue& queue) {
+                       body.output = as<float>(queue.outputs + offset);
+                       if (alarm_offset) body.host_alarm = as<int>(queue.outputs + *alarm_offset);
+                     });
+  });
 }
 
 }  // namespace infer::cuda

@@ -2,60 +2,63 @@
 // form that the sizes and addresses allow.
 #pragma once
 
+#include <map>
 #include <span>
 
+#include "cuda/arena.h"
 #include "cuda/convolution.h"
-#include "cuda/device.h"
 #include "cuda/element.h"
 #include "ops/work.h"
 
 namespace infer::cuda {
 
 /// The filter has a row of channels for each tap. Inputs above `input_ceiling` are read as it.
-Enqueue depthwise(Elements elements, const Convolution& work, const ConvolutionData& data,
-                  float input_ceiling);
+/// Returns the forms by the number of pixels that a thread makes.
+std::map<int, Launches> depthwise(Elements elements, const Convolution& work,
+                                  const ConvolutionData& data, float input_ceiling);
 
-Enqueue pool(Elements elements, const Pooling& work, void* input, void* output);
+Launches pool(Elements elements, const Pooling& work, void* input, void* output);
 
-/// `activation(input + bias_scale * bias + residual)` on a dense matrix.
+/// `activation(input + bias_scale * bias + residual)` on a matrix with a row for each pixel.
 struct EpilogueWork {
-  int64_t count = 0;
+  Pixels pixels;  ///< Of the input and the output.
   void* input = nullptr;
   void* output = nullptr;
   Activation activation{};
-  void* residual = nullptr;
   void* bias = nullptr;
-  int64_t columns = 1;
   MatrixStrides bias_strides{0, 1};
   float bias_scale = 1;
+  void* residual = nullptr;
+  int64_t residual_pitch = 0;
 };
 
-Enqueue epilogue(Elements elements, const EpilogueWork& work);
+/// Empty if there is nothing to do.
+Launches epilogue(Elements elements, const EpilogueWork& work);
 
 /// Adds the bias and the residual to a convolution's sums where they lie, and activates them.
-Enqueue convolution_tail(Elements elements, const Convolution& work, const ConvolutionData& data);
+Launches convolution_tail(Elements elements, const Convolution& work, const ConvolutionData& data);
 
-/// Raises the alarm unless all of `count` halves are finite.
-Enqueue watch_halves(int* alarm, int64_t count, void* halves);
+/// Raises the alarm for a NaN, or for a value past `largest_watched`.
+Launches watch(Elements elements, Pixels pixels, void* array);
 
-Enqueue combine(Elements elements, const Arithmetic& work, void* a, void* b, void* output);
-Enqueue softmax(Elements elements, const Softmax& work, void* input, void* output);
-Enqueue reduction(Elements elements, const Reduction& work, void* input, void* output);
-Enqueue normalization(Elements elements, const Normalization& work, void* input, void* scale,
+Launches combine(Elements elements, const Arithmetic& work, void* a, void* b, void* output);
+Launches softmax(Elements elements, const Softmax& work, void* input, void* output);
+Launches reduction(Elements elements, const Reduction& work, void* input, void* output);
+Launches normalization(Elements elements, const Normalization& work, void* input, void* scale,
                       void* bias, void* output);
-Enqueue local_response(Elements elements, const LocalResponse& work, void* input, void* output);
+Launches local_response(Elements elements, const LocalResponse& work, void* input, void* output);
 
 /// What resampling() must find on the GPU for an axis, in floats whatever the precision.
 Tensor table_of(const Resampling::Taps& taps);
-Enqueue resampling(Elements elements, const Resampling& work, void* y_table, void* x_table,
+Launches resampling(Elements elements, const Resampling& work, void* y_table, void* x_table,
                    void* input, void* output);
 
 /// The copies may not overlap, since they run at once.
-Enqueue copy(Elements elements, std::span<const Rearrangement::Copy> copies,
+Launches copy(Elements elements, std::span<const Rearrangement::Copy> copies,
              std::span<void* const> inputs, std::span<void* const> outputs);
 
-Enqueue to_floats(int64_t count, void* halves, void* floats);
-
-Enqueue in_sequence(std::vector<Enqueue> parts);
+/// Writes floats at `offset` in Queue::outputs. Given an `alarm_offset`, it moves the alarm there.
+Launches outlet(Elements elements, int64_t count, void* input, std::size_t offset,
+                std::optional<std::size_t> alarm_offset);
 
 }  // namespace infer::cuda

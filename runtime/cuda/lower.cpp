@@ -1,7 +1,6 @@
 #include "cuda/lower.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 
 #include "cuda/kernels/activate.h"
@@ -13,8 +12,6 @@ namespace {
 
 using Space = Operand::Space;
 using Settle = decltype(Step::settle);
-
-constexpr float infinity = std::numeric_limits<float>::infinity();
 
 bool runs_depthwise(const Work& work) {
   const auto* convolution = std::get_if<Convolution>(&work);
@@ -43,6 +40,7 @@ std::map<std::size_t, float> deferred_ceilings(const Schedule& schedule) {
     }
     const auto* work = std::get_if<Convolution>(&task.work);
     if (work != nullptr && !runs_depthwise(task.work) && task.outputs[0].space == Space::arena &&
+        schedule.blocks[task.outputs[0].index].bytes == task.outputs[0].type.bytes() &&
         work->activation.kind == Activation::Kind::clip && work->activation.alpha == 0 &&
         work->activation.beta <= largest_half) {
       ceilings[task.outputs[0].index] = work->activation.beta;
@@ -51,14 +49,15 @@ std::map<std::size_t, float> deferred_ceilings(const Schedule& schedule) {
   return ceilings;
 }
 
-/// Whether a library may apply a ReLU, which may turn a NaN into 0.
-bool may_hide_nan(const Task& task) {
-  const auto* work = std::get_if<Convolution>(&task.work);
-  return work != nullptr && !is_depthwise(*work) && work->activation.kind == Activation::Kind::clip;
+/// How to upload the weights of a fully connected layer, so that each output has a row of them.
+std::optional<Transposition> filter_order(const MatrixProduct& work) {
+  if (work.b.row == 1 && work.b.column == work.depth) return Transposition{};
+  if (work.b.row == work.columns && work.b.column == 1) return {{work.depth, work.columns}};
+  return std::nullopt;
 }
 
-Settle own_kernel(const char* name, Enqueue enqueue) {
-  return [method = Method{name, std::move(enqueue)}](std::size_t, Workspace&) { return method; };
+Settle own_kernel(const char* name, Launches launches) {
+  return [method = Method{name, std::move(launches)}](std::size_t, Workspace&) { return method; };
 }
 
 class Lowering {
@@ -68,62 +67,72 @@ class Lowering {
         arena_(arena),
         weights_(resources.weights),
         selector_(resources.selector),
-        can_read_weights_(resources.device != nullptr),
-        elements_{resources.options.precision},
-        product_space_(ProductSpace::advised(resources.architecture, arena.product_reserve())),
+        device_(resources.device),
+        elements_{resources.options.precision, arena.alarm()},
         ceilings_(deferred_ceilings(schedule)) {}
 
-  Lowered run(std::span<const Entrance> entrances) && {
+  std::vector<Step> run(std::span<const Entrance> entrances) && {
+    const std::size_t tasks = schedule_.tasks.size();
     const bool in_halves = elements_.precision == Precision::fp16;
-    const auto brings_floats = [](const Entrance& each) {
-      return each.type.element == DataType::float32;
-    };
-    lowered_.has_alarm = in_halves || (std::ranges::any_of(entrances, brings_floats) &&
-                                       std::ranges::any_of(schedule_.tasks, may_hide_nan));
-    if (lowered_.has_alarm) elements_.alarm = arena_.alarm();
-    const std::vector<bool> watched = in_halves && can_read_weights_
-                                          ? outputs_to_watch(schedule_, entrances)
-                                          : std::vector<bool>(schedule_.tasks.size());
+    const auto outputs = in_halves ? outputs_to_watch(schedule_, entrances) : std::vector<bool>(tasks);
+    const auto inputs = in_halves ? std::vector<std::vector<std::size_t>>(tasks)
+                                  : inputs_to_watch(schedule_, entrances);
 
-    for (const Entrance& entrance : entrances) add_entrance(entrance);
-    for (std::size_t i = 0; i < schedule_.tasks.size(); ++i) {
+    const bool watches_entrances = in_halves || std::ranges::any_of(schedule_.tasks, may_hide_nan);
+    for (const Entrance& entrance : entrances) add_entrance(entrance, watches_entrances);
+    for (std::size_t i = 0; i < tasks; ++i) {
       task_ = &schedule_.tasks[i];
-      is_watched_ = watched[i];
-      lowered_.steps.push_back(
-          {task_->summary, std::visit([&](const auto& work) { return lower(work); }, task_->work)});
-      if (is_watched_ && !std::holds_alternative<Rearrangement>(task_->work)) add_watch();
+      is_watched_ = outputs[i];
+      const Settle settle = std::visit([&](const auto& work) { return lower(work); }, task_->work);
+      steps_.push_back({task_->summary, arena_.accesses(*task_), settle, std::exchange(held_, {})});
+      for (const std::size_t input : inputs[i]) add_watch(task_->inputs[input]);
     }
-    for (std::size_t i = 0; in_halves && i < schedule_.outputs.size(); ++i) add_outlet(i);
-    return std::move(lowered_);
+    for (std::size_t i = 0; i < schedule_.outputs.size(); ++i) add_outlet(i);
+    return std::move(steps_);
   }
 
  private:
-  void add_entrance(const Entrance& entrance) {
-    const Enqueue enqueue = intake(elements_, entrance, arena_.inbox_offset(entrance.input),
-                                   arena_.address({Space::input, entrance.input}));
-    lowered_.steps.push_back({entrance.summary, own_kernel("intake.cuda", enqueue)});
+  void add_entrance(const Entrance& entrance, bool is_watched) {
+    const Operand input{Space::input, entrance.input};
+    const Launches launches = intake({elements_.precision, is_watched ? elements_.alarm : nullptr},
+                                     entrance, arena_.input_offset(entrance.input), arena_.address(input));
+    steps_.push_back(
+        {entrance.summary, {{arena_.block_of(input), true}}, own_kernel("intake.cuda", launches)});
   }
 
-  void add_watch() {
-    const Enqueue enqueue = watch_halves(elements_.alarm, task_->outputs[0].type.count(), out());
-    lowered_.steps.push_back({{.name = task_->summary.name,
-                               .operation = "Overflow check",
-                               .shape = task_->summary.shape},
-                              own_kernel("watch.cuda", enqueue)});
+  void add_watch(const Operand& input) {
+    Plan::Step summary = task_->summary;
+    summary.shape = input.type.shape;
+    steps_.push_back({summary, {arena_.access(*task_, input)}, own_kernel("", watch_of(input))});
   }
 
-  void add_outlet(std::size_t output) {
-    const TensorType& type = schedule_.outputs[output];
-    if (type.count() == 0) return;
-    const Enqueue enqueue = to_floats(type.count(), arena_.address({Space::output, output}),
-                                      arena_.departure(output).data());
-    lowered_.steps.push_back(
-        {{.name = fmt::format("output {}", output), .operation = "Cast", .shape = type.shape},
-         own_kernel("convert.cuda", enqueue)});
+  void add_outlet(std::size_t index) {
+    const TensorType& type = schedule_.outputs[index];
+    const bool is_last = index + 1 == schedule_.outputs.size();
+    if (type.count() == 0 && !is_last) return;
+    const Operand output{Space::output, index};
+    const Launches launches =
+        outlet(elements_, type.count(), arena_.address(output), arena_.output_offset(index),
+               is_last ? std::optional(arena_.alarm_offset()) : std::nullopt);
+    steps_.push_back({{.name = fmt::format("output {}", index),
+                       .operation = "Output",
+                       .shape = type.shape,
+                       .type = "fp32"},
+                      {{arena_.block_of(output)}},
+                      own_kernel("outlet.cuda", launches)});
+  }
+
+  [[nodiscard]] Launches watch_of(const Operand& operand) const {
+    return watch(elements_, pixels_of(*task_, operand), arena_.address(operand));
+  }
+
+  /// For a method in which a library stores the task's output.
+  [[nodiscard]] Launches output_watch() const {
+    return is_watched_ ? watch_of(task_->outputs[0]) : Launches{};
   }
 
   void* hold(std::shared_ptr<const Weight> weight) {
-    return lowered_.weights.emplace_back(std::move(weight))->memory.get();
+    return held_.emplace_back(std::move(weight))->memory.get();
   }
 
   void* constant(const Tensor& tensor, Transposition order = {}) {
@@ -150,36 +159,53 @@ class Lowering {
   static Settle lower(const Conversion& /*work*/) { return {}; }
   static Settle lower(const Lookup& /*work*/) { return {}; }
 
-  Settle lower(Convolution work) {
-    const bool own = is_depthwise(work);
-    const int64_t channels = work.groups * work.group_outputs;
-    const Transposition order{own ? channels : work.group_inputs, work.y.kernel * work.x.kernel};
-    const ConvolutionData data{
-        .input = in(),
-        .filter = constant(*task_->constant(weights_input), order),
-        .bias = task_->has(bias_input) ? in(bias_input) : constant({DataType::float32, {channels}}),
-        .residual = in(residual_input),
-        .output = out()};
-    if (own) {
-      const float ceiling = ceiling_of(task_->inputs[0]).value_or(infinity);
-      return own_kernel("depthwise.cuda", depthwise(elements_, work, data, ceiling));
-    }
-    if (ceiling_of(task_->outputs[0])) work.activation.beta = infinity;
-    const Problem problem{work, data, elements_, product_space_};
+  Problem problem_of(const Convolution& work, Transposition order) {
+    const auto filter = weights_.upload(*task_->constant(weights_input), order, elements_.precision);
+    void* bias = task_->has(bias_input)
+                     ? in(bias_input)
+                     : constant(weights_.zeros(work.groups * work.group_outputs));
+    return {.work = work,
+            .data = {in(), filter->memory.get(), bias, in(residual_input), out()},
+            .elements = elements_,
+            .filter = filter,
+            .watch = output_watch()};
+  }
+
+  [[nodiscard]] Settle by_timing(const Problem& problem) const {
     return [problem, &selector = selector_](std::size_t limit, Workspace& workspace) {
       return selector.choose(problem, limit, workspace);
     };
   }
 
+  Settle lower(const Convolution& work) {
+    Problem problem = problem_of(work, {is_depthwise(work) ? work.groups : work.group_inputs,
+                                        work.y.kernel * work.x.kernel});
+    problem.defers_ceiling = ceiling_of(task_->outputs[0]).has_value();
+    problem.input_ceiling = ceiling_of(task_->inputs[0]).value_or(INFINITY);
+    return by_timing(problem);
+  }
+
   Settle lower(const MatrixProduct& work) {
-    const Enqueue rest =
-        epilogue(elements_, {task_->outputs[0].type.count(), out(), out(), work.activation, nullptr,
-                             in(bias_input), work.columns, work.bias, work.beta});
-    return [work, rest, precision = elements_.precision, advised = product_space_, a = in(0),
-            b = in(1), output = out()](std::size_t limit, Workspace& /*workspace*/) {
-      const ProductSpace space = advised.within(limit);
-      return Method{"cublas", in_sequence({multiply(precision, work, a, b, output, space), rest}),
-                    space.workspace_bytes};
+    const int64_t biases = task_->has(bias_input) ? task_->inputs[bias_input].type.count() : 0;
+    const std::optional<Convolution> layer = as_convolution(work, biases);
+    const std::optional<Transposition> order = filter_order(work);
+    const bool has_constants = task_->constant(weights_input) != nullptr &&
+                               (biases == 0 || task_->constant(bias_input) != nullptr);
+    if (has_constants && layer && order && is_pointwise(*layer) && work.a.row >= work.depth) {
+      Problem problem = problem_of(*layer, *order);
+      problem.is_fully_connected = true;
+      return by_timing(problem);
+    }
+
+    const Pixels rows{task_->outputs[0].type.count() / work.columns, work.columns, work.columns};
+    const Launches tail = assisting(
+        "Bias and activation", "epilogue.cuda",
+        epilogue(elements_, {rows, out(), out(), work.activation, in(bias_input), work.bias, work.beta}));
+    return [work, tail, watch = tail.empty() ? output_watch() : Launches{}, device = device_,
+            precision = elements_.precision,
+            data = ProductData{in(0), in(1), out(), work.columns}](std::size_t limit, Workspace&) {
+      const ProductPlan plan = plan_product(device, precision, work, data, limit);
+      return Method{"cublas", plan.launches + tail, plan.workspace_bytes, watch};
     };
   }
 
@@ -188,7 +214,7 @@ class Lowering {
   }
 
   Settle lower(const Mapping& work) {
-    return own_kernel("map.cuda", epilogue(elements_, {work.count, in(), out(), work.activation}));
+    return own_kernel("map.cuda", epilogue(elements_, {{1, work.count, work.count}, in(), out(), work.activation}));
   }
 
   Settle lower(const Arithmetic& work) {
@@ -230,42 +256,35 @@ class Lowering {
       outputs[part.output] = out(part.output);
     }
     const Elements elements{elements_.precision, is_watched_ ? elements_.alarm : nullptr};
-    std::vector<Enqueue> launches;
+    Launches launches;
     if (work.fill) {
       const Rearrangement::Copy all_over{{Shape{work.fill_count}, {Shape{0}, Shape{1}}}};
-      launches.push_back(
-          copy(elements, {&all_over, 1}, std::array{constant(*work.fill)}, std::array{out()}));
+      launches = copy(elements, {&all_over, 1}, std::array{constant(*work.fill)}, std::array{out()});
     }
-    launches.push_back(copy(elements, work.copies, inputs, outputs));
-    return own_kernel("copy.cuda", in_sequence(std::move(launches)));
+    return own_kernel("copy.cuda", launches + copy(elements, work.copies, inputs, outputs));
   }
 
   const Schedule& schedule_;
   const Arena& arena_;
   Weights& weights_;
   Selector& selector_;
-  bool can_read_weights_;  // See Weights.
+  const Device* device_;
   Elements elements_;
-  ProductSpace product_space_;
   std::map<std::size_t, float> ceilings_;
   const Task* task_ = nullptr;
   bool is_watched_ = false;
-  Lowered lowered_;
+  std::vector<std::shared_ptr<const Weight>> held_;  // For the task in hand.
+  std::vector<Step> steps_;
 };
 
 }  // namespace
 
-// On a slice of channels, cuDNN's fast engines ask for a workspace the size of the tensor. So only
-// our own kernels write straight into a concatenation.
 Fusions fusions() {
   return {.activation =
               [](const Work& work, const Activation& activation) {
                 return !runs_depthwise(work) || is_light(activation.kind);
               },
-          .channel_slices =
-              [](const Work& work) {
-                return runs_depthwise(work) || std::holds_alternative<Pooling>(work);
-              }};
+          .channel_slices = [](const Work& /*work*/) { return !std::getenv("X_NO_SLICES"); /* EXPERIMENT */ }};
 }
 
 void check_support(const Schedule& schedule) {
@@ -277,7 +296,7 @@ void check_support(const Schedule& schedule) {
   }
 }
 
-Lowered lower(const Schedule& schedule, std::span<const Entrance> entrances, const Arena& arena,
+std::vector<Step> lower(const Schedule& schedule, std::span<const Entrance> entrances, const Arena& arena,
               const Resources& resources) {
   return Lowering(schedule, arena, resources).run(entrances);
 }

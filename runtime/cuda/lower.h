@@ -19,20 +19,15 @@ void check_support(const Schedule& schedule);
 
 struct Step {
   Plan::Step summary;
+  Accesses accesses;
   /// Called once the weights and the arena have their memory, and again with each smaller limit.
   std::function<Method(std::size_t workspace_limit, Workspace& workspace)> settle;
-};
-
-struct Lowered {
-  std::vector<Step> steps;  ///< The entrances come first.
-  std::vector<std::shared_ptr<const Weight>> weights;
-  bool has_alarm = false;  ///< Whether any step can raise Arena::alarm().
+  std::vector<std::shared_ptr<const Weight>> weights{};  ///< All but Method::filter.
 };
 
 /// What a model's programs share.
 struct Resources {
   const Device* device;  ///< Null for a GPU that is only described.
-  int architecture;
   gpu::Blocks blocks;
   const Options& options;
   Heap& heap;
@@ -40,8 +35,9 @@ struct Resources {
   Selector& selector;
 };
 
-/// Uploads the constants of a supported schedule. The steps keep a reference to the selector.
-Lowered lower(const Schedule& schedule, std::span<const Entrance> entrances, const Arena& arena,
+/// Uploads the constants of a supported schedule. The steps keep a reference to the selector. The
+/// last step moves the alarm to the host, and so must wait for all the others.
+std::vector<Step> lower(const Schedule& schedule, std::span<const Entrance> entrances, const Arena& arena,
               const Resources& resources);
 
 }  // namespace infer::cuda

@@ -1,11 +1,12 @@
 #include "cuda/memory.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace infer::cuda {
 
 void ReturnToHeap::operator()(std::byte* memory) const {
-  if (heap->device_ != nullptr) Destroy<cudaFree>{}(memory);
+  if (heap->device_ != nullptr) Destroy<&DriverApi::cuMemFree_v2>{}(device_pointer(memory));
   heap->taken_ -= bytes;
 }
 
@@ -17,10 +18,10 @@ Memory Heap::allocate(std::size_t bytes, std::string_view purpose) {
           action, size_text(taken_), size_text(limit_));
   }
   alignas(256) static std::byte nowhere;
-  void* address = &nowhere;
-  if (device_ != nullptr) check(cudaMalloc(&address, bytes), action);
+  CUdeviceptr address = device_pointer(&nowhere);
+  if (device_ != nullptr) check(cu().cuMemAlloc_v2(&address, bytes), action);
   taken_ += bytes;
-  return {static_cast<std::byte*>(address), {this, bytes}};
+  return {std::bit_cast<std::byte*>(address), {this, bytes}};
 }
 
 std::size_t Heap::available() const {
@@ -28,7 +29,7 @@ std::size_t Heap::available() const {
   constexpr std::size_t reserve = std::size_t{64} << 20U;
   const std::size_t allowed = limit_ - taken_;
   if (device_ == nullptr) return allowed;
-  return std::min(allowed, std::max(device_->free_bytes(), reserve) - reserve);
+  return std::min(allowed, std::max(Device::free_bytes(), reserve) - reserve);
 }
 
 void Workspace::resize(std::size_t bytes) {

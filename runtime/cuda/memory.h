@@ -41,7 +41,7 @@ class Heap {
   std::atomic<std::size_t> taken_ = 0;
 };
 
-/// Scratch memory for the libraries. Steps run one after another, so they share it.
+/// Scratch memory that the steps of a program share.
 class Workspace {
  public:
   explicit Workspace(Heap& heap) : heap_(heap) {}

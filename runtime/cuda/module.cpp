@@ -9,7 +9,7 @@ namespace {
 std::string identity_of(const Device& device) {
   const Gpu& gpu = device.gpu();
   return fmt::format("{}, sm_{}, {} SMs, {}", gpu.name, gpu.architecture, gpu.multiprocessors,
-                     device.driver().version());
+                     device.driver().description());
 }
 
 class CudaBackend final : public Backend {
@@ -18,16 +18,14 @@ class CudaBackend final : public Backend {
               gpu::Blocks blocks)
       : options_(options),
         device_(std::make_unique<Device>(ordinal, options.gpu_timeout)),
-        architecture_(device_->gpu().architecture),
         blocks_(blocks),
         heap_(device_.get(), options.gpu_memory_limit),
-        selector_(device_.get(), device_->queue().cudnn, identity_of(*device_), cache) {}
+        selector_(device_.get(), device_->queue().cudnn, identity_of(*device_), weights_, cache) {}
 
   CudaBackend(const Options& options, const gpu::Cache& cache, const gpu::Profile& profile)
       : options_(options),
-        architecture_(profile.architecture),
         heap_(nullptr, std::min(options.gpu_memory_limit, profile.memory_bytes)),
-        selector_(nullptr, describe_device(profile.json), profile.name, cache) {}
+        selector_(nullptr, describe_device(profile.json), profile.name, weights_, cache) {}
 
   [[nodiscard]] std::string device() const override {
     return device_ ? fmt::format("cuda:{}", device_->gpu().ordinal) : "cuda";
@@ -41,13 +39,12 @@ class CudaBackend final : public Backend {
     const Device::Scope scope(device_.get());
     return std::make_unique<CudaProgram>(
         std::move(schedule),
-        Resources{device_.get(), architecture_, blocks_, options_, heap_, weights_, selector_});
+        Resources{device_.get(), blocks_, options_, heap_, weights_, selector_});
   }
 
  private:
   Options options_;
   std::unique_ptr<Device> device_;
-  int architecture_;
   gpu::Blocks blocks_ = gpu::Blocks::shared;
   Heap heap_;
   Weights weights_{device_.get(), heap_};

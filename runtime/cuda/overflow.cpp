@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
-#include "cuda/candidates.h"
+#include "cuda/arena.h"
 
 namespace infer::cuda {
 namespace {
@@ -27,39 +28,25 @@ double largest_row(const Tensor& tensor, int64_t rows) {
   return largest;
 }
 
-/// Bounds the magnitude of each tensor in a run that raises no alarm before it is written.
-class Analysis {
+constexpr double rounding = 1.01;
+
+/// The largest magnitude that each block can hold, as far as a run has got.
+class Bounds {
  public:
-  Analysis(const Schedule& schedule, std::span<const Entrance> entrances)
-      : watched_(schedule.tasks.size()) {
+  /// An entrance raises the alarm for a value past `largest`.
+  Bounds(const Schedule& schedule, std::span<const Entrance> entrances, double largest)
+      : schedule_(schedule) {
     for (const Entrance& entrance : entrances) {
-      double bound = entrance.type.element == DataType::uint8 ? 0 : largest_half;
+      double bound = entrance.type.element == DataType::uint8 ? 0 : largest;
       for (std::size_t c = 0; c < entrance.scales.size(); ++c) {
         bound = std::max<double>(bound,
                                  255 * std::abs(entrance.scales[c]) + std::abs(entrance.shifts[c]));
       }
-      bounds_[{Space::input, entrance.input}] = std::min<double>(bound, largest_half);
-    }
-    for (const Task& task : schedule.tasks) {
-      if (std::holds_alternative<Convolution>(task.work) && task.has(residual_input)) {
-        residuals_.insert(place_of(task.inputs[residual_input]));
-      }
-    }
-    for (; index_ < schedule.tasks.size(); ++index_) {
-      const Task& task = schedule.tasks[index_];
-      const double bound =
-          std::visit([&](const auto& work) { return follow(work, task); }, task.work);
-      for (const Operand& output : task.outputs) {
-        // Several tasks may write into one concatenation.
-        bounds_[place_of(output)] = std::max(bounds_[place_of(output)], bound);
-      }
+      bounds_[{Space::input, entrance.input}] = std::min(bound, largest);
     }
   }
 
-  [[nodiscard]] const std::vector<bool>& watched() const { return watched_; }
-
- private:
-  [[nodiscard]] double bound_of(const Task& task, std::size_t input) const {
+  [[nodiscard]] double of(const Task& task, std::size_t input) const {
     if (!task.has(input)) return 0;
     if (const Tensor* constant = task.constant(input)) {
       return constant->type() == DataType::float32
@@ -70,17 +57,69 @@ class Analysis {
     return found != bounds_.end() ? found->second : 0;  // Empty, or no kernel reads it.
   }
 
+  [[nodiscard]] double of_copies(const Rearrangement& work, const Task& task) const {
+    double bound = work.fill ? largest_row(*work.fill, 1) : 0;
+    for (const auto& part : work.copies) bound = std::max(bound, of(task, part.input));
+    return bound;
+  }
+
+  /// Several tasks may write into one concatenation.
+  void record_outputs(const Task& task, double bound) {
+    for (const Operand& output : task.outputs) {
+      bounds_[place_of(output)] = std::max(bounds_[place_of(output)], bound);
+    }
+  }
+
+  /// For an operand that has been watched.
+  void limit(const Operand& operand, double bound) {
+    if (fills_block(operand)) bounds_[place_of(operand)] = bound;
+  }
+
+  [[nodiscard]] bool fills_block(const Operand& operand) const {
+    return operand.space == Space::arena &&
+           schedule_.blocks[operand.index].bytes == operand.type.bytes();
+  }
+
+ private:
+  const Schedule& schedule_;
+  std::map<Place, double> bounds_;
+};
+
+/// The most by which a convolution can multiply the magnitude of its input.
+double gain_of(const Convolution& work, const Task& task) {
+  return largest_row(*task.constant(weights_input), work.groups * work.group_outputs);
+}
+
+/// Its bounds hold in a run that raises no alarm before the tensor is written.
+class HalfAnalysis {
+ public:
+  HalfAnalysis(const Schedule& schedule, std::span<const Entrance> entrances)
+      : watched_(schedule.tasks.size()), bounds_(schedule, entrances, largest_half) {
+    for (const Task& task : schedule.tasks) {
+      if (std::holds_alternative<Convolution>(task.work) && task.has(residual_input)) {
+        residuals_.insert(place_of(task.inputs[residual_input]));
+      }
+    }
+    for (; index_ < schedule.tasks.size(); ++index_) {
+      const Task& task = schedule.tasks[index_];
+      bounds_.record_outputs(
+          task, std::visit([&](const auto& work) { return follow(work, task); }, task.work));
+    }
+  }
+
+  [[nodiscard]] const std::vector<bool>& watched() const { return watched_; }
+
+ private:
   static double follow(const auto& /*work*/, const Task& /*task*/) { return largest_half; }
 
   [[nodiscard]] double follow(const Pooling& /*work*/, const Task& task) const {
-    return std::min<double>(bound_of(task, 0), largest_half);
+    return std::min<double>(bounds_.of(task, 0), largest_half);
   }
 
   /// A copy that moves all of a library's output can watch it for nothing. It may not if it moves
   /// an infinity on purpose, as in the padding for a maximum.
   double follow(const Rearrangement& work, const Task& task) {
-    double bound = work.fill ? largest_row(*work.fill, 1) : 0;
-    for (const auto& part : work.copies) bound = std::max(bound, bound_of(task, part.input));
+    const double bound = bounds_.of_copies(work, task);
     for (const auto& part : work.copies) {
       const Operand& input = task.inputs[part.input];
       const auto source = writers_.find(place_of(input));
@@ -93,9 +132,8 @@ class Analysis {
     return bound;
   }
 
-  /// Whatever epilogue it has looks at the product.
-  double follow(const MatrixProduct& work, const Task& task) {
-    watched_[index_] = !task.has(bias_input) && work.activation.kind == Activation::Kind::none;
+  double follow(const MatrixProduct& work, const Task& /*task*/) {
+    watched_[index_] = is_fusable(work.activation);  // Otherwise our own kernel ends it.
     return largest_half;
   }
 
@@ -109,21 +147,20 @@ class Analysis {
     }
 
     // A ReLU leaves no infinity but the positive one. Added to a finite sum, it stays what it is.
-    const double input = bound_of(task, 0);
-    if (std::isinf(bound_of(task, residual_input)) && std::isfinite(input)) {
+    const double input = bounds_.of(task, 0);
+    if (std::isinf(bounds_.of(task, residual_input)) && std::isfinite(input) &&
+        bounds_.fills_block(task.inputs[residual_input])) {
       const auto source = writers_.find(place_of(task.inputs[residual_input]));
       if (source != writers_.end()) watched_[source->second] = false;
     }
 
-    constexpr double rounding = 1.01;
     if (input < largest_half) {
-      const double gain =
-          largest_row(*task.constant(weights_input), work.groups * work.group_outputs);
-      const double bound =
-          rounding * (input * gain + bound_of(task, bias_input) + bound_of(task, residual_input));
+      const double bound = rounding * (input * gain_of(work, task) + bounds_.of(task, bias_input) +
+                                       bounds_.of(task, residual_input));
       if (bound < largest_half) return bound;
     }
     watched_[index_] = true;
+    if (!bounds_.fills_block(task.outputs[0])) return largest_half;
     writers_[place_of(task.outputs[0])] = index_;
     if (!is_clip || !residuals_.contains(place_of(task.outputs[0]))) return largest_half;
     return INFINITY;  // It may turn out to need no watch of its own.
@@ -131,15 +168,109 @@ class Analysis {
 
   std::vector<bool> watched_;
   std::size_t index_ = 0;
-  std::map<Place, double> bounds_;
+  Bounds bounds_;
   std::set<Place> residuals_;
   std::map<Place, std::size_t> writers_;  // Of the outputs of libraries that may overflow.
 };
 
+/// A finite bound also says that the tensor holds no NaN.
+class FloatAnalysis {
+ public:
+  FloatAnalysis(const Schedule& schedule, std::span<const Entrance> entrances)
+      : bounds_(schedule, entrances, largest_watched<float>) {
+    for (const Task& task : schedule.tasks) {
+      watched_.emplace_back();
+      bounds_.record_outputs(
+          task, std::visit([&](const auto& work) { return follow(work, task); }, task.work));
+    }
+  }
+
+  [[nodiscard]] const std::vector<std::vector<std::size_t>>& watched() const { return watched_; }
+
+ private:
+  /// Well below the largest float, since Winograd's method has larger values on the way.
+  static constexpr double safe_sum = 0x1p112;
+
+  static double follow(const auto& /*work*/, const Task& /*task*/) { return INFINITY; }
+
+  [[nodiscard]] double follow(const Pooling& /*work*/, const Task& task) const {
+    return bounds_.of(task, 0);
+  }
+
+  [[nodiscard]] double follow(const Rearrangement& work, const Task& task) const {
+    return bounds_.of_copies(work, task);
+  }
+
+  double follow(const Convolution& work, const Task& task) {
+    return follow_layer(task, gain_of(work, task), work.activation);
+  }
+
+  double follow(const MatrixProduct& work, const Task& task) {
+    if (!may_hide_nan(task)) return INFINITY;
+    return follow_layer(task, static_cast<double>(work.depth) * bounds_.of(task, weights_input),
+                        work.activation);
+  }
+
+  double follow_layer(const Task& task, double gain, const Activation& activation) {
+    std::map<std::size_t, double> of_input;
+    for (const std::size_t input : {std::size_t{0}, bias_input, residual_input}) {
+      of_input[input] = bounds_.of(task, input);
+    }
+    const auto sums = [&] {
+      return rounding * (of_input[0] * gain + of_input[bias_input] + of_input[residual_input]);
+    };
+    if (!(sums() < safe_sum) && may_hide_nan(task)) {
+      for (auto& [input, bound] : of_input) {
+        if (bound <= largest_watched<float> || task.constant(input) != nullptr) continue;
+        watched_.back().push_back(input);
+        bound = largest_watched<float>;
+        bounds_.limit(task.inputs[input], bound);
+      }
+      if (!(sums() < safe_sum)) {
+        fault(Fault::Kind::lasting, "a constant of node '{}' is too large for the GPU, or is NaN",
+              task.summary.name);
+      }
+    }
+    if (!(sums() < safe_sum)) return INFINITY;
+    if (activation.kind == Activation::Kind::none) return sums();
+    if (activation.kind != Activation::Kind::clip) return INFINITY;
+    const auto clipped = [&](double x) {
+      return std::abs(std::min<double>(std::max<double>(x, activation.alpha), activation.beta));
+    };
+    return std::max(clipped(-sums()), clipped(sums()));
+  }
+
+  std::vector<std::vector<std::size_t>> watched_;
+  Bounds bounds_;
+};
+
 }  // namespace
 
+bool is_fusable(const Activation& activation) {
+  return activation.kind == Activation::Kind::none ||
+         (activation.kind == Activation::Kind::clip && activation.alpha == 0 &&
+          activation.beta == INFINITY);
+}
+
+bool may_hide_nan(const Task& task) {
+  if (const auto* work = std::get_if<MatrixProduct>(&task.work)) {
+    return work->activation.kind == Activation::Kind::clip &&
+           task.constant(weights_input) != nullptr;
+  }
+  const auto* work = std::get_if<Convolution>(&task.work);
+  return work != nullptr && !is_depthwise(*work) && work->activation.kind == Activation::Kind::clip;
+}
+
 std::vector<bool> outputs_to_watch(const Schedule& schedule, std::span<const Entrance> entrances) {
-  return Analysis(schedule, entrances).watched();
+  return HalfAnalysis(schedule, entrances).watched();
+}
+
+std::vector<std::vector<std::size_t>> inputs_to_watch(const Schedule& schedule,
+                                                      std::span<const Entrance> entrances) {
+  if (std::ranges::none_of(schedule.tasks, may_hide_nan)) {
+    return std::vector<std::vector<std::size_t>>(schedule.tasks.size());
+  }
+  return FloatAnalysis(schedule, entrances).watched();
 }
 
 }  // namespace infer::cuda

@@ -1,5 +1,4 @@
 // infer-probe: tries the GPU stack link by link. gpu/probe_protocol.h says how it is called.
-#include <cublas_api.h>
 #include <cudnn_graph.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -21,7 +20,6 @@ namespace {
 
 namespace protocol = gpu::protocol;
 using gpu::fault;
-using gpu::Library;
 using Kind = gpu::Fault::Kind;
 
 /// Starts with a line break, in case a library has left a line open.
@@ -44,66 +42,71 @@ void report_memory(const Gpu& gpu) {
   }
 }
 
-/// Returns the GPU to try.
-int try_driver(std::optional<int> ordinal) {
+/// What the libraries have to work with.
+struct Host {
+  int driver_version;
+  Gpu gpu;
+};
+
+Host try_driver(std::optional<int> ordinal) {
   say(protocol::link, "driver");
   const Driver driver;
-  say(protocol::finding, fmt::format("for {} in {}", driver.version(),
-                                     driver.library().file().parent_path().string()));
+  say(protocol::finding, fmt::format("for {} in {}", driver.description(),
+                                     cu().file.file().parent_path().string()));
   say(protocol::link, "devices");
-  const std::vector<Gpu> gpus = driver.gpus();
+  const std::vector<Gpu> gpus = Driver::gpus();
   for (const Gpu& gpu : gpus) {
     say(protocol::finding, fmt::format("cuda:{}: {}, sm_{}, {} SMs", gpu.ordinal, gpu.name,
                                        gpu.architecture, gpu.multiprocessors));
   }
-  const int chosen = choose_gpu(gpus, ordinal).ordinal;
+  const Gpu chosen = choose_gpu(gpus, ordinal);
   say(protocol::link, "memory");
   for (const Gpu& gpu : gpus) report_memory(gpu);
-  return chosen;
+  return {driver.cuda_version(), chosen};
 }
 
 void report_library(const SharedLibrary& library, const std::string& version) {
   say(protocol::finding, fmt::format("{}, {}", version, library.file().string()));
 }
 
-void try_cudnn(const Options& options) {
+/// `host` is empty for a GPU that is only described. Returns cuDNN's version of CUDA.
+int try_cudnn(const Options& options, const std::optional<Host>& host) {
   say(protocol::link, "cuDNN");
   // Otherwise a part that is missing or of another version only makes the fast engines vanish.
   setenv("CUDNN_LIB_CONFIG", "FULL", /*overwrite=*/1);
-  const SharedLibrary cudnn = load_library(Library::cudnn, options);
+  const SharedLibrary cudnn = gpu::load_library(gpu::cudnn_library, options);
   const std::size_t version = cudnn.symbol<decltype(cudnnGetVersion)>("cudnnGetVersion")();
-  const auto cuda =
-      static_cast<int>(cudnn.symbol<decltype(cudnnGetCudartVersion)>("cudnnGetCudartVersion")());
+  const auto cuda = static_cast<int>(gpu::cuda_version_of(cudnn));
   report_library(cudnn, fmt::format("{}.{}.{} for CUDA {}", version / 10000, version / 100 % 100,
                                     version % 100, cuda_version_text(cuda)));
-  if (cuda / 1000 != CUDA_VERSION / 1000) {
-    fault(Kind::lasting, "{} is for CUDA {}, and this build needs one for CUDA {}",
-          cudnn.file().string(), cuda / 1000, CUDA_VERSION / 1000);
+  const std::string file = cudnn.file();
+  const int major = cuda / 1000;
+  if (major != 12 && major != 13) {
+    fault(Kind::lasting, "{} is for CUDA {}, and infer needs a cuDNN for CUDA 12 or 13", file,
+          major);
   }
+  if (!host && version < 90800) {
+    fault(Kind::lasting, "{} is older than 9.8, the first cuDNN that reads device profiles", file);
+  }
+  if (host && major > host->driver_version / 1000) {
+    fault(Kind::lasting, "{} is for CUDA {}, and the driver supports only CUDA {}", file, major,
+          cuda_version_text(host->driver_version));
+  }
+  if (host && host->gpu.architecture < 75 && (major > 12 || version >= 91100)) {
+    fault(Kind::lasting, "{} does not support the {}, which needs cuDNN 9.10 or older, for CUDA 12",
+          file, host->gpu.name);
+  }
+  return cuda;
 }
 
-const gpu::Module& try_libraries(const Options& options) {
-  say(protocol::link, "CUDA");
-  const SharedLibrary runtime = load_library(Library::runtime, options);
-  int version = 0;
-  runtime.symbol<decltype(cudaRuntimeGetVersion)>("cudaRuntimeGetVersion")(&version);
-  report_library(runtime, cuda_version_text(version));
+const gpu::Module& try_libraries(const Options& options, const std::optional<Host>& host) {
+  const int cuda_version = try_cudnn(options, host);
 
   say(protocol::link, "cuBLAS");
-  const SharedLibrary lt = load_library(Library::cublas_lt, options);
-  const SharedLibrary cublas = load_library(Library::cublas, options);
-  const auto version_of = [](const SharedLibrary& library, const char* function) {
-    const auto part = [&](libraryPropertyType type) {
-      int value = 0;
-      library.symbol<decltype(cublasGetProperty)>(function)(type, &value);
-      return value;
-    };
-    return fmt::format("{}.{}.{}", part(MAJOR_VERSION), part(MINOR_VERSION), part(PATCH_LEVEL));
-  };
-  report_library(cublas, version_of(cublas, "cublasGetProperty"));
-  report_library(lt, version_of(lt, "cublasLtGetProperty"));
+  const SharedLibrary lt = gpu::load_library(gpu::cublas_library(cuda_version), options);
+  const std::size_t version = lt.symbol<decltype(cublasLtGetVersion)>("cublasLtGetVersion")();
+  report_library(lt, fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100));
 
-  try_cudnn(options);
   say(protocol::link, "module");
   const gpu::Module& module = gpu::load_module(options);
   say(protocol::finding, fmt::format("{}, {}", module.version, gpu::module_folder().string()));
@@ -167,10 +170,10 @@ void try_all(const std::vector<std::string>& arguments) {
                         .gpu_timeout = std::chrono::milliseconds(std::stoll(arguments.at(1))),
                         .cuda_path = {arguments.begin() + 2, arguments.end()}};
   if (which.starts_with('{')) {
-    try_profile(try_libraries(options), options, which);
+    try_profile(try_libraries(options, std::nullopt), options, which);
   } else {
-    const int ordinal = try_driver(which == "any" ? std::nullopt : std::optional(std::stoi(which)));
-    try_gpu(try_libraries(options), options, ordinal);
+    const Host host = try_driver(which == "any" ? std::nullopt : std::optional(std::stoi(which)));
+    try_gpu(try_libraries(options, host), options, host.gpu.ordinal);
   }
   say(protocol::file, gpu::module_folder());
   for (const auto& file : loaded_libraries()) say(protocol::file, file);

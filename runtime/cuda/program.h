@@ -2,21 +2,15 @@
 // cannot run out, and its sessions take turns in its one arena.
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "backend/backend.h"
 #include "cuda/lower.h"
-#include "cuda/replay.h"
+#include "cuda/port.h"
+#include "cuda/sequence.h"
 
 namespace infer::cuda {
-
-/// Where a run's inputs arrive.
-struct Inbox {
-  std::byte* address;
-  Event filled = make_event();
-  Event emptied = make_event();
-  mutable std::mutex mutex{};  ///< Held from the first copy until `emptied` has been recorded.
-};
 
 class CudaProgram final : public Program {
  public:
@@ -27,26 +21,26 @@ class CudaProgram final : public Program {
   [[nodiscard]] const Plan& plan() const override { return plan_; }
   [[nodiscard]] std::unique_ptr<Executor> make_executor() const override;
 
- private:
-  friend class CudaExecutor;
+  /// As Executor::run(), from any number of threads.
+  void run(const Operands& buffers, std::span<double> step_seconds) const;
 
+ private:
   /// All that has to be freed within a Scope.
   struct Holdings {
+    Holdings(const Schedule& schedule, Precision precision, Heap& heap)
+        : arena(schedule, precision), workspace(heap) {}
+
     Arena arena;
     Workspace workspace;
-    Lowered lowered{};
-    std::vector<Method> methods{};   ///< One for each step.
-    std::optional<Replay> replay{};  ///< Of all steps but the entrances.
-    std::vector<std::unique_ptr<Inbox>> inboxes{};
+    std::optional<Sequence> sequence;
+    mutable std::deque<Port> ports;
   };
 
-  void settle_with_step_down(const Resources& resources);
-  void settle(std::size_t workspace_limit);
-  void describe();
+  void settle_with_step_down(std::span<const Step> steps, const Resources& resources);
+  void settle(std::span<const Step> steps, std::size_t workspace_limit);
   void report(const Resources& resources) const;
-  [[nodiscard]] const Inbox& next_inbox() const {
-    return *held_->inboxes[runs_++ % Arena::inboxes];
-  }
+  [[nodiscard]] Port& lock_port() const;
+  void time_launches(const Port& port, std::span<double> seconds) const;
 
   const Device* device_;
   Precision precision_;
@@ -54,7 +48,7 @@ class CudaProgram final : public Program {
   std::vector<Entrance> entrances_;
   std::optional<Holdings> held_;
   Plan plan_;
-  mutable std::atomic<std::size_t> runs_ = 0;
+  mutable std::atomic<std::size_t> waits_ = 0;
 };
 
 }  // namespace infer::cuda

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cuda/device.h"
+#include "cuda/order.h"
 
 namespace infer::cuda {
 
@@ -25,9 +26,12 @@ class Replay {
   Queue queue_;
   Enqueue work_;
   int repeats_;
-  Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;
+  Owned<CUgraphExec, &DriverApi::cuGraphExecDestroy> graph_;
   std::string failure_;
 };
+
+/// In a CUDA graph, each step waits only for its predecessors. Outside one, the steps take turns.
+Enqueue side_by_side(std::vector<Enqueue> steps, Order order);
 
 /// Runs `work` once, and returns a time that the GPU needed at least. It leaves out the time that
 /// the host took, as in loading a kernel.

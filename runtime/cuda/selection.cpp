@@ -1,7 +1,5 @@
 #include "cuda/selection.h"
 
-#include <cublasLt.h>
-
 #include <cmath>
 
 #include "cuda/replay.h"
@@ -20,15 +18,16 @@ class Trials {
     const double hopeless = 2 * best + 200e-6;
     double result = INFINITY;
     attempt(method, [&](const Queue& queue) {
-      const double first = least_seconds_of_first_run(device_, queue, method.enqueue);
-      if (first <= hopeless) result = seconds_for(device_, queue, method.enqueue, first);
+      const Enqueue work = in_sequence(method.launches + method.watch);
+      const double first = least_seconds_of_first_run(device_, queue, work);
+      if (first <= hopeless) result = seconds_for(device_, queue, work, first);
     });
     return result;
   }
 
   bool runs(const Method& method) {
     return attempt(method, [&](const Queue& queue) {
-      method.enqueue(queue);
+      in_sequence(method.launches)(queue);
       device_.finish();
     });
   }
@@ -58,11 +57,13 @@ class Trials {
 /// Null if none runs.
 const Method* fastest(std::span<const Method> methods, Trials& trials) {
   if (methods.size() == 1) return trials.runs(methods[0]) ? methods.data() : nullptr;
+  constexpr double noise = 1.01;  // Within it, the likelier method stays.
   const Method* best = nullptr;
   double least = INFINITY;
   for (const Method& method : methods) {
     const double seconds = trials.seconds(method, least);
-    if (seconds >= least) continue;
+    if (std::getenv("X_LOG")) fmt::print(stderr, "  T {:.2f} {}\n", seconds * 1e6, method.kernel);  // EXPERIMENT
+    if (seconds * noise >= least) continue;
     least = seconds;
     best = &method;
   }
@@ -71,26 +72,23 @@ const Method* fastest(std::span<const Method> methods, Trials& trials) {
 
 }  // namespace
 
+// "tiles 1" changes when our own kernels get so much faster that layers should be timed again.
 Selector::Selector(const Device* device, Target target, const std::string& identity,
-                   gpu::Cache cache)
+                   Weights& weights, gpu::Cache cache)
     : device_(device),
       target_(std::move(target)),
-      stack_(fmt::format("{}, cuDNN {}, cuBLASLt {}, deterministic", identity, cudnnGetVersion(),
-                         cublasLtGetVersion())),
+      stack_(fmt::format("{}, cuDNN {}, cuBLASLt {}, tiles 1, deterministic", identity,
+                         cudnnGetVersion(), cublas().cublasLtGetVersion())),
+      weights_(weights),
       cache_(std::move(cache)) {}
 
 Method Selector::choose(const Problem& problem, std::size_t workspace_limit, Workspace& workspace) {
-  std::unique_lock<std::recursive_mutex> turn;
-  std::optional<Trials> trials;
-  if (device_ != nullptr) {
-    turn = device_->turn();
-    trials.emplace(*device_, workspace);
-  }
-  Candidates candidates(device_, target_, problem, workspace_limit);
+  const auto turn = device_ != nullptr ? device_->turn() : std::unique_lock<std::recursive_mutex>();
+  Candidates candidates(device_, target_, weights_, problem, workspace_limit);
   const std::string key = fmt::format("{} on {}", candidates.description(), stack_);
   if (const auto known = chosen_.contains(key) ? chosen_[key] : cache_.find(key)) {
     const std::optional<Method> method = candidates.restore(*known);
-    if (method && (!trials || trials->runs(*method))) {
+    if (method && (device_ == nullptr || Trials(*device_, workspace).runs(*method))) {
       ++tally_.restored;
       chosen_[key] = *known;
       return *method;
@@ -98,23 +96,42 @@ Method Selector::choose(const Problem& problem, std::size_t workspace_limit, Wor
   }
 
   ++tally_.searched;
-  const std::vector<Method> methods = candidates.list();
-  if (trials && methods.size() > 1) tally_.timed += static_cast<int>(methods.size());
-  const Method* best = trials            ? fastest(methods, *trials)
-                       : methods.empty() ? nullptr
-                                         : methods.data();
-  const std::optional<Fault> failure =
-      candidates.trouble() || !trials ? candidates.trouble() : trials->failure();
-  if (best == nullptr) {
-    if (failure) throw Fault(*failure);
+  if (std::getenv("X_LOG")) fmt::print(stderr, "L {}\n", candidates.description());  // EXPERIMENT
+  Outcome outcome = search(problem, workspace_limit, workspace);
+  // What a passing fault kept out of the race may have been the winner, so the race is run again.
+  // A candidate that fails in the same way twice is taken to fail always.
+  bool is_final = !outcome.failure || !outcome.failure->may_pass();
+  if (!is_final) {
+    const std::string first_failure = outcome.failure->what();
+    outcome = search(problem, workspace_limit, workspace);
+    is_final = !outcome.failure || !outcome.failure->may_pass() ||
+               outcome.failure->what() == first_failure;
+  }
+  if (!outcome.best) {
+    if (outcome.failure) throw Fault(*outcome.failure);
     fault(Fault::Kind::lasting, "cuDNN has no convolution engine for {}", candidates.description());
   }
-  // What a passing fault kept out of the race may have been the winner.
-  if (!best->is_last_resort && !(failure && failure->may_pass())) {
-    cache_.store(key, best->kernel);
-    chosen_[key] = best->kernel;
+  if (is_final && !outcome.best->is_last_resort) {
+    cache_.store(key, outcome.best->kernel);
+    chosen_[key] = outcome.best->kernel;
   }
-  return *best;
+  return *outcome.best;
+}
+
+Selector::Outcome Selector::search(const Problem& problem, std::size_t workspace_limit,
+                                   Workspace& workspace) {
+  Candidates candidates(device_, target_, weights_, problem, workspace_limit);
+  const std::vector<Method> methods = candidates.list();
+  Outcome outcome{.best = {}, .failure = candidates.trouble()};
+  const Method* best = methods.empty() ? nullptr : methods.data();
+  if (device_ != nullptr) {
+    Trials trials(*device_, workspace);
+    best = fastest(methods, trials);
+    if (methods.size() > 1) tally_.timed += static_cast<int>(methods.size());
+    if (!outcome.failure) outcome.failure = trials.failure();
+  }
+  if (best != nullptr) outcome.best = *best;
+  return outcome;
 }
 
 }  // namespace infer::cuda

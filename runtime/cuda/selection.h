@@ -13,14 +13,15 @@ namespace infer::cuda {
 class Selector {
  public:
   struct Tally {
-    int searched = 0;  ///< Convolutions for which cuDNN was asked for candidates.
+    int searched = 0;  ///< Layers whose candidates were listed.
     int timed = 0;     ///< Candidates.
     int restored = 0;
   };
 
   /// Without a `device`, nothing is timed and the first candidate wins. `identity` names the GPU
   /// and its driver.
-  Selector(const Device* device, Target target, const std::string& identity, gpu::Cache cache);
+  Selector(const Device* device, Target target, const std::string& identity, Weights& weights,
+           gpu::Cache cache);
 
   /// Timing overwrites the output, and grows `workspace` within the limit.
   Method choose(const Problem& problem, std::size_t workspace_limit, Workspace& workspace);
@@ -32,9 +33,18 @@ class Selector {
   Tally take_tally() { return std::exchange(tally_, {}); }
 
  private:
+  /// The fastest method, if any runs, and why another did not.
+  struct Outcome {
+    std::optional<Method> best;
+    std::optional<Fault> failure;
+  };
+
+  Outcome search(const Problem& problem, std::size_t workspace_limit, Workspace& workspace);
+
   const Device* device_;
   Target target_;
   std::string stack_;
+  Weights& weights_;
   gpu::Cache cache_;
   std::map<std::string, std::string> chosen_;  // So that a read-only disk costs no repeats.
   Tally tally_;

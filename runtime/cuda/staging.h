@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cuda/convolution.h"
-#include "cuda/device.h"
 #include "cuda/element.h"
+#include "cuda/weights.h"
 
 namespace infer::cuda {
 
@@ -14,7 +14,7 @@ struct Form {
   enum class Kind {
     direct,
     padded,  ///< A copy of the input holds the uneven padding, and whole packs of channels.
-    planar,  ///< Copies of the input and the filter, and the sums, lie in planes. Only for floats.
+    planar,  ///< A copy of the input, the filter and the sums lie in planes. Only for floats.
   };
 
   Kind kind = Kind::direct;
@@ -29,7 +29,8 @@ bool has_odd_channels(const Convolution& work, Precision precision);
 /// A convolution in one form. The copies lie at the start of the workspace.
 class Staging {
  public:
-  Staging(const Convolution& work, Form form, Elements elements);
+  /// The filter of `data` is not read.
+  Staging(const Convolution& work, const ConvolutionData& data, Form form, Elements elements);
 
   /// What cuDNN is to plan.
   [[nodiscard]] const Convolution& part() const { return part_; }
@@ -37,20 +38,25 @@ class Staging {
   [[nodiscard]] const Form& form() const { return form_; }
   /// Of the copies.
   [[nodiscard]] std::size_t bytes() const { return sums_.end; }
+  /// From the order of ONNX to the one in which this form reads the filter.
+  [[nodiscard]] Transposition filter_order() const;
 
   /// The whole convolution, with whatever `plan` leaves undone of its tail.
-  [[nodiscard]] Enqueue run(const ConvolutionPlan& plan, const ConvolutionData& data) const;
+  [[nodiscard]] Launches launches(const ConvolutionPlan& plan, void* filter) const;
 
  private:
-  [[nodiscard]] int64_t input_picture_bytes() const;
-  [[nodiscard]] int64_t output_picture_bytes() const;
-  void run_part(const ConvolutionPlan& plan, ConvolutionData data, const Queue& queue) const;
+  /// The operands from that picture on.
+  [[nodiscard]] ConvolutionData from_picture(int64_t first) const;
+  [[nodiscard]] Launches launches_of_part(const ConvolutionPlan& plan,
+                                          const ConvolutionData& data) const;
+  [[nodiscard]] Launches stage(void* input) const;
+  [[nodiscard]] Launches unstage(const ConvolutionData& data) const;
 
   Convolution work_;
+  ConvolutionData data_;
   Convolution part_;
   Form form_;
   Elements elements_;
-  Range filter_;
   Range input_;
   Range sums_;
 };

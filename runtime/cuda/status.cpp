@@ -8,25 +8,6 @@ namespace {
 
 using Kind = Fault::Kind;
 
-Kind kind_of(cudaError_t status) {
-  // By number, since older toolkits lack some of the names.
-  constexpr std::array kill_the_context{214, 226, 700, 702, 710, 714, 715,
-                                        716, 717, 718, 719, 721, 810, 911};
-  if (std::ranges::count(kill_the_context, static_cast<int>(status)) > 0) return Kind::fatal;
-  switch (status) {
-    case cudaErrorMemoryAllocation: return Kind::out_of_memory;
-    case cudaErrorInitializationError:  // As after fork().
-    case cudaErrorInsufficientDriver:
-    case cudaErrorInvalidConfiguration:
-    case cudaErrorInvalidDevice:
-    case cudaErrorInvalidValue:
-    case cudaErrorNoDevice:
-    case cudaErrorNoKernelImageForDevice:
-    case cudaErrorUnsupportedPtxVersion: return Kind::lasting;
-    default: return Kind::passing;
-  }
-}
-
 Kind kind_of(cudnnStatus_t status) {
   switch (status) {
     case CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED:
@@ -48,12 +29,7 @@ Kind kind_of(cublasStatus_t status) {
 
 }  // namespace
 
-void check(cudaError_t status, std::string_view action) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // Clears it, or the host program's next check would find our error.
-  fault(kind_of(status), "cannot {}: {} ({})", action, cudaGetErrorString(status),
-        cudaGetErrorName(status));
-}
+std::string cublas_name() { return gpu::cublas_library(cudnnGetCudartVersion()); }
 
 void check(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
@@ -66,7 +42,7 @@ void check(cudnnStatus_t status, std::string_view action) {
 
 void check(cublasStatus_t status, std::string_view action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  fault(kind_of(status), "cannot {}: {}", action, cublasGetStatusName(status));
+  fault(kind_of(status), "cannot {}: {}", action, cublas().cublasLtGetStatusName(status));
 }
 
 }  // namespace infer::cuda

@@ -1,8 +1,6 @@
 // Turning the statuses of NVIDIA's libraries into gpu::Fault, and owning their handles.
 #pragma once
 
-#include <cublas_v2.h>
-#include <cuda_runtime_api.h>
 #include <cudnn_graph.h>
 
 #include <atomic>
@@ -10,6 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "cuda/driver.h"
 #include "gpu/fault.h"
 
 namespace infer::cuda {
@@ -18,7 +17,6 @@ using gpu::Fault;
 using gpu::fault;
 
 /// Each throws unless the status is success. `action` completes "cannot ...".
-void check(cudaError_t status, std::string_view action);
 void check(cudnnStatus_t status, std::string_view action);
 void check(cublasStatus_t status, std::string_view action);
 
@@ -39,10 +37,18 @@ auto unless_refused(std::optional<Fault>& trouble, const Body& body) -> decltype
 /// might yet write to the memory, so from then on handles are left to the end of the process.
 inline std::atomic<bool> is_hung = false;
 
+/// `destroy` is a function, or a member of DriverApi or CublasApi that points to one.
 template <auto destroy>
 struct Destroy {
-  void operator()(auto* handle) const {
-    if (!is_hung) destroy(handle);
+  void operator()(auto handle) const {
+    if (!is_hung) resolve(destroy)(handle);
+  }
+
+ private:
+  static auto resolve(auto* function) { return function; }
+  template <typename Function, typename Api>
+  static Function resolve(Function Api::*member) {
+    return api<Api>().*member;
   }
 };
 

@@ -15,6 +15,9 @@ namespace infer::cuda {
 struct Transposition {
   int64_t rows = 1;
   int64_t columns = 1;
+  int64_t added_rows = 0;  ///< Of zeros, at the end of each matrix.
+
+  auto operator<=>(const Transposition&) const = default;
 };
 
 struct Weight {
@@ -23,7 +26,6 @@ struct Weight {
 };
 
 /// Lets all of a model's plans share one copy of each constant, for as long as one holds it.
-/// Without a device it reads no element, since a constant may then be a stand-in: see Vault.
 class Weights {
  public:
   Weights(const Device* device, Heap& heap) : device_(device), heap_(heap) {}
@@ -31,12 +33,26 @@ class Weights {
   std::shared_ptr<const Weight> upload(const Tensor& tensor, Transposition order,
                                        Precision precision);
 
+  /// The tensors one after another, along their first axis. The same parts give the same tensor.
+  Tensor joined(const std::vector<Tensor>& parts);
+
+  /// Stands for a bias that a layer lacks. The same count gives the same tensor.
+  Tensor zeros(int64_t count) {
+    return zeros_.try_emplace(count, DataType::float32, Shape{count}).first->second;
+  }
+
  private:
-  using Key = std::tuple<const std::byte*, std::size_t, int64_t, int64_t, Precision>;
+  using Key = std::tuple<const std::byte*, std::size_t, Transposition, Precision>;
 
   const Device* device_;
   Heap& heap_;
   std::map<Key, std::weak_ptr<const Weight>> uploaded_;
+  struct Joined {
+    std::vector<Tensor> parts;  // Held for the same reason as Weight::source.
+    Tensor whole;
+  };
+  std::vector<Joined> joined_;
+  std::map<int64_t, Tensor> zeros_;
 };
 
 }  // namespace infer::cuda

@@ -11,13 +11,18 @@ namespace {
 using gpu::Fault;
 using Clock = Setback::Clock;
 
+Options with_pool(Options options) {
+  if (!options.pool) options.pool.emplace(options.threads);
+  return options;
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(Network& network, const Options& options)
     : graph_(network.graph),
-      options_(options),
+      options_(with_pool(options)),
       choice_(DeviceChoice::parse(options.device)),
-      cpu_(open_cpu(options, &vault_)),
+      cpu_(open_cpu(options_, &vault_)),
       cache_(options) {
   Placement& first = published_.placement;
   if (choice_.gpu && !options.wait_for_gpu && SharedLibrary::is_installed(gpu::driver_library)) {
@@ -84,6 +89,15 @@ std::vector<TensorType> Dispatcher::output_types(const Signature& inputs) {
 Placement Dispatcher::placement() const {
   const std::scoped_lock lock(published_mutex_);
   return published_.placement;
+}
+
+Graph Dispatcher::readable_graph() const {
+  const std::scoped_lock lock(cpu_mutex_);
+  Graph graph = graph_;
+  for (Value& value : graph.values) {
+    if (value.constant) value.constant = vault_.readable(*value.constant);
+  }
+  return graph;
 }
 
 SharedPlan Dispatcher::cpu_plan(const Signature& inputs) {

@@ -29,7 +29,7 @@ struct Route {
 /// device_unavailable.
 class Dispatcher {
  public:
-  /// Opens the GPU, if the options allow one and wait for it. Both arguments must outlive it. It
+  /// Opens the GPU, if the options allow one and wait for it. The network must outlive it. It
   /// makes the network's weights floats if the CPU takes no integers, and if no GPU can ever need
   /// them, it leaves stand-ins for most: see Vault.
   Dispatcher(Network& network, const Options& options);
@@ -55,6 +55,9 @@ class Dispatcher {
   [[nodiscard]] std::optional<int64_t> gpu_batch_limit() const;
 
   [[nodiscard]] Placement placement() const;
+
+  /// The graph with no stand-ins, for planning on a GPU that is only described.
+  [[nodiscard]] Graph readable_graph() const;
 
   /// False if that was clear from the start.
   [[nodiscard]] bool may_use_gpu() const { return may_use_gpu_; }
@@ -107,12 +110,12 @@ class Dispatcher {
   void announce(const Placement& placement, LogLevel level);
 
   const Graph& graph_;
-  const Options& options_;
+  Options options_;  // With a pool, which the CPU shares with the GPU's staging of inputs.
   DeviceChoice choice_;
   bool waits_ = true;
   bool may_use_gpu_ = false;
 
-  std::mutex cpu_mutex_;
+  mutable std::mutex cpu_mutex_;
   Vault vault_;
   std::shared_ptr<Backend> cpu_;
   Recent<SharedPlan> cpu_plans_;

@@ -117,7 +117,7 @@ Plan Engine::plan_for_profile(std::span<const TensorType> inputs,
                               const std::filesystem::path& gpu_profile) const {
   return planning_for(network_, {{inputs.begin(), inputs.end()}}, [&](const Signature& signature) {
     const auto backend = open_gpu_profile(options_, gpu_profile);
-    return Plan(compile(network_.graph, backend, signature)->program->plan());
+    return Plan(compile(dispatcher_.readable_graph(), backend, signature)->program->plan());
   });
 }
 

@@ -7,16 +7,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string file_name(Library library) {
-  switch (library) {
-    case Library::runtime: return fmt::format("libcudart.so.{}", INFER_CUDA_MAJOR);
-    case Library::cublas_lt: return fmt::format("libcublasLt.so.{}", INFER_CUDA_MAJOR);
-    case Library::cublas: return fmt::format("libcublas.so.{}", INFER_CUDA_MAJOR);
-    case Library::cudnn: break;
-  }
-  return "libcudnn.so.9";
-}
-
 std::optional<fs::path> find_in(const std::vector<fs::path>& folders, const std::string& name) {
   std::error_code ignored;
   for (const fs::path& folder : folders) {
@@ -27,8 +17,12 @@ std::optional<fs::path> find_in(const std::vector<fs::path>& folders, const std:
 
 }  // namespace
 
+std::string cublas_library(std::size_t cuda_version) {
+  return fmt::format("libcublasLt.so.{}", cuda_version / 1000);
+}
+
 fs::path module_folder() {
-  if (INFER_CUDA_MAJOR == 0) {
+  if (INFER_HAS_CUDA == 0) {
     fault(Fault::Kind::lasting,
           "this build has no CUDA back end: it was made without the CUDA Toolkit and cuDNN");
   }
@@ -46,8 +40,7 @@ std::vector<fs::path> search_folders(const Options& options) {
     const fs::path root = fs::absolute(given, ignored);
     const fs::path packages = fs::exists(root / "nvidia", ignored) ? root / "nvidia" : root;
     folders.insert(folders.end(), {root, root / "lib", root / "lib64"});
-    for (const std::string& package : {fmt::format("cu{}", INFER_CUDA_MAJOR), std::string("cudnn"),
-                                       std::string("cublas"), std::string("cuda_runtime")}) {
+    for (const char* package : {"cudnn", "cublas", "cu13"}) {
       folders.push_back(packages / package / "lib");
     }
   }
@@ -56,8 +49,7 @@ std::vector<fs::path> search_folders(const Options& options) {
 
 std::vector<fs::path> build_folders() { return {INFER_CUDA_FOLDER, INFER_CUDNN_FOLDER}; }
 
-SharedLibrary load_library(Library library, const Options& options) {
-  const std::string name = file_name(library);
+SharedLibrary load_library(const std::string& name, const Options& options) {
   auto file = find_in(search_folders(options), name);
   if (!file && !SharedLibrary::is_installed(name)) {
     file = find_in(build_folders(), name);
@@ -65,13 +57,14 @@ SharedLibrary load_library(Library library, const Options& options) {
   return SharedLibrary(file.value_or(name));
 }
 
+std::size_t cuda_version_of(const SharedLibrary& cudnn) {
+  return cudnn.symbol<std::size_t()>("cudnnGetCudartVersion")();
+}
+
 // The module names these libraries too, and gets the ones that are loaded already.
 const Module& load_module(const Options& options) {
   const fs::path file = module_folder() / "libinfer_cuda.so";
-  for (const Library each :
-       {Library::runtime, Library::cublas_lt, Library::cublas, Library::cudnn}) {
-    load_library(each, options);
-  }
+  load_library(cublas_library(cuda_version_of(load_library(cudnn_library, options))), options);
   const Module& module = *SharedLibrary(file).symbol<const Module>(module_symbol);
   if (module.version != std::string_view(INFER_VERSION)) {
     fault(Fault::Kind::lasting, "{} is of infer {}, not {}", file.string(), module.version,

@@ -24,15 +24,15 @@ constexpr std::array links{
          "Install a current NVIDIA driver (580 or newer for CUDA 13, 525 for CUDA 12), and restart "
          "the machine if it was just updated. In a container, pass the GPU in with --gpus all."},
     Link{"devices",
-         "Check that nvidia-smi lists a GPU of sm_75 or newer, and that CUDA_VISIBLE_DEVICES does "
-         "not hide it."},
+         "Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES does not hide it. A GPU "
+         "older than sm_75 needs an infer that was built with CUDA 12."},
     Link{"memory", "Restart the machine, or reinstall the NVIDIA driver."},
-    Link{"CUDA", "Install the CUDA runtime, or name its folder with --cuda-path."},
-    Link{"cuBLAS", "Install cuBLAS afresh, or name its folder with --cuda-path."},
-    Link{
-        "cuDNN",
-        "Install one whole cuDNN 9 for this version of CUDA and remove any other copy, or name its "
-        "folder with --cuda-path."},
+    Link{"cuDNN",
+         "Install one whole cuDNN 9 that suits the driver and the GPU, and remove any other copy, "
+         "or name its folder with --cuda-path."},
+    Link{"cuBLAS",
+         "Install cuBLAS for the same version of CUDA as cuDNN, or name its folder with "
+         "--cuda-path."},
     Link{"module", "Build or install infer again, with the CUDA Toolkit and cuDNN 9 at hand."},
     Link{"handles", "Make sure that the driver, cuBLAS and cuDNN are all for one version of CUDA."},
     Link{"convolution",
@@ -41,6 +41,10 @@ constexpr std::array links{
 constexpr auto cure_for_pressure =
     "Stop the processes that hold the GPU, or make them take less of it. A model that is loaded "
     "returns to the GPU by itself.";
+
+constexpr auto cure_for_unknown_error =
+    "The kernel module nvidia_uvm is probably not loaded, or is stuck after a suspend. As root, "
+    "run 'nvidia-modprobe -u -c 0', or else 'modprobe -r nvidia_uvm && modprobe nvidia_uvm'.";
 
 class Transcript {
  public:
@@ -81,6 +85,9 @@ class Transcript {
     present().result = Check::Result::failed;
     present().findings.emplace_back(fault.what());
     present().cure = fault.may_pass() ? cure_for_pressure : links.at(present_).cure;
+    if (std::string_view(fault.what()).ends_with("(error 999)")) {
+      present().cure = cure_for_unknown_error;
+    }
     report_.fault = fault;
   }
 

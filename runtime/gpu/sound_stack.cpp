@@ -42,6 +42,7 @@ std::string hardware() {
     if (std::string word; std::ifstream(file) >> word) text << file << word;
   };
   add("/sys/module/nvidia/version");
+  add("/sys/module/nvidia_uvm/initstate");
   for (const fs::path& card : entries_of("/sys/bus/pci/drivers/nvidia")) add(card / "device");
   return text.str();
 }

@@ -3,16 +3,22 @@ set(simulator ${PROJECT_SOURCE_DIR}/tests/support/simulated_gpu)
 set(simulator_folder ${PROJECT_BINARY_DIR}/tests/simulated_gpu)
 add_library(simulated_gpu SHARED
   ${simulator}/cublas.cpp ${simulator}/cudnn.cpp ${simulator}/driver.cpp ${simulator}/machine.cpp
-  ${simulator}/operations.cpp ${simulator}/runtime.cpp)
+  ${simulator}/kernels.cpp ${simulator}/operations.cpp ${simulator}/streams.cpp)
 target_include_directories(simulated_gpu PRIVATE .. ${PROJECT_SOURCE_DIR}/runtime)
 target_link_libraries(simulated_gpu PRIVATE dependency::cuda_headers ${CMAKE_DL_LIBS})
 target_compile_options(simulated_gpu PRIVATE -O2 -fopenmp-simd -fno-strict-aliasing)
-target_compile_definitions(simulated_gpu
-                           PRIVATE SIMULATED_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
+target_compile_definitions(simulated_gpu PRIVATE
+  SIMULATED_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles"
+  SIMULATED_CUBLAS="${simulator_folder}/libcublasLt.so.99")
 set_target_properties(simulated_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                                LIBRARY_OUTPUT_DIRECTORY ${simulator_folder})
 file(MAKE_DIRECTORY ${simulator_folder})
 file(CREATE_LINK libcuda.so.1 ${simulator_folder}/libnvidia-ml.so.1 SYMBOLIC)
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(simulated_cublas SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(simulated_cublas PRIVATE -Wl,--no-as-needed simulated_gpu)
+set_target_properties(simulated_cublas PROPERTIES OUTPUT_NAME cublasLt SOVERSION 99
+                                                  LIBRARY_OUTPUT_DIRECTORY ${simulator_folder})
 
 # The test programs hold the core, so they look for the module beside themselves.
 file(CREATE_LINK ../lib/infer-cuda ${PROJECT_BINARY_DIR}/tests/infer-cuda SYMBOLIC)
@@ -35,15 +41,16 @@ target_compile_definitions(planning_tests
                            PRIVATE INFER_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
 
 # The library in this process, and the command in others, on the simulated GPU.
-add_infer_test(gpu_tests backend_test.cpp dispatch_test.cpp faults_test.cpp overflow_test.cpp
-               team_test.cpp tuning_test.cpp upload_test.cpp)
+add_infer_test(gpu_tests backend_test.cpp branches_test.cpp dispatch_test.cpp faults_test.cpp
+               overflow_test.cpp team_test.cpp tuning_test.cpp upload_test.cpp
+               ${PROJECT_SOURCE_DIR}/runtime/cuda/order.cpp)
 target_link_libraries(gpu_tests PRIVATE infer_test_zoo infer_test_harness infer_test_command
                       infer_test_pictures simulated_gpu dependency::cuda_headers)
 target_compile_definitions(gpu_tests PRIVATE SIMULATOR_FOLDER="${simulator_folder}"
                            CUDNN_FOLDER="${INFER_CUDNN_FOLDER}"
                            INFER_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
 foreach(program engine_tests planning_tests gpu_tests)
-  add_dependencies(${program} infer_cuda infer_probe simulated_gpu hide_library other_cudnn)
+  add_dependencies(${program} infer_cuda infer_probe simulated_cublas hide_library other_cudnn)
 endforeach()
 
 # The cases that every back end must pass. tools/gpu-check runs the same on a real GPU.

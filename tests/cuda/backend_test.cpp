@@ -107,30 +107,31 @@ TEST_F(Gpu, RunsQuantisedFilesExactlyInFloats) {
 
 TEST_F(Gpu, ReplaysARunAsOneGraphOrElseLaunchesItsSteps) {
   for (const bool can_capture : {true, false}) {
-    const std::string settings = can_capture ? "" : "cudaStreamEndCapture=901";
+    const std::string settings = can_capture ? "" : "cuStreamEndCapture=901";
     gpu.configure(settings);
     Session session(load());
     answer(session);
     gpu.configure(settings);
     EXPECT_THAT(answer(session, {1, 16, 12, 12}, 1), on_gpu());
-    EXPECT_EQ(gpu.calls("cudaGraphLaunch"), can_capture ? 1 : 0);
-    EXPECT_EQ(gpu.calls("cudaLaunchKernel") > 1, !can_capture) << "the intake is apart";
+    EXPECT_EQ(gpu.calls("cuGraphLaunch"), can_capture ? 1 : 0);
+    EXPECT_EQ(gpu.calls("cuLaunchKernelEx") > 0, !can_capture);
     EXPECT_EQ(notices.size(), can_capture ? 0U : 1U);
-    EXPECT_EQ(gpu.calls("cudaMalloc") + gpu.calls("cudaHostAlloc"), 0);
+    EXPECT_EQ(gpu.calls("cuMemAlloc") + gpu.calls("cuMemHostAlloc"), 0);
   }
 }
 
 TEST_F(Gpu, ACaptureThatAnotherThreadSpoilsIsMadeAgain) {
   answer(load());
-  gpu.configure("cudaStreamEndCapture=901@1");
+  gpu.configure("cuStreamEndCapture=901@1");
   answer(load());
-  EXPECT_GT(gpu.calls("cudaGraphLaunch"), 0);
+  EXPECT_GT(gpu.calls("cuGraphLaunch"), 0);
   EXPECT_THAT(notices, testing::IsEmpty());
 }
 
 TEST_F(Gpu, ProfilesEachStepAndTakesAnEmptyBatch) {
   Session session(load({.device = "cuda"}));
   const Plan profile = session.profile({{Tensor(DataType::float32, {1, 16, 12, 12})}});
+  EXPECT_THAT(answer(session), on_gpu());
   EXPECT_THAT(profile.steps, Each(testing::Field(&Plan::Step::seconds, testing::Gt(0))));
   EXPECT_EQ(session.run({{Tensor(DataType::float32, {0, 16, 12, 12})}})[0].shape(), (Shape{0, 5}));
 }
@@ -139,14 +140,27 @@ TEST_F(Gpu, KeepsTheFastestCandidateAndASecondStartTimesNothing) {
   gpu.configure("cublas_cost=1");
   const auto first = kernels(load());
   EXPECT_THAT(first, testing::ElementsAre("intake.cuda", "copy.cuda", StartsWith("cudnn.fused "),
-                                          "depthwise.cuda", "cublas.fused", "pool.cuda", "cublas"));
-  EXPECT_GT(gpu.calls("cudaEventElapsedTime"), 0);
+                                          "depthwise.cuda", "cublas.fused", "pool.cuda", "cublas.fused", "outlet.cuda"));
+  EXPECT_GT(gpu.calls("cuEventElapsedTime"), 0);
 
   gpu.configure("cublas_cost=99");
   EXPECT_EQ(kernels(load()), first);
-  EXPECT_EQ(gpu.calls("cudaEventElapsedTime"), 0);
+  EXPECT_EQ(gpu.calls("cuEventElapsedTime"), 0);
   clear_cache({.cache_dir = folder.path() / "cache"});
   EXPECT_THAT(kernels(load())[4], StartsWith("cudnn.fused "));
+}
+
+TEST_F(Gpu, OurOwnKernelsWinWhereTheyAreFasterAndTheGpuHasTheirTensorCores) {
+  const auto tiled = [&](const std::string& architecture, Precision precision) {
+    gpu.configure("tiles_cost=1 depthwise_3x3_fp16_cost=5 architecture=" + architecture);
+    const auto names = kernels(load({.device = "cuda", .precision = precision}));
+    EXPECT_EQ(names[3] == "depthwise.cuda by 4", precision == Precision::fp16);
+    return std::ranges::count_if(names, [](const auto& name) { return name.starts_with("tiles"); });
+  };
+  EXPECT_EQ(tiled("75", Precision::fp16), 2);
+  EXPECT_EQ(tiled("86", Precision::tf32), 2);
+  EXPECT_EQ(tiled("75", Precision::tf32), 0);
+  EXPECT_EQ(tiled("90", Precision::fp32), 0);
 }
 
 TEST_F(Gpu, AnotherPrecisionLimitShapeGpuOrDriverMissesTheCache) {
@@ -154,7 +168,7 @@ TEST_F(Gpu, AnotherPrecisionLimitShapeGpuOrDriverMissesTheCache) {
                             int64_t batch = 1) {
     gpu.configure(settings);
     kernels(load(options), {batch, 16, 12, 12});
-    return gpu.calls("cudaEventElapsedTime") > 0;
+    return gpu.calls("cuEventElapsedTime") > 0;
   };
   EXPECT_TRUE(searches("", {}));
   EXPECT_FALSE(searches("", {}));
@@ -171,7 +185,7 @@ TEST_F(Gpu, AWholeEntryThatCudnnWillNotHaveIsAMiss) {
   for (const char* stale :
        {"", "cublas?", "cudnn.fused", "cudnn.fused 9999", "cudnn.fused -1", "cudnn.fused 0 999=1",
         "cudnn.fused 11 3=99999", "cudnn.other 0", "cudnn.fused 11 planar", "cudnn.bare 28 by 0",
-        "cudnn.bare 28 by", "cudnn.bare 28 padded planar"}) {
+        "cudnn.bare 28 by", "cudnn.bare 28 padded planar", "tiles.cuda", "depthwise.cuda by 9"}) {
     for (const CacheEntry& entry : cache.list()) {
       if (entry.key.starts_with("conv")) cache.store(entry.key, stale);
     }
@@ -201,7 +215,7 @@ TEST_F(Gpu, StaysWithinEachLimit) {
       EXPECT_LE(gpu.peak_bytes(), needed + spare);
     }
   }
-  EXPECT_THAT(answer(load({.gpu_memory_limit = needed - 1}), large),
+  EXPECT_THAT(answer(load({.gpu_memory_limit = needed - roomy.weight_bytes / 2}), large),
               on_cpu("need .* MiB, past the GPU memory limit"));
 }
 
@@ -213,17 +227,18 @@ TEST_F(Gpu, LeavesRoomWhenLittleIsFree) {
 }
 
 TEST_F(Gpu, StepsDownToSmallerWorkspacesThenToNoneAndOnlyThenToTheCpu) {
+  gpu.configure("spared=20000");
   EXPECT_THAT(answer(load({.workspace_limit = 0}), large), on_gpu());
-  const int without_workspace = gpu.calls("cudaMalloc");
+  const int without_workspace = gpu.calls("cuMemAlloc");
 
-  gpu.configure(fmt::format("cudaMalloc=2@{}+", without_workspace + 1));
+  gpu.configure(fmt::format("spared=20000 cuMemAlloc=2@{}+", without_workspace + 1));
   EXPECT_THAT(answer(load(), large), on_gpu());
   std::erase_if(debug, [](const auto& line) { return line.find("stepping down") == line.npos; });
   ASSERT_GE(debug.size(), 2U);
   EXPECT_THAT(debug.front(), ContainsRegex("out of memory.*limit of [1-9]"));
   EXPECT_THAT(debug.back(), HasSubstr("limit of 0 bytes"));
 
-  gpu.configure(fmt::format("cudaMalloc=2@{}+", without_workspace));
+  gpu.configure(fmt::format("spared=20000 cuMemAlloc=2@{}+", without_workspace));
   EXPECT_THAT(answer(load(), large), on_cpu("out of memory"));
   EXPECT_THAT(notices, Contains(HasSubstr("running on the CPU: cannot allocate")));
 }

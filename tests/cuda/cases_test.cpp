@@ -12,7 +12,26 @@
 namespace infer::test {
 namespace {
 
-constexpr std::array precisions{std::pair{Precision::fp32, 1e-5}, std::pair{Precision::fp16, 1e-2}};
+const std::map<Precision, double> tolerances{
+    {Precision::fp32, 1e-5}, {Precision::tf32, 1e-3}, {Precision::fp16, 1e-2}};
+
+ModelBuilder residual_layer(int64_t inputs, int64_t outputs) {
+  ModelBuilder model;
+  const std::string sums =
+      model.node("Conv",
+                 {model.input({5, inputs, 10, 13}), model.weights({outputs, inputs, 3, 3}),
+                  model.weights({outputs})},
+                 {{"strides", Shape{2, 1}}, {"pads", Shape{0, 2, 1, 0}}});
+  model.output(model.node("Relu", {model.node("Add", {sums, model.input({5, outputs, 5, 13})})}));
+  return model;
+}
+
+std::string depthwise_layer(ModelBuilder& model, const std::string& x, int64_t channels,
+                            int64_t width, int64_t stride) {
+  return model.node(
+      "Conv", {x, model.weights({channels, 1, width, width})},
+      {{"group", channels}, {"strides", Shape{stride, stride}}, {"auto_pad", "SAME_UPPER"}});
+}
 
 class GpuCases : public testing::Test {
  protected:
@@ -45,37 +64,70 @@ class GpuCases : public testing::Test {
     const Network network = import_model(model);
     const std::vector<Tensor> inputs = inputs_for(network);
     const auto expected = backend_outputs(network, *cpu, inputs);
-    for (const auto& [precision, tolerance] : precisions) {
+    for (const Precision precision : {Precision::fp32, Precision::fp16}) {
       const auto gpu = open_test_gpu(precision, folder.path());
-      EXPECT_TRUE(are_close(backend_outputs(network, *gpu, inputs), expected, tolerance));
+      EXPECT_TRUE(are_close(backend_outputs(network, *gpu, inputs), expected, tolerances.at(precision)));
     }
   }
 
-  /// Has the cache demand each form of a convolution, on an engine that every GPU has.
-  void expect_every_form_right(int64_t inputs, int64_t outputs) {
-    ModelBuilder model;
-    const std::string sums =
-        model.node("Conv",
-                   {model.input({5, inputs, 10, 13}), model.weights({outputs, inputs, 3, 3}),
-                    model.weights({outputs})},
-                   {{"strides", Shape{2, 1}}, {"pads", Shape{0, 2, 1, 0}}});
-    model.output(model.node("Relu", {model.node("Add", {sums, model.input({5, outputs, 5, 13})})}));
+  /// Has the cache demand each method for the one layer of a model.
+  static void expect_methods_right(const ModelBuilder& model, Precision precision,
+                                   const std::vector<std::string>& methods) {
     const Network network = import_model(model);
     const std::vector<Tensor> values = inputs_for(network);
     const auto expected = reference_outputs(network, values);
-    for (const auto& [precision, tolerance] : precisions) {
-      const ScratchFolder own;
-      backend_outputs(network, *open_test_gpu(precision, own.path()), values);
-      gpu::Cache cache({.cache_dir = own.path()});
-      const std::string key = cache.list().at(0).key;
-      for (const std::string form : {"padded", "padded by 2", "planar", "planar by 3"}) {
-        if (precision == Precision::fp16 && form.starts_with("planar")) continue;
-        cache.store(key, "cudnn.bare 28 " + form);
-        const auto gpu = open_test_gpu(precision, own.path());
-        EXPECT_TRUE(are_close(backend_outputs(network, *gpu, values), expected, tolerance)) << form;
-        EXPECT_EQ(cache.find(key), "cudnn.bare 28 " + form) << "it was not taken";
+    const ScratchFolder own;
+    backend_outputs(network, *open_test_gpu(precision, own.path()), values);
+    gpu::Cache cache({.cache_dir = own.path()});
+    const std::string key = cache.list().at(0).key;
+    for (const std::string& method : methods) {
+      cache.store(key, method);
+      const auto gpu = open_test_gpu(precision, own.path());
+      EXPECT_TRUE(are_close(backend_outputs(network, *gpu, values), expected, tolerances.at(precision)))
+          << method;
+      EXPECT_EQ(cache.find(key), method) << "it was not taken";
+    }
+  }
+
+  /// Each form, on an engine that every GPU has.
+  static void expect_every_form_right(int64_t inputs, int64_t outputs) {
+    const ModelBuilder model = residual_layer(inputs, outputs);
+    expect_methods_right(model, Precision::fp16, {"cudnn.bare 28 padded", "cudnn.bare 28 padded by 2"});
+    expect_methods_right(model, Precision::fp32,
+                         {"cudnn.bare 28 padded", "cudnn.bare 28 padded by 2",
+                          "cudnn.bare 28 planar", "cudnn.bare 28 planar by 3"});
+  }
+
+  static void expect_every_depthwise_form_right() {
+    for (const auto& [width, stride] : {std::pair{3, 1}, {3, 2}, {5, 1}, {5, 2}}) {
+      ModelBuilder model;
+      model.output(depthwise_layer(model, model.input({2, 16, 9, 11}), 16, width, stride));
+      for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+        expect_methods_right(model, precision,
+                             {"depthwise.cuda", fmt::format("depthwise.cuda by {}", 4 / stride)});
       }
     }
+  }
+
+  /// No side is a whole number of tiles, and the last warp has less of the depth than the others.
+  void expect_every_tiling_right() {
+    for (const Precision precision : {Precision::fp16, Precision::tf32}) {
+      if (architecture() < (precision == Precision::fp16 ? 75 : 80)) continue;
+      for (const auto& [inputs, tiles] : {std::pair{40, std::vector{"16x16x2","16x16x4","16x32x1","16x32x2","32x16x2","32x32x1","32x32x2","32x32x3","64x32x1","32x64x1"}}, {11, {"32x32x1","16x32x1","16x64x1"}}}) {
+        std::vector<std::string> methods;
+        for (const std::string tile : tiles) {
+          for (const char* cut : {"split 1 by 4", "split 2 by 2", "split 4 by 1"}) {
+            methods.push_back(fmt::format("tiles.cuda {} {}", tile, cut));
+          }
+        }
+        expect_methods_right(residual_layer(inputs, 48), precision, methods);
+      }
+    }
+  }
+
+  int architecture() {
+    const std::string stack = open_test_gpu(Precision::fp32, folder.path())->stack();
+    return std::stoi(stack.substr(stack.find("sm_") + 3));
   }
 
   const std::shared_ptr<Backend> cpu = open_cpu({.threads = 1, .kernels = Kernels::eigen});
@@ -84,9 +136,7 @@ class GpuCases : public testing::Test {
 
 void add_depthwise_layers(ModelBuilder& model, const std::string& x, int64_t channels) {
   for (const auto& [width, stride] : {std::pair{3, 1}, {3, 2}, {5, 1}, {5, 2}, {2, 1}}) {
-    model.output(model.node(
-        "Conv", {x, model.weights({channels, 1, width, width})},
-        {{"group", channels}, {"strides", Shape{stride, stride}}, {"auto_pad", "SAME_UPPER"}}));
+    model.output(depthwise_layer(model, x, channels, width, stride));
   }
 }
 
@@ -101,8 +151,11 @@ ModelBuilder layers(int64_t channels) {
     return model.node("Clip", {x, model.scalar(0), model.scalar(6)});
   };
   add_depthwise_layers(model, relu6(wide()), channels);  // They clip what they read.
-  model.output(model.node("GlobalMaxPool", {wide()}));   // In fp16 it is watched.
+  const std::string watched = model.node("Conv", {input, model.weights({channels, channels, 3, 3})});
+  model.output(model.node("GlobalMaxPool", {watched}));
   const std::string x = relu6(wide());
+  // In floats, what a library's ReLU reads after an exponential is watched.
+  model.output(model.node("Relu", {model.node("Conv", {model.node("Exp", {x}), model.weights({channels, channels, 3, 3}, -0.01F, 0.01F)})}));
   for (const std::string kind : {"Max", "Average"}) {
     for (const int64_t size : {2, 3, 7}) {
       model.output(model.node(kind + "Pool", {x},
@@ -123,11 +176,10 @@ ModelBuilder layers(int64_t channels) {
   return model;
 }
 
-/// Enough pixels for a thread to make several, and for a team to be a whole block.
+/// Enough pixels for a team to be a whole block.
 ModelBuilder large_layers() {
   ModelBuilder model;
   const std::string x = model.input({2, 64, 127, 131});
-  add_depthwise_layers(model, x, 64);
   model.output(model.node("GlobalAveragePool", {x}));
   model.output(model.node("InstanceNormalization", {x, model.weights({64}), model.weights({64})}));
   return model;
@@ -156,12 +208,16 @@ TEST_F(GpuCases, EveryKernelOfTheModuleRunsAndIsRight) {
   expect_right(entrances());
   expect_every_form_right(16, 12);
   expect_every_form_right(3, 11);
-  // Which kernel a step gets depends on its sizes alone, so this holds on a real GPU too.
+  expect_every_depthwise_form_right();
+  expect_every_tiling_right();
   if (void* idle_kernels = dlsym(RTLD_DEFAULT, "simulated_idle_kernels")) {
     EXPECT_STREQ(reinterpret_cast<const char* (*)()>(idle_kernels)(), "");
   }
 }
 
+TEST_F(GpuCases, EveryTilingIsRight) { expect_every_tiling_right(); }
+
+// A library is only allowed to use TF32, so the proof that it is used is our own kernel's.
 TEST_F(GpuCases, UsesTensorCoresOnlyWhenAsked) {
   ModelBuilder model;
   const std::string x = model.input({8, 64, 28, 32});
@@ -174,13 +230,14 @@ TEST_F(GpuCases, UsesTensorCoresOnlyWhenAsked) {
     return backend_outputs(network, *open_test_gpu(precision, folder.path()), inputs);
   };
   EXPECT_TRUE(are_close(in(Precision::fp32), expected, 1e-5));
+  EXPECT_TRUE(are_close(in(Precision::tf32), expected, 1e-3));
+  if (architecture() < 80) return;  // It has no TF32.
+  gpu::Cache cache({.cache_dir = folder.path()});
+  for (const CacheEntry& entry : cache.list()) cache.store(entry.key, "tiles.cuda 32x32x2 split 1 by 4");
   const auto rounded = in(Precision::tf32);
-  EXPECT_TRUE(are_close(rounded, expected, 1e-3));
-  if (open_test_gpu(Precision::tf32, folder.path())->stack().find("sm_75") != std::string::npos) {
-    return;  // It has no TF32.
-  }
   for (std::size_t i = 0; i < 2; ++i)
     EXPECT_FALSE(are_close({&rounded[i], 1}, {&expected[i], 1}, 1e-5));
+  EXPECT_TRUE(are_close(in(Precision::fp32), expected, 1e-5)) << "fp32 may not take that method";
 }
 
 }  // namespace

@@ -18,16 +18,17 @@ using testing::StartsWith;
 class Fallback : public Simulation {
  protected:
   /// Fails each call of `function` in turn, in a start with a warm cache and a run.
-  void fail_each_call(const std::string& function, int status, const std::string& reason) {
-    answer(load());
+  void fail_each_call(const std::string& function, int status, const std::string& reason,
+                      const Shape& shape = {1, 16, 12, 12}) {
+    answer(load(), shape);
     gpu.configure("");
-    answer(load());
+    answer(load(), shape);
     const int calls = gpu.calls(function);
     EXPECT_GT(calls, 0) << function;
     for (int call = 1; call <= calls && !HasFailure(); ++call) {
       SCOPED_TRACE(fmt::format("call {} of {}", call, function));
       gpu.configure(fmt::format("{}={}@{}", function, status, call));
-      EXPECT_THAT(answer(load()), AnyOf(on_gpu(), on_cpu(reason)));
+      EXPECT_THAT(answer(load(), shape), AnyOf(on_gpu(), on_cpu(reason)));
       EXPECT_EQ(gpu.live_objects(), 0U);
     }
   }
@@ -53,14 +54,15 @@ TEST_F(Fallback, OutOfMemoryFromEachAllocationOnwardsWhileTuning) {
 
 TEST_F(Fallback, AnErrorAtEachCallInTurn) {
   for (const char* function :
-       {"cudaMemGetInfo", "cudaMemsetAsync", "cudaMemcpyAsync", "cudaLaunchKernel",
-        "cudaEventRecord", "cudaEventQuery", "cudaStreamWaitEvent", "cudaStreamBeginCapture",
-        "cudaGraphLaunch"}) {
-    fail_each_call(function, 999, "cudaErrorUnknown");
+       {"cuMemGetInfo", "cuMemsetD8Async", "cuMemcpyHtoDAsync", "cuLaunchKernelEx",
+        "cuEventRecord", "cuEventQuery", "cuStreamBeginCapture", "cuModuleLoadData", "cuModuleGetFunction",
+        "cuGraphLaunch"}) {
+    fail_each_call(function, 999, "unknown error");
   }
-  fail_each_call("cudaEventQuery", 700, "illegal memory access.*lost until the process restarts");
+  fail_each_call("cuStreamWaitEvent", 999, "unknown error", uploaded_shape);
+  fail_each_call("cuEventQuery", 700, "illegal memory access.*lost until the process restarts");
   fail_each_call("cudnnBackendExecute", 5000, "CUDNN_STATUS_EXECUTION_FAILED");
-  fail_each_call("cublasGemmStridedBatchedEx", 13, "CUBLAS_STATUS_EXECUTION_FAILED");
+  fail_each_call("cublasLtMatmul", 13, "CUBLAS_STATUS_EXECUTION_FAILED");
 }
 
 TEST_F(Fallback, NoEngineOrAWrongResultIsFoundBeforeAnyRequest) {
@@ -114,7 +116,7 @@ TEST_F(Fallback, WithoutWaitingTheCpuAnswersUntilTheGpuHasStartedBehindIt) {
   EXPECT_EQ(gpu.calls("cuInit"), 0);
 
   gpu.configure("stalled=1");
-  while (gpu.calls("cudaEventQuery") == 0) EXPECT_THAT(answer(session), on_cpu("longer to start"));
+  while (gpu.calls("cuEventQuery") == 0) EXPECT_THAT(answer(session), on_cpu("longer to start"));
   EXPECT_THAT(answer(model, {2, 16, 5, 5}), on_cpu("longer to start"));
   gpu.configure("");
   while (answer(session).reason.starts_with("the GPU takes longer")) std::this_thread::yield();
@@ -156,7 +158,7 @@ TEST_F(Fallback, AKeptModelStartsAndReturnsWithoutAnyRun) {
     Session session(model);
     EXPECT_THAT(answer(session), on_gpu());
 
-    gpu.configure("cudaGraphLaunch=999@1");
+    gpu.configure("cuGraphLaunch=999@1");
     if (device == "auto") {
       EXPECT_THAT(answer(session), on_cpu("cannot run on the GPU"));
     } else {
@@ -255,8 +257,8 @@ TEST_F(Fallback, StaysOnTheCpuAfterAFatalErrorMidRun) {
   const Model model = load();
   Session session(model);
   EXPECT_THAT(answer(session), on_gpu());
-  gpu.configure("cudaEventQuery=719");
-  EXPECT_THAT(answer(session), on_cpu("cudaErrorLaunchFailure.*lost until the process restarts"));
+  gpu.configure("cuEventQuery=719");
+  EXPECT_THAT(answer(session), on_cpu("launch failure.*lost until the process restarts"));
   EXPECT_EQ(gpu.live_objects(), 0U);
   gpu.configure("");
   outwait_the_first_delay();
@@ -270,7 +272,7 @@ TEST_F(Fallback, StaysOnTheCpuAfterAFatalErrorMidRun) {
 TEST_F(Fallback, ADemandedGpuFailsTheRequestAndRecoversToo) {
   Session session(load({.device = "cuda:0"}));
   answer(session);
-  gpu.configure("cudaGraphLaunch=999@1");
+  gpu.configure("cuGraphLaunch=999@1");
   EXPECT_THAT([&] { answer(session); }, fails_with(ErrorCode::device_unavailable,
                                                    "cuda:0 is unavailable: cannot run on the GPU"));
   outwait_the_first_delay();
@@ -315,7 +317,7 @@ TEST_F(Fallback, EveryThreadGetsItsOwnAnswerWhileTheGpuDies) {
         EXPECT_THAT(answer(session, shape, 100 * thread + run), on_gpu());
       }
       halfway.arrive_and_wait();
-      if (thread == 0) gpu.configure("cudaGraphLaunch=700");
+      if (thread == 0) gpu.configure("cuGraphLaunch=700");
       for (unsigned run = 0; run < 10; ++run) answer(session, shape, 100 * thread + run);
     });
   }

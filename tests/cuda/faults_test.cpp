@@ -135,28 +135,36 @@ TEST_F(GpuCommand, ABrokenDriverOrNoUsableDevice) {
   expect_fallback("SIMULATED_GPU=cuInit=abort", "driver", "crashed .Abort.*this library gives up");
   expect_fallback("SIMULATED_GPU=cuInit=hang INFER_GPU_TIMEOUT=1", "driver", "hung for 1000 ms");
   expect_fallback("SIMULATED_GPU=free=", "devices", "no CUDA-capable device is detected");
-  expect_fallback("SIMULATED_GPU=architecture=61", "devices", "too old: it is sm_61");
+  expect_fallback("SIMULATED_GPU=architecture=52", "devices", "too old: it is sm_52");
   EXPECT_THAT(run("$infer m.onnx a.png --device cuda:1", 3).err, HasSubstr("no such GPU"));
 
   folder.write("cut/libcuda.so.1", InputFile(SIMULATOR_FOLDER "/libcuda.so.1").read(8192));
   expect_fallback("infer=infer; LD_LIBRARY_PATH=cut", "driver", "crashed .Bus error|libcuda.so.1");
 }
 
+TEST_F(GpuCommand, AnUnknownErrorMayPassAndDoctorNamesItsCure) {
+  expect_fallback("SIMULATED_GPU=cuInit=999", "driver", "unknown error .error 999");
+  EXPECT_THAT(run("SIMULATED_GPU=cuInit=999 $infer doctor").out, HasSubstr("nvidia_uvm"));
+  run("SIMULATED_GPU=cuInit=999 $infer m.onnx a.png");
+  expect_gpu("");  // A lasting failure would have been remembered.
+}
+
 TEST_F(GpuCommand, AMissingLibrary) {
-  expect_fallback(hiding + "libcudart", "CUDA", "libcudart.so.*cannot open shared object file");
   expect_fallback(hiding + "libcublasLt", "cuBLAS",
                   "libcublasLt.so.*cannot open shared object file");
   expect_fallback(hiding + "libcudnn.so", "cuDNN", "libcudnn.so.9: cannot open shared object file");
   expect_fallback(hiding + "libcudnn_graph", "cuDNN", "crashed .Abort");
   expect_fallback(hiding + "libcudnn_engines_pre", "convolution", "SUBLIBRARY_LOADING_FAILED");
   expect_fallback(hiding + "libinfer_cuda", "module", "libinfer_cuda.so: cannot open");
+  run("infer cache clear");
+  expect_gpu(hiding + "libcudart");
 }
 
 TEST_F(GpuCommand, ACudnnOfAnotherVersion) {
   const fs::path package = package_of_links();
   fs::remove(package / "libcudnn.so.9");
   fs::create_symlink(SIMULATOR_FOLDER "/libother_cudnn.so", package / "libcudnn.so.9");
-  expect_fallback("INFER_CUDA_PATH=site-packages", "cuDNN", "is for CUDA 11, and this build needs");
+  expect_fallback("INFER_CUDA_PATH=site-packages", "cuDNN", "is for CUDA 11, and infer needs");
   expect_fallback("SIMULATED_GPU=cudnnCreate=1002", "handles", "SUBLIBRARY_VERSION_MISMATCH");
 }
 
@@ -229,18 +237,18 @@ TEST_F(GpuCommand, HandlesOrAConvolutionThatFail) {
   expect_fallback("SIMULATED_GPU=cuDevicePrimaryCtxRetain=46", "handles", "busy or unavailable");
   expect_fallback("SIMULATED_GPU=cudnnCreate=4000", "handles",
                   "cannot create the cuDNN handle: CUDNN_STATUS_INTERNAL_ERROR");
-  expect_fallback("SIMULATED_GPU=cublasCreate_v2=1", "handles", "CUBLAS_STATUS_NOT_INITIALIZED");
+  expect_fallback("SIMULATED_GPU=cublasLtCreate=1", "handles", "CUBLAS_STATUS_NOT_INITIALIZED");
   expect_fallback("SIMULATED_GPU=free=0.001", "convolution", "out of memory");
   expect_fallback("SIMULATED_GPU=engines=0", "convolution", "no convolution engine");
   expect_fallback("SIMULATED_GPU=error=1", "convolution", "wrong result");
-  expect_fallback("SIMULATED_GPU=cudaLaunchKernel=209", "convolution", "no kernel image");
+  expect_fallback("SIMULATED_GPU=cuLaunchKernelEx=209", "convolution", "no kernel image");
 }
 
 TEST_F(GpuCommand, EachPictureSaysWhereItRanWhenTheGpuDiesOrHangsMidway) {
   expect_gpu("");
   const std::string three = " $infer m.onnx a.png a.png a.png --json --threads 1";
   // The first launch is the comparison with the CPU.
-  const std::string dying = "SIMULATED_GPU=cudaGraphLaunch=700@3";
+  const std::string dying = "SIMULATED_GPU=cuGraphLaunch=700@3";
   const Outcome outcome = run(dying + three);
   std::vector<std::string> devices;
   for (const std::string& line : lines_of(outcome.out))
@@ -250,7 +258,7 @@ TEST_F(GpuCommand, EachPictureSaysWhereItRanWhenTheGpuDiesOrHangsMidway) {
   EXPECT_THAT(run(dying + three + " --device cuda", 3).out,
               HasSubstr(R"("code":"device_unavailable")"));
 
-  const Outcome hung = run("SIMULATED_GPU=cudaEventQuery=600@6+ INFER_GPU_TIMEOUT=0.2" + three);
+  const Outcome hung = run("SIMULATED_GPU=cuEventQuery=600@6+ INFER_GPU_TIMEOUT=0.2" + three);
   EXPECT_THAT(checked(lines_of(hung.out).at(2)).at("fallback_reason"), HasSubstr("the GPU hung"));
 }
 

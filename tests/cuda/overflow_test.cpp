@@ -70,7 +70,8 @@ TEST_F(Overflow, NoRandomNetworkGivesAFiniteWrongScore) {
   int overflows = 0;
   for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    gpu.configure(seed % 2 == 0 ? "cublas_cost=1" : "");
+    clear_cache({.cache_dir = folder.path() / "cache"});
+    gpu.configure(std::array{"cublas_cost=1", "", "tiles_cost=10.7"}[seed % 3]);
     Dice dice(seed);
     ModelBuilder model;
     std::string x = model.input(picture);
@@ -121,7 +122,23 @@ TEST_F(Overflow, ANaNInAnInputIsNotHiddenInFloatsEither) {
   std::vector inputs = pixels(1);
   inputs[0].mutable_values<float>()[7] = NAN;
   EXPECT_TRUE(std::isnan(session.run(inputs)[0].values<float>()[0]));
-  EXPECT_THAT(session.placement(), on_cpu("an input is not finite"));
+  EXPECT_THAT(session.placement(), on_cpu("a value is not finite"));
+}
+
+TEST_F(Overflow, NorIsANaNThatTheNetworkMakes) {
+  for (const Precision precision : {Precision::fp32, Precision::tf32}) {
+    for (const std::string maker : {"Sqrt", "Exp"}) {  // Of a negative number; infinity less itself.
+      ModelBuilder model;
+      const std::string x = model.node(maker, {model.input(picture)});
+      model.output(model.node("Relu", {conv(model, x, 1)}));
+      Session session(load(folder.write("nan.onnx", model.bytes()), {.precision = precision}));
+      EXPECT_THAT(answer_to(session, model, 1), on_gpu());
+      const auto outputs = session.run({{make_tensor(
+          std::vector<float>(element_count(picture), maker == "Sqrt" ? -1 : 100), picture)}});
+      EXPECT_TRUE(std::isnan(outputs[0].values<float>()[0])) << maker;
+      EXPECT_THAT(session.placement(), on_cpu("a value is not finite"));
+    }
+  }
 }
 
 TEST_F(Overflow, PaddingWithAnInfinityIsNone) {

@@ -77,6 +77,19 @@ TEST_P(Planning, LeavesNoLayerOfALargeBatchToTheSlowestEngine) {
   }
 }
 
+TEST_P(Planning, ListsEveryLaunchAndKeepsTheChainShort) {
+  ScratchFolder folder;
+  const Model model =
+      Model::load(with_random_weights(GetParam(), folder),
+                  {.device = "cpu", .precision = Precision::fp16, .cache_dir = folder.path()});
+  const Plan steps = plan(model, {{{1, 3, GetParam().side, GetParam().side}}}, profiles / "h100.json");
+  EXPECT_LE(steps.longest_chain, 70U);
+  EXPECT_THAT(kernels_of(steps), testing::Not(testing::Contains("copy.cuda")));
+  if (GetParam().name == std::string("mobilenetv2")) return;  // It has no branch and no watch.
+  EXPECT_THAT(kernels_of(steps), testing::Contains("watch.cuda"));
+  EXPECT_GE(steps.steps.size(), steps.longest_chain + 30);
+}
+
 INSTANTIATE_TEST_SUITE_P(Zoo, Planning, testing::ValuesIn(zoo),
                          [](const auto& each) { return each.param.name; });
 
@@ -127,7 +140,7 @@ TEST(Profile, IsCheckedBeforeCudnnSeesIt) {
   const auto with = [&](const std::string& from, const std::string& to) {
     return std::string(good).replace(good.find(from), from.size(), to);
   };
-  EXPECT_EQ(planning("\xEF\xBB\xBF" + with(",", ",\r\n"))().steps.back().kernel, "pool.cuda");
+  EXPECT_EQ(planning("\xEF\xBB\xBF" + with(",", ",\r\n"))().steps.back().kernel, "outlet.cuda");
   EXPECT_THAT(planning(good.substr(0, 99)), fails_with(ErrorCode::bad_config, "not valid JSON"));
   EXPECT_THAT(planning("[]"), fails_with(ErrorCode::bad_config, "lacks 'deviceVer'"));
   EXPECT_THAT(planning(with(":132", ":0")),

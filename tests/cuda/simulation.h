@@ -14,6 +14,9 @@
 
 namespace infer::test {
 
+/// An input of the small network that is copied to the GPU. Kernels read a smaller one in place.
+inline const Shape uploaded_shape{1, 16, 130, 130};
+
 class Simulation : public testing::Test {
  protected:
   Simulation() {

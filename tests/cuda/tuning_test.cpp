@@ -47,12 +47,13 @@ TEST_F(Tuning, AHopelessCandidateRunsOnceAndALongOneTwice) {
   gpu.configure("architecture=86");
   kernel_of(file);
   const int usual = gpu.calls("engine28");
-  ASSERT_GE(usual, 9);
+  constexpr int runs_to_time = 1 + 2 * 16;
+  ASSERT_GE(usual, runs_to_time);
 
   forget_choices();
   gpu.configure("architecture=86 engine28_cost=9e6");
   EXPECT_THAT(kernel_of(file), testing::Not(StartsWith("cudnn.bare 28")));
-  EXPECT_EQ(gpu.calls("engine28"), usual / 9);
+  EXPECT_EQ(gpu.calls("engine28"), usual / runs_to_time);
 
   forget_choices();
   std::string all_slow = "architecture=86";
@@ -60,12 +61,23 @@ TEST_F(Tuning, AHopelessCandidateRunsOnceAndALongOneTwice) {
     all_slow += fmt::format(" engine{}_cost={}e6", engine, engine == 28 ? 10 : 9);
   gpu.configure(all_slow);
   kernel_of(file);
-  EXPECT_EQ(gpu.calls("engine28"), 2 * usual / 9);
+  EXPECT_EQ(gpu.calls("engine28"), 2 * usual / runs_to_time);
 }
 
 TEST_F(Tuning, LoadingAKernelDoesNotMakeItHopeless) {
   gpu.configure("architecture=86 loading=5000 engine28_cost=1");
   EXPECT_THAT(kernel_of(layer()), ContainsRegex("^cudnn.bare 28.* planar$"));
+}
+
+TEST_F(Tuning, ARunCopiesNoFilterForAnyForm) {
+  gpu.configure("architecture=86 engine28_cost=1");
+  Session session(load(layer(), {.device = "cuda"}));
+  const std::vector inputs{Tensor(DataType::float32, {1, 16, 12, 12})};
+  session.run(inputs);
+  ASSERT_THAT(choices().at(0).value, testing::EndsWith(" planar"));
+  gpu.configure("architecture=86");
+  session.run(inputs);
+  EXPECT_EQ(gpu.calls("stage_fp32_packs"), 1) << "that is for the input";
 }
 
 TEST_F(Tuning, TheSlowestEngineNeverRunsBesideAnotherAndIsAnnouncedOtherwise) {
@@ -89,16 +101,24 @@ TEST_F(Tuning, TheSlowestEngineIsNotTakenFromTheCache) {
   EXPECT_EQ(kernel_of(file), good);
 }
 
-TEST_F(Tuning, AChoiceMadeDuringAPassingFaultIsNotKept) {
+TEST_F(Tuning, APassingFaultDoesNotKeepTheWinnerOutOfTheRace) {
   const auto file = layer();
+  const std::string winner = kernel_of(file);
   for (const char* fault : {"cudnnBackendExecute=5000@1", "plan=4000@1"}) {
+    forget_choices();
     gpu.configure(fault);
-    EXPECT_THAT(kernel_of(file), StartsWith("cudnn"));
-    EXPECT_THAT(choices(), IsEmpty()) << fault;
+    EXPECT_EQ(kernel_of(file), winner) << fault;
+    EXPECT_EQ(choices().at(0).value, winner);
   }
-  gpu.configure("cudnnBackendExecute=3000@1");  // That engine will never run.
-  kernel_of(file);
-  EXPECT_EQ(choices().size(), 1U);
+}
+
+TEST_F(Tuning, AnEngineThatAlwaysFailsDoesNotCauseTuningAtEveryStart) {
+  const auto file = layer();
+  for (const bool is_first : {true, false}) {
+    gpu.configure("architecture=86 engine28_cost=1 engine28_status=5000");
+    EXPECT_THAT(kernel_of(file), testing::Not(StartsWith("cudnn.bare 28")));
+    EXPECT_EQ(gpu.calls("cuEventElapsedTime") > 0, is_first);
+  }
 }
 
 TEST_F(Tuning, APassingFaultThatCostsEveryPlanDoesNotLast) {

@@ -22,6 +22,10 @@ class Upload : public Simulation {
     return folder.write("classifier.onnx", model.bytes());
   }
 
+  int intakes_of_bytes() {
+    return gpu.calls("intake_bytes_fp32") + gpu.calls("intake_byte_planes_fp32");
+  }
+
   static void expect_same(const std::vector<Prediction>& actual,
                           const std::vector<Prediction>& expected) {
     ASSERT_EQ(actual.size(), expected.size());
@@ -50,15 +54,16 @@ TEST_F(Upload, PicturesCrossAsBytesAndOneKernelMakesTheInput) {
 
     gpu.configure("");
     const std::vector<Ranking> rankings = actual.classify_batch(batch);
-    EXPECT_EQ(gpu.tally("uploaded bytes"), 4U * 9 * 11 * channels);
-    EXPECT_EQ(gpu.calls("cudaLaunchKernel"), 1);
+    EXPECT_EQ(intakes_of_bytes(), 1);
+    EXPECT_EQ(gpu.calls("cuGraphLaunch"), 1);
+    EXPECT_EQ(gpu.calls("cuLaunchKernelEx") + gpu.calls("cuMemcpyHtoDAsync"), 0);
     EXPECT_THAT(actual.placement(), on_gpu());
     for (std::size_t i = 0; i < files.size(); ++i)
       expect_same(rankings[i].predictions, expected.classify(files[i]));
 
     gpu.configure("");
     expect_same(actual.classify(files[0]), expected.classify(files[0]));
-    EXPECT_EQ(gpu.tally("uploaded bytes"), 9U * 11 * channels);
+    EXPECT_EQ(intakes_of_bytes(), 1);
 
     batch[1] = actual.prepare(files[1]);
     expect_same(actual.classify_batch(batch)[2].predictions, expected.classify(files[2]));
@@ -68,11 +73,11 @@ TEST_F(Upload, PicturesCrossAsBytesAndOneKernelMakesTheInput) {
 TEST_F(Upload, TheCpuTakesTheSameBytesWhenTheGpuFails) {
   const auto file = classifier_file(false, 3);
   Classifier classifier(load(file, {}), {.preset = "torchvision"});
-  gpu.configure("cudaGraphLaunch=999");
+  gpu.configure("cuGraphLaunch=999");
   expect_same(
       classifier.classify(files[0]),
       Classifier(load(file, {.device = "cpu"}), {.preset = "torchvision"}).classify(files[0]));
-  EXPECT_THAT(classifier.placement(), on_cpu("cudaErrorUnknown"));
+  EXPECT_THAT(classifier.placement(), on_cpu("unknown error"));
 }
 
 TEST_F(Upload, AModelsOwnNormalisationIsPartOfThatKernel) {
@@ -82,25 +87,25 @@ TEST_F(Upload, AModelsOwnNormalisationIsPartOfThatKernel) {
   model.output(model.node("GlobalMaxPool", {x}));
   const Plan steps =
       plan(load(folder.write("own.onnx", model.bytes()), {.device = "cuda"}), {{{2, 3, 9, 9}}});
-  ASSERT_EQ(steps.steps.size(), 2U);
+  ASSERT_EQ(steps.steps.size(), 3U);
   EXPECT_EQ(steps.steps[0].operation, "Input + Cast + Div + Sub + Transpose");
 }
 
-// Three runs queue up behind a busy GPU. Copies that run as late as they may show a kernel that
+// Three runs queue up behind a busy GPU, and the third waits for a port. Copies that run as late as they may show a kernel that
 // does not wait for its input, and those that run as early show one that is overwritten.
 TEST_F(Upload, OverlapsTheRunBeforeAndSpoilsNone) {
   const Model model = load({.device = "cuda"});
   for (const std::string copies : {"", "eager=1"}) {
     std::vector<Session> sessions;
-    for (int i = 0; i < 3; ++i) answer(sessions.emplace_back(model));
+    for (int i = 0; i < 3; ++i) answer(sessions.emplace_back(model), uploaded_shape);
     gpu.configure(copies + " stalled=1");
     std::vector<std::jthread> threads;
     for (int i = 0; i < 3; ++i) {
-      threads.emplace_back([&, i] { answer(sessions[i], {1, 16, 12, 12}, i + 1); });
-      while (gpu.calls("cudaGraphLaunch") <= i) std::this_thread::yield();
+      threads.emplace_back([&, i] { answer(sessions[i], uploaded_shape, i + 1); });
+      while (gpu.calls("cuGraphLaunch") <= std::min(i, 1)) std::this_thread::yield();
     }
     if (!copies.empty()) {
-      EXPECT_EQ(gpu.tally("overlapping uploads"), 2U);
+      EXPECT_EQ(gpu.tally("overlapping uploads"), 1U);
     }
     gpu.configure(copies);
   }

@@ -113,7 +113,7 @@ def test_it_moves_over_and_batches_pictures_and_tensors(start, model, gpu):
 @needs_module
 @pytest.mark.parametrize(("status", "ends_on"), [(999, "cuda:0"), (700, "cpu")])
 def test_a_fault_drops_no_request(start, model, gpu, status, ends_on):
-    server = start(model, "--max-batch=4", env=gpu(f"cudaGraphLaunch={status}@30"))
+    server = start(model, "--max-batch=4", env=gpu(f"cuGraphLaunch={status}@30"))
     await_gpu(server)
     with ThreadPoolExecutor(4) as pool:
         devices = set().union(*pool.map(lambda _: devices_for(server), range(40)))
@@ -126,7 +126,7 @@ def test_a_fault_drops_no_request(start, model, gpu, status, ends_on):
 
 @needs_module
 def test_a_demanded_gpu_that_is_lost_is_not_ready(start, model, gpu):
-    server = start(model, "--max-batch=1", env=gpu("cudaGraphLaunch=700@30", device="cuda"))
+    server = start(model, "--max-batch=1", env=gpu("cuGraphLaunch=700@30", device="cuda"))
     wait_until(lambda: server.call("/v2/health/ready").status == 200)
     assert devices_for(server, [RED]) == {"cuda:0"}
     wait_until(lambda: server.moderate(picture(RED)).status == 503)
@@ -144,7 +144,7 @@ def test_a_demanded_gpu_that_fails_at_the_start_ends_the_server(model, gpu, tmp_
 
 @needs_module
 def test_a_demanded_gpu_is_ready_again_with_no_request_to_try_it(start, model, gpu):
-    server = start(model, "--max-batch=1", "-v", env=gpu("cudaGraphLaunch=999@30", device="cuda"))
+    server = start(model, "--max-batch=1", "-v", env=gpu("cuGraphLaunch=999@30", device="cuda"))
     await_gpu(server)
     wait_until(lambda: server.moderate(picture(RED)).status == 503)
     wait_until(lambda: server.call("/v2/health/ready").status == 200)

@@ -1,18 +1,9 @@
-"""Whether the host's CUDA fits the bundle. If not, every stage would fail and none say why."""
+"""Whether the host's CUDA can run the check. If not, every stage would fail and none say why."""
 
 import ctypes
-import os
-import re
 import runpy
 from importlib.util import find_spec
 from pathlib import Path
-
-LEAST_DRIVER = {12: 525, 13: 580}
-
-
-def bundle_major(bundle: Path) -> int:
-    module = (bundle / "lib/infer-cuda/libinfer_cuda.so").read_bytes()
-    return int(re.findall(rb"libcudart\.so\.(\d+)", module)[0])
 
 
 def driver_major() -> int | None:
@@ -33,20 +24,13 @@ def pytorch_cuda() -> str | None:
     return version
 
 
-def misfit(bundle: Path) -> str | None:
-    needed = bundle_major(bundle)
+def misfit() -> str | None:
     driver = driver_major()
     if driver is None:
         return "this host has no NVIDIA driver"
-    if driver < needed:
-        least = f" {LEAST_DRIVER[needed]} or newer" if needed in LEAST_DRIVER else " a newer one"
-        return f"the bundle is for CUDA {needed}, and the driver for CUDA {driver}; install{least}"
     cuda = pytorch_cuda()
     if cuda is None:
         return "this Python has no PyTorch for CUDA; PYTHON can name another"
-    if int(cuda.split(".")[0]) != needed and not os.environ.get("INFER_CUDA_PATH"):
-        return (
-            f"the bundle is for CUDA {needed}, and PyTorch, whose cuDNN it would use, for CUDA "
-            f"{cuda}; install a PyTorch for CUDA {needed}, or set INFER_CUDA_PATH"
-        )
+    if int(cuda.split(".")[0]) > driver:
+        return f"PyTorch is for CUDA {cuda}, and the driver supports only CUDA {driver}"
     return None

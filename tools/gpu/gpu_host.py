@@ -3,42 +3,27 @@
 import json
 import os
 import subprocess
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
+from gpu_report import Report, require
 
-PRECISIONS = ("fp32", "tf32", "fp16")
-
-
-class CheckError(Exception):
-    """The product failed a check."""
-
-
-def require(condition: bool, message: str) -> None:
-    if not condition:
-        raise CheckError(message)
+TOLERANCES = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 2e-2}
 
 
 @dataclass
 class Host:
     bundle: Path
     scratch: Path
-    deadline: float
     simulator: Path | None
     """The simulated GPU's library. With it PyTorch runs on the CPU, and no time means anything."""
-    lines: list[str] = field(default_factory=list)
+    report: Report
     _held: list[torch.Tensor] = field(default_factory=list)
 
     def say(self, line: str = "") -> None:
-        print(line)
-        self.lines.append(line)
-
-    @property
-    def torch_device(self) -> str:
-        return "cpu" if self.simulator else "cuda"
+        self.report.say(line)
 
     def environment(self, **more: str) -> dict[str, str]:
         """Gives infer the bundle's libraries, and the GPU, CUDA and cuDNN that PyTorch has."""
@@ -56,11 +41,6 @@ class Host:
             variables["SIMULATED_GPU"] = f"free={self.scratch / 'free'}"
         return {**variables, "LD_LIBRARY_PATH": ":".join(filter(None, folders)), **more}
 
-    def seconds_left(self) -> float:
-        left = self.deadline - time.monotonic()
-        require(left > 0, "the check has used up its time")
-        return left
-
     def run(self, *command: object, **variables: str) -> subprocess.CompletedProcess[str]:
         words = [str(word) for word in command]
         result = subprocess.run(
@@ -69,9 +49,9 @@ class Host:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=self.seconds_left(),
             check=False,
         )
+        self.report.log(f"$ {' '.join(words)}\n{result.stdout}{result.stderr}")
         tail = "\n".join([*result.stdout.splitlines()[-40:], *result.stderr.splitlines()[-10:]])
         require(result.returncode == 0, f"status {result.returncode}: {' '.join(words)}\n{tail}")
         return result

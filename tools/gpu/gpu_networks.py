@@ -9,7 +9,28 @@ from pathlib import Path
 import torch
 from torchvision import models
 
-CLASSIFIERS = ("MobileNetV2", "InceptionV3", "ResNet-50")
+CONVOLUTIONAL = ("MobileNetV2", "InceptionV3", "ResNet-50")
+CLASSIFIERS = (*CONVOLUTIONAL, "ViT-S")
+
+
+def small_vit() -> torch.nn.Module:
+    torch.backends.mha.set_fastpath_enabled(False)  # The exporter lacks that path's operator.
+    module = models.VisionTransformer(224, 16, 12, 6, 384, 1536)
+    torch.nn.init.normal_(module.heads.head.weight, std=0.05)  # It starts as zeros.
+    return module
+
+
+class Detector(torch.nn.Module):  # type: ignore[misc]
+    """SSDLite, up to the boxes and scores of its anchors."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.whole = models.detection.ssdlite320_mobilenet_v3_large(weights_backbone=None)
+
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        heads = self.whole.head(list(self.whole.backbone(pictures).values()))
+        return torch.cat([heads["bbox_regression"], heads["cls_logits"]], dim=2)
+
 
 RECIPES: dict[str, tuple[Callable[[], torch.nn.Module], tuple[int, int, int]]] = {
     "MobileNetV2": (models.mobilenet_v2, (3, 224, 224)),
@@ -18,6 +39,8 @@ RECIPES: dict[str, tuple[Callable[[], torch.nn.Module], tuple[int, int, int]]] =
         (3, 299, 299),
     ),
     "ResNet-50": (models.resnet50, (3, 224, 224)),
+    "ViT-S": (small_vit, (3, 224, 224)),
+    "SSDLite": (Detector, (3, 320, 320)),
     "lone 7x7": (lambda: torch.nn.Conv2d(3, 32, 7), (3, 100, 100)),
     "lone 3x3": (lambda: torch.nn.Conv2d(64, 64, 3, padding=1), (64, 56, 56)),
 }
@@ -81,17 +104,19 @@ def network(name: str, folder: Path, takes_bytes: bool = False) -> Network:
         folder / f"{name}{' of bytes' * takes_bytes}.onnx",
     )
     settle(made.module, made.pictures(4))
+    if made.file.exists():  # An earlier stage has exported it.
+        return made
+    draft = folder / "draft.onnx"
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore"
-        )  # That this exporter, which needs only onnx, is the old one.
+        warnings.simplefilter("ignore")  # That this exporter, which needs only onnx, is old.
         torch.onnx.export(
             made.module,
             (made.pictures(1),),
-            str(made.file),
+            str(draft),
             input_names=["image"],
             dynamic_axes={"image": {0: "batch"}},
             opset_version=17,
             dynamo=False,
         )
+    draft.rename(made.file)
     return made

@@ -1,41 +1,43 @@
 """The stages that check answers."""
 
+import functools
 import itertools
 import json
 import os
 import re
 import shutil
 import subprocess
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from gpu_host import PRECISIONS, Host, require
+from gpu_host import TOLERANCES, Host
 from gpu_networks import CLASSIFIERS, Network, network
-
-TOLERANCES = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 2e-2}
+from gpu_report import require
 
 
 def doctor(host: Host) -> None:
     host.say("```\n" + host.run(host.program, "doctor", "--device", "cuda").stdout + "```")
 
 
-def run_cases(host: Host, precision: str, cases: str, *wrapper: str, blocks: str = "") -> str:
+def run_cases(host: Host, precision: str, cases: str, *wrapper: str, blocks: str = "") -> None:
     program = host.bundle / "lib/engine_tests"
     command = [*wrapper, program, f"--gtest_filter={cases}", "--gtest_brief=1"]
     output = host.run(*command, INFER_TEST_GPU=precision, INFER_TEST_GPU_BLOCKS=blocks).stdout
     passed = re.search(r"PASSED +\] ([1-9]\d*) test", output)
     require(passed is not None, f"no case ran:\n{output}")
-    return f"- {precision}: {passed and passed[1]} groups of cases pass"
+    tool = f" {wrapper[1]}" if wrapper else ""
+    host.say(f"- {precision}{tool}: {passed and passed[1]} groups of cases pass")
 
 
 def operators(host: Host) -> None:
     lines = (host.bundle / "operator_cases.txt").read_text().splitlines()
-    cases = [line.split() for line in lines if not line.startswith("#")]
     with ThreadPoolExecutor() as pool:
-        for line in pool.map(lambda case: run_cases(host, *case), cases):
-            host.say(line)
+        for precision, cases in [line.split() for line in lines if not line.startswith("#")]:
+            name = f"operators {precision}"
+            pool.submit(host.report.case, name, run_cases, host, precision, cases)
 
 
 class Comparison:
@@ -43,10 +45,11 @@ class Comparison:
 
     def __init__(self, host: Host, subject: Network, batch: int) -> None:
         self.host = host
-        self.command = ["run", subject.file, host.scratch / "x.npy", "--output-dir", host.scratch]
-        np.save(host.scratch / "x.npy", subject.pictures(batch).numpy())
-        host.infer(*self.command, "--device", "cpu")
-        self.expected = np.load(host.scratch / "output_0.npy")
+        self.folder = Path(tempfile.mkdtemp(dir=host.scratch))
+        self.command = ["run", subject.file, self.folder / "x.npy", "--output-dir"]
+        np.save(self.folder / "x.npy", subject.pictures(batch).numpy())
+        host.infer(*self.command, self.folder, "--device", "cpu")
+        self.expected = np.load(self.folder / "output_0.npy")
 
     def require_distinct_rows(self) -> None:
         """Or else pictures that are mixed up would pass."""
@@ -56,44 +59,64 @@ class Comparison:
 
     def run(self, device: str, precision: str = "fp32") -> tuple[str, float, str]:
         """The device that answered, its error as a share of the largest output, and the log."""
-        result, log = self.host.infer(*self.command, "--device", device, "--precision", precision)
-        actual = np.load(self.host.scratch / "output_0.npy")
+        flags = ["--device", device, "--precision", precision]
+        result, log = self.host.infer(*self.command, self.folder / precision, *flags)
+        actual = np.load(self.folder / precision / "output_0.npy")
         error = float(np.abs(actual - self.expected).max() / np.abs(self.expected).max())
         require(error <= TOLERANCES[precision], f"{precision} is off by {error:.1e}\n{log}")
         return result["device"], error, log
 
 
-def models(host: Host) -> None:
-    host.say("| Difference from the CPU | " + " | ".join(PRECISIONS) + " |\n|---|---|---|---|")
-    for name in CLASSIFIERS:
-        subject = network(name, host.scratch, takes_bytes=True)
-        comparison = Comparison(host, subject, 2 if host.simulator else 5)
-        comparison.require_distinct_rows()
-        errors = []
-        for precision in PRECISIONS:
-            _, error, log = comparison.run("cuda", precision)
-            require("replayed as one CUDA graph" in log, f"{name} has no graph:\n{log}")
-            require("slowest engine" not in log, f"{name} is on cuDNN's slowest engine:\n{log}")
-            errors.append(f"{error:.1e}")
-        host.say(f"| {name} | {' | '.join(errors)} |")
-    log = comparison.run("cuda")[2]
+def compare(host: Host, name: str, comparison: Comparison, precision: str) -> None:
+    _, error, log = comparison.run("cuda", precision)
+    host.say(f"| {name} | {len(comparison.expected)} | {precision} | {error:.1e} |")
+    require("replayed as one CUDA graph" in log, f"it has no graph:\n{log}")
+    require("slowest engine" not in log, f"it is on cuDNN's slowest engine:\n{log}")
+    log = comparison.run("cuda", precision)[2]
     require(" 0 searched" in log, f"a second start searched again:\n{log}")
     require("CPU has confirmed" in log, f"a second start gave another answer:\n{log}")
+
+
+def models(host: Host) -> None:
+    """The precisions run at once, and beside the export of the next network."""
+
+    def start(name: str) -> None:
+        comparison = Comparison(host, network(name, host.scratch, takes_bytes=True), 5)
+        for precision in TOLERANCES:
+            case = f"models {name} {precision}"
+            pool.submit(host.report.case, case, compare, host, name, comparison, precision)
+        comparison.require_distinct_rows()
+
+    host.say("| Model | Batch | Precision | Difference from the CPU |\n|---|---|---|---|")
+    with ThreadPoolExecutor(len(TOLERANCES)) as pool:
+        for name in (*CLASSIFIERS, "SSDLite"):
+            host.report.case(f"models {name}", start, name)
 
 
 def sanitizer(host: Host) -> None:
     """These run every kernel of ours. In one arena, an overrun would only reach another tensor."""
     kernels = "Depthwise* Pooling Broadcast* Soft* Normalizations Resize Rearr* Gemm Bytes*"
     cases = ":".join(f"Kernel.{name}" for name in kernels.split())
-    runs = [("fp32", cases), ("fp16", cases), ("tf32", "GpuCases.EveryKernel*")]
-    tool = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
-    require(tool is not None or host.simulator is not None, "compute-sanitizer is not installed")
-    # The libraries make calls that fail on purpose, and the probe is no part of this.
-    flags = ["--error-exitcode=9", "--report-api-errors=no", "--target-processes=application-only"]
-    wrapper = [] if host.simulator else [str(tool), *flags]
+    runs = [
+        ("memcheck", "fp32", cases),
+        ("memcheck", "fp16", cases),
+        ("memcheck", "tf32", "GpuCases.EveryKernel*"),
+        ("racecheck", "fp16", "Kernel.Soft*:Kernel.Normalizations:GpuCases.EveryTiling*"),
+    ]
+    program = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
+    require(program is not None or host.simulator is not None, "compute-sanitizer is missing")
+    flags = [
+        "--error-exitcode=9",
+        "--kernel-name=regex=_fp(16|32)(_packs)?$",  # Ours, and none of NVIDIA's.
+        "--report-api-errors=no",  # The libraries make calls that fail on purpose.
+        "--target-processes=application-only",
+        "--launch-timeout=0",  # The probe runs before this process first calls CUDA.
+    ]
     with ThreadPoolExecutor() as pool:
-        for line in pool.map(lambda run: run_cases(host, *run, *wrapper, blocks="apart"), runs):
-            host.say(line)
+        for tool, precision, chosen in runs:
+            wrapper = [] if host.simulator else [str(program), f"--tool={tool}", *flags]
+            run = functools.partial(run_cases, host, precision, chosen, *wrapper, blocks="apart")
+            pool.submit(host.report.case, f"sanitizer {tool} {precision}", run)
 
 
 def step_down(host: Host) -> None:
@@ -142,8 +165,5 @@ def come_back(host: Host) -> None:
 
 
 def pressure(host: Host) -> None:
-    try:
-        step_down(host)
-        come_back(host)
-    finally:
-        host.leave_free(None)
+    host.report.case("pressure step down", step_down, host)
+    host.report.case("pressure come back", come_back, host)

@@ -1,6 +1,6 @@
 """Reads from the CUDA module's machine code how each kernel waits for memory.
 
-Usage: python tools/gpu/machine_code.py build/lib/infer-cuda/libinfer_cuda.so [ARCHITECTURE]
+Usage: python tools/gpu/machine_code.py build/runtime/cuda/kernels.fatbin [ARCHITECTURE]
 It needs the packages nvidia-cuda-cuobjdump and nvidia-cuda-nvdisasm, and no GPU.
 """
 
@@ -48,24 +48,20 @@ def program(name: str) -> Path:
     return next(Path(f.locate()) for f in files(f"nvidia-cuda-{name}") or [] if f.name == name)
 
 
-def output_of(*command: str | Path, text: str = "") -> str:
+def output_of(*command: str | Path) -> str:
     path = f"{program('nvdisasm').parent}:{os.environ['PATH']}"
-    return subprocess.check_output(command, input=text, text=True, env={"PATH": path})
+    return subprocess.check_output(command, text=True, env={"PATH": path})
 
 
-def kernels(module: Path, architecture: str) -> dict[str, Kernel]:
-    """By the type of the body, such as "Depthwise<__half, 8, 3, 4, 1>"."""
-    listing = output_of(program("cuobjdump"), "-sass", "-arch", architecture, module)
-    found = {}
-    for function in output_of("c++filt", text=listing).split("Function : ")[1:]:
-        name = function[function.index("run<") + 4 : function.index(">(")]
-        found[name.replace("infer::cuda::", "").strip()] = measure(function)
-    return found
+def kernels(fatbin: Path, architecture: str) -> dict[str, Kernel]:
+    """By name, such as "depthwise_3x3_by_4_fp16"."""
+    listing = output_of(program("cuobjdump"), "-sass", "-arch", architecture, fatbin)
+    return {part.split()[0]: measure(part) for part in listing.split("Function : ")[1:]}
 
 
-def main(module: str, architecture: str = "sm_90") -> None:
+def main(fatbin: str, architecture: str = "sm_90") -> None:
     print("| Kernel | Loads | Of 16 bytes | In flight |\n|---|---|---|---|")
-    for name, kernel in sorted(kernels(Path(module), architecture).items()):
+    for name, kernel in sorted(kernels(Path(fatbin), architecture).items()):
         print(f"| `{name}` | {kernel.loads} | {kernel.wide_loads} | {kernel.in_flight} |")
 
 

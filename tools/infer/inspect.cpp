@@ -122,6 +122,7 @@ void print_as_json(const Findings& findings) {
                 {"output_shapes", plan->output_shapes},
                 {"arena_bytes", plan->arena_bytes},
                 {"peak_live_bytes", plan->peak_live_bytes},
+                {"longest_chain", plan->longest_chain},
                 {"weight_bytes", plan->weight_bytes},
                 {"workspace_bytes", plan->workspace_bytes},
                 {"steps", steps_json(*plan, false)}}}});
@@ -155,6 +156,10 @@ void print_plan(const Findings& findings, const Plan& plan) {
                             shapes.empty() ? "" : " for", shapes));
   print_steps(plan, false);
   const bool on_gpu = findings.placement.device != "cpu";
+  if (on_gpu) {
+    print_section("Launches", {{"in all", std::to_string(plan.steps.size())},
+                               {"longest chain", std::to_string(plan.longest_chain)}});
+  }
   Rows memory{{"weights", bytes_text(plan.weight_bytes), "shared by all sessions"},
               {"arena", bytes_text(plan.arena_bytes),
                on_gpu ? "shared by all sessions" : "for each session"},

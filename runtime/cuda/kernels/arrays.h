@@ -31,7 +31,7 @@ struct Walk {
   }
 };
 
-/// `activation(input + bias_scale * bias + residual)` over a dense matrix, in place or not.
+/// `activation(input + bias_scale * bias + residual)` over a matrix, in place or not.
 template <typename T, int N>
 struct Epilogue {
   int threads;
@@ -41,16 +41,18 @@ struct Epilogue {
   const T* residual;  ///< Or null.
   const T* bias;      ///< Or null.
   float bias_scale;
-  int columns, bias_row_stride, bias_column_stride;
+  int columns;
+  int pitch;  ///< Of the input and the output.
+  int residual_pitch, bias_row_stride, bias_column_stride;
 
   INFER_KERNEL void operator()(int thread) const {
-    const int offset = thread * N;
+    int row = thread * N;
+    const int column = peel(row, columns);
+    const int offset = row * pitch + column;
     const auto product = fetch<N>(input, offset);
-    const auto addend = fetch<N>(residual, offset, residual != nullptr);
+    const auto addend = fetch<N>(residual, row * residual_pitch + column, residual != nullptr);
     Pack<N> shift = Pack<N>::all(0);
     if (bias != nullptr) {
-      int row = offset;
-      const int column = peel(row, columns);
       const T* address = bias + (row * bias_row_stride + column * bias_column_stride);
       shift = load<N>(address, bias_column_stride) * Pack<N>::all(bias_scale);
     }
@@ -121,27 +123,28 @@ struct Copy {
   }
 };
 
-/// Raises the alarm for an infinity or a NaN among halves that a library wrote.
-template <int N>
+/// Raises the alarm for a NaN, or for a value past `largest_watched`.
+template <typename T, int N>
 struct Watch {
   static constexpr int depth = 4;  ///< The packs for each thread.
 
   int threads;
-  const Half* input;
+  const T* input;
   int packs;
+  Divisor pixel_packs;
+  int pitch;
   int* alarm;
 
   INFER_KERNEL void operator()(int thread) const {
-    Aligned<Half, N> fetched[depth];
+    Aligned<T, N> fetched[depth];
     INFER_UNROLL
     for (int i = 0; i < depth; ++i) {
-      const int pack = i * threads + thread;
-      fetched[i] = fetch<N>(input, pack * N, pack < packs);
+      int pixel = i * threads + thread;
+      const bool exists = pixel < packs;
+      const int channel = peel(pixel, pixel_packs) * N;
+      fetched[i] = fetch<N>(input, (exists ? pixel : 0) * pitch + channel, exists);
     }
-    Pack<N> sum = Pack<N>::all(0);  // In floats, it is finite if they all are.
-    INFER_UNROLL
-    for (const auto& each : fetched) sum = sum + unpack(each);
-    watch<float>(alarm, sum);
+    watch<T>(alarm, Pack<depth * N>::of([&](int i) { return unpack(fetched[i / N]).lanes[i % N]; }));
   }
 };
 

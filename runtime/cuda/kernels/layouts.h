@@ -69,16 +69,26 @@ struct Intake {
   }
 };
 
-/// From an output's halves to the caller's floats. Both arrays are padded to whole packs.
+/// From an output to floats in host memory. Both arrays are padded to whole packs.
+template <typename T>
 struct Outlet {
   static constexpr int width = widest<float>;
 
   int threads;
-  const Half* input;
+  const T* input;
   float* output;
+  int count;
+  int* alarm;  ///< Or null. A run's last kernel moves the alarm to the host, and so resets it.
+  int* host_alarm;
 
   INFER_KERNEL void operator()(int thread) const {
-    store(output + thread * width, load<width>(input + thread * width));
+    const int first = thread * width;
+    const bool moves_alarm = thread == 0 && alarm != nullptr;
+    const int raised = moves_alarm ? *alarm : 0;
+    if (first < count) store(output + first, load<width>(input + first));
+    if (!moves_alarm) return;
+    *host_alarm = raised;
+    *alarm = 0;
   }
 };
 
@@ -98,6 +108,7 @@ struct Stage {
   const T* input;
   T* output;
   Size from, to;
+  int input_pitch;
   int top, left;
   bool planar;
 
@@ -110,7 +121,7 @@ struct Stage {
     const int y = pixel / to.columns - top;
     const int x = pixel % to.columns - left;
     const bool is_inside = y >= 0 && y < from.rows && x >= 0 && x < from.columns;
-    const int source = is_inside ? ((image * from.rows + y) * from.columns + x) * from.channels : 0;
+    const int source = is_inside ? ((image * from.rows + y) * from.columns + x) * input_pitch : 0;
 
     Aligned<T, N> fetched[staged_channels / N];
     INFER_UNROLL
@@ -142,7 +153,7 @@ struct Unstage {
   const T* bias;
   const T* residual;  ///< Or null.
   Output<T> output;
-  int plane, channels;
+  int plane, channels, output_pitch, residual_pitch;
   Activation activation;
 
   INFER_KERNEL void operator()(int thread) const {
@@ -150,7 +161,7 @@ struct Unstage {
     const int first =
         peel(thread, (channels + staged_channels - 1) / staged_channels) * staged_channels;
     const int image = thread;
-    const int target = (image * plane + pixel) * channels + first;
+    const int row = image * plane + pixel;
 
     Aligned<T, 1> products[staged_channels];
     Aligned<T, N> shifts[staged_channels / N];
@@ -162,7 +173,7 @@ struct Unstage {
       products[i] = fetch<1>(input, (image * channels + channel) * plane + pixel, exists);
       if (i % N != 0) continue;
       shifts[i / N] = fetch<N>(bias, channel, exists);
-      addends[i / N] = fetch<N>(residual, target + i, exists && residual != nullptr);
+      addends[i / N] = fetch<N>(residual, row * residual_pitch + channel, exists && residual != nullptr);
     }
     const auto sums = Pack<staged_channels>::of([&](int i) {
       return unpack(products[i]).lanes[0] + unpack(shifts[i / N]).lanes[i % N] +
@@ -173,7 +184,7 @@ struct Unstage {
     INFER_UNROLL
     for (int i = 0; i < staged_channels; i += N) {
       if (first + i >= channels) break;
-      output.put(target + i, results.template part<N>(i));
+      output.put(row * output_pitch + first + i, results.template part<N>(i));
     }
   }
 };

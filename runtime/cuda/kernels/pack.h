@@ -1,8 +1,8 @@
 // What all kernels share.
 //
 // A kernel is plain data with a count of `threads` and a body, `operator()(thread)`. Threads meet
-// only in a Team, so a host can run a body in a loop, which is how the tests check it. Tensors hold
-// floats or halves, arithmetic is in floats, and indices fit an int.
+// only in a Team or a tile, so a host can run a body in a loop, which is how the tests check it.
+// Tensors hold floats or halves, arithmetic is in floats, and indices fit an int.
 //
 // A thread stalls not at a load but at the first use of what it loaded. So a body first fetches all
 // that it can, and only then unpacks and computes: it waits for memory once, not once a load.
@@ -10,7 +10,6 @@
 
 #include <cuda_fp16.h>
 
-#include <cfloat>
 #include <cmath>
 #include <cstring>
 #include <type_traits>
@@ -23,8 +22,10 @@
 
 #ifdef __CUDA_ARCH__
 #define INFER_UNROLL _Pragma("unroll")
+#define INFER_KEEP_LOOP _Pragma("unroll 1")
 #else
 #define INFER_UNROLL
+#define INFER_KEEP_LOOP
 #endif
 
 namespace infer::cuda {
@@ -35,6 +36,10 @@ inline constexpr int warp_size = 32;
 /// Enough to hide the waits for memory on the largest GPU.
 inline constexpr int busy_threads = 1 << 16;
 inline constexpr float largest_half = 65504;
+
+/// A watch raises the alarm past this. For floats it leaves room for the sums of the next layers.
+template <typename T>
+inline constexpr float largest_watched = std::is_same_v<T, Half> ? largest_half : 0x1p64F;
 
 /// The elements in the widest load, which is of 16 bytes.
 template <typename T>
@@ -86,9 +91,9 @@ struct Pack {
 template <typename T, int N>
 inline constexpr bool in_pairs = std::is_same_v<T, Half>&& N > 1;
 
-/// `N` elements that move in one instruction, from an address that is a multiple of their size.
+/// `N` elements that move 16 bytes at a time, or in one instruction, from an aligned address.
 template <typename T, int N>
-struct alignas(sizeof(T) * N) Aligned {
+struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Aligned {
   std::conditional_t<in_pairs<T, N>, unsigned, T> words[in_pairs<T, N> ? N / 2 : N];
 };
 
@@ -96,7 +101,7 @@ template <int N, typename T>
 INFER_KERNEL Aligned<T, N>& aligned(const T* address) {
 #ifndef __CUDA_ARCH__
   // A GPU kills the context for this. A host would forgive it, and hide it from the tests.
-  if (reinterpret_cast<std::size_t>(address) % sizeof(Aligned<T, N>) != 0) __builtin_trap();
+  if (reinterpret_cast<std::size_t>(address) % alignof(Aligned<T, N>) != 0) __builtin_trap();
 #endif
   return *reinterpret_cast<Aligned<T, N>*>(const_cast<T*>(address));
 }
@@ -152,13 +157,12 @@ INFER_KERNEL void store(T* address, const Pack<N>& pack) {
   aligned<N>(address) = stored;
 }
 
-/// Raises `alarm` if a lane is NaN or too large for a T.
+/// Raises `alarm` if a lane is NaN or too large.
 template <typename T, int N>
 INFER_KERNEL void watch(int* alarm, const Pack<N>& pack) {
-  constexpr float limit = std::is_same_v<T, Half> ? largest_half : FLT_MAX;
   bool fits = true;
   INFER_UNROLL
-  for (int i = 0; i < N; ++i) fits &= fabsf(pack.lanes[i]) <= limit;
+  for (int i = 0; i < N; ++i) fits &= fabsf(pack.lanes[i]) <= largest_watched<T>;
   if (!fits) *alarm = 1;
 }
 
@@ -187,6 +191,25 @@ INFER_KERNEL int peel(int& index, int length) {
   const auto whole = static_cast<unsigned>(index);  // Unsigned division is the cheaper one.
   index = static_cast<int>(whole / static_cast<unsigned>(length));
   return static_cast<int>(whole) - index * length;
+}
+
+/// Divides by a multiplication and a shift. That is exact for every dividend from 0 to 2^31 - 1.
+struct Divisor {
+  int value;
+  unsigned multiplier;
+  int shift;
+
+  static Divisor of(int value) {
+    int shift = 31;
+    while ((1LL << (shift - 31)) < value) ++shift;
+    return {value, static_cast<unsigned>(((1ULL << shift) + value - 1) / value), shift};
+  }
+};
+
+INFER_KERNEL int peel(int& index, const Divisor& length) {
+  const int whole = index;
+  index = static_cast<int>(1ULL * static_cast<unsigned>(whole) * length.multiplier >> length.shift);
+  return whole - index * length.value;
 }
 
 // Unlike fminf and fmaxf, these keep a NaN.

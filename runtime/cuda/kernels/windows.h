@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/activate.h"
+#include "cuda/kernels/overlap.h"
 #include "cuda/kernels/team.h"
 
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit an int.
@@ -46,6 +47,7 @@ struct Window {
 /// share once. That needs this `Stride`, and no dilation. Size 0 takes any window.
 template <typename T, int N, int Size = 0, int Pixels = 1, int Stride = 0>
 struct Depthwise {
+  static constexpr bool awaits_itself = true;
   static constexpr int pixels = Pixels;
   /// What is fetched at once, as far as registers allow.
   static constexpr int rows = Size == 3 ? 3 : 1;
@@ -103,16 +105,20 @@ struct Depthwise {
     Aligned<T, N> weights[rows][columns];
     INFER_UNROLL
     for (int r = 0; r < rows; ++r) {
+      INFER_UNROLL
+      for (int i = 0; i < columns; ++i) {
+        const int tap = (top + r) * window.x.kernel + left + i;
+        weights[r][i] = fetch<N>(filter, tap * window.packs * N + at.channel, exists(i));
+      }
+    }
+    if (top == 0 && left == 0) await_inputs();
+    INFER_UNROLL
+    for (int r = 0; r < rows; ++r) {
       const int y = window.y.position(at.row, top + r);
       INFER_UNROLL
       for (int i = 0; i < reach; ++i) {
         const int x = window.x.position(at.column, left + i);
         inputs[r][i] = window.template fetch_pixel<N>(at.image, y, x, at.channel, exists(i));
-      }
-      INFER_UNROLL
-      for (int i = 0; i < columns; ++i) {
-        const int tap = (top + r) * window.x.kernel + left + i;
-        weights[r][i] = fetch<N>(filter, tap * window.packs * N + at.channel, exists(i));
       }
     }
     INFER_UNROLL

@@ -25,12 +25,14 @@ struct Plan {
     std::string type{};
   };
 
-  std::vector<Step> steps{};
+  std::vector<Step> steps{};  ///< On a GPU, one for each launch.
   std::vector<Shape> output_shapes{};
   std::size_t arena_bytes = 0;      ///< One for each session; on a GPU, one for all.
   std::size_t peak_live_bytes = 0;  ///< The most that is alive at once: the arena's lower bound.
   std::size_t weight_bytes = 0;     ///< The constants that the steps read, shared by all sessions.
   std::size_t workspace_bytes = 0;  ///< On a GPU, the scratch memory that all steps share.
+  /// The most steps that must follow each other. On a GPU, the others run beside those.
+  std::size_t longest_chain = 0;
 };
 
 /// Plans a run without making it. Takes one shape for each of the model's inputs.

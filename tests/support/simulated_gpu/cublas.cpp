@@ -1,5 +1,5 @@
 #include <cublasLt.h>
-#include <cublas_v2.h>
+#include <dlfcn.h>
 
 #include <bit>
 #include <cstring>
@@ -10,10 +10,7 @@ using namespace infer::test::simulated;
 
 namespace {
 
-struct Handle {
-  Stream* stream = nullptr;
-  bool has_workspace = false;
-};
+struct Handle {};
 
 /// A batch of column-major matrices, as `rows` by `columns` after the operation.
 struct Matrices {
@@ -61,21 +58,18 @@ Array array_of(const void* address, cudaDataType type) {
   return {const_cast<void*>(address), type == CUDA_R_16F};
 }
 
-void require_product_workspace(const void* address, std::size_t bytes) {
-  require(bytes >= 16384, "cuBLAS may fail with a workspace under 16 KiB");
-  require_workspace(address, bytes);
-}
-
 // cuBLASLt's descriptors.
 struct Layout {
   cudaDataType type;
   int rows, columns, pitch;
+  int count = 1;
+  std::int64_t step = 0;
 
   [[nodiscard]] Matrices at(const void* address, bool transposed = false) const {
-    const Matrices matrix{array_of(address, type),     transposed, transposed ? columns : rows,
-                          transposed ? rows : columns, pitch,      0};
-    matrix.check(1);
-    return matrix;
+    const Matrices matrices{array_of(address, type),     transposed, transposed ? columns : rows,
+                            transposed ? rows : columns, pitch,      step};
+    matrices.check(count);
+    return matrices;
   }
 };
 
@@ -104,59 +98,39 @@ cublasStatus_t unmake(void* handle) {
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 
-SIMULATED cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
+// The module looks these functions up in the cuBLASLt for cuDNN's version of CUDA, and real cuDNN
+// needs the real one. So the module is told of a CUDA 99, whose cuBLASLt only depends on this library.
+SIMULATED std::size_t cudnnGetCudartVersion() {
+  require(dlopen(SIMULATED_CUBLAS, RTLD_LAZY) != nullptr, "the stand-in for cuBLASLt must load");
+  return 99000;
+}
+
+SIMULATED std::size_t cublasLtGetVersion() { return CUBLAS_VERSION; }
+
+SIMULATED const char* cublasLtGetStatusName(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_NOT_INITIALIZED    ? "CUBLAS_STATUS_NOT_INITIALIZED"
+         : status == CUBLAS_STATUS_ALLOC_FAILED     ? "CUBLAS_STATUS_ALLOC_FAILED"
+         : status == CUBLAS_STATUS_EXECUTION_FAILED ? "CUBLAS_STATUS_EXECUTION_FAILED"
+                                                    : "another status";
+}
+
+SIMULATED cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) {
   const auto create = [&](Machine& machine) {
-    *handle = make_handle<cublasHandle_t>(machine, Handle{});
+    *handle = make_handle<cublasLtHandle_t>(machine, Handle{});
   };
   return call<cublasStatus_t>(__func__, create, CUBLAS_STATUS_ALLOC_FAILED);
 }
 
-SIMULATED cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
-  destroy<Handle>(handle);
-  return CUBLAS_STATUS_SUCCESS;
-}
+SIMULATED cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return unmake<Handle>(handle); }
 
-SIMULATED cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
-  return call<cublasStatus_t>(
-      __func__, [&](Machine&) { object_of<Handle>(handle) = {&object_of<Stream>(stream)}; });
-}
-
-SIMULATED cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t /*mode*/) {
-  return CUBLAS_STATUS_SUCCESS;
-}
-
-SIMULATED cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* address,
-                                               std::size_t bytes) {
+SIMULATED cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t handle,
+                                                          cublasLtMatrixLayoutAttribute_t name,
+                                                          const void* value, std::size_t bytes) {
+  const bool is_count = name == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT;
+  require(bytes == (is_count ? 4U : 8U), "an attribute has its size");
   return call<cublasStatus_t>(__func__, [&](Machine&) {
-    require_product_workspace(address, bytes);
-    object_of<Handle>(handle).has_workspace = true;
-  });
-}
-
-SIMULATED cublasStatus_t cublasGemmStridedBatchedEx(
-    cublasHandle_t raw, cublasOperation_t a_operation, cublasOperation_t b_operation, int m, int n,
-    int k, const void* alpha, const void* a, cudaDataType a_type, int a_pitch, long long a_step,
-    const void* b, cudaDataType b_type, int b_pitch, long long b_step, const void* beta, void* c,
-    cudaDataType c_type, int c_pitch, long long c_step, int count, cublasComputeType_t math,
-    cublasGemmAlgo_t /*algorithm*/) {
-  return call<cublasStatus_t>(__func__, [&](Machine& machine) {
-    const Matrices left{array_of(a, a_type), a_operation == CUBLAS_OP_T, m, k, a_pitch, a_step};
-    const Matrices right{array_of(b, b_type), b_operation == CUBLAS_OP_T, k, n, b_pitch, b_step};
-    const Matrices result{array_of(c, c_type), false, m, n, c_pitch, c_step};
-    for (const Matrices& each : {left, right, result}) each.check(count);
-    const Handle& handle = object_of<Handle>(raw);
-    require(handle.has_workspace, "cuBLAS would allocate a workspace of its own");
-    require(*static_cast<const float*>(beta) == 0, "only beta = 0 is simulated");
-
-    const float scale = *static_cast<const float*>(alpha);
-    const bool tf32 = math == CUBLAS_COMPUTE_32F_FAST_TF32;
-    machine.compute(*handle.stream, machine.setting("cublas_cost", 11), [=] {
-      for (int matrix = 0; matrix < count; ++matrix) {
-        multiply(left, right, matrix, tf32, [&](std::int64_t i, std::int64_t j, float sum) {
-          result.array.set(result.at(matrix, i, j), scale * sum);
-        });
-      }
-    });
+    auto& layout = object_of<Layout>(handle);
+    std::memcpy(is_count ? static_cast<void*>(&layout.count) : &layout.step, value, bytes);
   });
 }
 
@@ -202,10 +176,13 @@ SIMULATED cublasStatus_t cublasLtMatmulPreferenceSetAttribute(
 SIMULATED cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t /*operation*/, cublasLtMatrixLayout_t /*a*/,
     cublasLtMatrixLayout_t /*b*/, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t /*d*/,
-    cublasLtMatmulPreference_t /*wishes*/, int /*most*/, cublasLtMatmulHeuristicResult_t* results,
+    cublasLtMatmulPreference_t wishes, int /*most*/, cublasLtMatmulHeuristicResult_t* results,
     int* found) {
   return call<cublasStatus_t>(__func__, [&](Machine&) {
+    const std::int64_t allowed =
+        object_of<Attributes>(wishes)[CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES];
     *results = {};
+    results->workspaceSize = allowed >= 32768 ? 32768 : 0;
     *found = 1;
   });
 }
@@ -220,7 +197,7 @@ SIMULATED cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulD
                                         std::size_t workspace_bytes, cudaStream_t stream) {
   return call<cublasStatus_t>(__func__, [&](Machine& machine) {
     object_of<Handle>(handle);
-    require_product_workspace(workspace, workspace_bytes);
+    require_workspace(workspace, workspace_bytes);
     auto& given = object_of<Attributes>(operation);
     const Matrices left =
         object_of<Layout>(a_layout).at(a, given[CUBLASLT_MATMUL_DESC_TRANSA] == CUBLAS_OP_T);
@@ -232,21 +209,25 @@ SIMULATED cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulD
         left.columns == right.rows && left.rows == result.rows && right.columns == result.columns,
         "the matrices must fit each other");
     const std::int64_t epilogue = given[CUBLASLT_MATMUL_DESC_EPILOGUE];
-    require((epilogue & CUBLASLT_EPILOGUE_BIAS) != 0, "only epilogues with a bias are simulated");
+    const bool has_bias = (epilogue & CUBLASLT_EPILOGUE_BIAS) != 0;
+    const bool has_relu = (epilogue & CUBLASLT_EPILOGUE_RELU) != 0;
     const Array bias{std::bit_cast<void*>(given[CUBLASLT_MATMUL_DESC_BIAS_POINTER]),
                      result.array.halves};
-    bias.require_holds(result.rows);
+    if (has_bias) bias.require_holds(result.rows);
+    const int count = object_of<Layout>(d_layout).count;
 
     const float scale = *static_cast<const float*>(alpha);
     const float share = *static_cast<const float*>(beta);
     const bool tf32 = given[math_attribute] == CUBLAS_COMPUTE_32F_FAST_TF32;
-    machine.compute(object_of<Stream>(stream), machine.setting("cublas_cost", 11) + 0.5, [=] {
-      multiply(left, right, 0, tf32, [&](std::int64_t i, std::int64_t j, float sum) {
-        sum = scale * sum + bias.get(i) +
-              (share != 0 ? share * addend.array.get(addend.at(0, i, j)) : 0);
-        result.array.set(result.at(0, i, j),
-                         epilogue == CUBLASLT_EPILOGUE_BIAS || sum > 0 ? sum : 0);
-      });
+    const double cost = machine.setting("cublas_cost", 11) + (has_bias ? 0.5 : 0);
+    machine.compute(object_of<Stream>(stream), cost, [=] {
+      for (int matrix = 0; matrix < count; ++matrix) {
+        multiply(left, right, matrix, tf32, [&](std::int64_t i, std::int64_t j, float sum) {
+          sum = scale * sum + (has_bias ? bias.get(i) : 0) +
+                (share != 0 ? share * addend.array.get(addend.at(matrix, i, j)) : 0);
+          result.array.set(result.at(matrix, i, j), !has_relu || sum > 0 ? sum : 0);
+        });
+      }
     });
   });
 }

@@ -171,12 +171,16 @@ SIMULATED cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, void* raw_plan
     }
     const std::string name =
         "engine" + std::to_string(engine.number(CUDNN_ATTR_ENGINE_GLOBAL_INDEX));
+    if (const double status = machine.setting(name + "_status", 0); status != 0) {
+      return static_cast<cudnnStatus_t>(status);
+    }
     machine.submit(stream, [name, &machine] { machine.enter(name.c_str()); });
     // A workspace buys speed.
     machine.compute(stream, machine.setting(name + "_cost", workspace > 0 ? 10 : 20),
                     operations_of(engine.parts.at(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).at(0), pack,
                                   {uses_tensor_cores(engine),
                                    static_cast<float>(machine.setting("error", 0))}));
+    return CUDNN_STATUS_SUCCESS;
   };
   return call<cudnnStatus_t>(__func__, execute,
                              CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED);

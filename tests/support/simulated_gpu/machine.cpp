@@ -74,7 +74,8 @@ bool Machine::strikes(const std::string& name) {
 }
 
 int Machine::enter(const char* function, int out_of_memory) {
-  if (fatal_status != 0 && std::string_view(function).starts_with("cuda")) return fatal_status;
+  const bool is_driver_call = std::string_view(function).starts_with("cu") && function[2] < 'a';
+  if (fatal_status != 0 && is_driver_call) return fatal_status;
   if (out_of_memory != 0 && strikes("allocation")) return out_of_memory;
   if (!strikes(function)) return 0;
   const std::string& rule = settings_[function];
@@ -126,7 +127,11 @@ bool Machine::holds(Place place, const void* address, std::size_t bytes) const {
 void Machine::submit(Stream& stream, Work work) {
   require(holds(Place::object, &stream, 0), "work must go to a stream of our own");
   require(stream.gpu == current_gpu(), "a stream must be used with its GPU selected");
-  if (stream.captured) return stream.captured->push_back(std::move(work));
+  if (std::optional<Capture>& capture = stream.captured) {
+    capture->nodes.push_back({std::move(work), capture->front});
+    capture->front = {capture->nodes.size() - 1};
+    return;
+  }
   stream.pending.emplace_back([this, skips = is_tuning(), work = std::move(work)] {
     skips_arithmetic_ = skips;
     work();

@@ -1,6 +1,7 @@
-// A GPU that computes on the host. Preloaded, it stands in for the driver, NVML, the CUDA runtime,
-// cuBLAS and the running half of cuDNN, so the module under test is the one that ships. Real cuDNN
-// still does the planning. Work runs only when it is waited for, and misuse aborts.
+// A GPU that computes on the host. Preloaded, it stands in for the driver, NVML, cuBLASLt and
+// the running half of cuDNN, so the module under test is the one that ships. Real cuDNN still does
+// the planning. Work runs only when it is waited for, the branches of a graph run in hostile orders,
+// and misuse aborts.
 //
 // SIMULATED_GPU holds settings, as words of the form NAME=VALUE:
 //
@@ -11,18 +12,21 @@
 //   error=1           cuDNN adds this to every result
 //   cublas_cost=1     microseconds; a convolution takes 10 to 20
 //   engine11_cost=9e6 the same for one of cuDNN's engines
+//   engine11_status=5000  what that engine returns whenever it is run
+//   tiles_cost=1      the same for our tensor-core kernels, which otherwise lose with 30
 //   loading=5000      the microseconds for which a plan's first run holds up the host
+//   spared=65536      fewer bytes than this do not count as a call of cuMemAlloc
 //   stalled=1         no wait for the GPU ends
 //   eager=1           a copy from pinned memory runs as soon as its stream allows
-//   FUNCTION=WHAT@N   the Nth call fails. "@N+" is from then on, and without "@" all fail. WHAT is
-//   a
-//                     status, abort, hang or kill. FUNCTION may be "allocation", for any that does,
-//                     or "plan", for the building of one by cuDNN.
+//   FUNCTION=WHAT@N   the Nth call fails. "@N+" is from then on, and without "@" all fail.
+//                     WHAT is a status, abort, hang or kill. FUNCTION may be "allocation", for any
+//                     that does, or "plan", for the building of one by cuDNN.
 //
 // The ReLUs of cuDNN and cuBLAS turn a NaN into 0, as the real ones may.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
@@ -38,10 +42,21 @@ namespace infer::test::simulated {
 
 using Work = std::function<void()>;
 
+/// A node's handle is its place in the graph.
+struct Node {
+  Work work;
+  std::vector<std::uintptr_t> predecessors;
+};
+
+struct Capture {
+  std::vector<Node> nodes;
+  std::vector<std::uintptr_t> front;  ///< What the next node will wait for.
+};
+
 struct Stream {
   int gpu = 0;
   std::deque<Work> pending{};
-  std::optional<std::deque<Work>> captured{};
+  std::optional<Capture> captured{};
 };
 
 class __attribute__((visibility("default"))) Machine {
@@ -52,11 +67,12 @@ class __attribute__((visibility("default"))) Machine {
 
   /// Replaces the settings, and forgets the calls so far and a dead context.
   void configure(const std::string& settings);
-  /// A kernel counts as a function under its body's typeid name, and an engine as "engine11".
+  /// A kernel counts under its name each time that it computes, and an engine as "engine11".
   [[nodiscard]] int calls(const std::string& function);
   [[nodiscard]] std::size_t bytes_in_use();
   [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
-  /// The sum for "uploaded bytes", which are those from pinned memory, or "overlapping uploads".
+  /// The sum for "uploaded bytes", which are those from pinned memory, "overlapping uploads",
+  /// "runs" of graphs outside tuning, or "overtakings" by one branch of another.
   [[nodiscard]] std::size_t tally(const std::string& what);
   /// Allocations, handles, streams, events, graphs and descriptors.
   [[nodiscard]] std::size_t live_objects();
@@ -82,7 +98,7 @@ class __attribute__((visibility("default"))) Machine {
 
   /// The calling thread's, or -1.
   static int& current_gpu();
-  /// Whether the calling thread has filled an arena with NaNs, and not yet turned to a real run.
+  /// Whether the calling thread has filled an arena with NaNs, and kept the GPU selected since.
   static bool& is_tuning();
 
   std::recursive_mutex mutex;
