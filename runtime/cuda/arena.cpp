@@ -57,9 +57,9 @@ Arena::Arena(const Schedule& schedule, Precision precision)
   }
   set_lifetimes();
 
-  std::size_t most_without_inbox = std::size_t{1} << 20U;
-  if (const char* x = std::getenv("X_INBOX")) most_without_inbox = std::atoi(x);  // EXPERIMENT
-  const auto inbox_bytes = static_cast<int64_t>(input_bytes() > most_without_inbox ? input_bytes() : 0);
+  constexpr std::size_t most_without_inbox = std::size_t{1} << 20U;
+  const auto inbox_bytes =
+      static_cast<int64_t>(input_bytes() > most_without_inbox ? input_bytes() : 0);
   first_inbox_ = blocks_.size();
   for (std::size_t i = 0; i < inboxes; ++i) add({inbox_bytes, 0, end});
   alarm_ = add({sizeof(int), 0, end});

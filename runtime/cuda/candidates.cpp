@@ -229,15 +229,17 @@ std::vector<Method> Candidates::on_cublas() {
 std::vector<Method> Candidates::on_own_kernels() const {
   std::vector<Method> methods;
   const auto add = [&](std::string name, Launches launches) {
-    methods.push_back({.kernel = std::move(name), .launches = std::move(launches), .filter = problem_.filter});
+    methods.push_back(
+        {.kernel = std::move(name), .launches = std::move(launches), .filter = problem_.filter});
   };
   if (is_depthwise(work_)) {
     for (auto& [pixels, launches] :
          depthwise(problem_.elements, work_, problem_.data, problem_.input_ceiling)) {
       add(pixels == 1 ? "depthwise.cuda" : fmt::format("depthwise.cuda by {}", pixels), launches);
     }
-  } else if (device_ != nullptr && !std::getenv("X_NO_TILES") /* EXPERIMENT */) {
-    for (auto& [name, launches] : tilings(*device_, problem_.elements, problem_.work, problem_.data)) {
+  } else if (device_ != nullptr) {
+    for (auto& [name, launches] :
+         tilings(*device_, problem_.elements, problem_.work, problem_.data)) {
       add(name, launches);
     }
   }

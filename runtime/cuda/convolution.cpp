@@ -51,7 +51,8 @@ Descriptor convolve(const Convolution& work, cudnnDataType_t type, Storage stora
           .finalize();
   return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, window)
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, tensor(input_uid, type, input, storage, work.input_pitch))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+           tensor(input_uid, type, input, storage, work.input_pitch))
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, tensor(filter_uid, type, filter, storage))
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, output)
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.0F)
@@ -82,7 +83,8 @@ std::vector<Descriptor> operations(const Convolution& work, Storage storage, Tai
                                    cudnnDataType_t type) {
   const Shape dims{work.batch, work.groups * work.group_outputs, work.y.output, work.x.output};
   std::vector<std::optional<Descriptor>> addends;
-  if (tail.residual) addends.emplace_back(tensor(residual_uid, type, dims, storage, work.residual_pitch));
+  if (tail.residual)
+    addends.emplace_back(tensor(residual_uid, type, dims, storage, work.residual_pitch));
   if (tail.bias) addends.emplace_back(tensor(bias_uid, type, {1, dims[1], 1, 1}, storage));
   if (tail.relu) addends.emplace_back();
 
@@ -104,9 +106,8 @@ Algorithm algorithm_of(const Descriptor& configuration) {
   const auto engines =
       configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1);
   Algorithm algorithm{engines.at(0).get<int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX)};
-  for (const Descriptor& knob :
-       configuration.parts(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR,
-                           most_knobs)) {
+  for (const Descriptor& knob : configuration.parts(
+           CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, most_knobs)) {
     algorithm.knobs[knob.get<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE)] =
         knob.get<int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE);
   }
@@ -138,8 +139,7 @@ bool is_last_resort(const Algorithm& algorithm, const Convolution& work) {
 
 Descriptor describe_device(std::string_view profile_json) {
   return Descriptor(profile_descriptor)
-      .set(profile_json_attribute,
-           std::vector(profile_json.begin(), profile_json.end()))
+      .set(profile_json_attribute, std::vector(profile_json.begin(), profile_json.end()))
       .finalize();
 }
 
@@ -207,14 +207,12 @@ Offer ConvolutionGraph::offer(std::size_t workspace_limit, std::size_t count) co
 std::optional<ConvolutionPlan> ConvolutionGraph::build(const Algorithm& algorithm,
                                                        std::size_t workspace_limit) const {
   return unless_refused(trouble_, [&]() -> std::optional<ConvolutionPlan> {
-    const Descriptor engine =
-        for_target(CUDNN_BACKEND_ENGINE_DESCRIPTOR, profile_of_engine)
-            .set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_)
-            .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, algorithm.engine)
-            .finalize();
+    const Descriptor engine = for_target(CUDNN_BACKEND_ENGINE_DESCRIPTOR, profile_of_engine)
+                                  .set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_)
+                                  .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, algorithm.engine)
+                                  .finalize();
     if (!allows(engine)) return std::nullopt;
-    Descriptor plan =
-        for_target(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, profile_of_plan);
+    Descriptor plan = for_target(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, profile_of_plan);
     if (const auto* handle = std::get_if<cudnnHandle_t>(&target_)) {
       plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, *handle);
     }
@@ -235,10 +233,10 @@ std::vector<Descriptor> ConvolutionGraph::ranked(cudnnBackendHeurMode_t mode) co
 }
 
 bool ConvolutionGraph::allows(const Descriptor& engine) const {
-  const auto behaviour = engine.get<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
-                                                                most_knobs);
-  const auto numerics = engine.get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
-                                                                most_knobs);
+  const auto behaviour =
+      engine.get<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, most_knobs);
+  const auto numerics =
+      engine.get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, most_knobs);
   // On floats, tensor cores mean TF32, and this note is all that tells.
   const auto is_barred = [&](cudnnBackendNumericalNote_t note) {
     return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||

@@ -13,17 +13,15 @@ namespace {
 
 constexpr std::string_view loading = "load our kernels";
 
-const char* x_fatbin() { static std::string s; const char* p = std::getenv("X_FATBIN"); if (!p) return &infer_fatbin; s.resize(1<<25); FILE* f = fopen(p, "rb"); s.resize(fread(s.data(),1,s.size(),f)); return s.data(); }  // EXPERIMENT
 }  // namespace
 
 Launcher::Launcher(const Driver& driver)
-    : module_(create<decltype(module_)>(loading, cu().cuModuleLoadData, x_fatbin())) {
+    : module_(create<decltype(module_)>(loading, cu().cuModuleLoadData, &infer_fatbin)) {
   check(cu().cuFuncGetAttribute(&architecture_, CU_FUNC_ATTRIBUTE_PTX_VERSION,
                                 function(KernelName<Outlet<float>>::value)),
         loading);
   constexpr int first_to_capture_overlaps = 12030;
   overlaps_ = architecture_ >= 90 && driver.cuda_version() >= first_to_capture_overlaps;
-  if (std::getenv("X_NO_PDL")) overlaps_ = false;  // EXPERIMENT
 }
 
 CUfunction Launcher::function(const char* name) {
@@ -31,11 +29,12 @@ CUfunction Launcher::function(const char* name) {
   CUfunction found = nullptr;
   check(cu().cuModuleGetFunction(&found, module_.get(), name), loading);
   if (overlaps_) {
-    // Two kernels share a multiprocessor only if they agree on how much of its cache is shared memory.
+    // Two kernels share a multiprocessor only if they agree on how much of its cache is shared
+    // memory.
     int percent = 40;
-    if (const char* x = std::getenv("X_CARVE")) percent = std::atoi(x);  // EXPERIMENT
-    check(cu().cuFuncSetAttribute(found, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, percent),
-          loading);
+    check(
+        cu().cuFuncSetAttribute(found, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, percent),
+        loading);
   }
   return functions_[name] = found;
 }

@@ -68,8 +68,8 @@ std::optional<Reduction> as_reduction(const Pooling& work) {
 
 }  // namespace
 
-std::map<int, Launches> depthwise(Elements elements, const Convolution& work, const ConvolutionData& data,
-                  float input_ceiling) {
+std::map<int, Launches> depthwise(Elements elements, const Convolution& work,
+                                  const ConvolutionData& data, float input_ceiling) {
   const auto fits = [&]<typename T>(T) {
     return in_packs<T>({data.input, data.output, data.residual},
                        {work.groups, work.input_pitch, work.output_pitch,
@@ -132,12 +132,12 @@ Launches epilogue(Elements elements, const EpilogueWork& work) {
                        {work.pixels.channels, work.pixels.pitch, work.residual_pitch});
   };
   return widest_kernel(elements, fits, [&]<typename T, int N>() {
-    return launching(Epilogue<T, N>{
-        narrow(work.pixels.count * work.pixels.channels / N), as<T>(work.input),
-        output_at<T>(elements, work.output), work.activation, as<T>(work.residual),
-        as<T>(work.bias), work.bias_scale, narrow(work.pixels.channels), narrow(work.pixels.pitch),
-        narrow(work.residual_pitch), narrow(work.bias_strides.row),
-        narrow(work.bias_strides.column)});
+    return launching(
+        Epilogue<T, N>{narrow(work.pixels.count * work.pixels.channels / N), as<T>(work.input),
+                       output_at<T>(elements, work.output), work.activation, as<T>(work.residual),
+                       as<T>(work.bias), work.bias_scale, narrow(work.pixels.channels),
+                       narrow(work.pixels.pitch), narrow(work.residual_pitch),
+                       narrow(work.bias_strides.row), narrow(work.bias_strides.column)});
   });
 }
 
@@ -209,7 +209,7 @@ Launches reduction(Elements elements, const Reduction& work, void* input, void* 
 }
 
 Launches normalization(Elements elements, const Normalization& work, void* input, void* scale,
-                      void* bias, void* output) {
+                       void* bias, void* output) {
   const auto fits = [&]<typename T>(T) {
     return in_packs<T>({input, scale, bias, output}, {work.width});
   };
@@ -246,7 +246,7 @@ Tensor table_of(const Resampling::Taps& taps) {
 }
 
 Launches resampling(Elements elements, const Resampling& work, void* y_table, void* x_table,
-                   void* input, void* output) {
+                    void* input, void* output) {
   const auto fits = [&]<typename T>(T) { return in_packs<T>({input, output}, {work.inner}); };
   return widest_kernel(elements, fits, [&]<typename T, int N>() {
     const auto axis = [](const Resampling::Taps& taps, void* table) {
@@ -261,7 +261,7 @@ Launches resampling(Elements elements, const Resampling& work, void* y_table, vo
 }
 
 Launches copy(Elements elements, std::span<const Rearrangement::Copy> copies,
-             std::span<void* const> inputs, std::span<void* const> outputs) {
+              std::span<void* const> inputs, std::span<void* const> outputs) {
   const auto fits = [&]<typename T>(T) {
     return std::ranges::all_of(copies, [&](const Rearrangement::Copy& part) {
       return in_rows_of_packs<T>(part.loop, {inputs[part.input], outputs[part.output]});

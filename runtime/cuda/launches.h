@@ -45,17 +45,17 @@ Launches combine(Elements elements, const Arithmetic& work, void* a, void* b, vo
 Launches softmax(Elements elements, const Softmax& work, void* input, void* output);
 Launches reduction(Elements elements, const Reduction& work, void* input, void* output);
 Launches normalization(Elements elements, const Normalization& work, void* input, void* scale,
-                      void* bias, void* output);
+                       void* bias, void* output);
 Launches local_response(Elements elements, const LocalResponse& work, void* input, void* output);
 
 /// What resampling() must find on the GPU for an axis, in floats whatever the precision.
 Tensor table_of(const Resampling::Taps& taps);
 Launches resampling(Elements elements, const Resampling& work, void* y_table, void* x_table,
-                   void* input, void* output);
+                    void* input, void* output);
 
 /// The copies may not overlap, since they run at once.
 Launches copy(Elements elements, std::span<const Rearrangement::Copy> copies,
-             std::span<void* const> inputs, std::span<void* const> outputs);
+              std::span<void* const> inputs, std::span<void* const> outputs);
 
 /// Writes floats at `offset` in Queue::outputs. Given an `alarm_offset`, it moves the alarm there.
 Launches outlet(Elements elements, int64_t count, void* input, std::size_t offset,

@@ -74,7 +74,8 @@ class Lowering {
   std::vector<Step> run(std::span<const Entrance> entrances) && {
     const std::size_t tasks = schedule_.tasks.size();
     const bool in_halves = elements_.precision == Precision::fp16;
-    const auto outputs = in_halves ? outputs_to_watch(schedule_, entrances) : std::vector<bool>(tasks);
+    const auto outputs =
+        in_halves ? outputs_to_watch(schedule_, entrances) : std::vector<bool>(tasks);
     const auto inputs = in_halves ? std::vector<std::vector<std::size_t>>(tasks)
                                   : inputs_to_watch(schedule_, entrances);
 
@@ -94,8 +95,9 @@ class Lowering {
  private:
   void add_entrance(const Entrance& entrance, bool is_watched) {
     const Operand input{Space::input, entrance.input};
-    const Launches launches = intake({elements_.precision, is_watched ? elements_.alarm : nullptr},
-                                     entrance, arena_.input_offset(entrance.input), arena_.address(input));
+    const Launches launches =
+        intake({elements_.precision, is_watched ? elements_.alarm : nullptr}, entrance,
+               arena_.input_offset(entrance.input), arena_.address(input));
     steps_.push_back(
         {entrance.summary, {{arena_.block_of(input), true}}, own_kernel("intake.cuda", launches)});
   }
@@ -160,7 +162,8 @@ class Lowering {
   static Settle lower(const Lookup& /*work*/) { return {}; }
 
   Problem problem_of(const Convolution& work, Transposition order) {
-    const auto filter = weights_.upload(*task_->constant(weights_input), order, elements_.precision);
+    const auto filter =
+        weights_.upload(*task_->constant(weights_input), order, elements_.precision);
     void* bias = task_->has(bias_input)
                      ? in(bias_input)
                      : constant(weights_.zeros(work.groups * work.group_outputs));
@@ -198,9 +201,9 @@ class Lowering {
     }
 
     const Pixels rows{task_->outputs[0].type.count() / work.columns, work.columns, work.columns};
-    const Launches tail = assisting(
-        "Bias and activation", "epilogue.cuda",
-        epilogue(elements_, {rows, out(), out(), work.activation, in(bias_input), work.bias, work.beta}));
+    const Launches tail = assisting("Bias and activation", "epilogue.cuda",
+                                    epilogue(elements_, {rows, out(), out(), work.activation,
+                                                         in(bias_input), work.bias, work.beta}));
     return [work, tail, watch = tail.empty() ? output_watch() : Launches{}, device = device_,
             precision = elements_.precision,
             data = ProductData{in(0), in(1), out(), work.columns}](std::size_t limit, Workspace&) {
@@ -214,7 +217,9 @@ class Lowering {
   }
 
   Settle lower(const Mapping& work) {
-    return own_kernel("map.cuda", epilogue(elements_, {{1, work.count, work.count}, in(), out(), work.activation}));
+    return own_kernel(
+        "map.cuda",
+        epilogue(elements_, {{1, work.count, work.count}, in(), out(), work.activation}));
   }
 
   Settle lower(const Arithmetic& work) {
@@ -259,7 +264,8 @@ class Lowering {
     Launches launches;
     if (work.fill) {
       const Rearrangement::Copy all_over{{Shape{work.fill_count}, {Shape{0}, Shape{1}}}};
-      launches = copy(elements, {&all_over, 1}, std::array{constant(*work.fill)}, std::array{out()});
+      launches =
+          copy(elements, {&all_over, 1}, std::array{constant(*work.fill)}, std::array{out()});
     }
     return own_kernel("copy.cuda", launches + copy(elements, work.copies, inputs, outputs));
   }
@@ -284,7 +290,7 @@ Fusions fusions() {
               [](const Work& work, const Activation& activation) {
                 return !runs_depthwise(work) || is_light(activation.kind);
               },
-          .channel_slices = [](const Work& /*work*/) { return !std::getenv("X_NO_SLICES"); /* EXPERIMENT */ }};
+          .channel_slices = [](const Work& /*work*/) { return true; }};
 }
 
 void check_support(const Schedule& schedule) {
@@ -296,8 +302,8 @@ void check_support(const Schedule& schedule) {
   }
 }
 
-std::vector<Step> lower(const Schedule& schedule, std::span<const Entrance> entrances, const Arena& arena,
-              const Resources& resources) {
+std::vector<Step> lower(const Schedule& schedule, std::span<const Entrance> entrances,
+                        const Arena& arena, const Resources& resources) {
   return Lowering(schedule, arena, resources).run(entrances);
 }
 

@@ -37,7 +37,7 @@ struct Resources {
 
 /// Uploads the constants of a supported schedule. The steps keep a reference to the selector. The
 /// last step moves the alarm to the host, and so must wait for all the others.
-std::vector<Step> lower(const Schedule& schedule, std::span<const Entrance> entrances, const Arena& arena,
-              const Resources& resources);
+std::vector<Step> lower(const Schedule& schedule, std::span<const Entrance> entrances,
+                        const Arena& arena, const Resources& resources);
 
 }  // namespace infer::cuda

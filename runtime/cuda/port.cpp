@@ -59,8 +59,6 @@ void Port::upload(std::span<const std::byte> input, std::size_t offset) const {
 }
 
 void Port::run() const {
-  static const bool polls = std::getenv("X_POLL");  // EXPERIMENT
-  if (polls) { auto* f = reinterpret_cast<volatile int*>(outputs() + arena_.alarm_offset()); *f = 77; replay().launch(); while (*f == 77) {} return; }  // EXPERIMENT
   {
     const auto turn = device_.turn();
     CUstream stream = device_.queue().stream;

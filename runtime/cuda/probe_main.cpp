@@ -51,8 +51,8 @@ struct Host {
 Host try_driver(std::optional<int> ordinal) {
   say(protocol::link, "driver");
   const Driver driver;
-  say(protocol::finding, fmt::format("for {} in {}", driver.description(),
-                                     cu().file.file().parent_path().string()));
+  say(protocol::finding,
+      fmt::format("for {} in {}", driver.description(), cu().file.file().parent_path().string()));
   say(protocol::link, "devices");
   const std::vector<Gpu> gpus = Driver::gpus();
   for (const Gpu& gpu : gpus) {

@@ -46,7 +46,6 @@ CudaProgram::CudaProgram(Schedule schedule, const Resources& resources)
       schedule_(std::move(schedule)) {
   check_support(schedule_);
   entrances_ = take_entrances(schedule_);
-  if (!std::getenv("X_NO_MERGE") && !std::getenv("X_NO_SLICES")) /* EXPERIMENT */
   merge_siblings(schedule_, resources.weights);
   Arena& arena = held_.emplace(schedule_, precision_, resources.heap).arena;
   plan_ = summarize(schedule_, arena.layout());
@@ -186,7 +185,8 @@ void CudaProgram::time_launches(const Port& port, std::span<double> seconds) con
   const Launches launches = held_->sequence->launches();
   for (std::size_t i = 0; i < seconds.size(); ++i) {
     const Enqueue& work = launches[i].enqueue;
-    seconds[i] = seconds_for(*device_, queue, work, least_seconds_of_first_run(*device_, queue, work));
+    seconds[i] =
+        seconds_for(*device_, queue, work, least_seconds_of_first_run(*device_, queue, work));
   }
 }
 

@@ -84,14 +84,16 @@ void Replay::capture() {
     return Owned<CUgraph, &DriverApi::cuGraphDestroy>(graph);
   };
   // Thread-local, so that the host program's other threads may go on using CUDA.
-  check(cu().cuStreamBeginCapture_v2(queue_.stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), capturing);
+  check(cu().cuStreamBeginCapture_v2(queue_.stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
+        capturing);
   try {
     enqueue_all();
   } catch (...) {
     end_capture();
     throw;
   }
-  graph_ = create<decltype(graph_)>(capturing, cu().cuGraphInstantiateWithFlags, end_capture().get(), 0);
+  graph_ =
+      create<decltype(graph_)>(capturing, cu().cuGraphInstantiateWithFlags, end_capture().get(), 0);
 }
 
 Enqueue side_by_side(std::vector<Enqueue> steps, Order order) {

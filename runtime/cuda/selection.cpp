@@ -62,7 +62,6 @@ const Method* fastest(std::span<const Method> methods, Trials& trials) {
   double least = INFINITY;
   for (const Method& method : methods) {
     const double seconds = trials.seconds(method, least);
-    if (std::getenv("X_LOG")) fmt::print(stderr, "  T {:.2f} {}\n", seconds * 1e6, method.kernel);  // EXPERIMENT
     if (seconds * noise >= least) continue;
     least = seconds;
     best = &method;
@@ -96,7 +95,6 @@ Method Selector::choose(const Problem& problem, std::size_t workspace_limit, Wor
   }
 
   ++tally_.searched;
-  if (std::getenv("X_LOG")) fmt::print(stderr, "L {}\n", candidates.description());  // EXPERIMENT
   Outcome outcome = search(problem, workspace_limit, workspace);
   // What a passing fault kept out of the race may have been the winner, so the race is run again.
   // A candidate that fails in the same way twice is taken to fail always.

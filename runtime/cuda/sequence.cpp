@@ -12,7 +12,6 @@ Sequence::Sequence(std::span<const Step> steps, std::vector<Method> methods, con
     : nodes_(nodes_of(steps, std::move(methods))),
       workspace_bytes_(share_out_workspace(workspace_limit)),
       order_(nodes_.size(), [&](std::size_t earlier, std::size_t later) {
-        if (std::getenv("X_CHAIN")) return true;  // EXPERIMENT
         return nodes_[later].ends_run ||
                arena.conflict(nodes_[earlier].accesses, nodes_[later].accesses);
       }) {

@@ -12,7 +12,9 @@ using Space = Operand::Space;
 /// Null unless the task can read input `index` from a slice of channels.
 int64_t* pitch_of(Task& task, std::size_t index) {
   if (auto* work = std::get_if<Convolution>(&task.work)) {
-    return index == 0 ? &work->input_pitch : index == residual_input ? &work->residual_pitch : nullptr;
+    return index == 0                ? &work->input_pitch
+           : index == residual_input ? &work->residual_pitch
+                                     : nullptr;
   }
   auto* work = std::get_if<Pooling>(&task.work);
   return work != nullptr && index == 0 ? &work->input_pitch : nullptr;

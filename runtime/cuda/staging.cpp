@@ -131,8 +131,8 @@ Launches Staging::stage(void* input) const {
   const auto make = [&]<typename T, int N>() {
     using Body = Stage<T, N>;
     const auto size = [](const Images& images) {
-      return typename Body::Size{narrow(images.rows), narrow(images.columns),
-                                 narrow(images.channels)};
+      return
+          typename Body::Size{narrow(images.rows), narrow(images.columns), narrow(images.channels)};
     };
     return launching(
         Body{to.threads(), as<T>(input), nullptr, size(from), size(to), narrow(work_.input_pitch),

@@ -43,7 +43,8 @@ class Tiler {
       const int64_t warps = tiles<Body>() * splits;
       if (splits > 1 && warps > multiprocessors_ * 32) continue;
       for (const int block_tiles : {1, 2, 4, 8}) {
-        if (splits * block_tiles > most_warps || (splits * block_tiles > 8 && block_tiles > 1)) continue;
+        if (splits * block_tiles > most_warps || (splits * block_tiles > 8 && block_tiles > 1))
+          continue;
         tilings.push_back(tiling<Body>({splits, block_tiles}));
       }
     }
@@ -54,8 +55,9 @@ class Tiler {
   [[nodiscard]] bool fits() const {
     using T = typename Body::Element;
     const auto in_runs = [](const void* array, int64_t pitch) {
-      return array == nullptr || (alignment_of_address(array) % alignof(Aligned<T, Body::run>) == 0 &&
-                                  pitch % Body::run == 0);
+      return array == nullptr ||
+             (alignment_of_address(array) % alignof(Aligned<T, Body::run>) == 0 &&
+              pitch % Body::run == 0);
     };
     return Body::gathers != in_packs<T>({data_.input}, {work_.group_inputs, work_.input_pitch}) &&
            in_runs(data_.bias, work_.group_outputs) && in_runs(data_.output, work_.output_pitch) &&
@@ -90,8 +92,8 @@ class Tiler {
         .output_height = divisor(work_.y.output),
         .channels = divisor(work_.group_inputs),
         .kernel_width = divisor(work_.x.kernel)};
-    return {fmt::format("tiles.cuda {}x{}x{} split {} by {}", Body::rows, Body::columns, Body::steps, cut.splits,
-                        cut.block_tiles),
+    return {fmt::format("tiles.cuda {}x{}x{} split {} by {}", Body::rows, Body::columns,
+                        Body::steps, cut.splits, cut.block_tiles),
             launching(body)};
   }
 

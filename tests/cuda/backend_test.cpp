@@ -140,7 +140,8 @@ TEST_F(Gpu, KeepsTheFastestCandidateAndASecondStartTimesNothing) {
   gpu.configure("cublas_cost=1");
   const auto first = kernels(load());
   EXPECT_THAT(first, testing::ElementsAre("intake.cuda", "copy.cuda", StartsWith("cudnn.fused "),
-                                          "depthwise.cuda", "cublas.fused", "pool.cuda", "cublas.fused", "outlet.cuda"));
+                                          "depthwise.cuda", "cublas.fused", "pool.cuda",
+                                          "cublas.fused", "outlet.cuda"));
   EXPECT_GT(gpu.calls("cuEventElapsedTime"), 0);
 
   gpu.configure("cublas_cost=99");

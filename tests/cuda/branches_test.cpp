@@ -55,7 +55,8 @@ class Branches : public Simulation {
 TEST_F(Branches, SiblingsMergeAndWriteIntoTheirConcatenation) {
   ModelBuilder builder;
   const std::string x = conv(builder, builder.input(picture), 16, 16, 3);
-  builder.output(builder.node("GlobalMaxPool", {block(builder, x, {{1}, {1, 3}, {1, 3, 3}, {0, 1}})}));
+  builder.output(
+      builder.node("GlobalMaxPool", {block(builder, x, {{1}, {1, 3}, {1, 3, 3}, {0, 1}})}));
   gpu.configure("tiles_cost=1");
   const Model model = load(folder.write("block.onnx", builder.bytes()),
                            {.device = "cuda", .precision = Precision::fp16});
@@ -77,7 +78,8 @@ TEST_F(Branches, RandomBlocksAreRightInAnyOrder) {
     for (int count = 0; count < 3; ++count) {
       std::vector<Shape> branches(dice.between(2, 4));
       for (Shape& windows : branches) {
-        for (int64_t more = dice.between(0, 3); more > 0; --more) windows.push_back(dice.pick({0, 1, 1, 3}));
+        for (int64_t more = dice.between(0, 3); more > 0; --more)
+          windows.push_back(dice.pick({0, 1, 1, 3}));
         windows.push_back(dice.pick({1, 3}));
       }
       const std::string y = block(builder, x, branches);

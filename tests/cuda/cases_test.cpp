@@ -66,7 +66,8 @@ class GpuCases : public testing::Test {
     const auto expected = backend_outputs(network, *cpu, inputs);
     for (const Precision precision : {Precision::fp32, Precision::fp16}) {
       const auto gpu = open_test_gpu(precision, folder.path());
-      EXPECT_TRUE(are_close(backend_outputs(network, *gpu, inputs), expected, tolerances.at(precision)));
+      EXPECT_TRUE(
+          are_close(backend_outputs(network, *gpu, inputs), expected, tolerances.at(precision)));
     }
   }
 
@@ -83,7 +84,8 @@ class GpuCases : public testing::Test {
     for (const std::string& method : methods) {
       cache.store(key, method);
       const auto gpu = open_test_gpu(precision, own.path());
-      EXPECT_TRUE(are_close(backend_outputs(network, *gpu, values), expected, tolerances.at(precision)))
+      EXPECT_TRUE(
+          are_close(backend_outputs(network, *gpu, values), expected, tolerances.at(precision)))
           << method;
       EXPECT_EQ(cache.find(key), method) << "it was not taken";
     }
@@ -92,7 +94,8 @@ class GpuCases : public testing::Test {
   /// Each form, on an engine that every GPU has.
   static void expect_every_form_right(int64_t inputs, int64_t outputs) {
     const ModelBuilder model = residual_layer(inputs, outputs);
-    expect_methods_right(model, Precision::fp16, {"cudnn.bare 28 padded", "cudnn.bare 28 padded by 2"});
+    expect_methods_right(model, Precision::fp16,
+                         {"cudnn.bare 28 padded", "cudnn.bare 28 padded by 2"});
     expect_methods_right(model, Precision::fp32,
                          {"cudnn.bare 28 padded", "cudnn.bare 28 padded by 2",
                           "cudnn.bare 28 planar", "cudnn.bare 28 planar by 3"});
@@ -113,7 +116,10 @@ class GpuCases : public testing::Test {
   void expect_every_tiling_right() {
     for (const Precision precision : {Precision::fp16, Precision::tf32}) {
       if (architecture() < (precision == Precision::fp16 ? 75 : 80)) continue;
-      for (const auto& [inputs, tiles] : {std::pair{40, std::vector{"16x16x2","16x16x4","16x32x1","16x32x2","32x16x2","32x32x1","32x32x2","32x32x3","64x32x1","32x64x1"}}, {11, {"32x32x1","16x32x1","16x64x1"}}}) {
+      for (const auto& [inputs, tiles] :
+           {std::pair{40, std::vector{"16x16x2", "16x16x4", "16x32x1", "16x32x2", "32x16x2",
+                                      "32x32x1", "32x32x2", "32x32x3", "64x32x1", "32x64x1"}},
+            {11, {"32x32x1", "16x32x1", "16x64x1"}}}) {
         std::vector<std::string> methods;
         for (const std::string tile : tiles) {
           for (const char* cut : {"split 1 by 4", "split 2 by 2", "split 4 by 1"}) {
@@ -151,11 +157,14 @@ ModelBuilder layers(int64_t channels) {
     return model.node("Clip", {x, model.scalar(0), model.scalar(6)});
   };
   add_depthwise_layers(model, relu6(wide()), channels);  // They clip what they read.
-  const std::string watched = model.node("Conv", {input, model.weights({channels, channels, 3, 3})});
+  const std::string watched =
+      model.node("Conv", {input, model.weights({channels, channels, 3, 3})});
   model.output(model.node("GlobalMaxPool", {watched}));
   const std::string x = relu6(wide());
   // In floats, what a library's ReLU reads after an exponential is watched.
-  model.output(model.node("Relu", {model.node("Conv", {model.node("Exp", {x}), model.weights({channels, channels, 3, 3}, -0.01F, 0.01F)})}));
+  model.output(model.node(
+      "Relu", {model.node("Conv", {model.node("Exp", {x}),
+                                   model.weights({channels, channels, 3, 3}, -0.01F, 0.01F)})}));
   for (const std::string kind : {"Max", "Average"}) {
     for (const int64_t size : {2, 3, 7}) {
       model.output(model.node(kind + "Pool", {x},
@@ -233,7 +242,8 @@ TEST_F(GpuCases, UsesTensorCoresOnlyWhenAsked) {
   EXPECT_TRUE(are_close(in(Precision::tf32), expected, 1e-3));
   if (architecture() < 80) return;  // It has no TF32.
   gpu::Cache cache({.cache_dir = folder.path()});
-  for (const CacheEntry& entry : cache.list()) cache.store(entry.key, "tiles.cuda 32x32x2 split 1 by 4");
+  for (const CacheEntry& entry : cache.list())
+    cache.store(entry.key, "tiles.cuda 32x32x2 split 1 by 4");
   const auto rounded = in(Precision::tf32);
   for (std::size_t i = 0; i < 2; ++i)
     EXPECT_FALSE(are_close({&rounded[i], 1}, {&expected[i], 1}, 1e-5));

@@ -54,8 +54,8 @@ TEST_F(Fallback, OutOfMemoryFromEachAllocationOnwardsWhileTuning) {
 
 TEST_F(Fallback, AnErrorAtEachCallInTurn) {
   for (const char* function :
-       {"cuMemGetInfo", "cuMemsetD8Async", "cuMemcpyHtoDAsync", "cuLaunchKernelEx",
-        "cuEventRecord", "cuEventQuery", "cuStreamBeginCapture", "cuModuleLoadData", "cuModuleGetFunction",
+       {"cuMemGetInfo", "cuMemsetD8Async", "cuMemcpyHtoDAsync", "cuLaunchKernelEx", "cuEventRecord",
+        "cuEventQuery", "cuStreamBeginCapture", "cuModuleLoadData", "cuModuleGetFunction",
         "cuGraphLaunch"}) {
     fail_each_call(function, 999, "unknown error");
   }

@@ -127,7 +127,8 @@ TEST_F(Overflow, ANaNInAnInputIsNotHiddenInFloatsEither) {
 
 TEST_F(Overflow, NorIsANaNThatTheNetworkMakes) {
   for (const Precision precision : {Precision::fp32, Precision::tf32}) {
-    for (const std::string maker : {"Sqrt", "Exp"}) {  // Of a negative number; infinity less itself.
+    for (const std::string maker :
+         {"Sqrt", "Exp"}) {  // Of a negative number; infinity less itself.
       ModelBuilder model;
       const std::string x = model.node(maker, {model.input(picture)});
       model.output(model.node("Relu", {conv(model, x, 1)}));

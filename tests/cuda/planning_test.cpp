@@ -82,7 +82,8 @@ TEST_P(Planning, ListsEveryLaunchAndKeepsTheChainShort) {
   const Model model =
       Model::load(with_random_weights(GetParam(), folder),
                   {.device = "cpu", .precision = Precision::fp16, .cache_dir = folder.path()});
-  const Plan steps = plan(model, {{{1, 3, GetParam().side, GetParam().side}}}, profiles / "h100.json");
+  const Plan steps =
+      plan(model, {{{1, 3, GetParam().side, GetParam().side}}}, profiles / "h100.json");
   EXPECT_LE(steps.longest_chain, 70U);
   EXPECT_THAT(kernels_of(steps), testing::Not(testing::Contains("copy.cuda")));
   if (GetParam().name == std::string("mobilenetv2")) return;  // It has no branch and no watch.

@@ -62,6 +62,8 @@ def test_it_plans_with_the_libraries_of_one_major_only(tmp_path, model, major, p
     assert all(re.match(r"cudnn\.\w+ [1-9]|cublas", kernel) for kernel in kernels), kernels
 
     log = "".join(file.read_text() for file in tmp_path.glob("loaded.*"))
-    loaded = {Path(file) for file in re.findall(r"calling init: (\S*/libcu(?:dnn|blas|dart)\S*)", log)}
+    loaded = {
+        Path(file) for file in re.findall(r"calling init: (\S*/libcu(?:dnn|blas|dart)\S*)", log)
+    }
     assert f"libcublasLt.so.{major}" in {file.name for file in loaded}
     assert all(file.resolve().is_relative_to(folder.resolve()) for file in loaded), loaded

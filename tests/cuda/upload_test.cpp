@@ -91,8 +91,9 @@ TEST_F(Upload, AModelsOwnNormalisationIsPartOfThatKernel) {
   EXPECT_EQ(steps.steps[0].operation, "Input + Cast + Div + Sub + Transpose");
 }
 
-// Three runs queue up behind a busy GPU, and the third waits for a port. Copies that run as late as they may show a kernel that
-// does not wait for its input, and those that run as early show one that is overwritten.
+// Three runs queue up behind a busy GPU, and the third waits for a port. Copies that run as late as
+// they may show a kernel that does not wait for its input, and those that run as early show one
+// that is overwritten.
 TEST_F(Upload, OverlapsTheRunBeforeAndSpoilsNone) {
   const Model model = load({.device = "cuda"});
   for (const std::string copies : {"", "eager=1"}) {

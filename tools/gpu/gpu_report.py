@@ -69,7 +69,9 @@ class Report:
         assert child.pid is not None
         try:
             child.join(seconds)
-            verdict = {0: "passed", None: "FAILED: it ran out of time"}.get(child.exitcode, "FAILED")
+            verdict = {0: "passed", None: "FAILED: it ran out of time"}.get(
+                child.exitcode, "FAILED"
+            )
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)

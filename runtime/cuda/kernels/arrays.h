@@ -144,7 +144,8 @@ struct Watch {
       const int channel = peel(pixel, pixel_packs) * N;
       fetched[i] = fetch<N>(input, (exists ? pixel : 0) * pitch + channel, exists);
     }
-    watch<T>(alarm, Pack<depth * N>::of([&](int i) { return unpack(fetched[i / N]).lanes[i % N]; }));
+    watch<T>(alarm,
+             Pack<depth * N>::of([&](int i) { return unpack(fetched[i / N]).lanes[i % N]; }));
   }
 };
 

@@ -11,57 +11,59 @@
 
 // Each list calls X(name, Body) for its kernels. The driver finds a kernel by that name.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
-#define INFER_TILE_KERNELS(X, T, type)            \
-  X(tile_16x16x2_##type, Tiled<T, 16, 16, 2>) \
-  X(tile_16x16x4_##type, Tiled<T, 16, 16, 4>) \
-  X(tile_16x32x1_##type, Tiled<T, 16, 32, 1>) \
-  X(tile_16x32x2_##type, Tiled<T, 16, 32, 2>) \
-  X(tile_32x16x2_##type, Tiled<T, 32, 16, 2>) \
-  X(tile_32x32x1_##type, Tiled<T, 32, 32, 1>) \
-  X(tile_32x32x2_##type, Tiled<T, 32, 32, 2>) \
-  X(tile_32x32x3_##type, Tiled<T, 32, 32, 3>) \
-  X(tile_64x32x1_##type, Tiled<T, 64, 32, 1>) \
-  X(tile_32x64x1_##type, Tiled<T, 32, 64, 1>) \
-  X(tile_gather_##type, Tiled<T, 32, 32, 1, true>) X(tile_gather16_##type, Tiled<T, 16, 32, 1, true>)  X(tile_gather64_##type, Tiled<T, 16, 64, 1, true>)
+#define INFER_TILE_KERNELS(X, T, type)               \
+  X(tile_16x16x2_##type, Tiled<T, 16, 16, 2>)        \
+  X(tile_16x16x4_##type, Tiled<T, 16, 16, 4>)        \
+  X(tile_16x32x1_##type, Tiled<T, 16, 32, 1>)        \
+  X(tile_16x32x2_##type, Tiled<T, 16, 32, 2>)        \
+  X(tile_32x16x2_##type, Tiled<T, 32, 16, 2>)        \
+  X(tile_32x32x1_##type, Tiled<T, 32, 32, 1>)        \
+  X(tile_32x32x2_##type, Tiled<T, 32, 32, 2>)        \
+  X(tile_32x32x3_##type, Tiled<T, 32, 32, 3>)        \
+  X(tile_64x32x1_##type, Tiled<T, 64, 32, 1>)        \
+  X(tile_32x64x1_##type, Tiled<T, 32, 64, 1>)        \
+  X(tile_gather_##type, Tiled<T, 32, 32, 1, true>)   \
+  X(tile_gather16_##type, Tiled<T, 16, 32, 1, true>) \
+      X(tile_gather64_##type, Tiled<T, 16, 64, 1, true>)
 
-#define INFER_KERNELS_OF_WIDTH(X, T, N, type)   \
-  X(watch_##type, Watch<T, N>)                  \
-  X(stage_##type, Stage<T, N>)                  \
-  X(depthwise_##type, Depthwise<T, N>)          \
-  X(mean_pool_##type, Pool<T, N, Sum>)          \
-  X(max_pool_##type, Pool<T, N, Largest>)       \
-  X(sum_##type, Reduce<T, N, Sum>)              \
-  X(maximum_##type, Reduce<T, N, Largest>)      \
-  X(standardize_##type, Standardize<T, N>)      \
-  X(epilogue_##type, Epilogue<T, N>)            \
-  X(combine_##type, Combine<T, N>)              \
-  X(copy_##type, Copy<T, N>)                    \
+#define INFER_KERNELS_OF_WIDTH(X, T, N, type) \
+  X(watch_##type, Watch<T, N>)                \
+  X(stage_##type, Stage<T, N>)                \
+  X(depthwise_##type, Depthwise<T, N>)        \
+  X(mean_pool_##type, Pool<T, N, Sum>)        \
+  X(max_pool_##type, Pool<T, N, Largest>)     \
+  X(sum_##type, Reduce<T, N, Sum>)            \
+  X(maximum_##type, Reduce<T, N, Largest>)    \
+  X(standardize_##type, Standardize<T, N>)    \
+  X(epilogue_##type, Epilogue<T, N>)          \
+  X(combine_##type, Combine<T, N>)            \
+  X(copy_##type, Copy<T, N>)                  \
   X(resample_##type, Resample<T, N>)
 
-#define INFER_KERNELS_OF_TYPE(X, T, type)                          \
-  INFER_TILE_KERNELS(X, T, type)                                   \
-  INFER_KERNELS_OF_WIDTH(X, T, 1, type)                            \
-  INFER_KERNELS_OF_WIDTH(X, T, widest<T>, type##_packs)            \
-  X(intake_bytes_##type, Intake<std::uint8_t, T, false>)           \
-  X(intake_byte_planes_##type, Intake<std::uint8_t, T, true>)      \
-  X(intake_floats_##type, Intake<float, T, false>)                 \
-  X(intake_float_planes_##type, Intake<float, T, true>)            \
-  X(outlet_##type, Outlet<T>)                                      \
-  X(depthwise_3x3_##type, Depthwise<T, widest<T>, 3>)              \
-  X(depthwise_3x3_by_4_##type, Depthwise<T, widest<T>, 3, 4, 1>)   \
-  X(depthwise_3x3_by_2_##type, Depthwise<T, widest<T>, 3, 2, 2>)   \
-  X(depthwise_5x5_##type, Depthwise<T, widest<T>, 5>)              \
-  X(depthwise_5x5_by_4_##type, Depthwise<T, widest<T>, 5, 4, 1>)   \
-  X(depthwise_5x5_by_2_##type, Depthwise<T, widest<T>, 5, 2, 2>)   \
-  X(mean_pool_3x3_##type, Pool<T, widest<T>, Sum, 3>)              \
-  X(max_pool_3x3_##type, Pool<T, widest<T>, Largest, 3>)           \
-  X(softmax_##type, SoftmaxLines<T>)                               \
+#define INFER_KERNELS_OF_TYPE(X, T, type)                        \
+  INFER_TILE_KERNELS(X, T, type)                                 \
+  INFER_KERNELS_OF_WIDTH(X, T, 1, type)                          \
+  INFER_KERNELS_OF_WIDTH(X, T, widest<T>, type##_packs)          \
+  X(intake_bytes_##type, Intake<std::uint8_t, T, false>)         \
+  X(intake_byte_planes_##type, Intake<std::uint8_t, T, true>)    \
+  X(intake_floats_##type, Intake<float, T, false>)               \
+  X(intake_float_planes_##type, Intake<float, T, true>)          \
+  X(outlet_##type, Outlet<T>)                                    \
+  X(depthwise_3x3_##type, Depthwise<T, widest<T>, 3>)            \
+  X(depthwise_3x3_by_4_##type, Depthwise<T, widest<T>, 3, 4, 1>) \
+  X(depthwise_3x3_by_2_##type, Depthwise<T, widest<T>, 3, 2, 2>) \
+  X(depthwise_5x5_##type, Depthwise<T, widest<T>, 5>)            \
+  X(depthwise_5x5_by_4_##type, Depthwise<T, widest<T>, 5, 4, 1>) \
+  X(depthwise_5x5_by_2_##type, Depthwise<T, widest<T>, 5, 2, 2>) \
+  X(mean_pool_3x3_##type, Pool<T, widest<T>, Sum, 3>)            \
+  X(max_pool_3x3_##type, Pool<T, widest<T>, Largest, 3>)         \
+  X(softmax_##type, SoftmaxLines<T>)                             \
   X(local_response_##type, Inhibit<T>)
 
-#define INFER_KERNELS(X)                  \
-  INFER_KERNELS_OF_TYPE(X, float, fp32)   \
-  INFER_KERNELS_OF_TYPE(X, Half, fp16)    \
-  X(unstage_fp32, Unstage<float, 1>)      \
+#define INFER_KERNELS(X)                \
+  INFER_KERNELS_OF_TYPE(X, float, fp32) \
+  INFER_KERNELS_OF_TYPE(X, Half, fp16)  \
+  X(unstage_fp32, Unstage<float, 1>)    \
   X(unstage_fp32_packs, Unstage<float, widest<float>>)
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -70,19 +72,23 @@ namespace infer::cuda {
 template <typename Body>
 struct KernelName;
 
-#define INFER_NAME(name, ...)                    \
-  template <>                                    \
-  struct KernelName<__VA_ARGS__> {               \
-    static constexpr const char* value = #name;  \
+#define INFER_NAME(name, ...)                   \
+  template <>                                   \
+  struct KernelName<__VA_ARGS__> {              \
+    static constexpr const char* value = #name; \
   };
 INFER_KERNELS(INFER_NAME)
 #undef INFER_NAME
 
 template <typename Body>
-concept HasTeam = requires { &Body::team; };
+concept HasTeam = requires {
+  &Body::team;
+};
 
 template <typename Body>
-concept IsTiled = requires { Body::shared_floats; };
+concept IsTiled = requires {
+  Body::shared_floats;
+};
 
 inline constexpr int usual_block = 4 * warp_size;
 

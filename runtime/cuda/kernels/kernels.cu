@@ -12,9 +12,6 @@ namespace infer::cuda {
 
 template <typename Body>
 __device__ __forceinline__ void run(const Body& body) {
-#ifdef X_EARLY  // EXPERIMENT
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif  // EXPERIMENT
   if constexpr (!AwaitsItself<Body>) await_inputs();
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   if (thread < static_cast<unsigned>(body.threads)) body(static_cast<int>(thread));
@@ -22,10 +19,10 @@ __device__ __forceinline__ void run(const Body& body) {
 
 // Left to seek as many blocks as fit, ptxas would save registers by putting each load back beside
 // its use.
-#define INFER_DEFINE(name, ...)                                             \
+#define INFER_DEFINE(name, ...)                                               \
   extern "C" __global__ void __launch_bounds__(largest_block<__VA_ARGS__>, 1) \
-      name(const INFER_GRID_CONSTANT __VA_ARGS__ body) {                    \
-    run(body);                                                              \
+      name(const INFER_GRID_CONSTANT __VA_ARGS__ body) {                      \
+    run(body);                                                                \
   }
 INFER_KERNELS(INFER_DEFINE)
 

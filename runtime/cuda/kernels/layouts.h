@@ -173,7 +173,8 @@ struct Unstage {
       products[i] = fetch<1>(input, (image * channels + channel) * plane + pixel, exists);
       if (i % N != 0) continue;
       shifts[i / N] = fetch<N>(bias, channel, exists);
-      addends[i / N] = fetch<N>(residual, row * residual_pitch + channel, exists && residual != nullptr);
+      addends[i / N] =
+          fetch<N>(residual, row * residual_pitch + channel, exists && residual != nullptr);
     }
     const auto sums = Pack<staged_channels>::of([&](int i) {
       return unpack(products[i]).lanes[0] + unpack(shifts[i / N]).lanes[i % N] +

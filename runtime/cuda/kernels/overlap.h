@@ -1,8 +1,9 @@
 // Programmatic dependent launch. From sm_90 on, a kernel of ours may start while the kernel before
 // it still runs, which hides most of the time that a launch takes.
 //
-// Until it has called await_inputs(), a kernel may read only constants, and may write nothing. Every
-// block must make that call, so that the end of a kernel implies the end of all kernels before it.
+// Until it has called await_inputs(), a kernel may read only constants, and may write nothing.
+// Every block must make that call, so that the end of a kernel implies the end of all kernels
+// before it.
 #pragma once
 
 #include "cuda/kernels/pack.h"

@@ -46,8 +46,8 @@ INFER_KERNEL void multiply_add(float (&sums)[4], const Fragments& of) {
     asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
         "{%0,%1,%2,%3};"
         : INFER_SUMS
-        : "r"(of.upper[0]), "r"(of.lower[0]), "r"(of.upper[1]), "r"(of.lower[1]),
-          "r"(of.column[0]), "r"(of.column[1]));
+        : "r"(of.upper[0]), "r"(of.lower[0]), "r"(of.upper[1]), "r"(of.lower[1]), "r"(of.column[0]),
+          "r"(of.column[1]));
   } else {
     const auto rounded = [](unsigned word) {  // Tensor cores would only cut the last bits off.
       asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
@@ -73,7 +73,7 @@ struct Tiled {
   static constexpr int rows = Rows;
   static constexpr int columns = Columns;
   static constexpr int steps = Steps;
-  static constexpr int most_threads = Rows * Columns > 1024 ? 192 : Rows * Columns > 512 ? 384 : 512;
+  static constexpr int most_threads = Rows * Columns > 1024 ? 192 : Rows* Columns > 512 ? 384 : 512;
   static constexpr int step = 4 * widest<T>;  ///< The depth that one load by a warp covers.
   static constexpr int run = Columns / 4;     ///< The output channels of a lane.
   static constexpr int lane_rows = Rows / 8;
@@ -107,7 +107,7 @@ struct Tiled {
   INFER_KERNEL void operator()(int thread) const {
     extern __shared__ float4 shared[];
     Lane lane = lane_of(thread, threadIdx.x);
-    accumulate(lane, [](float (&sums)[4], const Fragments& of) { multiply_add<T>(sums, of); });
+    accumulate(lane, [](float(&sums)[4], const Fragments& of) { multiply_add<T>(sums, of); });
     deposit(lane, &shared->x);
     __syncthreads();
     finish(lane, &shared->x);
@@ -274,7 +274,8 @@ struct Tiled {
     const int channel = lane.column + lane.index;
     if (lane.index >= Columns || channel >= outputs) return;
     INFER_KEEP_LOOP
-    for (int index = first; index < end; index += step) prefetch(filter + (channel * depth + index));
+    for (int index = first; index < end; index += step)
+      prefetch(filter + (channel * depth + index));
   }
 
   template <typename MultiplyAdd>

@@ -99,7 +99,8 @@ cublasStatus_t unmake(void* handle) {
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 
 // The module looks these functions up in the cuBLASLt for cuDNN's version of CUDA, and real cuDNN
-// needs the real one. So the module is told of a CUDA 99, whose cuBLASLt only depends on this library.
+// needs the real one. So the module is told of a CUDA 99, whose cuBLASLt only depends on this
+// library.
 SIMULATED std::size_t cudnnGetCudartVersion() {
   require(dlopen(SIMULATED_CUBLAS, RTLD_LAZY) != nullptr, "the stand-in for cuBLASLt must load");
   return 99000;

@@ -47,11 +47,17 @@ SIMULATED CUresult cuInit(unsigned /*flags*/) {
 SIMULATED CUresult cuGetErrorString(CUresult status, const char** text) {
   switch (status) {
     case CUDA_ERROR_OUT_OF_MEMORY: *text = "out of memory"; break;
-    case CUDA_ERROR_DEVICE_UNAVAILABLE: *text = "CUDA-capable device(s) is/are busy or unavailable"; break;
-    case CUDA_ERROR_NO_BINARY_FOR_GPU: *text = "no kernel image is available for execution on the device"; break;
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+      *text = "CUDA-capable device(s) is/are busy or unavailable";
+      break;
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+      *text = "no kernel image is available for execution on the device";
+      break;
     case CUDA_ERROR_ILLEGAL_ADDRESS: *text = "an illegal memory access was encountered"; break;
     case CUDA_ERROR_LAUNCH_FAILED: *text = "unspecified launch failure"; break;
-    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: *text = "system has unsupported display driver / cuda driver combination"; break;
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+      *text = "system has unsupported display driver / cuda driver combination";
+      break;
     default: *text = "unknown error";
   }
   return CUDA_SUCCESS;

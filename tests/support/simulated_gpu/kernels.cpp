@@ -62,7 +62,9 @@ void run_block(const Body& body, int first_thread, std::size_t shared_bytes) {
     for (auto& issued : issues) {
       const auto in_block = static_cast<int>(lanes.size());
       body.accumulate(lanes.emplace_back(body.lane_of(first_thread + in_block, in_block)),
-                      [&](float* sums, const Fragments& of) { issued.push_back({sums, of}); });
+                      [&](float* sums, const Fragments& of) {
+                        issued.push_back({sums, of});
+                      });
     }
     for (std::size_t i = 0; i < issues[0].size(); ++i) {
       multiply_in_warp<typename Body::Element>(issues, i);
@@ -73,7 +75,9 @@ void run_block(const Body& body, int first_thread, std::size_t shared_bytes) {
 }
 
 template <typename Body>
-constexpr bool is_outlet = requires { &Body::host_alarm; };
+constexpr bool is_outlet = requires {
+  &Body::host_alarm;
+};
 
 /// Backwards, since no kernel may count on an order.
 template <typename Body>

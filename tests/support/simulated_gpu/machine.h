@@ -1,7 +1,7 @@
 // A GPU that computes on the host. Preloaded, it stands in for the driver, NVML, cuBLASLt and
 // the running half of cuDNN, so the module under test is the one that ships. Real cuDNN still does
-// the planning. Work runs only when it is waited for, the branches of a graph run in hostile orders,
-// and misuse aborts.
+// the planning. Work runs only when it is waited for, the branches of a graph run in hostile
+// orders, and misuse aborts.
 //
 // SIMULATED_GPU holds settings, as words of the form NAME=VALUE:
 //

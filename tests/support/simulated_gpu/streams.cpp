@@ -61,7 +61,8 @@ void submit_in_hostile_order(Machine& machine, Stream& stream, const Graph& grap
   std::vector<std::size_t> awaited;
   std::vector<std::size_t> ready;
   for (std::size_t node = 0; node < graph.size(); ++node) {
-    for (const std::uintptr_t earlier : graph[node].predecessors) successors[earlier].push_back(node);
+    for (const std::uintptr_t earlier : graph[node].predecessors)
+      successors[earlier].push_back(node);
     if (awaited.emplace_back(graph[node].predecessors.size()) == 0) ready.push_back(node);
   }
   std::minstd_rand random(seed);
