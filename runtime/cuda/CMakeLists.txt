@@ -46,7 +46,7 @@ target_link_libraries(infer_cuda_driver PUBLIC infer_archive dependency::cuda_he
 add_library(infer_cuda MODULE
   arena.cpp candidates.cpp convolution.cpp device.cpp entrance.cpp launcher.cpp launches.cpp
   lower.cpp memory.cpp module.cpp order.cpp overflow.cpp port.cpp product.cpp program.cpp
-  replay.cpp selection.cpp sequence.cpp siblings.cpp staging.cpp status.cpp tiling.cpp weights.cpp)
+  replay.cpp selection.cpp sequence.cpp siblings.cpp staging.cpp status.cpp weights.cpp)
 target_precompile_headers(infer_cuda PRIVATE ${common_headers} <cuda_fp16.h> <cublasLt.h>)
 target_compile_definitions(infer_cuda PRIVATE INFER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(infer_cuda PRIVATE infer_cuda_driver dependency::cuda)

@@ -41,9 +41,7 @@ struct DriverApi {
   INFER_IMPORT(cuModuleLoadData);
   INFER_IMPORT(cuModuleUnload);
   INFER_IMPORT(cuModuleGetFunction);
-  INFER_IMPORT(cuFuncGetAttribute);
-  INFER_IMPORT(cuFuncSetAttribute);
-  INFER_IMPORT(cuLaunchKernelEx);
+  INFER_IMPORT(cuLaunchKernel);
 
   INFER_IMPORT(cuStreamCreate);
   INFER_IMPORT(cuStreamDestroy_v2);

@@ -7,7 +7,6 @@
 
 #include "cuda/launches.h"
 #include "cuda/overflow.h"
-#include "cuda/tiling.h"
 
 namespace infer::cuda {
 namespace {
@@ -91,8 +90,9 @@ std::string Candidates::description() const {
 }
 
 std::vector<Method> Candidates::list() {
-  std::vector<Method> methods = on_libraries();
-  std::ranges::move(on_own_kernels(), std::back_inserter(methods));
+  std::vector<Method> methods = problem_.is_fully_connected ? on_cublas()
+                                : is_depthwise(work_)       ? on_depthwise_kernels()
+                                                            : on_libraries();
   if (!std::ranges::all_of(methods, &Method::is_last_resort)) {
     std::erase_if(methods, [](const Method& method) { return method.is_last_resort; });
   } else if (!methods.empty()) {
@@ -102,8 +102,6 @@ std::vector<Method> Candidates::list() {
 }
 
 std::vector<Method> Candidates::on_libraries() {
-  if (problem_.is_fully_connected) return on_cublas();
-  if (is_depthwise(work_)) return {};
   constexpr std::size_t of_other_forms = 2;
   const Precision precision = problem_.elements.precision;
   std::vector<Method> methods;
@@ -132,10 +130,10 @@ std::optional<Method> Candidates::restore(const std::string& name) {
   std::vector<Method> methods;
   if (kind.starts_with("cublas")) {
     if (is_pointwise(work_) || problem_.is_fully_connected) methods = on_cublas();
-  } else if (kind.ends_with(".cuda")) {
-    methods = on_own_kernels();
+  } else if (is_depthwise(work_) && !problem_.is_fully_connected) {
+    methods = on_depthwise_kernels();
   } else if (const auto algorithm = parse_algorithm(text);
-             algorithm && !is_depthwise(work_) && !problem_.is_fully_connected) {
+             algorithm && !problem_.is_fully_connected) {
     const Staging staging(work_, problem_.data, parse_form(text, work_.batch), problem_.elements);
     const bool planar = staging.storage().planar;
     if (staging.bytes() > limit_ || (planar && problem_.elements.precision == Precision::fp16)) {
@@ -226,22 +224,14 @@ std::vector<Method> Candidates::on_cublas() {
   return methods;
 }
 
-std::vector<Method> Candidates::on_own_kernels() const {
+std::vector<Method> Candidates::on_depthwise_kernels() const {
   std::vector<Method> methods;
-  const auto add = [&](std::string name, Launches launches) {
+  for (auto& [pixels, launches] :
+       depthwise(problem_.elements, work_, problem_.data, problem_.input_ceiling)) {
     methods.push_back(
-        {.kernel = std::move(name), .launches = std::move(launches), .filter = problem_.filter});
-  };
-  if (is_depthwise(work_)) {
-    for (auto& [pixels, launches] :
-         depthwise(problem_.elements, work_, problem_.data, problem_.input_ceiling)) {
-      add(pixels == 1 ? "depthwise.cuda" : fmt::format("depthwise.cuda by {}", pixels), launches);
-    }
-  } else if (device_ != nullptr) {
-    for (auto& [name, launches] :
-         tilings(*device_, problem_.elements, problem_.work, problem_.data)) {
-      add(name, launches);
-    }
+        {.kernel = pixels == 1 ? "depthwise.cuda" : fmt::format("depthwise.cuda by {}", pixels),
+         .launches = std::move(launches),
+         .filter = problem_.filter});
   }
   return methods;
 }

@@ -60,7 +60,7 @@ class Candidates {
   [[nodiscard]] ConvolutionGraph graph(const Staging& staging, bool fused);
   [[nodiscard]] Method on_cudnn(const Staging& staging, const ConvolutionPlan& plan) const;
   [[nodiscard]] std::vector<Method> on_cublas();
-  [[nodiscard]] std::vector<Method> on_own_kernels() const;
+  [[nodiscard]] std::vector<Method> on_depthwise_kernels() const;
 
   const Device* device_;
   const Target& target_;

@@ -33,7 +33,7 @@ Device::Device(std::optional<int> ordinal, std::chrono::milliseconds patience)
       stream(),
       create<decltype(Handles::cudnn)>("create the cuDNN handle", cudnnCreate),
       create<decltype(Handles::cublas)>("create the cuBLAS handle", cublas().cublasLtCreate),
-      std::make_unique<Launcher>(driver_),
+      std::make_unique<Launcher>(),
       make_event()};
   check(cudnnSetStream(handles.cudnn.get(), handles.stream.get()), "set up cuDNN");
   handles_ = std::move(handles);

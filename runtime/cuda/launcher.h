@@ -12,10 +12,7 @@ namespace infer::cuda {
 /// Everything here needs the device's turn.
 class Launcher {
  public:
-  explicit Launcher(const Driver& driver);
-
-  /// What the loaded code was compiled for, such as 80. The GPU itself may be newer.
-  [[nodiscard]] int architecture() const { return architecture_; }
+  Launcher();
 
   template <typename Body>
   void launch(const Body& body, CUstream stream) {
@@ -28,8 +25,6 @@ class Launcher {
 
   Owned<CUmodule, &DriverApi::cuModuleUnload> module_;
   std::map<std::string_view, CUfunction> functions_;
-  int architecture_ = 0;
-  bool overlaps_ = false;  // See kernels/overlap.h.
 };
 
 }  // namespace infer::cuda

@@ -71,13 +71,12 @@ const Method* fastest(std::span<const Method> methods, Trials& trials) {
 
 }  // namespace
 
-// "tiles 1" changes when our own kernels get so much faster that layers should be timed again.
 Selector::Selector(const Device* device, Target target, const std::string& identity,
                    Weights& weights, gpu::Cache cache)
     : device_(device),
       target_(std::move(target)),
-      stack_(fmt::format("{}, cuDNN {}, cuBLASLt {}, tiles 1, deterministic", identity,
-                         cudnnGetVersion(), cublas().cublasLtGetVersion())),
+      stack_(fmt::format("{}, cuDNN {}, cuBLASLt {}, deterministic", identity, cudnnGetVersion(),
+                         cublas().cublasLtGetVersion())),
       weights_(weights),
       cache_(std::move(cache)) {}
 

@@ -114,7 +114,7 @@ TEST_F(Gpu, ReplaysARunAsOneGraphOrElseLaunchesItsSteps) {
     gpu.configure(settings);
     EXPECT_THAT(answer(session, {1, 16, 12, 12}, 1), on_gpu());
     EXPECT_EQ(gpu.calls("cuGraphLaunch"), can_capture ? 1 : 0);
-    EXPECT_EQ(gpu.calls("cuLaunchKernelEx") > 0, !can_capture);
+    EXPECT_EQ(gpu.calls("cuLaunchKernel") > 0, !can_capture);
     EXPECT_EQ(notices.size(), can_capture ? 0U : 1U);
     EXPECT_EQ(gpu.calls("cuMemAlloc") + gpu.calls("cuMemHostAlloc"), 0);
   }
@@ -151,17 +151,11 @@ TEST_F(Gpu, KeepsTheFastestCandidateAndASecondStartTimesNothing) {
   EXPECT_THAT(kernels(load())[4], StartsWith("cudnn.fused "));
 }
 
-TEST_F(Gpu, OurOwnKernelsWinWhereTheyAreFasterAndTheGpuHasTheirTensorCores) {
-  const auto tiled = [&](const std::string& architecture, Precision precision) {
-    gpu.configure("tiles_cost=1 depthwise_3x3_fp16_cost=5 architecture=" + architecture);
-    const auto names = kernels(load({.device = "cuda", .precision = precision}));
-    EXPECT_EQ(names[3] == "depthwise.cuda by 4", precision == Precision::fp16);
-    return std::ranges::count_if(names, [](const auto& name) { return name.starts_with("tiles"); });
-  };
-  EXPECT_EQ(tiled("75", Precision::fp16), 2);
-  EXPECT_EQ(tiled("86", Precision::tf32), 2);
-  EXPECT_EQ(tiled("75", Precision::tf32), 0);
-  EXPECT_EQ(tiled("90", Precision::fp32), 0);
+TEST_F(Gpu, TimingChoosesAmongTheFormsOfADepthwiseKernel) {
+  gpu.configure("depthwise_3x3_fp16_cost=5 depthwise_3x3_by_4_fp32_cost=5");
+  EXPECT_THAT(kernels(load({.precision = Precision::fp16})),
+              testing::Contains("depthwise.cuda by 4"));
+  EXPECT_THAT(kernels(load()), testing::Contains("depthwise.cuda"));
 }
 
 TEST_F(Gpu, AnotherPrecisionLimitShapeGpuOrDriverMissesTheCache) {
@@ -186,7 +180,8 @@ TEST_F(Gpu, AWholeEntryThatCudnnWillNotHaveIsAMiss) {
   for (const char* stale :
        {"", "cublas?", "cudnn.fused", "cudnn.fused 9999", "cudnn.fused -1", "cudnn.fused 0 999=1",
         "cudnn.fused 11 3=99999", "cudnn.other 0", "cudnn.fused 11 planar", "cudnn.bare 28 by 0",
-        "cudnn.bare 28 by", "cudnn.bare 28 padded planar", "tiles.cuda", "depthwise.cuda by 9"}) {
+        "cudnn.bare 28 by", "cudnn.bare 28 padded planar", "depthwise.cuda by 4?",
+        "depthwise.cuda by 9"}) {
     for (const CacheEntry& entry : cache.list()) {
       if (entry.key.starts_with("conv")) cache.store(entry.key, stale);
     }

@@ -57,16 +57,17 @@ TEST_F(Branches, SiblingsMergeAndWriteIntoTheirConcatenation) {
   const std::string x = conv(builder, builder.input(picture), 16, 16, 3);
   builder.output(
       builder.node("GlobalMaxPool", {block(builder, x, {{1}, {1, 3}, {1, 3, 3}, {0, 1}})}));
-  gpu.configure("tiles_cost=1");
+  gpu.configure("cublas_cost=99");
   const Model model = load(folder.write("block.onnx", builder.bytes()),
                            {.device = "cuda", .precision = Precision::fp16});
   expect_right_in_any_order(builder, model, 1e-2);
 
   // Around the block: the intake, a transpose, two convolutions, the pool and the outlet.
-  const Plan steps = plan(model, {&picture, 1});
-  EXPECT_EQ(steps.steps.size(), 6U + 7U);
-  EXPECT_EQ(steps.longest_chain, 6U + 3U);
-  EXPECT_THAT(steps.steps, Contains(Field(&Plan::Step::name, testing::HasSubstr(", "))).Times(1));
+  Plan planned = plan(model, {&picture, 1});
+  std::erase_if(planned.steps, [](const Plan::Step& step) { return step.kernel == "watch.cuda"; });
+  EXPECT_EQ(planned.steps.size(), 6U + 7U);
+  EXPECT_EQ(planned.longest_chain, 6U + 3U) << "no watch may lengthen it";
+  EXPECT_THAT(planned.steps, Contains(Field(&Plan::Step::name, testing::HasSubstr(", "))).Times(1));
 }
 
 TEST_F(Branches, RandomBlocksAreRightInAnyOrder) {

@@ -112,30 +112,6 @@ class GpuCases : public testing::Test {
     }
   }
 
-  /// No side is a whole number of tiles, and the last warp has less of the depth than the others.
-  void expect_every_tiling_right() {
-    for (const Precision precision : {Precision::fp16, Precision::tf32}) {
-      if (architecture() < (precision == Precision::fp16 ? 75 : 80)) continue;
-      for (const auto& [inputs, tiles] :
-           {std::pair{40, std::vector{"16x16x2", "16x16x4", "16x32x1", "16x32x2", "32x16x2",
-                                      "32x32x1", "32x32x2", "32x32x3", "64x32x1", "32x64x1"}},
-            {11, {"32x32x1", "16x32x1", "16x64x1"}}}) {
-        std::vector<std::string> methods;
-        for (const std::string tile : tiles) {
-          for (const char* cut : {"split 1 by 4", "split 2 by 2", "split 4 by 1"}) {
-            methods.push_back(fmt::format("tiles.cuda {} {}", tile, cut));
-          }
-        }
-        expect_methods_right(residual_layer(inputs, 48), precision, methods);
-      }
-    }
-  }
-
-  int architecture() {
-    const std::string stack = open_test_gpu(Precision::fp32, folder.path())->stack();
-    return std::stoi(stack.substr(stack.find("sm_") + 3));
-  }
-
   const std::shared_ptr<Backend> cpu = open_cpu({.threads = 1, .kernels = Kernels::eigen});
   ScratchFolder folder;
 };
@@ -218,15 +194,11 @@ TEST_F(GpuCases, EveryKernelOfTheModuleRunsAndIsRight) {
   expect_every_form_right(16, 12);
   expect_every_form_right(3, 11);
   expect_every_depthwise_form_right();
-  expect_every_tiling_right();
   if (void* idle_kernels = dlsym(RTLD_DEFAULT, "simulated_idle_kernels")) {
     EXPECT_STREQ(reinterpret_cast<const char* (*)()>(idle_kernels)(), "");
   }
 }
 
-TEST_F(GpuCases, EveryTilingIsRight) { expect_every_tiling_right(); }
-
-// A library is only allowed to use TF32, so the proof that it is used is our own kernel's.
 TEST_F(GpuCases, UsesTensorCoresOnlyWhenAsked) {
   ModelBuilder model;
   const std::string x = model.input({8, 64, 28, 32});
@@ -239,15 +211,12 @@ TEST_F(GpuCases, UsesTensorCoresOnlyWhenAsked) {
     return backend_outputs(network, *open_test_gpu(precision, folder.path()), inputs);
   };
   EXPECT_TRUE(are_close(in(Precision::fp32), expected, 1e-5));
-  EXPECT_TRUE(are_close(in(Precision::tf32), expected, 1e-3));
-  if (architecture() < 80) return;  // It has no TF32.
-  gpu::Cache cache({.cache_dir = folder.path()});
-  for (const CacheEntry& entry : cache.list())
-    cache.store(entry.key, "tiles.cuda 32x32x2 split 1 by 4");
   const auto rounded = in(Precision::tf32);
+  EXPECT_TRUE(are_close(rounded, expected, 1e-3));
+  const std::string stack = open_test_gpu(Precision::tf32, folder.path())->stack();
+  if (std::stoi(stack.substr(stack.find("sm_") + 3)) < 80) return;  // It has no TF32.
   for (std::size_t i = 0; i < 2; ++i)
     EXPECT_FALSE(are_close({&rounded[i], 1}, {&expected[i], 1}, 1e-5));
-  EXPECT_TRUE(are_close(in(Precision::fp32), expected, 1e-5)) << "fp32 may not take that method";
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ TEST_F(Fallback, OutOfMemoryFromEachAllocationOnwardsWhileTuning) {
 
 TEST_F(Fallback, AnErrorAtEachCallInTurn) {
   for (const char* function :
-       {"cuMemGetInfo", "cuMemsetD8Async", "cuMemcpyHtoDAsync", "cuLaunchKernelEx", "cuEventRecord",
+       {"cuMemGetInfo", "cuMemsetD8Async", "cuMemcpyHtoDAsync", "cuLaunchKernel", "cuEventRecord",
         "cuEventQuery", "cuStreamBeginCapture", "cuModuleLoadData", "cuModuleGetFunction",
         "cuGraphLaunch"}) {
     fail_each_call(function, 999, "unknown error");

@@ -241,7 +241,7 @@ TEST_F(GpuCommand, HandlesOrAConvolutionThatFail) {
   expect_fallback("SIMULATED_GPU=free=0.001", "convolution", "out of memory");
   expect_fallback("SIMULATED_GPU=engines=0", "convolution", "no convolution engine");
   expect_fallback("SIMULATED_GPU=error=1", "convolution", "wrong result");
-  expect_fallback("SIMULATED_GPU=cuLaunchKernelEx=209", "convolution", "no kernel image");
+  expect_fallback("SIMULATED_GPU=cuLaunchKernel=209", "convolution", "no kernel image");
 }
 
 TEST_F(GpuCommand, EachPictureSaysWhereItRanWhenTheGpuDiesOrHangsMidway) {

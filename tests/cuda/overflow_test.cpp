@@ -71,7 +71,7 @@ TEST_F(Overflow, NoRandomNetworkGivesAFiniteWrongScore) {
   for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     clear_cache({.cache_dir = folder.path() / "cache"});
-    gpu.configure(std::array{"cublas_cost=1", "", "tiles_cost=10.7"}[seed % 3]);
+    gpu.configure(seed % 2 == 0 ? "cublas_cost=1" : "");
     Dice dice(seed);
     ModelBuilder model;
     std::string x = model.input(picture);

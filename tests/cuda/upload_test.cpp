@@ -56,7 +56,7 @@ TEST_F(Upload, PicturesCrossAsBytesAndOneKernelMakesTheInput) {
     const std::vector<Ranking> rankings = actual.classify_batch(batch);
     EXPECT_EQ(intakes_of_bytes(), 1);
     EXPECT_EQ(gpu.calls("cuGraphLaunch"), 1);
-    EXPECT_EQ(gpu.calls("cuLaunchKernelEx") + gpu.calls("cuMemcpyHtoDAsync"), 0);
+    EXPECT_EQ(gpu.calls("cuLaunchKernel") + gpu.calls("cuMemcpyHtoDAsync"), 0);
     EXPECT_THAT(actual.placement(), on_gpu());
     for (std::size_t i = 0; i < files.size(); ++i)
       expect_same(rankings[i].predictions, expected.classify(files[i]));

@@ -101,7 +101,7 @@ def sanitizer(host: Host) -> None:
         ("memcheck", "fp32", cases),
         ("memcheck", "fp16", cases),
         ("memcheck", "tf32", "GpuCases.EveryKernel*"),
-        ("racecheck", "fp16", "Kernel.Soft*:Kernel.Normalizations:GpuCases.EveryTiling*"),
+        ("racecheck", "fp16", "Kernel.Soft*:Kernel.Normalizations"),
     ]
     program = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
     require(program is not None or host.simulator is not None, "compute-sanitizer is missing")

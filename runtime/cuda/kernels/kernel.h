@@ -6,26 +6,10 @@
 #include "cuda/kernels/arrays.h"
 #include "cuda/kernels/layouts.h"
 #include "cuda/kernels/reductions.h"
-#include "cuda/kernels/tiles.h"
 #include "cuda/kernels/windows.h"
 
 // Each list calls X(name, Body) for its kernels. The driver finds a kernel by that name.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
-#define INFER_TILE_KERNELS(X, T, type)               \
-  X(tile_16x16x2_##type, Tiled<T, 16, 16, 2>)        \
-  X(tile_16x16x4_##type, Tiled<T, 16, 16, 4>)        \
-  X(tile_16x32x1_##type, Tiled<T, 16, 32, 1>)        \
-  X(tile_16x32x2_##type, Tiled<T, 16, 32, 2>)        \
-  X(tile_32x16x2_##type, Tiled<T, 32, 16, 2>)        \
-  X(tile_32x32x1_##type, Tiled<T, 32, 32, 1>)        \
-  X(tile_32x32x2_##type, Tiled<T, 32, 32, 2>)        \
-  X(tile_32x32x3_##type, Tiled<T, 32, 32, 3>)        \
-  X(tile_64x32x1_##type, Tiled<T, 64, 32, 1>)        \
-  X(tile_32x64x1_##type, Tiled<T, 32, 64, 1>)        \
-  X(tile_gather_##type, Tiled<T, 32, 32, 1, true>)   \
-  X(tile_gather16_##type, Tiled<T, 16, 32, 1, true>) \
-      X(tile_gather64_##type, Tiled<T, 16, 64, 1, true>)
-
 #define INFER_KERNELS_OF_WIDTH(X, T, N, type) \
   X(watch_##type, Watch<T, N>)                \
   X(stage_##type, Stage<T, N>)                \
@@ -41,7 +25,6 @@
   X(resample_##type, Resample<T, N>)
 
 #define INFER_KERNELS_OF_TYPE(X, T, type)                        \
-  INFER_TILE_KERNELS(X, T, type)                                 \
   INFER_KERNELS_OF_WIDTH(X, T, 1, type)                          \
   INFER_KERNELS_OF_WIDTH(X, T, widest<T>, type##_packs)          \
   X(intake_bytes_##type, Intake<std::uint8_t, T, false>)         \
@@ -85,22 +68,14 @@ concept HasTeam = requires {
   &Body::team;
 };
 
-template <typename Body>
-concept IsTiled = requires {
-  Body::shared_floats;
-};
-
 inline constexpr int usual_block = 4 * warp_size;
 
 template <typename Body>
 inline constexpr int largest_block = HasTeam<Body> ? Team::most_threads : usual_block;
-template <IsTiled Body>
-inline constexpr int largest_block<Body> = Body::most_threads;
 
 struct LaunchShape {
   unsigned blocks = 0;
   unsigned block_threads = usual_block;
-  unsigned shared_bytes = 0;
 };
 
 template <typename Body>
@@ -108,9 +83,6 @@ LaunchShape shape_of(const Body& body) {
   LaunchShape shape;
   if constexpr (HasTeam<Body>) {
     if (body.team.size() > warp_size) shape.block_threads = body.team.size();
-  } else if constexpr (IsTiled<Body>) {
-    shape.block_threads = body.block_threads;
-    shape.shared_bytes = shape.block_threads / warp_size * Body::shared_floats * sizeof(float);
   }
   shape.blocks = (body.threads + shape.block_threads - 1) / shape.block_threads;
   return shape;

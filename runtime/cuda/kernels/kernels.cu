@@ -12,7 +12,6 @@ namespace infer::cuda {
 
 template <typename Body>
 __device__ __forceinline__ void run(const Body& body) {
-  if constexpr (!AwaitsItself<Body>) await_inputs();
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   if (thread < static_cast<unsigned>(body.threads)) body(static_cast<int>(thread));
 }

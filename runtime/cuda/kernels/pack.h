@@ -1,7 +1,7 @@
 // What all kernels share.
 //
 // A kernel is plain data with a count of `threads` and a body, `operator()(thread)`. Threads meet
-// only in a Team or a tile, so a host can run a body in a loop, which is how the tests check it.
+// only in a Team, so a host can run a body in a loop, which is how the tests check it.
 // Tensors hold floats or halves, arithmetic is in floats, and indices fit an int.
 //
 // A thread stalls not at a load but at the first use of what it loaded. So a body first fetches all

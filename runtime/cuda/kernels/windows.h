@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda/kernels/activate.h"
-#include "cuda/kernels/overlap.h"
 #include "cuda/kernels/team.h"
 
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit an int.
@@ -47,7 +46,6 @@ struct Window {
 /// share once. That needs this `Stride`, and no dilation. Size 0 takes any window.
 template <typename T, int N, int Size = 0, int Pixels = 1, int Stride = 0>
 struct Depthwise {
-  static constexpr bool awaits_itself = true;
   static constexpr int pixels = Pixels;
   /// What is fetched at once, as far as registers allow.
   static constexpr int rows = Size == 3 ? 3 : 1;
@@ -111,7 +109,6 @@ struct Depthwise {
         weights[r][i] = fetch<N>(filter, tap * window.packs * N + at.channel, exists(i));
       }
     }
-    if (top == 0 && left == 0) await_inputs();
     INFER_UNROLL
     for (int r = 0; r < rows; ++r) {
       const int y = window.y.position(at.row, top + r);

@@ -13,7 +13,7 @@
 //   cublas_cost=1     microseconds; a convolution takes 10 to 20
 //   engine11_cost=9e6 the same for one of cuDNN's engines
 //   engine11_status=5000  what that engine returns whenever it is run
-//   tiles_cost=1      the same for our tensor-core kernels, which otherwise lose with 30
+//   watch_fp16_cost=5 the same for one of our kernels, which otherwise take 1
 //   loading=5000      the microseconds for which a plan's first run holds up the host
 //   spared=65536      fewer bytes than this do not count as a call of cuMemAlloc
 //   stalled=1         no wait for the GPU ends
