@@ -31,7 +31,7 @@ Table gpu(Options& options) {
     {"cache_limit", bytes(options.cache_limit), "INFER_CACHE_LIMIT",
      "The most that the cache takes on disk"},
     {"cuda_path", paths(options.cuda_path, "DIR[:DIR...]", ':'), "INFER_CUDA_PATH",
-     "Look here first for cuDNN, cuBLAS and CUDA"},
+     "Look here first for cuDNN and cuBLAS"},
   });
 }
 
