@@ -1,6 +1,7 @@
 # Everything, with its insides showing. The tests link this; all else links the shared library.
 add_library(infer_objects OBJECT
-  base/buffer.cpp base/cgroup.cpp base/error.cpp base/file.cpp base/float_mode.cpp base/json.cpp
+  base/buffer.cpp base/cgroup.cpp base/draft.cpp base/error.cpp base/file.cpp base/float_mode.cpp
+  base/json.cpp
   base/library.cpp base/process.cpp base/processor.cpp base/shape.cpp base/slab.cpp
   base/storage.cpp base/unreadable.cpp base/worker_pool.cpp
   graph/graph.cpp graph/npy.cpp graph/tensor.cpp
@@ -15,9 +16,10 @@ add_library(infer_objects OBJECT
   engine/doctor.cpp engine/engine.cpp engine/fixed_layers.cpp engine/loading.cpp engine/model.cpp
   engine/quantized_ends.cpp engine/runner.cpp engine/session.cpp engine/signature.cpp
   engine/tensor_file.cpp engine/verify.cpp
-  config/label_lists.cpp config/labels.cpp config/outputs.cpp config/processors.cpp
+  config/csv.cpp config/label_lists.cpp config/labels.cpp config/outputs.cpp config/processors.cpp
   config/pipelines.cpp config/sources.cpp
-  moderation/assessment.cpp moderation/copies.cpp moderation/hash_list.cpp moderation/hashes.cpp
+  moderation/assessment.cpp moderation/copies.cpp moderation/hash_file.cpp
+  moderation/hash_list.cpp moderation/hashes.cpp
   moderation/judge.cpp moderation/labels.cpp moderation/moderator.cpp moderation/panel.cpp
   moderation/policy.cpp moderation/policy_file.cpp moderation/rules.cpp
   c/classifiers.cpp c/models.cpp c/moderators.cpp c/predictors.cpp c/sessions.cpp c/status.cpp)
@@ -27,7 +29,7 @@ endforeach()
 target_precompile_headers(infer_objects PRIVATE ${common_headers})
 target_include_directories(infer_objects PUBLIC . include)
 target_compile_definitions(infer_objects PRIVATE INFER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(infer_objects PUBLIC infer_kernels infer_options dependency::fmt
+target_link_libraries(infer_objects PUBLIC infer_kernels infer_options dependency::csv dependency::fmt
                       dependency::json dependency::nettle dependency::protozero dependency::threads
                       ${CMAKE_DL_LIBS})
 

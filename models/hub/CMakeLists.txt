@@ -5,7 +5,7 @@ if(NOT INFER_CURL_SONAME)
 endif()
 add_library(infer_hub STATIC
   architectures.cpp builder.cpp catalogue.cpp client.cpp convolutional.cpp inception.cpp locate.cpp
-  name.cpp pull.cpp safetensors.cpp store.cpp transformer.cpp
+  name.cpp pull.cpp safetensors.cpp settings.cpp source.cpp store.cpp transfer.cpp transformer.cpp
   "$<FILTER:$<TARGET_OBJECTS:infer_objects>,INCLUDE,infer_objects.dir.*/base/>")
 target_precompile_headers(infer_hub PRIVATE ${common_headers} <nlohmann/json.hpp>)
 target_include_directories(infer_hub PUBLIC .. ../../runtime)

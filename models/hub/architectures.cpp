@@ -112,9 +112,10 @@ void check_architecture(const Json& config, const Origin& origin) {
 }
 
 bool has_imagenet_classes(const Json& config) {
-  const Json* timm = member(config, "pretrained_cfg");
-  return timm != nullptr && field<int>(config, "num_classes") == 1000 &&
-         !config.contains("label_names") && !timm->contains("label_names");
+  const Json timm = field<Json>(config, "pretrained_cfg").value_or(config);
+  return is_timm(config) && field<int>(config, "num_classes") == 1000 &&
+         !config.contains("label_names") && !timm.contains("label_names") &&
+         !timm.contains("labels");
 }
 
 std::string build_graph(const fs::path& folder, const Origin& origin) {

@@ -54,6 +54,11 @@ bool Builder::has(const std::string& name) const {
   return weights_.contains(name) || (next != weights_.end() && next->first.starts_with(name + "."));
 }
 
+void Builder::require(const std::string& name) const {
+  if (!has(name))
+    fail(ErrorCode::bad_model, "its weights lack '{}', which its {} calls for", name, config_file);
+}
+
 const Shape& Builder::shape(const std::string& tensor, std::size_t rank) const {
   const auto found = weights_.find(tensor);
   if (found == weights_.end() || found->second.shape.size() != rank ||
@@ -185,7 +190,8 @@ Value Builder::layer(const Value& x, const Layer& layer) {
   return layer.is_activated ? activate(normalised) : normalised;
 }
 
-Value Builder::linear(const Value& x, const std::string& module) {
+Value Builder::linear(const Value& x, const std::string& module, bool needs_bias) {
+  if (needs_bias) require(module + ".bias");
   const int64_t features = shape(module + ".weight", 2)[0];
   const Value product{
       add_node("MatMul", {x, node("Transpose", {weight(module + ".weight")})}, {}, module).name,

@@ -38,6 +38,8 @@ class Builder {
 
   /// Whether there is a module of this name, or a tensor.
   [[nodiscard]] bool has(const std::string& name) const;
+  /// Throws bad_model unless there is.
+  void require(const std::string& name) const;
   /// Throws unless it has so many axes, none of them empty.
   [[nodiscard]] const Shape& shape(const std::string& tensor, std::size_t rank) const;
 
@@ -54,7 +56,7 @@ class Builder {
   Value convolve(const Value& x, const std::string& module, int64_t stride = 1,
                  const Shape& pads = {});
   Value layer(const Value& x, const Layer& layer);
-  Value linear(const Value& x, const std::string& module);
+  Value linear(const Value& x, const std::string& module, bool needs_bias = true);
   /// The mean of each channel.
   Value pool(const Value& x);
 

@@ -1,247 +1,201 @@
 #include "hub/client.h"
 
-#include <curl/curl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 #include <thread>
 
+#include "base/draft.h"
 #include "base/error.h"
-#include "base/library.h"
-#include "base/storage.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "hub/name.h"
+#include "hub/settings.h"
+#include "hub/transfer.h"
 
 namespace infer::hub {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+namespace fs = std::filesystem;
 using Seconds = std::chrono::duration<double>;
 
-/// With all that it needs, it takes longer to load than a stored model does.
-struct Libcurl {
-  SharedLibrary file{INFER_CURL_LIBRARY};
-  INFER_IMPORT(curl_easy_cleanup);
-  INFER_IMPORT(curl_easy_getinfo);
-  INFER_IMPORT(curl_easy_init);
-  INFER_IMPORT(curl_easy_perform);
-  INFER_IMPORT(curl_easy_setopt);
-  INFER_IMPORT(curl_easy_strerror);
-};
-
-const Libcurl& libcurl() {
-  static const Libcurl library;
-  return library;
+Identity identity_in(const Reply& reply) {
+  // A store's own ETag may look like a hash of the file, and be none. A weak one proves nothing.
+  const std::string etag = reply.header("etag");
+  const std::string named =
+      !reply.linked_hash.empty() || reply.is_redirected ? reply.linked_hash : etag;
+  if (is_hex(named, 64) || is_hex(named, 40)) return {named, named};
+  return {"", etag.starts_with("W/") ? "" : etag};
 }
 
-std::string endpoint() {
-  const std::string given = environment("HF_ENDPOINT");
-  return given.empty() ? "https://huggingface.co"
-                       : given.substr(0, given.find_last_not_of('/') + 1);
-}
-
-/// One request, with its redirections.
-class Transfer {
+/// The file that is being downloaded. Beside it lies the version that its bytes are of.
+class Part {
  public:
-  Transfer(const std::string& url, std::filesystem::path file, const Listener& listener)
-      : file_(std::move(file)), listener_(listener) {
-    if (!handle_) throw std::bad_alloc();
-    std::error_code missing;
-    if (const auto size = std::filesystem::file_size(file_, missing); !missing) start_ = size;
-    if (start_ > 0) set(CURLOPT_RANGE, fmt::format("{}-", start_).c_str());
-    set(CURLOPT_URL, url.c_str());
-    set(CURLOPT_USERAGENT, fmt::format("infer/{}", version()).c_str());
-    set(CURLOPT_FOLLOWLOCATION, 1L);
-    set(CURLOPT_MAXREDIRS, 10L);
-    set(CURLOPT_CONNECTTIMEOUT, 30L);
-    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(CURLOPT_LOW_SPEED_TIME, 300L);  // A mirror may be silent while it fetches.
-    set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    // libcurl keeps a token from any other host to which it is sent on.
-    if (const std::string token(trimmed(environment("HF_TOKEN"))); !token.empty()) {
-      if (percent_encoded(token, "-._~+/=") != token)
-        fail(ErrorCode::bad_argument, "HF_TOKEN holds more than a token");
-      set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-      set(CURLOPT_XOAUTH2_BEARER, token.c_str());
+  Part(const Remote& remote, const fs::path& file)
+      : remote_(remote), file_(file), version_file_(file.native() + "-version") {
+    if (fs::exists(file) && fs::exists(version_file_)) version_ = read_text_file(version_file_);
+    if (!version_.empty()) size_ = fs::file_size(file);
+  }
+
+  [[nodiscard]] std::uintmax_t size() const { return size_; }
+  [[nodiscard]] bool is_stale() const { return is_stale_; }
+
+  /// As a Receiver.
+  bool take(const Reply& reply, std::string_view bytes) {
+    if (!output_.is_open() && !open(reply)) return false;
+    check_size(size_ += bytes.size());
+    if (!(output_ << bytes << std::flush)) {
+      const int error = errno;
+      discard();
+      fail(ErrorCode::io_error, "cannot write {}: {}", file_.native(),
+           std::generic_category().message(error));
     }
-    for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-      if (const std::string bundle = environment(variable); !bundle.empty())
-        set(CURLOPT_CAINFO, bundle.c_str());
-    }
-    set(CURLOPT_HEADERFUNCTION, on_bytes<&Transfer::take_header>);
-    set(CURLOPT_WRITEFUNCTION, on_bytes<&Transfer::take_body>);
-    set(CURLOPT_XFERINFOFUNCTION, on_progress);
-    set(CURLOPT_NOPROGRESS, 0L);
-    for (const CURLoption data : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA})
-      set(data, this);
+    return true;
   }
 
-  CURLcode run() {
-    const CURLcode code = libcurl().curl_easy_perform(handle_.get());
-    if (drawn_ != Clock::time_point{}) std::fputs("\r\x1b[K", stderr);
-    if (failure_) std::rethrow_exception(failure_);
-    if (output_.is_open()) output_.close();
-    check_output();
-    return code;
+  void discard() {
+    fs::remove(file_);
+    forget_version();
   }
 
-  /// 0 unless the hub has named a time.
-  [[nodiscard]] Seconds asked_wait() const {
-    curl_off_t retry_after = 0;
-    libcurl().curl_easy_getinfo(handle_.get(), CURLINFO_RETRY_AFTER, &retry_after);
-    return Seconds(
-        std::max<double>(static_cast<double>(retry_after), static_cast<double>(rate_limit_ends_)));
-  }
-
-  /// Whether the file is longer than it was.
-  [[nodiscard]] bool has_advanced() const { return received_ > (status == 206 ? 0 : start_); }
-
-  std::size_t status = 0;
-  std::string hash;
+  void forget_version() const { fs::remove(version_file_); }
 
  private:
-  template <typename T>
-  void set(CURLoption option, T value) {
-    libcurl().curl_easy_setopt(handle_.get(), option, value);
+  bool open(const Reply& reply) {
+    const std::string version =
+        remote_.sha256.empty() ? identity_in(reply).version : remote_.sha256;
+    const bool is_rest = reply.status == 206;
+    is_stale_ =
+        is_rest && (version != version_ ||
+                    !reply.header("content-range").starts_with(fmt::format("bytes {}-", size_)));
+    if (is_stale_) return false;
+    if (!is_rest) size_ = 0;
+    check_size(size_ +
+               std::min(to_count(reply.header("content-length")).value_or(0), SIZE_MAX / 2));
+    output_.open(file_, is_rest ? std::ios::app : std::ios::trunc);
+    about(version_file_.native(), [&] { replace_file(version_file_, {as_bytes(version)}); });
+    return true;
   }
 
-  /// No exception may pass through libcurl.
-  bool attempt(const std::function<void()>& body) noexcept {
-    try {
-      body();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-    return !failure_;
+  void check_size(std::uintmax_t bytes) {
+    if (bytes <= remote_.most_bytes) return;
+    discard();
+    fail(ErrorCode::limit_exceeded, "cannot download {}: it is past the limit of {} bytes",
+         remote_.path, remote_.most_bytes);
   }
 
-  template <void (Transfer::*take)(std::string_view)>
-  static std::size_t on_bytes(const char* bytes, std::size_t /*size*/, std::size_t count,
-                              void* self) {
-    auto& transfer = *static_cast<Transfer*>(self);
-    return transfer.attempt([&] { (transfer.*take)({bytes, count}); }) ? count : 0;
-  }
-
-  static int on_progress(void* self, curl_off_t total, curl_off_t /*done*/, curl_off_t /*to_send*/,
-                         curl_off_t /*sent*/) {
-    auto& transfer = *static_cast<Transfer*>(self);
-    return transfer.attempt([&] { transfer.show_progress(static_cast<double>(total)); }) ? 0 : 1;
-  }
-
-  void check_output() const {
-    if (!output_)
-      fail(ErrorCode::io_error, "cannot write {}: {}", file_.native(),
-           std::generic_category().message(errno));
-  }
-
-  void take_header(std::string_view line) {
-    if (line.starts_with("HTTP/")) {
-      is_redirected_ = is_redirected_ || status / 100 == 3;
-      take_until(line, ' ');
-      status = to_count(line.substr(0, 3)).value_or(0);
-      if (status == 200 || status == 206)
-        output_.open(file_, status == 206 ? std::ios::app : std::ios::trunc);
-      return check_output();
-    }
-    const std::string name = lower_case(take_until(line, ':'));
-    std::string value(trimmed(line));
-    std::erase(value, '"');
-    // A store's own ETag may look like a hash of the file, and be none.
-    const bool names_hash = name == "x-linked-etag" || (name == "etag" && !is_redirected_ &&
-                                                        status / 100 == 2 && hash.empty());
-    if (names_hash && (is_hex(value, 64) || is_hex(value, 40))) hash = value;
-    for (std::string_view rest = value; name == "ratelimit" && !rest.empty();) {
-      const std::string_view part = trimmed(take_until(rest, ';'));
-      if (part.starts_with("t=")) rate_limit_ends_ = to_count(part.substr(2)).value_or(0);
-    }
-  }
-
-  void take_body(std::string_view bytes) {
-    if (!output_.is_open()) return;
-    output_ << bytes << std::flush;
-    received_ += bytes.size();
-    check_output();
-  }
-
-  void show_progress(double total) {
-    if (listener_.watch) listener_.watch();
-    if (!listener_.shows_progress || total < 1e6 || Clock::now() - drawn_ < Seconds(0.1) ||
-        isatty(STDERR_FILENO) == 0)
-      return;
-    drawn_ = Clock::now();
-    const double before = status == 206 ? static_cast<double>(start_) : 0;
-    const double done = before + static_cast<double>(received_);
-    fmt::print(stderr, "\r{:3.0f}%  {:.1f} of {:.1f} MB\x1b[K", 100 * done / (before + total),
-               done / 1e6, (before + total) / 1e6);
-  }
-
-  const std::filesystem::path file_;
-  const Listener& listener_;
-  std::unique_ptr<CURL, void (*)(CURL*)> handle_{libcurl().curl_easy_init(),
-                                                 libcurl().curl_easy_cleanup};
+  const Remote& remote_;
+  const fs::path file_;
+  const fs::path version_file_;
+  std::string version_;
+  std::uintmax_t size_ = 0;
+  bool is_stale_ = false;
   std::ofstream output_;
-  std::uintmax_t start_ = 0;
-  std::uintmax_t received_ = 0;
-  std::size_t rate_limit_ends_ = 0;
-  bool is_redirected_ = false;
-  Clock::time_point drawn_;
-  std::exception_ptr failure_;
 };
 
-bool may_pass(CURLcode code, std::size_t status) {
-  constexpr std::array passing{
-      CURLE_COULDNT_CONNECT, CURLE_GOT_NOTHING,        CURLE_HTTP2,
-      CURLE_HTTP2_STREAM,    CURLE_OPERATION_TIMEDOUT, CURLE_PARTIAL_FILE,
-      CURLE_RECV_ERROR,      CURLE_SEND_ERROR,         CURLE_SSL_CONNECT_ERROR};
-  return code != CURLE_OK ? std::ranges::count(passing, code) > 0
-                          : status == 408 || status == 416 || status == 429 || status >= 500;
+std::string cause_of(const Reply& reply) {
+  if (!reply.fault.empty()) return reply.fault;
+  const std::string code = reply.header("x-error-code");
+  const bool is_denied = reply.status == 401 || reply.status == 403;
+  return fmt::format(
+      "the hub answers {}{}", reply.status,
+      code == "RevisionNotFound" ? ": the repository has no such revision"
+      : code == "GatedRepo"
+          ? ": the model is gated. Accept its terms on its page at the hub, and then run 'hf auth "
+            "login' or set HF_TOKEN"
+      : code == "RepoNotFound" || is_denied
+          ? ": there is no such repository, or it needs an HF_TOKEN that may read it"
+          : "");
 }
 
-void wait(Seconds time, const Listener& listener) {
-  for (const auto start = Clock::now(); Clock::now() - start < time;) {
-    if (listener.watch) listener.watch();
-    std::this_thread::sleep_for(Seconds(0.05));
+/// 0 unless the hub has named a time. RateLimit is on every reply, so it counts only for a 429 that
+/// has no requests left.
+Seconds asked_wait(const Reply& reply) {
+  if (reply.status != 429 && reply.status != 503) return {};
+  Seconds asked = reply.retry_after;
+  const std::string limit = reply.header("ratelimit");
+  std::map<std::string_view, std::optional<std::size_t>> numbers;
+  for (std::string_view rest = limit; reply.status == 429 && !rest.empty();) {
+    std::string_view part = trimmed(take_until(rest, ';'));
+    const std::string_view key = take_until(part, '=');
+    numbers[key] = to_count(part);
   }
+  return numbers["r"] == 0U ? std::max(asked, Seconds(numbers["t"].value_or(0))) : asked;
 }
+
+/// Decides whether to try again, and waits until then.
+class Retries {
+ public:
+  Retries(const Remote& remote, const Listener& listener) : remote_(remote), listener_(listener) {}
+
+  /// `has_advanced` if the request added to what earlier ones had left.
+  void wait_after(const Reply& reply, bool has_advanced) {
+    constexpr int most_failures = 4;  // In a row.
+    constexpr int most_requests = 100;
+    constexpr Seconds most_waited = std::chrono::minutes(10);
+    const std::size_t status = reply.status;
+    const std::string cause = cause_of(reply);
+    const std::string message = fmt::format("cannot download {}: {}", remote_.path, cause);
+    const bool may_pass = !reply.fault.empty() ? reply.may_pass
+                                               : status == 206 || status == 408 || status == 416 ||
+                                                     status == 429 || status >= 500;
+    if (!may_pass) throw Error(ErrorCode::io_error, message);
+
+    const Seconds asked = asked_wait(reply);
+    failures_ = has_advanced ? 0 : failures_ + 1;
+    const Seconds time =
+        asked > Seconds(0) ? asked : Seconds((status == 429 ? 2 : 0.125) * (1 << failures_));
+    waited_ += time;
+    if (waited_ > most_waited)
+      throw Unreachable(fmt::format("{}, and asks for a wait of {:g} s", message, time.count()));
+    if (failures_ > (asked > Seconds(0) ? 2 * most_failures : most_failures) ||
+        ++requests_ == most_requests)
+      throw Unreachable(message);
+    if (listener_.notice && time >= Seconds(1))
+      listener_.notice(fmt::format("{}; trying again in {:g} s", cause, time.count()));
+    for (const auto end = std::chrono::steady_clock::now() + time;
+         std::chrono::steady_clock::now() < end;) {
+      if (listener_.watch) listener_.watch();
+      std::this_thread::sleep_for(Seconds(0.05));
+    }
+  }
+
+ private:
+  const Remote& remote_;
+  const Listener& listener_;
+  int failures_ = 0;
+  int requests_ = 0;
+  Seconds waited_{};
+};
 
 }  // namespace
 
-bool is_offline() {
-  const std::string value = lower_case(environment("HF_HUB_OFFLINE"));
-  return value == "1" || value == "on" || value == "yes" || value == "true";
+std::optional<Identity> download(const Remote& remote, const fs::path& file,
+                                 const Listener& listener) {
+  std::uintmax_t furthest = 0;
+  for (Retries retries(remote, listener);;) {
+    Part part(remote, file);
+    const Reply reply = transfer(endpoint() + "/" + remote.path, part.size(),
+                                 std::bind_front(&Part::take, &part), listener);
+    const bool is_answered = reply.fault.empty() && !part.is_stale();
+    if (is_answered && (reply.status == 200 || reply.status == 206)) {
+      part.forget_version();
+      return identity_in(reply);
+    }
+    const std::string code = reply.header("x-error-code");
+    if (is_answered && reply.status == 404 && (code.empty() || code == "EntryNotFound"))
+      return std::nullopt;
+    if (reply.status == 416 || part.is_stale()) part.discard();
+    // A try that starts afresh and only gets further is no progress that the next can build on.
+    const bool has_advanced = part.size() > furthest && (reply.status == 206 || furthest == 0);
+    furthest = part.is_stale() ? 0 : std::max(furthest, part.size());
+    retries.wait_after(reply, has_advanced && !part.is_stale());
+  }
 }
 
-std::optional<std::string> download(const std::string& path, const std::filesystem::path& file,
-                                    const Listener& listener) {
-  constexpr int most_failures = 4;  // In a row, without a byte gained.
-  constexpr int most_waits = 10;
-  if (is_offline()) fail(ErrorCode::io_error, "it is not stored, and HF_HUB_OFFLINE is set");
-  for (int failures = 0, waits = 0;;) {
-    Transfer transfer(endpoint() + "/" + path, file, listener);
-    const CURLcode code = transfer.run();
-    const std::size_t status = transfer.status;
-    if (code == CURLE_OK && (status == 200 || status == 206)) return transfer.hash;
-    if (code == CURLE_OK && status == 404) return std::nullopt;
-    if (status == 416) std::filesystem::remove(file);
-
-    std::string cause = code != CURLE_OK ? libcurl().curl_easy_strerror(code)
-                                         : fmt::format("the hub answers {}", status);
-    if (status == 401 || status == 403)
-      cause += ": there is no such repository, or it needs an HF_TOKEN that may read it";
-    const Seconds asked = status == 429 || status == 503 ? transfer.asked_wait() : Seconds(0);
-    failures = transfer.has_advanced() || asked > Seconds(0) ? 0 : failures + 1;
-    if (!may_pass(code, status) || failures > most_failures ||
-        (asked > Seconds(0) && ++waits > most_waits)) {
-      fail(ErrorCode::io_error, "cannot download {}: {}", path, cause);
-    }
-    const Seconds time =
-        asked > Seconds(0) ? asked : Seconds((status == 429 ? 2 : 0.125) * (1 << failures));
-    if (listener.notice && time >= Seconds(1))
-      listener.notice(fmt::format("{}; trying again in {:g} s", cause, time.count()));
-    wait(time, listener);
-  }
+std::string version_of(const Remote& remote, const Listener& listener) {
+  const auto stop = [](const Reply& /*reply*/, std::string_view /*bytes*/) { return false; };
+  const Reply reply = transfer(endpoint() + "/" + remote.path, 0, stop, listener);
+  return reply.status == 200 ? identity_in(reply).version : "";
 }
 
 }  // namespace infer::hub

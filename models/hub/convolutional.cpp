@@ -1,4 +1,7 @@
 // ResNets, and the inverted residuals of MobileNetV2 and EfficientNet.
+#include <cmath>
+#include <cstdlib>
+
 #include "hub/networks.h"
 
 namespace infer::hub {
@@ -27,6 +30,7 @@ struct ResidualBlock {
 struct ResNet {
   Layer stem;
   std::function<ResidualBlock(int stage, int block)> block;
+  std::vector<int> depths;  ///< The blocks in each stage.
   bool strides_first_stage = false;
   std::size_t striding_in_bottleneck = 1;  ///< The index of that layer.
 };
@@ -36,13 +40,13 @@ Value residual_network(Builder& builder, const char* input, const ResNet& names)
   x = builder.node(
       "MaxPool", {x},
       {{"kernel_shape", Shape{3, 3}}, {"strides", Shape{2, 2}}, {"pads", Shape(4, 1)}});
-  const auto has_block = [&](int stage, int block) {
-    return builder.has(names.block(stage, block).layers[0].convolution);
-  };
-  for (int stage = 0; has_block(stage, 0); ++stage) {
-    for (int block = 0; has_block(stage, block); ++block) {
+  // A stem on its own is a whole network, whose head could fit no deeper one.
+  const bool has_blocks = builder.has(names.block(0, 0).layers[0].convolution);
+  for (int stage = 0; has_blocks && stage < std::ssize(names.depths); ++stage) {
+    for (int block = 0; block < names.depths[stage]; ++block) {
       auto [layers, shortcut] = names.block(stage, block);
-      if (!builder.has(layers.back().convolution)) layers.pop_back();
+      builder.require(layers[0].convolution);
+      if (!builder.has(names.block(0, 0).layers.back().convolution)) layers.pop_back();
       shortcut.stride = block == 0 && (stage > 0 || names.strides_first_stage) ? 2 : 1;
       layers[layers.size() == 3 ? names.striding_in_bottleneck : 0].stride = shortcut.stride;
       layers.back().is_activated = false;
@@ -55,7 +59,7 @@ Value residual_network(Builder& builder, const char* input, const ResNet& names)
   return builder.pool(x);
 }
 
-/// A block may lack its expansion, and the two convolutions of its squeeze and excitation.
+/// An empty name leaves out the expansion, or the squeeze and excitation.
 struct InvertedBlock {
   Layer expansion;
   Layer depthwise;
@@ -66,10 +70,12 @@ struct InvertedBlock {
 };
 
 Value inverted_block(Builder& builder, const Value& input, const InvertedBlock& block) {
-  Value x =
-      builder.has(block.expansion.convolution) ? builder.layer(input, block.expansion) : input;
+  builder.require(block.depthwise.convolution);
+  Value x = block.expansion.convolution.empty() ? input : builder.layer(input, block.expansion);
   x = builder.layer(x, block.depthwise);
-  if (builder.has(block.squeeze)) {
+  if (!block.squeeze.empty()) {
+    for (const std::string& name : {block.squeeze, block.excitation})
+      builder.require(name + ".bias");
     const Value squeezed =
         builder.activate(builder.convolve(builder.node("GlobalAveragePool", {x}), block.squeeze));
     x = builder.node("Mul",
@@ -81,9 +87,50 @@ Value inverted_block(Builder& builder, const Value& input, const InvertedBlock& 
   return adds_input ? builder.node("Add", {x, input}) : x;
 }
 
+/// The first number in the name of an architecture, after `prefix`.
+long number_after(const std::string& architecture, std::string_view prefix) {
+  const std::size_t at =
+      architecture.find_first_of("0123456789", architecture.find(prefix) + prefix.size());
+  return std::strtol(architecture.c_str() + std::min(at, architecture.size()), nullptr, 10);
+}
+
+std::vector<int> timm_resnet_depths(const std::string& architecture) {
+  switch (number_after(architecture, "resne")) {
+    case 10:
+    case 14: return {1, 1, 1, 1};
+    case 18:
+    case 26: return {2, 2, 2, 2};
+    case 34:
+    case 50: return {3, 4, 6, 3};
+    case 101: return {3, 4, 23, 3};
+    case 152: return {3, 8, 36, 3};
+    case 200: return {3, 24, 36, 3};
+    default:
+      fail(ErrorCode::unsupported_model, "infer cannot build the architecture '{}'", architecture);
+  }
+}
+
+std::array<int, 7> timm_inverted_depths(const std::string& architecture) {
+  const auto deepened = [](std::span<int> depths, double factor) {
+    for (int& depth : depths) depth = static_cast<int>(std::ceil(depth * factor));
+  };
+  if (architecture.starts_with("mobilenet")) {
+    std::array depths{1, 2, 3, 4, 3, 3, 1};
+    const double factor = architecture.ends_with("110d")   ? 1.2
+                          : architecture.ends_with("120d") ? 1.4
+                                                           : 1;
+    deepened(std::span(depths).subspan(1, 5), factor);
+    return depths;
+  }
+  constexpr std::array factors{1.0, 1.1, 1.2, 1.4, 1.8, 2.2, 2.6, 3.1, 3.6};  // From b0 to b8.
+  std::array depths{1, 2, 2, 3, 3, 4, 1};
+  deepened(depths, factors.at(number_after(architecture, "_b")));
+  return depths;
+}
+
 }  // namespace
 
-std::string timm_resnet(Builder& builder, const Json& /*config*/) {
+std::string timm_resnet(Builder& builder, const Json& config) {
   const auto block = [](int stage, int index) {
     const std::string name = fmt::format("layer{}.{}.", stage + 1, index);
     return ResidualBlock{{{name + "conv1", name + "bn1"},
@@ -91,7 +138,8 @@ std::string timm_resnet(Builder& builder, const Json& /*config*/) {
                           {name + "conv3", name + "bn3"}},
                          {name + "downsample.0", name + "downsample.1"}};
   };
-  return builder.finish(residual_network(builder, timm_input, {{"conv1", "bn1", 2}, block}), "fc");
+  const ResNet names{{"conv1", "bn1", 2}, block, timm_resnet_depths(config.at("architecture"))};
+  return builder.finish(residual_network(builder, timm_input, names), "fc");
 }
 
 std::string transformers_resnet(Builder& builder, const Json& config) {
@@ -105,6 +153,7 @@ std::string transformers_resnet(Builder& builder, const Json& config) {
     return ResidualBlock{{part("layer.0"), part("layer.1"), part("layer.2")}, part("shortcut")};
   };
   const ResNet names{transformers_layer(body + "embedder.embedder", 2), block,
+                     field<std::vector<int>>(config, "depths").value_or(std::vector{3, 4, 6, 3}),
                      field<bool>(config, "downsample_in_first_stage").value_or(false),
                      field<bool>(config, "downsample_in_bottleneck").value_or(false) ? 0U : 1U};
   return builder.finish(residual_network(builder, transformers_input, names), "classifier.1");
@@ -113,21 +162,22 @@ std::string transformers_resnet(Builder& builder, const Json& config) {
 std::string timm_inverted_residuals(Builder& builder, const Json& config) {
   const std::string architecture = config.at("architecture");
   const bool is_ported = architecture.starts_with("tf_");
-  builder.style = {architecture.starts_with("mobilenet") ? "relu6" : "swish",
-                   is_ported ? 1e-3F : 1e-5F, is_ported};
+  const bool is_mobilenet = architecture.starts_with("mobilenet");
+  const std::array<int, 7> depths = timm_inverted_depths(architecture);
+  builder.style = {is_mobilenet ? "relu6" : "swish", is_ported ? 1e-3F : 1e-5F, is_ported};
   Value x = builder.layer(builder.input(timm_input, "conv_stem"), {"conv_stem", "bn1", 2});
   for (std::size_t stage = 0; stage < stage_strides.size(); ++stage) {
-    for (int index = 0; builder.has(fmt::format("blocks.{}.{}", stage, index)); ++index) {
+    for (int index = 0; index < depths.at(stage); ++index) {
       const std::string name = fmt::format("blocks.{}.{}.", stage, index);
       const auto part = [&](const char* convolution, const char* norm) {
         return Layer{name + convolution, name + norm};
       };
-      InvertedBlock block = builder.has(name + "conv_pwl")
+      InvertedBlock block = stage > 0
                                 ? InvertedBlock{part("conv_pw", "bn1"), part("conv_dw", "bn2"),
                                                 part("conv_pwl", "bn3")}
                                 : InvertedBlock{{}, part("conv_dw", "bn1"), part("conv_pw", "bn2")};
       block.depthwise.stride = index == 0 ? stage_strides.at(stage) : 1;
-      block.squeeze = name + "se.conv_reduce";
+      block.squeeze = is_mobilenet ? "" : name + "se.conv_reduce";
       block.excitation = name + "se.conv_expand";
       x = inverted_block(builder, x, block);
     }
@@ -142,10 +192,13 @@ std::string transformers_mobilenet(Builder& builder, const Json& config) {
                    field<bool>(config, "tf_padding").value_or(true)};
   const std::string body = body_prefix(builder, "mobilenet_v2");
   const auto block = [&](const std::string& name, int64_t stride) {
-    return InvertedBlock{.expansion = transformers_layer(body + name + ".expand_1x1"),
-                         .depthwise = transformers_layer(body + name + ".conv_3x3", stride),
-                         .projection = transformers_layer(body + name + ".reduce_1x1"),
-                         .may_add_input = name != "conv_stem"};
+    const bool expands =
+        name != "conv_stem" || !field<bool>(config, "first_layer_is_expansion").value_or(true);
+    return InvertedBlock{
+        .expansion = expands ? transformers_layer(body + name + ".expand_1x1") : Layer{},
+        .depthwise = transformers_layer(body + name + ".conv_3x3", stride),
+        .projection = transformers_layer(body + name + ".reduce_1x1"),
+        .may_add_input = name != "conv_stem"};
   };
   const Layer stem = transformers_layer(body + "conv_stem.first_conv", 2);
   Value x = builder.layer(builder.input(transformers_input, stem.convolution), stem);
@@ -165,6 +218,8 @@ std::string transformers_efficientnet(Builder& builder, const Json& config) {
   const double depth = field<double>(config, "depth_coefficient").value_or(3.1);
   const auto repeats = field<std::array<int, 7>>(config, "num_block_repeats")
                            .value_or(std::array{1, 2, 2, 3, 3, 4, 1});
+  const auto expansions =
+      field<std::array<int, 7>>(config, "expand_ratios").value_or(std::array{1, 6, 6, 6, 6, 6, 6});
   const Shape evenly_padded = field<Shape>(config, "depthwise_padding").value_or(Shape{});
   const std::string body = body_prefix(builder, "efficientnet");
   const Layer stem{
@@ -180,7 +235,9 @@ std::string transformers_efficientnet(Builder& builder, const Json& config) {
       if (depthwise.stride == 2 && std::ranges::count(evenly_padded, number) == 0)
         depthwise.pads = {half - 1, half - 1, half, half};
       x = inverted_block(builder, x,
-                         {{name + "expansion.expand_conv", name + "expansion.expand_bn"},
+                         {expansions.at(stage) == 1
+                              ? Layer{}
+                              : Layer{name + "expansion.expand_conv", name + "expansion.expand_bn"},
                           depthwise,
                           {name + "projection.project_conv", name + "projection.project_bn"},
                           name + "squeeze_excite.reduce",

@@ -3,13 +3,21 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "infer/error.h"
 #include "infer/inspect.h"
 
 namespace infer::hub {
+
+/// A download has failed for a reason that may pass.
+class Unreachable : public Error {
+ public:
+  explicit Unreachable(const std::string& message) : Error(ErrorCode::io_error, message) {}
+};
 
 /// Who hears of a download.
 struct Listener {
@@ -27,24 +35,33 @@ struct Located {
   [[nodiscard]] Model load(const Options& options) const;
   [[nodiscard]] Inspection inspect(const ModelLimits& limits) const;
 
-  /// A text that changes with the file, or with any beside it that describes a model.
+  /// `file`, and every place beside it at which a description of the model is looked for.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
+
+  /// A text that changes with any of those.
   [[nodiscard]] std::string stamp() const;
 };
 
 /// Takes a file, a folder, a name of the catalogue or hf:OWNER/REPOSITORY. Only a name that is
-/// neither an existing path nor stored reaches the network.
-Located locate(const std::string& argument, const Listener& listener);
+/// neither an existing path nor stored reaches the network. `limits` bound the download.
+Located locate(const std::string& argument, const Listener& listener, const ModelLimits& limits);
 
 struct Stored {
   std::string name;
   std::string commit;
-  std::filesystem::path path;  ///< What locate() takes in place of the name.
+  std::filesystem::path path;    ///< What locate() takes in place of the name.
+  std::filesystem::path folder;  ///< It holds `path` and all else of the model.
   std::uintmax_t bytes = 0;
 };
 
-/// Fetches what is missing or damaged, and moves on to a branch's latest commit.
-Stored pull(const std::string& name, const Listener& listener);
-std::vector<Stored> list_stored();
+/// Fetches what is missing or damaged, and moves on to a branch's latest commit. The download is
+/// loaded before it replaces anything. If this throws, the store has the model that it had.
+Stored pull(const std::string& name, const Listener& listener, const ModelLimits& limits);
+/// Nothing unless locate() would take the argument for a name. It pulls only what is not stored.
+std::optional<Stored> store_if_named(const std::string& argument, const Listener& listener,
+                                     const ModelLimits& limits);
+/// The listener hears of any record that cannot be read.
+std::vector<Stored> list_stored(const Listener& listener);
 /// Throws unless something of it is stored.
 void remove_stored(const std::string& name);
 

@@ -1,3 +1,5 @@
+#include "hub/locate.h"
+
 #include "base/json.h"
 #include "base/storage.h"
 #include "hub/architectures.h"
@@ -24,15 +26,14 @@ Located in_folder(const fs::path& folder, const Origin& origin) {
   return {folder / weights_file, build_graph(folder, origin)};
 }
 
-Located at_path(const fs::path& path, const std::string& title, const Origin& origin) {
-  std::error_code error;
-  if (fs::is_directory(path, error)) return about(title, [&] { return in_folder(path, origin); });
+}  // namespace
+
+Located locate_path(const fs::path& path, const Origin& origin) {
+  if (std::error_code error; fs::is_directory(path, error)) return in_folder(path, origin);
   if (path.filename() != weights_file) return {path};
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  return {path, about(title, [&] { return build_graph(folder, {folder}); })};
+  return {path, build_graph(folder, {folder})};
 }
-
-}  // namespace
 
 Model Located::load(const Options& options) const {
   return graph.empty() ? Model::load(file, options) : Model::from_bytes(graph, options, file);
@@ -42,26 +43,31 @@ Inspection Located::inspect(const ModelLimits& limits) const {
   return graph.empty() ? infer::inspect(file, limits) : infer::inspect(graph, limits, file);
 }
 
-std::string Located::stamp() const {
-  std::string text = file.native() + file_stamp(file);
+std::vector<fs::path> Located::files() const {
+  const fs::path folder = file.parent_path();
+  std::vector all{file, folder / imagenet_file};
+  std::error_code error;
+  const bool looks_above =
+      fs::absolute(file, error).lexically_normal().parent_path().filename() == "onnx";
   for (const std::string_view name : describing_files) {
-    text += file_stamp(file.parent_path() / name) + file_stamp(file.parent_path() / ".." / name);
+    all.push_back(folder / name);
+    if (looks_above) all.push_back(folder / ".." / name);
   }
+  return all;
+}
+
+std::string Located::stamp() const {
+  std::string text = file.native();
+  for (const fs::path& each : files()) text += file_stamp(each);
   return text;
 }
 
-Located locate(const std::string& argument, const Listener& listener) {
+std::optional<Stored> store_if_named(const std::string& argument, const Listener& listener,
+                                     const ModelLimits& limits) {
   std::error_code error;
-  if (fs::exists(fs::symlink_status(argument, error)))
-    return at_path(argument, argument, {argument});
+  if (fs::exists(fs::symlink_status(argument, error))) return std::nullopt;
   const std::optional<Name> name = Name::parse(argument);
-  if (!name && argument.find_first_of("./") == std::string::npos) {
-    fail(ErrorCode::io_error,
-         "{}: cannot open: No such file or directory, and the catalogue has: {}", argument,
-         catalogue_names());
-  }
-  if (!name) return {argument};
-
+  if (!name) return std::nullopt;
   const Shelf shelf(*name);
   const std::optional<Record> record = shelf.record();
   const auto is_there = [&](const auto& file) {
@@ -69,8 +75,24 @@ Located locate(const std::string& argument, const Listener& listener) {
   };
   const bool is_stored = record && (name->pinned == nullptr || record->commit == name->revision) &&
                          std::ranges::all_of(record->files, is_there);
-  return at_path((is_stored ? shelf.describe(*record) : pull(argument, listener)).path, argument,
-                 {name->repository, name->revision});
+  return is_stored ? shelf.describe(*record) : pull(argument, listener, limits);
+}
+
+Located locate(const std::string& argument, const Listener& listener, const ModelLimits& limits) {
+  if (const std::optional<Stored> stored = store_if_named(argument, listener, limits)) {
+    const Name name = Name::of(argument);
+    return about(argument, [&] {
+      return locate_path(stored->path, {name.repository, name.revision});
+    });
+  }
+  if (std::error_code error; fs::exists(fs::symlink_status(argument, error)))
+    return about(argument, [&] { return locate_path(argument, {argument}); });
+  if (argument.find_first_of("./") == std::string::npos) {
+    fail(ErrorCode::io_error,
+         "{}: cannot open: No such file or directory, and the catalogue has: {}", argument,
+         catalogue_names());
+  }
+  return {argument};
 }
 
 }  // namespace infer::hub

@@ -1,4 +1,5 @@
-// The networks that can be built around weights. Depths and widths follow from the weights.
+// The networks that can be built around weights. Widths follow from the weights. Depths follow from
+// the configuration, since a network that lacks a block would still run, with wrong scores.
 #pragma once
 
 #include "base/json.h"

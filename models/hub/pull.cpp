@@ -6,30 +6,18 @@
 #include "base/digest.h"
 #include "base/json.h"
 #include "hub/architectures.h"
-#include "hub/client.h"
+#include "hub/locate.h"
+#include "hub/settings.h"
+#include "hub/source.h"
 #include "hub/store.h"
+#include "infer/predictor.h"
 
 namespace infer::hub {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Remote {
-  std::string path;  ///< At the hub.
-  std::string sha256{};
-};
-
-Remote imagenet_labels() {
-  return {"microsoft/resnet-50/resolve/34c2154c194f829b11125337b98c8f5f9965ff19/config.json",
-          "a1be0f56d516d0b55f9844ce0fbfe5fb359195cba6c6c102d41ae6c202c84d5e"};
-}
-
-std::string git_hash(const fs::path& file) {
-  Sha1 hash;
-  hash.add(as_bytes(fmt::format("blob {}{}", fs::file_size(file), '\0')));
-  hash.add_file(file);
-  return hash.text();
-}
+constexpr std::uintmax_t largest_description = 16U << 20U;
 
 /// In protobuf, each is the value of an entry whose key is "location".
 std::set<std::string> external_files(const fs::path& model) {
@@ -52,178 +40,190 @@ std::set<std::string> external_files(const fs::path& model) {
   return names;
 }
 
+enum class Fitness { damaged, whole, runs, takes_pictures };
+
+/// How far infer gets with the model at `path`, and what stops it there.
+std::pair<Fitness, std::optional<Error>> try_out(const fs::path& path, const Name& name,
+                                                 const ModelLimits& limits) {
+  Fitness fitness = Fitness::damaged;
+  try {
+    const Located located = locate_path(path, {name.repository, name.revision});
+    try {
+      const Model model = located.load({.device = "cpu", .threads = 1, .limits = limits});
+      fitness = Fitness::runs;
+      const Predictor predictor(model);
+    } catch (const Error& error) {
+      // `infer inspect` can still tell what such a model lacks.
+      if (fitness == Fitness::damaged && error.code() == ErrorCode::unsupported_model)
+        fitness = Fitness::whole;
+      throw;
+    }
+    return {Fitness::takes_pictures, std::nullopt};
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::out_of_memory) throw;
+    return {fitness, error};
+  }
+}
+
+/// Gathers a model's files in the shelf's incoming folder, where nothing uses them yet.
 class Puller {
  public:
-  Puller(const Name& name, const Listener& listener) : name_(name), listener_(listener) {}
+  Puller(const Name& name, const Listener& listener, const ModelLimits& limits)
+      : name_(name), listener_(listener), limits_(limits), room_(limits.file_bytes) {}
 
   Stored run() {
     const bool is_settled =
         earlier_ &&
         (is_offline() || (earlier_->commit == name_.revision && is_hex(name_.revision, 40)));
-    const auto is_intact = [&](const auto& file) {
-      return has_intact(earlier_->commit, file.first);
-    };
+    const auto is_intact = [&](const auto& file) { return !intact_copy(file.first).empty(); };
     if (is_settled && std::ranges::all_of(earlier_->files, is_intact))
       return shelf_.describe(*earlier_);
-    list();
-    record_.model = !name_.file.empty() ? name_.file : choose_onnx(names());
+    fs::create_directories(shelf_.incoming());
+    source_.emplace(name_, earlier_.has_value(), shelf_.incoming(), listener_);
+    record_.commit = source_->commit();
+    try {
+      gather();
+      check();
+    } catch (...) {
+      shelf_.drop_incoming(record_);
+      throw;
+    }
+    return shelf_.describe(shelf_.keep(record_, earlier_));
+  }
+
+ private:
+  void gather() {
+    record_.model = !name_.file.empty() ? name_.file : choose_onnx(source_->names());
     for (const char* usual : {"model.onnx", "onnx/model.onnx"}) {
-      if (!listing_ && record_.model.empty() && try_fetch(usual)) record_.model = usual;
+      if (!source_->has_listing() && record_.model.empty() && try_fetch(usual, room_))
+        record_.model = usual;
     }
     if (record_.model.empty()) {
       fetch_weights();
     } else {
       fetch_onnx();
     }
-    shelf_.keep(record_);
-    return shelf_.describe(record_);
+    source_->check_unchanged();
   }
 
- private:
-  using Listing =
-      std::map<std::string, std::string>;  ///< With each file's SHA-256, if it is known.
-
-  void list() {
-    if (name_.pinned != nullptr) {
-      listing_ = Listing{{std::string(config_file), ""},
-                         {std::string(weights_file), std::string(name_.pinned->sha256)}};
-      return;
+  /// A model must be whole, and work as far as the one that it would replace.
+  void check() const {
+    const auto [fitness, error] = try_out(local(record_.model), name_, limits_);
+    if (!error) return;
+    const bool is_worse =
+        earlier_ && fitness < try_out(shelf_.describe(*earlier_).path, name_, limits_).first;
+    if (fitness == Fitness::damaged || is_worse) {
+      fail(error->code(), "the download does not work, so {}: {}",
+           earlier_ ? "the stored model stays" : "it is not stored", error->what());
     }
-    const fs::path file = shelf_.folder() / "listing";
-    fs::remove(file);
-    if (!download(
-            fmt::format("api/models/{}/revision/{}?blobs=true", name_.repository, record_.commit),
-            file, listener_))
-      return;
-    about("the hub's listing", [&] {
-      const Json json = read_json(file);
-      record_.commit = field<std::string>(json, "sha").value_or("");
-      if (!is_hex(record_.commit, 40)) fail(ErrorCode::io_error, "it names no commit");
-      Listing& listing = listing_.emplace();
-      for (const Json& sibling :
-           field<std::vector<Json>>(json, "siblings").value_or(std::vector<Json>{})) {
-        const std::string path = field<std::string>(sibling, "rfilename").value_or("");
-        const Json* large = member(sibling, "lfs");
-        if (is_inner_path(path))
-          listing[path] = large != nullptr ? field<std::string>(*large, "sha256").value_or("") : "";
-      }
-    });
-  }
-
-  [[nodiscard]] std::vector<std::string> names() const {
-    std::vector<std::string> all;
-    for (const auto& [path, hash] : listing_.value_or(Listing{})) all.push_back(path);
-    return all;
   }
 
   [[nodiscard]] fs::path local(std::string_view path) const {
-    return shelf_.folder() / record_.commit / path;
+    return shelf_.incoming() / "files" / path;
   }
 
-  [[nodiscard]] bool has_intact(const std::string& commit, const std::string& path) const {
-    const fs::path file = shelf_.folder() / commit / path;
-    return earlier_ && earlier_->commit == commit && earlier_->files.contains(path) &&
-           fs::exists(file) && sha256_of(file) == earlier_->files.at(path);
+  /// The earlier model's file, if that is undamaged. Otherwise an empty path.
+  [[nodiscard]] fs::path intact_copy(const std::string& path) const {
+    if (!earlier_ || !earlier_->files.contains(path)) return {};
+    const fs::path file = shelf_.folder() / earlier_->commit / path;
+    return fs::exists(file) && sha256_of(file) == earlier_->files.at(path) ? file : "";
   }
 
   /// False if the repository lacks it.
-  bool try_fetch(const std::string& path) {
-    if (listing_ && !listing_->contains(path)) return false;
-    return try_fetch(path, {fmt::format("{}/resolve/{}/{}", name_.repository, record_.commit,
-                                        percent_encoded(path, "-_./")),
-                            listing_ ? listing_->at(path) : ""});
-  }
-
-  void fetch(const std::string& path) {
-    if (!try_fetch(path)) fail(ErrorCode::io_error, "the hub answers 404 for its {}", path);
-  }
-
-  bool try_fetch(const std::string& path, const Remote& remote) {
-    const fs::path file = local(path);
-    if (is_hex(record_.commit, 40) && has_intact(record_.commit, path))
-      record_.files[path] = earlier_->files.at(path);
+  bool try_fetch(const std::string& path, std::uintmax_t most_bytes) {
     if (record_.files.contains(path)) return true;
-    if (listener_.notice && !is_offline() && !std::exchange(has_spoken_, true))
-      listener_.notice("downloading " + name_.text);
-    const fs::path partial = file.native() + ".partial";
+    const fs::path file = local(path);
     fs::create_directories(file.parent_path());
-    std::string sha256;
-    // What an earlier process left may be at fault, so that earns a second try.
-    for (bool may_repeat = fs::exists(partial);; may_repeat = false) {
-      const std::optional<std::string> named = download(remote.path, partial, listener_);
-      if (!named) return false;
-      const std::string& expected = remote.sha256.empty() ? *named : remote.sha256;
-      sha256 = sha256_of(partial);
-      const std::string actual = expected.size() == 40 ? git_hash(partial) : sha256;
-      if (expected.empty() || actual == expected) break;
-      fs::remove(partial);
-      if (!may_repeat)
-        fail(ErrorCode::io_error, "wrong checksum for {}: its hash is {}, not {}", remote.path,
-             actual, expected);
+    const bool is_same_commit =
+        earlier_ && is_hex(record_.commit, 40) && earlier_->commit == record_.commit;
+    std::optional<std::string> sha256;
+    if (const fs::path copy = is_same_commit ? intact_copy(path) : ""; !copy.empty()) {
+      fs::copy_file(copy, file, fs::copy_options::overwrite_existing);
+      sha256 = earlier_->files.at(path);
+    } else {
+      sha256 = source_->fetch(path, file, most_bytes);
     }
-    fsync(InputFile(partial).descriptor());
-    fs::rename(partial, file);
-    record_.files[path] = sha256;
+    if (!sha256) return false;
+    record_.files[path] = *sha256;
+    const InputFile fetched(file);
+    fsync(fetched.descriptor());
+    if (const std::string_view mistake = failed_download(fetched.read(256));
+        fetched.size() > 0 && !mistake.empty())
+      fail(ErrorCode::io_error, "what came for its {} is {}", path, mistake);
+    if (path.ends_with(".json")) about(path, [&] { return read_json(file); });
     return true;
   }
 
+  void fetch(const std::string& path, std::uintmax_t most_bytes) {
+    if (!try_fetch(path, most_bytes)) source_->fail_as_missing(path);
+  }
+
+  /// The weights share the limit on a model's size.
+  void fetch_within_room(const std::string& path) {
+    fetch(path, room_);
+    room_ -= std::min(room_, fs::file_size(local(path)));
+  }
+
   void fetch_descriptions(const fs::path& folder) {
-    for (const std::string_view name : describing_files) try_fetch(folder / name);
+    for (const std::string_view name : describing_files)
+      try_fetch(folder / name, largest_description);
   }
 
   void fetch_onnx() {
     const fs::path folder = fs::path(record_.model).parent_path();
-    fetch(record_.model);
-    for (const std::string& name : external_files(local(record_.model))) fetch(folder / name);
+    fetch_within_room(record_.model);
+    for (const std::string& name : external_files(local(record_.model)))
+      fetch_within_room(folder / name);
     fetch_descriptions(folder);
     if (!folder.empty()) fetch_descriptions("");
   }
 
   /// The architecture comes first, since weights are of no use for an unknown one.
   void fetch_weights() {
-    if (listing_ && name_.pinned == nullptr && !listing_->contains(std::string(config_file))) {
+    const std::string config_name(config_file);
+    if (source_->has_listing() && std::ranges::count(source_->names(), config_name) == 0)
       fail(ErrorCode::unsupported_model, "it has neither an ONNX file nor {}", config_file);
-    }
-    fetch(std::string(config_file));
-    const Json config = about(config_file, [&] { return read_json(local(config_file)); });
+    fetch(config_name, largest_description);
+    const Json config = read_json(local(config_file));
     const Origin origin{name_.repository, name_.revision};
     check_architecture(config, origin);
     fetch_descriptions("");
-    if (name_.pinned != nullptr) fetch(std::string(weights_file));
-    if (!try_fetch(std::string(weights_file)))
+    if (name_.pinned != nullptr) fetch(std::string(weights_file), room_);
+    if (!try_fetch(std::string(weights_file), room_))
       advise_export(config, origin, fmt::format("it has no {}", weights_file));
     try {
-      if (has_imagenet_classes(config) &&
-          !try_fetch(std::string(imagenet_file), imagenet_labels())) {
-        fail(ErrorCode::io_error, "the hub answers 404 for {}", imagenet_labels().path);
-      }
+      if (has_imagenet_classes(config)) fetch(std::string(imagenet_file), largest_description);
     } catch (const Error& error) {
-      if (name_.pinned != nullptr) throw;
+      const bool had_labels = earlier_ && earlier_->files.contains(std::string(imagenet_file));
+      if (had_labels || (name_.pinned != nullptr && !is_offline())) throw;
       if (listener_.notice) listener_.notice(fmt::format("it gets no labels: {}", error.what()));
     }
   }
 
   const Name& name_;
   const Listener& listener_;
+  const ModelLimits& limits_;
+  std::uintmax_t room_;
   const Shelf shelf_{name_};
   const std::unique_ptr<InputFile> lock_ = shelf_.lock();
   const std::optional<Record> earlier_ = shelf_.record();
-  Record record_{name_.text, percent_encoded(name_.revision, "-_.")};
-  std::optional<Listing> listing_;  // A mirror of plain files has none, and is asked for the usual.
-  bool has_spoken_ = false;
+  Record record_{name_.text, ""};
+  std::optional<Source> source_;
 };
 
 }  // namespace
 
-Stored pull(const std::string& name, const Listener& listener) {
+Stored pull(const std::string& name, const Listener& listener, const ModelLimits& limits) {
   const Name parsed = Name::of(name);
-  return about(name, [&] {
-    try {
-      return Puller(parsed, listener).run();
-    } catch (const fs::filesystem_error& error) {
-      fail(ErrorCode::io_error, "{}: {}", error.path1().native(), error.code().message());
-    }
-  });
+  try {
+    return guarded([&] { return Puller(parsed, listener, limits).run(); });
+  } catch (const fs::filesystem_error& error) {
+    fail(ErrorCode::io_error, "{}: {}: {}", name, error.path1().native(), error.code().message());
+  } catch (const Unreachable& error) {
+    throw Unreachable(fmt::format("{}: {}", name, error.what()));
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", name, error.what());
+  }
 }
 
 }  // namespace infer::hub

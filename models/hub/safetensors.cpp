@@ -8,6 +8,21 @@
 #include "base/json.h"
 
 namespace infer::hub {
+namespace {
+
+void check_apart(const Weights& weights) {
+  std::multimap<std::uint64_t, const Weights::value_type*> by_offset;
+  for (const auto& entry : weights) {
+    if (entry.second.length > 0) by_offset.emplace(entry.second.offset, &entry);
+  }
+  for (const Weights::value_type* last = nullptr; const auto& [offset, entry] : by_offset) {
+    if (last != nullptr && offset < last->second.offset + last->second.length)
+      fail(ErrorCode::bad_model, "its '{:.100}' and '{:.100}' overlap", last->first, entry->first);
+    last = entry;
+  }
+}
+
+}  // namespace
 
 Weights read_safetensors(const std::filesystem::path& path) {
   constexpr std::uint64_t longest_header = 1U << 24U;
@@ -39,6 +54,7 @@ Weights read_safetensors(const std::filesystem::path& path) {
     weights[name] = {field<std::string>(entry, "dtype").value_or(""), *shape, start + (*offsets)[0],
                      (*offsets)[1] - (*offsets)[0]};
   }
+  check_apart(weights);
   return weights;
 }
 

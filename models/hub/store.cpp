@@ -1,7 +1,10 @@
 #include "hub/store.h"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 
+#include "base/digest.h"
+#include "base/draft.h"
 #include "base/json.h"
 #include "base/storage.h"
 
@@ -41,43 +44,77 @@ std::optional<Record> Shelf::record() const {
 
 Stored Shelf::describe(const Record& record) const {
   const fs::path files = folder_ / record.commit;
-  Stored stored{record.name, record.commit, record.model.empty() ? files : files / record.model};
+  Stored stored{record.name, record.commit, record.model.empty() ? files : files / record.model,
+                files};
   for (std::error_code missing; const auto& [file, hash] : record.files) {
     if (const auto size = fs::file_size(files / file, missing); !missing) stored.bytes += size;
   }
   return stored;
 }
 
+// Whoever held the lock before may have removed the folder, and then it is made again.
 std::unique_ptr<InputFile> Shelf::lock() const {
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error)
-    fail(ErrorCode::io_error, "cannot create {}: {}; XDG_CACHE_HOME moves it", folder_.native(),
-         error.message());
-  auto folder = std::make_unique<InputFile>(folder_);
-  while (flock(folder->descriptor(), LOCK_EX) != 0 && errno == EINTR) {
+  while (true) {
+    std::error_code error;
+    fs::create_directories(folder_, error);
+    if (error)
+      fail(ErrorCode::io_error, "cannot create {}: {}; XDG_CACHE_HOME moves it", folder_.native(),
+           error.message());
+    try {
+      auto folder = std::make_unique<InputFile>(folder_);
+      TEMP_FAILURE_RETRY(flock(folder->descriptor(), LOCK_EX));
+      struct stat held {};
+      struct stat named {};
+      if (fstat(folder->descriptor(), &held) == 0 && stat(folder_.c_str(), &named) == 0 &&
+          held.st_ino == named.st_ino)
+        return folder;
+    } catch (const Error&) {
+      if (errno != ENOENT) throw;
+    }
   }
-  return folder;
 }
 
-void Shelf::keep(const Record& record) const {
+void Shelf::drop_incoming(const Record& record) const {
+  std::error_code ignored;
+  for (const auto& [file, hash] : record.files) fs::remove(incoming() / "files" / file, ignored);
+  fs::remove(incoming() / "listing", ignored);
+}
+
+Record Shelf::keep(Record record, const std::optional<Record>& earlier) const {
+  // A mirror names no commits. Other files must not land in the folder that is in use.
+  if (earlier && !is_hex(record.commit, 40)) {
+    constexpr std::size_t digits = 12;
+    const std::string digest = sha256_of(as_bytes(Json(record.files).dump())).substr(0, digits);
+    record.commit = record.files == earlier->files ? earlier->commit : record.commit + "-" + digest;
+  }
+  const fs::path files = folder_ / record.commit;
+  if (!earlier || earlier->commit != record.commit) fs::remove_all(files);
+  for (const auto& [file, hash] : record.files) {
+    fs::create_directories((files / file).parent_path());
+    fs::rename(incoming() / "files" / file, files / file);
+  }
   const Json json{{"version", format_version},
                   {"name", record.name},
                   {"commit", record.commit},
                   {"model", record.model},
                   {"files", record.files}};
-  replace_file(folder_ / record_file, json.dump(1) + "\n");
+  replace_file(folder_ / record_file, {as_bytes(json.dump(1) + "\n")});
   for (const fs::path& entry : fs::directory_iterator(folder_)) {
     if (entry.filename() != record_file && entry.filename() != record.commit) fs::remove_all(entry);
   }
+  return record;
 }
 
-std::vector<Stored> list_stored() {
+std::vector<Stored> list_stored(const Listener& listener) {
   std::vector<Stored> all;
   for (std::error_code missing;
        const fs::path& folder : fs::directory_iterator(store_folder(), missing)) {
     const Shelf shelf(folder);
-    if (const auto record = shelf.record()) all.push_back(shelf.describe(*record));
+    try {
+      if (const auto record = shelf.record()) all.push_back(shelf.describe(*record));
+    } catch (const Error& error) {
+      if (listener.notice) listener.notice(error.what());
+    }
   }
   std::ranges::sort(all, {}, &Stored::name);
   return all;

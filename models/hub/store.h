@@ -30,8 +30,15 @@ class Shelf {
   /// Makes the folder, and waits for other processes. The lock lasts as long as the result.
   [[nodiscard]] std::unique_ptr<InputFile> lock() const;
 
-  /// Also removes the files of other commits.
-  void keep(const Record& record) const;
+  /// Where a pull gathers. The model's files go into its folder "files".
+  [[nodiscard]] std::filesystem::path incoming() const { return folder_ / ".incoming"; }
+
+  /// Removes the record's files from there. Parts of files stay, for the next pull to go on from.
+  void drop_incoming(const Record& record) const;
+
+  /// Moves the incoming files into place, writes the record, and removes all else. Returns the
+  /// record as it was written.
+  [[nodiscard]] Record keep(Record record, const std::optional<Record>& earlier) const;
 
  private:
   std::filesystem::path folder_;

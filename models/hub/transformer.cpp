@@ -25,6 +25,8 @@ struct Vit {
   std::string positions;
   std::string blocks;
   BlockNames block;
+  int depth;
+  bool biases_projections;
   int64_t heads;
   float epsilon;
   Shape size;  ///< What the configuration says of the height and the width.
@@ -36,7 +38,8 @@ class Transformer {
 
   Value tokens() {
     Value x = embed();
-    for (int index = 0; builder_.has(fmt::format("{}.{}", vit_.blocks, index)); ++index) {
+    for (int index = 0; index < vit_.depth; ++index) {
+      builder_.require(fmt::format("{}.{}", vit_.blocks, index));
       const std::string name = fmt::format("{}.{}.", vit_.blocks, index);
       const BlockNames& parts = vit_.block;
       x = builder_.node("Add",
@@ -84,6 +87,7 @@ class Transformer {
     if (!fits(size))
       fail(ErrorCode::unsupported_model, "its {} positions fit no size of picture", count);
 
+    builder_.require(vit_.patches + ".bias");
     const Value grid = builder_.convolve(builder_.input(vit_.input, vit_.patches, size[0], size[1]),
                                          vit_.patches, patch, Shape(4, 0));
     const Value patches =
@@ -100,7 +104,7 @@ class Transformer {
     std::vector<Value> parts;
     parts.reserve(vit_.block.projections.size());
     for (const std::string& name : vit_.block.projections)
-      parts.push_back(builder_.linear(x, block + name));
+      parts.push_back(builder_.linear(x, block + name, vit_.biases_projections));
     if (parts.size() == 1) {
       const Value all = std::exchange(parts, {})[0];
       for (int64_t i = 0; i < 3; ++i)
@@ -141,6 +145,11 @@ std::string timm_vit(Builder& builder, const Json& config) {
                                 "pos_embed",
                                 "blocks",
                                 {"norm1", {"attn.qkv"}, "attn.proj", "norm2", "mlp.fc1", "mlp.fc2"},
+                                field<int>(arguments, "depth")
+                                    .value_or(is("huge")    ? 32
+                                              : is("large") ? 24
+                                                            : 12),
+                                field<bool>(arguments, "qkv_bias").value_or(true),
                                 field<int64_t>(arguments, "num_heads")
                                     .value_or(is("tiny")    ? 3
                                               : is("small") ? 6
@@ -180,6 +189,8 @@ std::string transformers_vit(Builder& builder, const Json& config) {
       {transformers_input, body + "embeddings.patch_embeddings.projection",
        body + "embeddings.cls_token", body + "embeddings.position_embeddings",
        body + (is_as_saved ? "encoder.layer" : "layers"), is_as_saved ? as_saved : as_in_memory,
+       field<int>(config, "num_hidden_layers").value_or(12),
+       field<bool>(config, "qkv_bias").value_or(true),
        field<int64_t>(config, "num_attention_heads").value_or(12),
        field<float>(config, "layer_norm_eps").value_or(1e-12F), sides_in(config, "image_size")});
   return builder.finish(

@@ -7,21 +7,17 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
-#include <fstream>
 #include <system_error>
 
 #include "base/error.h"
 
 namespace infer {
-namespace {
 
-[[noreturn]] void fail_with_errno(std::string_view action) {
+void fail_with_errno(std::string_view action) {
   const bool is_shortage = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
   fail(is_shortage ? ErrorCode::out_of_memory : ErrorCode::io_error, "cannot {}: {}", action,
        std::generic_category().message(errno));
 }
-
-}  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path)
     : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
@@ -62,14 +58,6 @@ std::string InputFile::read_all(std::size_t limit, std::string head) const {
     head += chunk;
   }
   fail(ErrorCode::limit_exceeded, "the file is past the limit of {} MiB", limit >> 20U);
-}
-
-void write_file(const std::filesystem::path& path,
-                std::initializer_list<std::span<const std::byte>> parts) {
-  std::ofstream file(path, std::ios::binary);
-  for (const auto part : parts) file << as_text(part);
-  if (file) file.close();
-  if (!file) fail_with_errno("write");
 }
 
 std::string_view failed_download(std::string_view head) {

@@ -1,10 +1,9 @@
-// Reading and writing files. Messages leave out the path: callers add it with about().
+// Reading files. Messages leave out the path: callers add it with about().
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,9 +39,8 @@ class InputFile {
   std::uint64_t size_ = 0;
 };
 
-/// Creates or replaces the file with `parts`, one after another.
-void write_file(const std::filesystem::path& path,
-                std::initializer_list<std::span<const std::byte>> parts);
+/// Throws "cannot `action`: " and errno's text.
+[[noreturn]] void fail_with_errno(std::string_view action);
 
 /// What a file is when a download went wrong, judged from its first bytes: "empty", "a Git LFS
 /// pointer ..." or "a web page ...". Empty if it is none of these.

@@ -55,6 +55,11 @@ std::optional<std::size_t> to_count(std::string_view text) {
   return error == std::errc{} && end == text.end() ? std::optional(count) : std::nullopt;
 }
 
+bool holds_hex_run(std::string_view text, std::size_t length) {
+  const auto is_digit = [](unsigned char c, bool /*any*/) { return std::isxdigit(c) != 0; };
+  return std::search_n(text.begin(), text.end(), length, true, is_digit) != text.end();
+}
+
 std::string as_utf8(std::string_view bytes) {
   std::string text;
   while (!bytes.empty()) {

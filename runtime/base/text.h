@@ -19,6 +19,11 @@ std::string_view take_until(std::string_view& text, char separator);
 /// Nothing unless `text` is all digits.
 std::optional<std::size_t> to_count(std::string_view text);
 
+inline constexpr std::string_view hex_digits = "0123456789abcdefABCDEF";
+
+/// Whether `length` hexadecimal digits follow each other anywhere in it.
+bool holds_hex_run(std::string_view text, std::size_t length);
+
 /// With each byte that is not UTF-8 written as \xe8.
 std::string as_utf8(std::string_view bytes);
 

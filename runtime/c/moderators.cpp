@@ -76,13 +76,19 @@ infer_status infer_moderator_create_for_models(const infer_model* const* models,
   return create(moderator, [&] {
     Policy policy;
     ClassifierOptions classifier;
-    apply_all(options::policy(policy) + options::lists(policy) + options::of_classifier(classifier),
+    std::vector<std::string> own;
+    apply_all(options::policy(policy) + options::lists(policy) +
+                  options::of_classifier(classifier) + options::model_settings(own),
               settings);
+    std::vector<std::string> all_names(count);
+    for (std::size_t i = 0; i < count; ++i)
+      all_names[i] = given(given(names, "names")[i], "a name");
     std::vector<NamedPredictor> named;
     named.reserve(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      named.push_back({given(given(names, "names")[i], "a name"),
-                       Predictor(given(given(models, "models")[i], "model")->model, classifier)});
+    for (const std::string& name : all_names) {
+      const Model& model = given(given(models, "models")[named.size()], "model")->model;
+      named.push_back(
+          {name, Predictor(model, options::options_for_model(name, all_names, classifier, own))});
     }
     return infer_moderator{Moderator(named, policy)};
   });

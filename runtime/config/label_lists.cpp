@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/csv.h"
 
 namespace infer {
 namespace {
@@ -123,19 +124,7 @@ Labels from_numbered(const Labels& lines, std::optional<Numbered> (*split)(std::
 }
 
 Labels cells_of(std::string_view line, char separator) {
-  Labels cells(1);
-  bool is_quoted = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == separator && !is_quoted) {
-      cells.emplace_back();
-    } else if (line[i] != '"' || (!is_quoted && !trimmed(cells.back()).empty())) {
-      cells.back() += line[i];
-    } else if (is_quoted && line.substr(i).starts_with(R"("")")) {
-      cells.back() += line[i++];
-    } else {
-      is_quoted = !is_quoted;
-    }
-  }
+  Labels cells = csv_row(line, separator).cells;
   for (std::string& cell : cells) cell = trimmed(cell);
   return cells;
 }
@@ -250,8 +239,12 @@ Labels labels_from_lines(std::string_view text) {
   }
   if (lines.empty()) return lines;
   Labels labels = from_yaml(lines);
-  for (const char separator : {'\t', ';', ','}) {
-    if (labels.empty()) labels = from_table(lines, separator);
+  constexpr std::size_t most_titles = 4;  // Rows above a spreadsheet's table.
+  for (std::size_t first = 0; first <= most_titles && first < lines.size(); ++first) {
+    for (const char separator : {'\t', ';', ','}) {
+      if (labels.empty()) labels = from_table(std::span(lines).subspan(first), separator);
+    }
+    if (number_first(lines[first])) break;
   }
   for (const auto split : {number_first, number_last}) {
     if (labels.empty()) labels = from_numbered(lines, split);

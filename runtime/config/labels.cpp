@@ -50,6 +50,34 @@ Labels labels_from_inverse_map(const Json& map) {
   return labels_from_map(by_index);
 }
 
+/// timm's names are a list or a map, which may have gaps. They may be codes, such as "n01440764",
+/// each with a description. A label then holds both, and a policy may use either.
+Labels labels_from_timm(const Json& config, const Json& names) {
+  constexpr std::size_t most_classes = 1'000'000;
+  Labels labels = names.is_array() ? labels_from_json(names) : Labels{};
+  const auto number_up_to = [&](std::size_t count) {
+    if (count > most_classes) fail(ErrorCode::bad_config, "there cannot be {} classes", count);
+    while (labels.size() < count) labels.push_back(std::to_string(labels.size()));
+  };
+  if (names.is_object()) {
+    number_up_to(field<std::size_t>(config, "num_classes").value_or(0));
+    for (const auto& [key, name] : names.items()) {
+      const std::optional<std::size_t> index = to_count(key);
+      if (!index || *index >= most_classes)
+        fail(ErrorCode::bad_config, "a label's index cannot be '{:.60}'", key);
+      number_up_to(*index + 1);
+      labels[*index] = name_from(name);
+    }
+  }
+  const Json* descriptions = member(config, "label_descriptions");
+  for (std::string& label : labels) {
+    const Json* text = descriptions != nullptr ? member(*descriptions, label) : nullptr;
+    if (text != nullptr && text->is_string() && *text != label)
+      label = fmt::format("{}, {}", text->get<std::string>(), label);
+  }
+  return labels;
+}
+
 }  // namespace
 
 Labels labels_from_json(const Json& json) {
@@ -65,10 +93,11 @@ Labels labels_from_json(const Json& json) {
     return labels;
   }
   if (json.contains("0")) return labels_from_map(json);
-  for (const std::string_view key : {"id2label", "label_names", "categories"}) {
-    if (const Json* labels = member(json, key)) {
-      return labels->is_object() ? labels_from_map(*labels) : labels_from_json(*labels);
-    }
+  for (const std::string_view key : {"id2label", "label_names", "labels", "categories"}) {
+    const Json* labels = member(json, key);
+    if (labels == nullptr || (key == "labels" && !json.contains("architecture"))) continue;
+    if (key.starts_with("label")) return labels_from_timm(json, *labels);
+    return labels->is_object() ? labels_from_map(*labels) : labels_from_json(*labels);
   }
   const Json* timm = member(json, "pretrained_cfg");
   return timm != nullptr ? labels_from_json(*timm) : Labels{};

@@ -24,6 +24,12 @@ OutputHints hints_from_metadata(const std::map<std::string, std::string>& metada
   return hints;
 }
 
+bool is_hub_config(const Json& config) {
+  constexpr std::string_view keys[] = {"architecture", "id2label",     "label_names",
+                                       "model_type",   "problem_type", "pretrained_cfg"};
+  return std::ranges::any_of(keys, [&](std::string_view key) { return member(config, key); });
+}
+
 std::optional<Scores> scores_from_config(const Json& config) {
   const std::string problem = field<std::string>(config, "problem_type").value_or("");
   if (problem == "multi_label_classification") return Scores::sigmoid;

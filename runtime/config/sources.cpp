@@ -94,18 +94,36 @@ std::optional<Sourced<Labels>> find_labels(const ModelFiles& files, const fs::pa
   return own;
 }
 
+bool is_nudenet(const ModelFiles& files, const fs::path& labels) {
+  constexpr std::size_t classes = 18;
+  const auto found = find_labels(files, labels);
+  const auto has = [&](const char* label) { return std::ranges::count(found->value, label) > 0; };
+  return found && found->value.size() == classes && has("FEMALE_BREAST_EXPOSED") &&
+         has("ARMPITS_COVERED") && has("FACE_FEMALE");
+}
+
 std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files,
                                                          const fs::path& labels) {
   auto found = from_source(in_metadata, [&] {
     const Json own = own_metadata(files, "preprocessing");
-    return own.is_null() ? from_foreign_metadata(files.metadata) : from_own_format(own);
+    return own.is_null() ? std::nullopt : std::optional(from_own_format(own));
   });
+  if (found) return found;
+  found = from_source(in_metadata, [&] { return from_foreign_metadata(files.metadata); });
+  if (is_nudenet(files, labels)) {
+    Preprocessing steps = preset("nudenet");
+    steps.size = found ? found->value.size : Preprocessing::Size{320, 320};
+    return {{steps, "NudeNet's labels"}};
+  }
   if (found) return found;
   // Its timm config.json is of another export, which takes other values.
   const fs::path tags = labels.filename() == wd14_tags ? labels : neighbour(files.model, wd14_tags);
   if (files.takes_channels_last && !tags.empty()) return {{preset("wd14"), tags.string()}};
   found = from_neighbour(files.model, "config.json", [](const Json& config) {
-    const Json* timm = member(config, "pretrained_cfg");
+    // Before timm 0.8, the settings lay at the top of the file.
+    const bool is_flat = config.contains("architecture") && config.contains("input_size");
+    const Json* nested = member(config, "pretrained_cfg");
+    const Json* timm = nested == nullptr && is_flat ? &config : nested;
     return timm != nullptr ? std::optional(from_timm(*timm)) : std::nullopt;
   });
   if (found) return found;
@@ -133,6 +151,15 @@ OutputHints find_output_hints(const ModelFiles& files) {
   if (!scores && own_metadata(files, "labels").is_null())
     scores = from_neighbour(files.model, "config.json", scores_from_config);
   if (scores) hints.scores = scores->value;
+  if (own_metadata(files, "guessed_scores") == true) {
+    hints.scores.reset();
+  } else {
+    hints.is_described = hints.scores || files.metadata.contains("infer") ||
+                         hints.task == "classify" ||
+                         from_neighbour(files.model, "config.json", [](const Json& config) {
+                           return is_hub_config(config) ? std::optional(true) : std::nullopt;
+                         });
+  }
   return hints;
 }
 

@@ -32,7 +32,11 @@ std::optional<Sourced<Labels>> find_labels(
     const ModelFiles& files, const std::filesystem::path& file,
     const std::function<bool(std::size_t)>& fits = [](std::size_t) { return true; });
 
-/// `labels` is the caller's labels file, or empty. WD14's says what the model takes.
+/// Whether the labels are NudeNet's. Its file looks like any other of Ultralytics', but its package
+/// prepares pictures and chooses boxes in a way of its own.
+bool is_nudenet(const ModelFiles& files, const std::filesystem::path& labels);
+
+/// `labels` is the caller's labels file, or empty. WD14's and NudeNet's say what the model takes.
 std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files,
                                                          const std::filesystem::path& labels = {});
 

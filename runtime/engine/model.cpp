@@ -50,6 +50,10 @@ std::string Model::digest() const {
   return guarded([&] { return engine_->network().provenance.digest(); });
 }
 
+std::vector<std::filesystem::path> Model::files() const {
+  return guarded([&] { return engine_->network().provenance.files(); });
+}
+
 bool Model::has_changed() const {
   return guarded([&] { return engine_->network().provenance.has_changed(); });
 }

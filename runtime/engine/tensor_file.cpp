@@ -1,4 +1,5 @@
 // Tensor::load and Tensor::save.
+#include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "graph/npy.h"
@@ -25,8 +26,14 @@ Tensor Tensor::load(const std::filesystem::path& path) {
   });
 }
 
+std::string Tensor::to_npy() const {
+  return guarded([&] { return npy_header({type_, shape_}).append(as_text(bytes())); });
+}
+
 void Tensor::save(const std::filesystem::path& path) const {
-  about(path.string(), [&] { write_file(path, {as_bytes(npy_header({type_, shape_})), bytes()}); });
+  about(path.string(), [&] {
+    replace_file(path, {as_bytes(npy_header({type_, shape_})), bytes()});
+  });
 }
 
 }  // namespace infer

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/storage.h"
@@ -111,7 +112,8 @@ std::vector<fs::path> Cache::files() const {
   std::vector<fs::path> found;
   std::error_code error;
   for (fs::directory_iterator at(folder_, error); !error && at != end(at); at.increment(error)) {
-    if (at->path().filename().string().find(extension) == digest("").size()) found.push_back(*at);
+    if (is_draft(*at) || at->path().filename().string().find(extension) == digest("").size())
+      found.push_back(*at);
   }
   if (error && error != std::errc::no_such_file_or_directory) {
     fail(ErrorCode::io_error, "{}: cannot list: {}", folder_.string(), error.message());
@@ -149,7 +151,7 @@ void Cache::write(const std::string& key, const std::string& value) const {
     fs::create_directories(folder_, error);
     if (error) fail(ErrorCode::io_error, "cannot create the folder: {}", error.message());
     const std::string body = fmt::format("{}\n{}", key, value);
-    replace_file(file_for(key), header(body) + body);
+    replace_file(file_for(key), {as_bytes(header(body)), as_bytes(body)});
   });
 }
 

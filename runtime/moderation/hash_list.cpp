@@ -5,10 +5,11 @@
 #include <mutex>
 #include <numeric>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/storage.h"
-#include "base/text.h"
+#include "moderation/hash_file.h"
 
 namespace infer {
 namespace {
@@ -17,38 +18,10 @@ namespace {
 constexpr int most_distance = 31;
 constexpr int pieces = 16;
 constexpr int piece_bits = 16;
-constexpr int least_quality = 50;
 constexpr std::size_t most_bytes = std::size_t{1} << 30U;
 
 std::uint32_t piece_of(const Hash256& hash, int piece) {
   return (hash[piece / 4] >> (piece % 4 * piece_bits)) & 0xFFFFU;
-}
-
-/// The x86-64 that we build for has no instruction for this.
-int bits_in(std::uint64_t word) {
-  word -= (word >> 1U) & 0x5555555555555555U;
-  word = (word & 0x3333333333333333U) + ((word >> 2U) & 0x3333333333333333U);
-  return static_cast<int>((((word + (word >> 4U)) & 0x0F0F0F0F0F0F0F0FU) * 0x0101010101010101U) >>
-                          56U);
-}
-
-/// Or any number past `most_distance`.
-int distance_between(const Hash256& one, const Hash256& other) {
-  const int half = bits_in(one[0] ^ other[0]) + bits_in(one[1] ^ other[1]);
-  return half > most_distance ? half
-                              : half + bits_in(one[2] ^ other[2]) + bits_in(one[3] ^ other[3]);
-}
-
-bool is_separator(char c) {
-  return std::string_view(" \t,;:=\"'{}[]\\").find(c) != std::string_view::npos;
-}
-
-std::string_view take_word(std::string_view& line) {
-  line.remove_prefix(std::ranges::find_if_not(line, is_separator) - line.begin());
-  const std::string_view word =
-      line.substr(0, std::ranges::find_if(line, is_separator) - line.begin());
-  line.remove_prefix(word.size());
-  return word;
 }
 
 }  // namespace
@@ -73,13 +46,7 @@ std::shared_ptr<const HashList> HashList::load(const std::filesystem::path& path
   return list;
 }
 
-HashList::HashList(std::string_view text, Matching matching) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (text.substr(0, 256).find('\0') != std::string_view::npos)
-    fail(ErrorCode::bad_config, "the file is not UTF-8 text");
-  const char end_of_line = text.find('\n') != std::string_view::npos ? '\n' : '\r';
-  for (int number = 1; !text.empty(); ++number)
-    add_line(trimmed(take_until(text, end_of_line)), number);
+HashList::HashList(std::string_view text, Matching matching) : entries_(read_hashes(text)) {
   std::ranges::sort(entries_);
   entries_.erase(std::ranges::unique(entries_).begin(), entries_.end());
   for (int piece = 0; matching == Matching::perceptual && piece < pieces; ++piece) {
@@ -93,32 +60,14 @@ HashList::HashList(std::string_view text, Matching matching) {
   }
 }
 
-/// A quality follows that word, or else two hashes, as `infer hash` prints them.
-void HashList::add_line(std::string_view line, int number) {
-  const std::string_view whole = line;
-  int hashes = 0;
-  bool is_quality = false;
-  bool has_dropped = false;
-  for (std::string_view word; !(word = take_word(line)).empty() && word[0] != '#';) {
-    if (is_quality && hashes > 0 && !has_dropped &&
-        to_count(word).value_or(least_quality) < least_quality) {
-      entries_.pop_back();
-      has_dropped = true;
-    }
-    const std::optional<Hash256> hash = hash_from_text(word);
-    if (hash) entries_.push_back(*hash);
-    hashes += hash ? 1 : 0;
-    is_quality = word == "quality" || (hash && hashes == 2);
-  }
-  const bool is_heading =
-      number == 1 && whole.size() < 60 &&
-      std::ranges::count_if(whole, [](char c) { return c >= '0' && c <= '9'; }) <= 3 &&
-      !whole.starts_with('<');
-  line = whole;
-  if (const std::string_view first = take_word(line);
-      hashes == 0 && !first.empty() && first[0] != '#' && !is_heading) {
-    fail(ErrorCode::bad_config, "line {} holds no hash of 64 hexadecimal digits", number);
-  }
+std::string HashList::digest() const { return sha256_of(std::as_bytes(std::span(entries_))); }
+
+std::vector<std::string> HashList::common_with(const HashList& other) const {
+  std::vector<Hash256> common;
+  std::ranges::set_intersection(entries_, other.entries_, std::back_inserter(common));
+  std::vector<std::string> texts(common.size());
+  std::ranges::transform(common, texts.begin(), to_text);
+  return texts;
 }
 
 bool HashList::has(std::string_view sha256) const {
@@ -150,7 +99,7 @@ std::optional<Moderation::Match> HashList::nearest(const PdqHashes& hashes) cons
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       constexpr std::size_t ahead = 32;
       if (i + ahead < candidates.size()) __builtin_prefetch(&entries_[candidates[i + ahead]]);
-      const int distance = distance_between(hash, entries_[candidates[i]]);
+      const int distance = distance_between(hash, entries_[candidates[i]], most_distance);
       if (distance < least) std::tie(least, best) = std::pair(distance, candidates[i]);
     }
   }

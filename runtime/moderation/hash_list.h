@@ -21,6 +21,11 @@ class HashList {
   /// Takes a file's contents, as docs/moderation.md describes them. Throws bad_config.
   HashList(std::string_view text, Matching matching);
 
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  /// Of the entries, whatever their order and the comments.
+  [[nodiscard]] std::string digest() const;
+  [[nodiscard]] std::vector<std::string> common_with(const HashList& other) const;
+
   [[nodiscard]] bool has(std::string_view sha256) const;
 
   /// The entry that is nearest to any of them, if that is near enough and they are good enough.
@@ -32,8 +37,6 @@ class HashList {
     std::vector<std::uint32_t> starts;
     std::vector<std::uint32_t> entries;
   };
-
-  void add_line(std::string_view line, int number);
 
   std::vector<Hash256> entries_;  // Sorted.
   std::vector<Index> indices_;

@@ -107,7 +107,13 @@ const Policy& Moderator::policy() const noexcept { return state_->panel->judge.p
 std::span<const Juror> Moderator::jurors() const noexcept { return state_->panel->judge.jurors(); }
 
 const Predictor::Setup& Moderator::setup(std::size_t model) const noexcept {
-  return state_->panel->stages[model]->setup;
+  return state_->panel->setups[model];
+}
+
+const Moderator::Lists& Moderator::lists() const noexcept { return state_->panel->lists; }
+
+std::string Moderator::digest() const {
+  return guarded([&] { return state_->panel->digest(); });
 }
 
 }  // namespace infer

@@ -19,11 +19,16 @@ struct Panel {
   /// The view as a model's input. Its tensor is moved out.
   [[nodiscard]] Predictor::Input input_of(std::size_t model, Views::View& view) const;
 
+  /// As Moderator::digest().
+  [[nodiscard]] std::string digest() const;
+
   Judge judge;
   std::vector<std::shared_ptr<const Stages>> stages{};
+  std::vector<Predictor::Setup> setups{};  ///< Those of `stages`, with the decoders settled.
   std::vector<std::string> digests{};
   std::shared_ptr<const HashList> block_list;  ///< Null if there is none, as is the next.
   std::shared_ptr<const HashList> allow_list;
+  Moderator::Lists lists{};
 };
 
 Moderation::View describe(const Views::View& view);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "moderation/rules.h"
 #include "options/names.h"
 
@@ -105,6 +106,8 @@ std::string rule_json(const Rule& rule, bool is_version_1) {
 Policy read_policy(std::string_view text) {
   Json file = parse_json(text, RepeatedKeys::refused);
   require(file.contains("version"), R"(a policy is a JSON object with "version": 1 or 2)");
+  if (file["version"] == "1" || file["version"] == "2")
+    file["version"] = file["version"] == "1" ? 1 : 2;
   require(file["version"] == 1 || file["version"] == 2,
           fmt::format("its version is {}, but this infer reads 1 and 2", file["version"].dump()));
   std::set<std::string> keys{"version", "rules", "on_error", "frames"};
@@ -113,7 +116,8 @@ Policy read_policy(std::string_view text) {
 
   Policy policy{.turns = field<bool>(file, "turns").value_or(false)};
   if (file.contains("on_error")) {
-    const Json& verdict = file["on_error"];
+    Json& verdict = file["on_error"];
+    if (verdict.is_string()) verdict = lower_case(verdict.get<std::string>());
     require(verdict == "review" || verdict == "block",
             R"("on_error" must be "review" or "block", not )" + verdict.dump());
     policy.on_error = verdict == "block" ? Verdict::block : Verdict::review;

@@ -20,6 +20,12 @@ void Provenance::note_file(const std::filesystem::path& path) {
   known_->digest.clear();
 }
 
+std::vector<std::filesystem::path> Provenance::files() const {
+  std::vector<std::filesystem::path> paths(files_.size());
+  std::ranges::transform(files_, paths.begin(), &File::path);
+  return paths;
+}
+
 bool Provenance::has_changed() const {
   return std::ranges::any_of(files_,
                              [](const File& file) { return file_stamp(file.path) != file.stamp; });

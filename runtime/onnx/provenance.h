@@ -19,6 +19,7 @@ class Provenance {
   void note_file(const std::filesystem::path& path);
 
   // As Model's.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
   [[nodiscard]] bool has_changed() const;
   [[nodiscard]] std::string digest() const;
 

@@ -55,7 +55,7 @@ inline Names names(Rule::Combine /*any*/) {
   return all;
 }
 inline Names names(Decoders /*any*/) {
-  static constexpr std::string_view all[]{"in_process", "confined"};
+  static constexpr std::string_view all[]{"auto", "in_process", "confined"};
   return all;
 }
 inline Names names(Verdict /*any*/) {

@@ -61,6 +61,17 @@ std::optional<Suppression> preset_suppression(std::string_view name) {
   return Suppression{.overlap = 0.45F, .across_classes = true, .slides_inside = true};
 }
 
+bool drop_values(ClassifierOptions& options) {
+  Preprocessing& steps = options.preprocessing;
+  const bool had_any =
+      !options.preset.empty() || steps.channels || steps.scale || steps.mean || steps.deviation;
+  options.preset.clear();
+  steps.channels.reset();
+  steps.scale.reset();
+  steps.mean = steps.deviation = std::nullopt;
+  return had_any;
+}
+
 std::string preset_names() {
   std::string names;
   for (const auto& [name, steps] : presets) names.append(names.empty() ? "" : ", ").append(name);

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "infer/preprocessing.h"
+#include "infer/predictor.h"
 
 namespace infer {
 
@@ -22,5 +22,9 @@ std::optional<Suppression> preset_suppression(std::string_view name);
 
 /// With commas between them.
 std::string preset_names();
+
+/// Takes out the preset, and all else that says how a pixel becomes a value. Returns whether there
+/// was any.
+bool drop_values(ClassifierOptions& options);
 
 }  // namespace infer

@@ -1,5 +1,8 @@
 #include "options/table.h"
 
+#include <fmt/format.h>
+
+#include "base/error.h"
 #include "options/presets.h"
 
 namespace infer::options {
@@ -131,7 +134,7 @@ Table policy(Policy& policy) {
     {"review", number(policy.review, 0, 1).defaulting_to(number_text(Policy::default_review)),
      "INFER_REVIEW", "Moves this threshold in every rule that can block"},
     {"block", number(policy.block, 0, 1).defaulting_to(number_text(Policy::default_block)),
-     "INFER_BLOCK", "The same; alone, it takes review down with it if need be"},
+     "INFER_BLOCK", "Block at this score; a higher review threshold is lowered to match"},
     {"on_error", one_of(policy.on_error, Verdict::review)
                      .defaulting_to(std::string(name_of(Policy::default_on_error))),
      "INFER_ON_ERROR", "For what cannot be scored"},
@@ -149,6 +152,13 @@ Table lists(Policy& policy) {
      "SHA-256 hashes of the files that are allowed"},
   });
 }
+
+Table model_settings(std::vector<std::string>& settings) {
+  return {
+    {"set", texts(settings, "NAME.KEY=VALUE"), "",
+     "An option for one of several models, such as small.preset=timm; repeatable"},
+  };
+}
 // clang-format on
 
 Table of_model(Options& options) {
@@ -158,6 +168,33 @@ Table of_model(Options& options) {
 Table of_classifier(ClassifierOptions& options) {
   return classifying(options) + outputs(options) + picture_limits(options.limits) +
          preprocessing(options);
+}
+
+ClassifierOptions options_for_model(std::string_view name, std::span<const std::string> names,
+                                    ClassifierOptions shared,
+                                    std::span<const std::string> settings) {
+  shared.own_values_first = shared.own_scores_first = names.size() > 1;
+  Table table = outputs(shared) + preprocessing(shared) + classifying(shared);
+  std::erase_if(table, [](const Option& row) { return row.name == "top"; });
+  for (const std::string& setting : settings) {
+    const std::size_t equals = setting.find('=');
+    const std::size_t dot = setting.rfind('.', equals);
+    if (dot >= equals || std::ranges::count(names, setting.substr(0, dot)) == 0) {
+      fail(ErrorCode::bad_argument, "--set {}: give NAME.KEY=VALUE, where NAME is one of '{}'",
+           setting, fmt::join(names, "', '"));
+    }
+    if (setting.substr(0, dot) != name) continue;
+    std::string key = setting.substr(dot + 1, equals - dot - 1);
+    std::ranges::replace(key, '-', '_');
+    constexpr std::string_view of_values[] = {"preset", "channels", "scale", "mean", "std"};
+    if (std::ranges::count(of_values, key) > 0 && shared.own_values_first) {
+      drop_values(shared);
+      shared.own_values_first = false;
+    }
+    if (key == "scores") shared.own_scores_first = false;
+    options::apply(table, key + setting.substr(std::min(equals, setting.size())));
+  }
+  return shared;
 }
 
 }  // namespace infer::options

@@ -23,4 +23,13 @@ Table lists(Policy& policy);
 Table of_model(Options& options);
 Table of_classifier(ClassifierOptions& options);
 
+/// For a front end that takes several models.
+Table model_settings(std::vector<std::string>& settings);
+
+/// What the model `name`, one of `names`, gets of the `shared` options and of those `settings`.
+/// Throws bad_argument for a setting that is malformed or names no model.
+ClassifierOptions options_for_model(std::string_view name, std::span<const std::string> names,
+                                    ClassifierOptions shared,
+                                    std::span<const std::string> settings);
+
 }  // namespace infer::options

@@ -41,6 +41,8 @@ void describe(const Classifier::Setup& setup, std::map<std::string, std::string>
   json["guessed"] = true;  // Or else, written down, it would pass for a fact.
   if (!setup.is_guessed) json.erase("guessed");
   json["scores"] = name_of(setup.scores);
+  json["guessed_scores"] = true;
+  if (!setup.are_scores_guessed) json.erase("guessed_scores");
   json["labels"] = setup.labels;
   if (are_numbers(setup.labels)) json.erase("labels");
   entry = json.dump(-1, ' ', false, Json::error_handler_t::replace);

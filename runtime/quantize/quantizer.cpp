@@ -1,6 +1,5 @@
 #include "quantize/quantizer.h"
 
-#include "base/storage.h"
 #include "quantize/description.h"
 #include "quantize/onnx_writer.h"
 #include "quantize/portable.h"
@@ -10,10 +9,6 @@
 namespace infer::quantize {
 
 using Reason = QuantizedModel::FloatLayer::Reason;
-
-void QuantizedModel::save(const std::filesystem::path& path) const {
-  about(path.string(), [&] { replace_file(path, file); });
-}
 
 struct Quantizer::State {
   std::string name;

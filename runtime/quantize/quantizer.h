@@ -38,9 +38,6 @@ struct QuantizedModel {
   std::size_t integer_layers = 0;
   std::vector<FloatLayer> float_layers{};
   double drift = 0;  ///< The mean over some of the calibration pictures.
-
-  /// Replaces `path` whole, or leaves it as it was.
-  void save(const std::filesystem::path& path) const;
 };
 
 /// Calibrates on the CPU. The result depends on the pictures and their order, and not on threads.

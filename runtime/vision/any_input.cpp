@@ -27,6 +27,10 @@ Tensor without_head(const Engine& engine, std::size_t index, PictureReader& pict
   Preparer preparer(input, steps.recipe, options.exact_decode);
   if (!steps.has_size && input.size == Preprocessing::Size{})
     preparer = preparer.stretching_to({picture.height(), picture.width()});
+  about(fmt::format("input '{}'", declared.name),
+        [&] { check_size(preparer.whole_type(), network.graph.limits); });
+  if (is_alone && declared.shape.size() == 4 && declared.shape[0] <= 1)
+    std::ignore = engine.output_types({{preparer.whole_type()}});
   Tensor one =
       preparer.whole(FrameSource::of(picture).pick(0, {preparer.least_size(), options.srgb}));
   if (!lacks_batch) return one;

@@ -17,9 +17,14 @@ struct InputSetup {
   Preprocessing recipe;
   std::string source;
   bool is_guessed;
-  bool has_size;       ///< The description or the options give one.
-  std::string notice;  ///< If something had to be assumed, the words before the recipe's.
+  bool has_size;        ///< The description or the options give one.
+  std::string notice;   ///< If something had to be assumed, the words before the recipe's.
+  std::string doubt{};  ///< As in Predictor::Setup.
 };
+
+/// Whether the model's files or its graph say what values it takes.
+bool knows_its_values(const Engine& engine, const PictureInput& input,
+                      const ClassifierOptions& options);
 
 /// `usual` holds where nothing else says.
 InputSetup settle_input(const Engine& engine, const PictureInput& input,

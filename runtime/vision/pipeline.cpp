@@ -6,6 +6,13 @@
 #include "vision/input_setup.h"
 
 namespace infer {
+namespace {
+
+int64_t scaled(int64_t length, double factor) {
+  return std::llround(static_cast<double>(length) * factor);
+}
+
+}  // namespace
 
 Pipeline::Pipeline(std::shared_ptr<const Stages> shared)
     : stages(std::move(shared)),
@@ -129,37 +136,54 @@ Answer Pipeline::paint_resized(const ImageHead& head, const Preparer& preparer,
   return answer;
 }
 
-Answer Pipeline::paint_at_own_size(const ImageHead& head, const PictureView& picture) {
+Pipeline::Painting Pipeline::plan_painting(const ImageHead& head, int64_t width,
+                                           int64_t height) const {
   constexpr double most_for_a_mask = 4e6;
+  constexpr int64_t longest_side = 1'000'000;  // libpng neither writes nor reads a longer one.
   const Tiling& tiling = *stages->tiling;
   const bool is_mask = head.task() == ModelTask::mask;
-  const int64_t width = picture.width();
-  const int64_t height = picture.height();
-  const auto scaled = [](int64_t length, double factor) {
-    return std::llround(static_cast<double>(length) * factor);
+  const double shrinking =
+      is_mask && !tiling.margin
+          ? std::min(std::sqrt(most_for_a_mask / static_cast<double>(width * height)), 1.0)
+          : 1;
+  const auto side = [](int64_t length, double factor) {
+    return std::max<int64_t>(scaled(length, factor), 1);
   };
-  const double shrinking = is_mask && !tiling.margin
-                               ? std::sqrt(most_for_a_mask / static_cast<double>(width * height))
-                               : 1;
-  if (shrinking < 1 || tiling.scale == 0) {
-    const auto side = [&](int64_t length) {
-      return std::max<int64_t>(scaled(length, std::min(shrinking, 1.0)), 1);
-    };
-    return paint_resized(
-        head, stages->preparer.stretching_to(tiling.size_for(side(width), side(height))), picture);
-  }
-
-  const double zoom = is_mask ? 1 : tiling.scale;
-  const Area all{0, 0, std::max<int64_t>(scaled(width, zoom), 1),
-                 std::max<int64_t>(scaled(height, zoom), 1)};
+  const double zoom = is_mask || tiling.scale == 0 ? 1 : tiling.scale;
+  const Painting painting{tiling.size_for(side(width, shrinking), side(height, shrinking)),
+                          shrinking < 1 || tiling.scale == 0,
+                          zoom,
+                          {0, 0, side(width, zoom), side(height, zoom)}};
+  const Area& all = painting.all;
   if (all.pixels() / 4 > stages->setup.limits.pixels) {
     fail(ErrorCode::limit_exceeded,
          "the result would be {}x{}, which is past 4 times the limit of {} pixels", all.width,
          all.height, stages->setup.limits.pixels);
   }
-  Answer answer{.image = head.blank(all.width, all.height)};
-  const Preprocessing::Size size = tiling.size_for(width, height);
+  if (std::max(all.width, all.height) > longest_side) {
+    fail(ErrorCode::limit_exceeded,
+         "the result would be {}x{}, which is past the limit of {} pixels a side", all.width,
+         all.height, longest_side);
+  }
+  stages->check_size(painting.input);
+  return painting;
+}
+
+void Pipeline::check_size(int64_t width, int64_t height) const {
+  if (stages->tiling) std::ignore = plan_painting(std::get<ImageHead>(stages->head), width, height);
+}
+
+Answer Pipeline::paint_at_own_size(const ImageHead& head, const PictureView& picture) {
+  const Tiling& tiling = *stages->tiling;
+  const int64_t width = picture.width();
+  const int64_t height = picture.height();
+  const Painting painting = plan_painting(head, width, height);
+  const Preprocessing::Size size = painting.input;
   const Preparer preparer = stages->preparer.stretching_to(size);
+  if (painting.is_resized) return paint_resized(head, preparer, picture);
+
+  const double zoom = painting.zoom;
+  Answer answer{.image = head.blank(painting.all.width, painting.all.height)};
   const auto axis_of = [&](const Tiling::Tile& tile) {
     return Projection::Axis{0, 0, tiling.scale / zoom,
                             -tiling.scale * static_cast<double>(tile.start)};

@@ -16,6 +16,9 @@ class Pipeline {
 
   static const Pipeline& of(const Predictor& predictor);
 
+  /// Throws what predict() would for a picture of that size, so that none has to be decoded.
+  void check_size(int64_t width, int64_t height) const;
+
   Answer predict(const PictureView& picture);
 
   /// With the `top` best classes, or all for 0.
@@ -28,6 +31,15 @@ class Pipeline {
   const std::shared_ptr<const Stages> stages;
 
  private:
+  /// How a picture goes through a network at its own size.
+  struct Painting {
+    Preprocessing::Size input;  ///< What the network is given at a time.
+    bool is_resized;            ///< To that size. Otherwise it is padded, or cut into tiles.
+    double zoom;
+    Area all;  ///< Of the result.
+  };
+
+  [[nodiscard]] Painting plan_painting(const ImageHead& head, int64_t width, int64_t height) const;
   void check(std::span<const TensorType> outputs, int64_t batch) const;
   [[nodiscard]] Answer read(std::span<const Tensor> outputs, int64_t place,
                             const Predictor::Input& input, int top) const;

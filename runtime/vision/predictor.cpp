@@ -1,5 +1,6 @@
 #include "infer/predictor.h"
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "media/frame_source.h"
 #include "media/image_file.h"
@@ -13,8 +14,9 @@ Picture frame_of(PictureReader& picture, int index, const Stages& stages) {
 }
 
 /// The file's memory is free again before the model runs.
-Picture first_frame(PictureReader picture, const Stages& stages) {
-  return frame_of(picture, 0, stages);
+Picture first_frame(PictureReader picture, const Pipeline& pipeline) {
+  guarded([&] { pipeline.check_size(picture.width(), picture.height()); });
+  return frame_of(picture, 0, *pipeline.stages);
 }
 
 Predictor::Input compact(const PictureView& picture, const Stages& stages) {
@@ -42,16 +44,19 @@ Predictor& Predictor::operator=(Predictor&& other) noexcept = default;
 Predictor::~Predictor() = default;
 
 Answer Predictor::predict(Bytes picture) {
-  const Picture first = first_frame(PictureReader(picture, setup().limits), *state_->stages);
+  const Picture first = first_frame(PictureReader(picture, setup().limits), *state_);
   return guarded([&] { return state_->predict(first); });
 }
 
 Answer Predictor::predict(PictureReader& picture, int frame) {
-  return guarded([&] { return state_->predict(frame_of(picture, frame, *state_->stages)); });
+  return guarded([&] {
+    state_->check_size(picture.width(), picture.height());
+    return state_->predict(frame_of(picture, frame, *state_->stages));
+  });
 }
 
 Answer Predictor::predict_file(const std::filesystem::path& path) {
-  const Picture first = first_frame(PictureReader::open(path, setup().limits), *state_->stages);
+  const Picture first = first_frame(PictureReader::open(path, setup().limits), *state_);
   return about(path.native(), [&] { return state_->predict(first); });
 }
 
@@ -70,7 +75,10 @@ Tensor Predictor::prepare(const Pixels& picture) const {
 
 Tensor Predictor::prepare(PictureReader& picture, int frame) const {
   const Stages& stages = *state_->stages;
-  return guarded([&] { return stages.whole(frame_of(picture, frame, stages)); });
+  return guarded([&] {
+    stages.check_size(stages.whole_size(picture.width(), picture.height()));
+    return stages.whole(frame_of(picture, frame, stages));
+  });
 }
 
 Predictor::Input Predictor::prepare_compact(Bytes picture) const {
@@ -91,11 +99,14 @@ std::vector<Answer> Predictor::predict_batch(std::span<const Input> inputs) {
   return guarded([&] { return state_->predict(inputs, state_->stages->top); });
 }
 
-void Predictor::save_as_picture(const Tensor& input, const std::filesystem::path& path) const {
+Image Predictor::as_picture(const Tensor& input) const {
   const Stages& stages = *state_->stages;
-  const Image seen =
-      guarded([&] { return to_image(stages.preparer.undo(input, stages.tiling.has_value())); });
-  about(path.string(), [&] { write_file(path, {as_bytes(to_png(seen))}); });
+  return guarded([&] { return to_image(stages.preparer.undo(input, stages.tiling.has_value())); });
+}
+
+void Predictor::save_as_picture(const Tensor& input, const std::filesystem::path& path) const {
+  const Image seen = as_picture(input);
+  about(path.string(), [&] { replace_file(path, {as_bytes(to_png(seen))}); });
 }
 
 void Predictor::keep_on_gpu(int largest_batch) const {

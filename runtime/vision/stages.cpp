@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/label_lists.h"
+#include "options/presets.h"
 #include "vision/input_setup.h"
 #include "vision/prepare/recipe.h"
 
@@ -34,17 +35,14 @@ class Settler {
   Settler(const Model& model, const ClassifierOptions& options)
       : model_(model),
         engine_(*Engine::of(model)),
-        options_(options),
         input_(about(engine_.name(), [&] { return picture_input(network_); })),
-        steps_(settle_input(engine_, input_, options, default_preprocessing(input_))) {}
+        options_(without_values_for_others(options)),
+        steps_(settle_input(engine_, input_, options_, default_preprocessing(input_))) {}
 
   Stages settle() {
     about(engine_.name(), [&] { find_outputs(); });
     find_names();
-    const OutputHints hints = find_output_hints({engine_.path(), network_.metadata});
-    Head head = about(engine_.name(), [&] {
-      return choose_head({candidates(), input_, size_, hints, std::ssize(labels_.value), options_});
-    });
+    Head head = find_head();
     if (misfit_ && !std::holds_alternative<ImageHead>(head)) throw Error(*misfit_);
     std::visit([&](auto& chosen) { settle_for(chosen); }, head);
 
@@ -58,6 +56,12 @@ class Settler {
     setup_.labels_source = std::move(labels_.source);
     setup_.limits = options_.limits;
     setup_.is_guessed = steps_.is_guessed;
+    setup_.doubt = steps_.doubt;
+    if (setup_.doubt.empty() && setup_.are_scores_guessed) {
+      setup_.doubt =
+          "the model gives logits, and nothing says what makes scores of them. Give --scores "
+          "softmax if its classes exclude each other, or else --scores sigmoid";
+    }
 
     const bool takes_bytes = engine_.dispatcher().may_use_gpu() && network_.inputs.size() == 1 &&
                              !std::holds_alternative<ImageHead>(head);
@@ -76,6 +80,35 @@ class Settler {
   }
 
  private:
+  ClassifierOptions without_values_for_others(ClassifierOptions options) {
+    if (options.own_values_first && knows_its_values(engine_, input_, options) &&
+        drop_values(options)) {
+      notices_.emplace_back(
+          "it keeps its own preprocessing; among several models, only --set overrules that");
+    }
+    return options;
+  }
+
+  Head find_head() {
+    const ModelFiles files{engine_.path(), network_.metadata};
+    const OutputHints hints = find_output_hints(files);
+    const auto has_scores = [](const Output& output) {
+      return output.range() != Output::Range::any;
+    };
+    if (options_.own_scores_first &&
+        (hints.is_described || std::ranges::any_of(candidates(), has_scores)))
+      options_.scores.reset();
+    ClassifierOptions options = options_;
+    if (options.preset.empty() && is_nudenet(files, options.labels)) options.preset = "nudenet";
+    Head head = about(engine_.name(), [&] {
+      return choose_head({candidates(), input_, size_, hints, std::ssize(labels_.value), options});
+    });
+    const auto* classes = std::get_if<ClassHead>(&head);
+    setup_.are_scores_guessed = classes != nullptr && classes->scores == Scores::softmax &&
+                                !options.scores && !hints.is_described;
+    return head;
+  }
+
   [[nodiscard]] std::vector<TensorType> input_types(TensorType pictures) const {
     pictures.shape[0] = input_.batch;
     std::vector types{pictures};
@@ -227,8 +260,9 @@ class Settler {
   const Model& model_;
   const Engine& engine_;
   const Network& network_ = engine_.network();
-  const ClassifierOptions& options_;
+  std::vector<std::string> notices_;
   const PictureInput input_;
+  ClassifierOptions options_;
   InputSetup steps_;
   Size size_ = *steps_.recipe.size;  // Of the input that `outputs_` are for.
   std::optional<Error> misfit_;      // Why that is not the recipe's.
@@ -237,7 +271,6 @@ class Settler {
   std::optional<Tiling> tiling_;
   float min_score_ = -HUGE_VALF;
   Predictor::Setup setup_;
-  std::vector<std::string> notices_;
 };
 
 }  // namespace
@@ -247,12 +280,23 @@ Stages Stages::settle(const Model& model, const ClassifierOptions& options) {
   return Settler(model, options).settle();
 }
 
+void Stages::check_size(Preprocessing::Size size) const {
+  if (size == *preparer.recipe().size) return;
+  const Engine& engine = *Engine::of(model);
+  if (engine.network().inputs.size() > 1 || setup.input_shape[0] != 1) return;
+  std::ignore = engine.output_types({{preparer.stretching_to(size).whole_type()}});
+}
+
+Preprocessing::Size Stages::whole_size(int64_t width, int64_t height) const {
+  if (!tiling || tiling->is_fixed) return *preparer.recipe().size;
+  return {static_cast<int>(round_up(height, tiling->multiple)),
+          static_cast<int>(round_up(width, tiling->multiple))};
+}
+
 Tensor Stages::whole(const PictureView& picture) const {
   if (!tiling || tiling->is_fixed) return preparer.whole(picture);
-  const Area all{0, 0, round_up(picture.width(), tiling->multiple),
-                 round_up(picture.height(), tiling->multiple)};
-  return preparer.stretching_to({static_cast<int>(all.height), static_cast<int>(all.width)})
-      .whole(cut_out(picture, all));
+  const Preprocessing::Size size = whole_size(picture.width(), picture.height());
+  return preparer.stretching_to(size).whole(cut_out(picture, {0, 0, size.width, size.height}));
 }
 
 }  // namespace infer

@@ -27,8 +27,13 @@ struct Stages {
     return tiling ? std::nullopt : preparer.least_size();
   }
 
-  /// The model's input for all of a picture at once.
+  /// The model's input for all of a picture at once, and its size.
+  [[nodiscard]] Preprocessing::Size whole_size(int64_t width, int64_t height) const;
   [[nodiscard]] Tensor whole(const PictureView& picture) const;
+
+  /// Throws if the model cannot take an input of that size, or if a tensor would pass its limit.
+  /// That takes no memory.
+  void check_size(Preprocessing::Size size) const;
 };
 
 }  // namespace infer

@@ -1,6 +1,7 @@
 // The table in docs/operators.md is the registry's. With INFER_UPDATE_DOCS=1, this rewrites it.
 #include <gtest/gtest.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/storage.h"
 #include "ops/registry.h"
@@ -26,7 +27,7 @@ TEST(OperatorTable, IsTheRegistry) {
   const std::size_t begin = page.find("| Family |");
   const std::size_t length = page.find("\n<!--", begin) - begin;
   if (!environment("INFER_UPDATE_DOCS").empty()) {
-    write_file(OPERATORS_PAGE, {as_bytes(page.replace(begin, length, operator_table()))});
+    replace_file(OPERATORS_PAGE, {as_bytes(page.replace(begin, length, operator_table()))});
     GTEST_SKIP() << "rewritten";
   }
   EXPECT_EQ(page.substr(begin, length), operator_table());

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "../../tools/infer/arguments.h"
+#include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/storage.h"
@@ -30,7 +31,7 @@ void expect_between(const std::string& file, const std::string& opening, const s
   if (environment("INFER_UPDATE_DOCS").empty()) {
     EXPECT_EQ(page.substr(begin, length), wanted) << file;
   } else {
-    write_file(path, {as_bytes(page.replace(begin, length, wanted))});
+    replace_file(path, {as_bytes(page.replace(begin, length, wanted))});
   }
 }
 
@@ -97,6 +98,7 @@ TEST(Options, TheManualHasTheirTables) {
   };
   expect("command", "general", options::running(a.options) + general_flags(a));
   expect("command", "classifying", options::classifying(a.classifier) + csv_flag(a));
+  expect("command", "overwrite", overwrite_flag(a));
   expect("command", "run", run_flags(a));
   expect("command", "shapes", batch_flag(a) + shape_flag(a));
   expect("command", "inspect", inspect_flags(a));
@@ -129,7 +131,8 @@ TEST(Options, PythonsStubHasTheirKeywords) {
   };
   expect("model", options::of_model(a.options));
   expect("classifier", options::of_classifier(a.classifier));
-  expect("policy", options::policy(a.policy) + options::lists(a.policy));
+  expect("policy", options::policy(a.policy) + options::lists(a.policy) +
+                       options::model_settings(a.settings));
 }
 
 }  // namespace

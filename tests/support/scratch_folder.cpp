@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/draft.h"
 #include "base/file.h"
 
 namespace infer::test {
@@ -24,7 +25,7 @@ ScratchFolder::~ScratchFolder() {
 fs::path ScratchFolder::write(const fs::path& name, std::string_view contents) {
   fs::path file = path_ / name;
   fs::create_directories(file.parent_path());
-  write_file(file, {as_bytes(contents)});
+  replace_file(file, {as_bytes(contents)});
   return file;
 }
 

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <vector>
 
+#include "infer/picture.h"
+
 namespace infer::cli {
 
 /// An amount that threads borrow parts of. Those of one line borrow strictly in turn, so small
@@ -69,5 +71,13 @@ class Budget {
 
 /// A pixel that is being decoded is in memory several times over, in two processes.
 inline constexpr std::size_t memory_for_a_pixel = 16;
+
+/// What a picture takes of a budget in pixels. A video's decoder also keeps up to 16 reference
+/// frames, and its header does not say how many. So it counts with all that its process may take,
+/// which is 192 bytes a pixel.
+inline std::int64_t pixels_to_budget(const PictureReader& picture) {
+  constexpr std::int64_t for_a_video = 192 / memory_for_a_pixel;
+  return std::int64_t{picture.width()} * picture.height() * (picture.is_video() ? for_a_video : 1);
+}
 
 }  // namespace infer::cli

@@ -1,8 +1,9 @@
 add_executable(infer_command
   arguments.cpp bench.cpp cache.cpp commands.cpp comparison.cpp csv.cpp doctor.cpp file_kind.cpp
-  hash.cpp input_shapes.cpp inspect.cpp main.cpp models.cpp moderate.cpp output_folder.cpp peak.cpp
+  hash.cpp input_shapes.cpp inspect.cpp main.cpp models.cpp moderate.cpp output_folder.cpp
+  outputs.cpp peak.cpp
   picture_file.cpp picture_run.cpp picture_sample.cpp picture_walk.cpp predict.cpp progress.cpp
-  quantize.cpp quantize_report.cpp report.cpp run.cpp
+  quantize.cpp quantize_report.cpp report.cpp run.cpp signals.cpp
   evaluate/evaluate.cpp evaluate/evidence.cpp evaluate/findings.cpp evaluate/measures.cpp
   evaluate/page.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS evaluate/page.html)

@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include "frontend/terminal.h"
+#include "options/table.h"
 
 namespace infer::cli {
 
@@ -10,7 +11,18 @@ hub::Listener Arguments::listener() const {
   return quiet ? hub::Listener{} : hub::Listener{print_notice, true};
 }
 
+ClassifierOptions Arguments::options_for(const NamedModel& named) const {
+  std::vector<std::string> names(models.size());
+  std::ranges::transform(models, names.begin(), &NamedModel::name);
+  return options_for_model(named.name, names, classifier, settings);
+}
+
 // clang-format off
+Table overwrite_flag(Arguments& arguments) {
+  return {{"overwrite", toggle(arguments.overwrite), "",
+           "Replace files that exist, unless the command reads them"}};
+}
+
 Table csv_flag(Arguments& arguments) {
   return {{"csv", toggle(arguments.csv), "", "Print results as CSV"}};
 }
@@ -39,7 +51,8 @@ Table censor_flag(Arguments& arguments) {
 
 Table models_flag(Arguments& arguments) {
   return {{"model", texts(arguments.other_models, "[NAME=]MODEL"), "",
-           "One more model for the policy's rules; repeatable"}};
+           "One more model for the policy's rules; repeatable"},
+          model_settings(arguments.settings).front()};
 }
 
 Table audit_flags(Arguments& arguments) {

@@ -25,7 +25,9 @@ struct Arguments : General {
   Options options;
   ClassifierOptions classifier{.limits = {.decoders = Decoders::confined}};
   Policy policy;
+  std::vector<std::string> settings;  // Each is NAME.KEY=VALUE, for one of several models.
 
+  bool overwrite = false;
   bool csv = false;                 // predict, moderate
   bool wait_for_gpu = false;        // predict, moderate, run
   std::string action;               // cache, models
@@ -59,8 +61,10 @@ struct Arguments : General {
 
   [[nodiscard]] const hub::Located& located() const { return models.front().located; }
   [[nodiscard]] hub::Listener listener() const;
+  [[nodiscard]] ClassifierOptions options_for(const NamedModel& named) const;
 };
 
+options::Table overwrite_flag(Arguments& arguments);
 options::Table csv_flag(Arguments& arguments);
 options::Table waiting_flag(Arguments& arguments);
 options::Table output_flag(Arguments& arguments);

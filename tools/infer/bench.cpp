@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <fstream>
 #include <random>
 
 #include "arguments.h"
 #include "frontend/terminal.h"
 #include "input_shapes.h"
+#include "outputs.h"
 #include "peak.h"
 #include "report.h"
 
@@ -63,7 +63,7 @@ Plan profile_runs(Session& session, const std::vector<Tensor>& inputs, int runs)
 }
 
 /// The steps end to end, in the Trace Event Format that Perfetto and chrome://tracing open.
-void write_trace(const Plan& plan, const std::string& path) {
+std::string trace_of(const Plan& plan) {
   Json events = Json::array();
   double seconds = 0;
   for (const Plan::Step& step : plan.steps) {
@@ -79,10 +79,7 @@ void write_trace(const Plan& plan, const std::string& path) {
                  {"tid", 1},
                  {"args", step_json(step, true)}});
   }
-  std::ofstream file(path);
-  file << Json{{"traceEvents", events}}.text();
-  file.close();
-  if (!file) throw Error(ErrorCode::io_error, path + ": cannot write the trace");
+  return Json{{"traceEvents", events}}.text();
 }
 
 /// The peak of the cores that the model runs on, in GFLOP/s; 0 on any other device.
@@ -95,6 +92,8 @@ double peak_of(const Model& model) {
 
 Status bench_command(const Arguments& arguments) {
   const Model model = arguments.located().load(with_shapes(arguments));
+  Outputs outputs(arguments, {&model, 1});
+  outputs.reserve("--trace", arguments.trace);
   const std::vector<Shape> shapes = choose_shapes(arguments, model);
   Plan steps = plan(model, shapes);
   const std::vector<Tensor> inputs = random_inputs(model, shapes);
@@ -102,7 +101,7 @@ Status bench_command(const Arguments& arguments) {
   const std::vector<double> times = time_runs(session, inputs, arguments.runs);
   const bool traced = !arguments.trace.empty();
   if (arguments.profile || traced) steps = profile_runs(session, inputs, arguments.runs);
-  if (traced) write_trace(steps, arguments.trace);
+  if (traced) outputs.write("--trace", arguments.trace, trace_of(steps));
   const double peak = arguments.profile ? peak_of(model) : 0;
 
   double flops = 0;

@@ -9,7 +9,7 @@
 #include "frontend/model_name.h"
 #include "frontend/terminal.h"
 #include "options/table.h"
-#include "output_folder.h"
+#include "outputs.h"
 #include "picture_walk.h"
 
 namespace infer::cli {
@@ -68,7 +68,7 @@ Command command_for(std::string_view word, Arguments& arguments) {
   if (word == "pull") {
     return {word, pull_command,
             "Fetches models, or what is new or damaged of them, and prints their paths.",
-            general_flags(arguments) + names(true)};
+            general_flags(arguments) + model_limits(arguments.options.limits) + names(true)};
   }
   if (word == "models") {
     static constexpr std::array<std::string_view, 2> actions{"list", "remove"};
@@ -86,9 +86,9 @@ Command command_for(std::string_view word, Arguments& arguments) {
   if (word == "evaluate") {
     return {word, evaluate_command,
             "Measures a policy on good and bad pictures, or on stored results.",
-            without(model + evaluate_flags(arguments) + models_flag(arguments) +
-                        of_classifier(arguments.classifier) + waiting_flag(arguments) +
-                        policy(arguments.policy),
+            without(model + evaluate_flags(arguments) + overwrite_flag(arguments) +
+                        models_flag(arguments) + of_classifier(arguments.classifier) +
+                        waiting_flag(arguments) + policy(arguments.policy),
                     {"top", "min_score"})};
   }
   if (word == "doctor") {
@@ -106,8 +106,8 @@ Command command_for(std::string_view word, Arguments& arguments) {
     return {word, moderate_command, "Says allow, review or block of each picture, by a policy.",
             model + of_classifier(arguments.classifier) + images(false) + csv_flag(arguments) +
                 audit_flags(arguments) + models_flag(arguments) + embedding(arguments.options) +
-                censor_flag(arguments) + draw_flag(arguments) + waiting_flag(arguments) +
-                policy(arguments.policy) + lists(arguments.policy)};
+                censor_flag(arguments) + draw_flag(arguments) + overwrite_flag(arguments) +
+                waiting_flag(arguments) + policy(arguments.policy) + lists(arguments.policy)};
   }
   if (word == "run") {
     return {word, run_command,
@@ -120,19 +120,21 @@ Command command_for(std::string_view word, Arguments& arguments) {
   if (word == "inspect") {
     return {word, inspect_command,
             "Shows inputs, outputs, preprocessing, steps, memory and unsupported nodes.",
-            model + inspect_flags(arguments) + batch_flag(arguments) + shape_flag(arguments) +
-                of_classifier(arguments.classifier) +
+            model + inspect_flags(arguments) + overwrite_flag(arguments) + batch_flag(arguments) +
+                shape_flag(arguments) + of_classifier(arguments.classifier) +
                 Table{{"IMAGE", text(arguments.picture, ""), "", "A picture for --save-input"}}};
   }
   if (word == "bench") {
     return {word, bench_command, "Times the model on random inputs, after a warm-up.",
-            model + bench_flags(arguments) + batch_flag(arguments) + shape_flag(arguments)};
+            model + bench_flags(arguments) + overwrite_flag(arguments) + batch_flag(arguments) +
+                shape_flag(arguments)};
   }
   if (word == "quantize") {
     // It compares with fp32, shows no classes, sees first frames only, and judges what has scores.
     return {word, quantize_command,
             "Writes an int8 model that is calibrated on the pictures, and reports on it.",
-            without(pictures() + quantize_flags(arguments) + policy(arguments.policy),
+            without(pictures() + quantize_flags(arguments) + overwrite_flag(arguments) +
+                        policy(arguments.policy),
                     {"precision", "top", "min_score", "overlap", "task", "frames", "on_error",
                      "turns"})};
   }
@@ -140,14 +142,15 @@ Command command_for(std::string_view word, Arguments& arguments) {
           "Gives an ONNX network's answer for each picture: classes, boxes, a mask, a picture or "
           "an embedding.",
           pictures() + csv_flag(arguments) + embedding(arguments.options) + output_flag(arguments) +
-              draw_flag(arguments) + shape_flag(arguments) + waiting_flag(arguments)};
+              draw_flag(arguments) + overwrite_flag(arguments) + shape_flag(arguments) +
+              waiting_flag(arguments)};
 }
 
 void check_together(const Arguments& arguments) {
   if (arguments.csv && arguments.json)
     throw Error(ErrorCode::bad_argument, "--csv excludes --json");
   if (!arguments.censor_dir.empty() && !arguments.draw_dir.empty() &&
-      OutputFolder::is_same(arguments.censor_dir, arguments.draw_dir)) {
+      real_path(arguments.censor_dir) / "" == real_path(arguments.draw_dir) / "") {
     throw Error(ErrorCode::bad_argument, "--censor and --draw need a folder each");
   }
   if (arguments.picture.empty() != arguments.saved_input.empty()) {
@@ -178,7 +181,8 @@ void find_models(Arguments& arguments, bool has_names) {
   given.insert(given.end(), arguments.other_models.begin(), arguments.other_models.end());
   for (const std::string& argument : given) {
     const auto [name, file] = has_names ? name_model(argument) : NamedFile{"", argument};
-    arguments.models.push_back({name, hub::locate(file, arguments.listener())});
+    arguments.models.push_back(
+        {name, hub::locate(file, arguments.listener(), arguments.options.limits)});
   }
 }
 
@@ -201,6 +205,9 @@ Status run_words(std::span<const char* const> words) {
     return std::ranges::count(command.flags, flag, &Option::name) > 0;
   };
   if (has("files_from")) add_listed_inputs(arguments.files_from, arguments.inputs);
+  if (arguments.fail_on && arguments.inputs.empty())
+    throw Error(ErrorCode::bad_argument,
+                "--fail-on has nothing to judge: --files-from names no file");
   for (const auto* folders : {&arguments.evaluation.good, &arguments.evaluation.bad}) {
     arguments.inputs.insert(arguments.inputs.end(), folders->begin(), folders->end());
   }

@@ -22,7 +22,7 @@ std::string csv_cell(std::string_view text) {
   std::string cell = as_utf8(text);
   if (is_terminal(stdout)) cell = printable(cell);
   if (starts_as_formula(cell)) cell.insert(cell.begin(), '\'');
-  if (cell.find_first_of(",;\"\t\r\n") == std::string::npos) return cell;
+  if (cell.find_first_of(",;#\"\t\r\n") == std::string::npos) return cell;
   std::string quoted = "\"";
   for (const char c : cell) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';

@@ -7,6 +7,7 @@
 #include "frontend/terminal.h"
 #include "input_shapes.h"
 #include "options/names.h"
+#include "outputs.h"
 #include "report.h"
 
 namespace infer::cli {
@@ -26,21 +27,18 @@ struct Findings {
   Status status = Status::done;
 };
 
-void save_input(const Predictor& predictor, const Arguments& arguments) {
+void save_input(const Model& model, const Predictor& predictor, const Arguments& arguments) {
   const std::filesystem::path path = arguments.saved_input;
   if (path.extension() != ".png" && path.extension() != ".npy") {
     throw Error(ErrorCode::bad_argument, "--save-input: the name must end in .png or .npy");
   }
-  if (std::error_code error; std::filesystem::equivalent(path, arguments.picture, error)) {
-    throw Error(ErrorCode::bad_argument, "--save-input: that would overwrite the picture itself");
-  }
+  constexpr auto flag = "--save-input";
+  Outputs outputs(arguments, {&model, 1});
+  outputs.reserve(flag, path, [](const std::string& /*file*/) { return true; });
   PictureReader picture = PictureReader::open(arguments.picture, predictor.setup().limits);
   const Tensor input = predictor.prepare(picture);
-  if (path.extension() == ".npy") {
-    input.save(path);
-  } else {
-    predictor.save_as_picture(input, path);
-  }
+  outputs.write(flag, path,
+                path.extension() == ".npy" ? input.to_npy() : to_png(predictor.as_picture(input)));
 }
 
 Findings examine(const Arguments& arguments) {
@@ -63,7 +61,7 @@ Findings examine(const Arguments& arguments) {
   try {
     const Predictor predictor(model, arguments.classifier);
     findings.setup = predictor.setup();
-    if (saves) save_input(predictor, arguments);
+    if (saves) save_input(model, predictor, arguments);
   } catch (const Error& error) {
     if (saves || error.code() == ErrorCode::device_unavailable) throw;
     findings.setup_note = error.what();

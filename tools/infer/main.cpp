@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "commands.h"
+#include "signals.h"
 
 namespace {
 
@@ -22,6 +23,7 @@ int main(int argc, char** argv) {
   return infer::cli::run_program([&] {
     const auto words = std::span(argv, argc).subspan(std::min(argc, 1));
     if (!words.empty() && words[0] == std::string_view("serve")) become_server(argv);
+    infer::cli::end_tidily_on_signals();
     return infer::cli::run_words(words);
   });
 }

@@ -16,13 +16,13 @@ Json stored_json(const hub::Stored& model) {
           {"bytes", model.bytes}};
 }
 
-void list(bool as_json) {
+void list(const Arguments& arguments) {
   Json stored = Json::array();
   Json catalogue = Json::array();
   std::vector<std::vector<std::string>> stored_rows{{"stored", "size", "commit"}};
   std::vector<std::vector<std::string>> catalogue_rows{
       {"catalogue", "licence", "network", "repository"}};
-  for (const hub::Stored& model : hub::list_stored()) {
+  for (const hub::Stored& model : hub::list_stored(arguments.listener())) {
     stored.push(stored_json(model));
     stored_rows.push_back({model.name, bytes_text(model.bytes), model.commit});
   }
@@ -35,7 +35,7 @@ void list(bool as_json) {
     catalogue_rows.push_back({std::string(entry.name), std::string(entry.licence),
                               std::string(entry.description), std::string(entry.repository)});
   }
-  if (as_json) return print_json({{"stored", stored}, {"catalogue", catalogue}});
+  if (arguments.json) return print_json({{"stored", stored}, {"catalogue", catalogue}});
   print_table(catalogue_rows, "<<<<", true);
   fmt::print("\n{}", stored_rows.size() > 1 ? "" : "  No model is stored.\n");
   if (stored_rows.size() > 1) print_table(stored_rows, "<><", true);
@@ -45,7 +45,7 @@ void list(bool as_json) {
 
 Status pull_command(const Arguments& arguments) {
   for (const std::string& name : arguments.inputs) {
-    const hub::Stored model = hub::pull(name, arguments.listener());
+    const hub::Stored model = hub::pull(name, arguments.listener(), arguments.options.limits);
     fmt::print("{}\n", arguments.json ? stored_json(model).text() : model.path.native());
   }
   return Status::done;
@@ -57,7 +57,7 @@ Status models_command(const Arguments& arguments) {
     throw Error(ErrorCode::bad_argument, removes ? "remove requires NAME" : "list takes no NAME");
   }
   for (const std::string& name : arguments.inputs) hub::remove_stored(name);
-  if (!removes) list(arguments.json);
+  if (!removes) list(arguments);
   return Status::done;
 }
 

@@ -16,8 +16,6 @@ namespace {
 
 using Written = std::map<std::string_view, std::string>;
 
-constexpr auto scope = PictureWalk::Scope::audit;
-
 std::string csv_header(const Policy& policy) {
   std::string header =
       "file,verdict,score,rule,frames_seen,frames_total,device,error,message,view,frame,seconds,"
@@ -79,12 +77,21 @@ std::string as_text(std::string_view file, const Moderation& result) {
 /// The copies that the flags ask for.
 class Copies {
  public:
-  explicit Copies(const Arguments& arguments) {
-    using enum OutputFolder::Contents;
+  Copies(const Arguments& arguments, PictureRun& pictures) {
+    constexpr auto copies = OutputFolder::Contents::copies;
     if (!arguments.censor_dir.empty())
-      censored_.emplace(arguments.censor_dir, censored, arguments.inputs, scope);
+      censored_.emplace("--censor", arguments.censor_dir, copies, pictures.outputs(),
+                        pictures.walk());
     if (!arguments.draw_dir.empty())
-      drawn_.emplace(arguments.draw_dir, drawings, arguments.inputs, scope);
+      drawn_.emplace("--draw", arguments.draw_dir, copies, pictures.outputs(), pictures.walk());
+  }
+
+  /// Empty if no copy is asked for.
+  [[nodiscard]] PictureRun::Filter may_clash() const {
+    if (!censored_ && !drawn_) return {};
+    return [this](const PictureWalk::Entry& entry) {
+      return (censored_ && censored_->is_taken(entry)) || (drawn_ && drawn_->is_taken(entry));
+    };
   }
 
   /// Adds each file's path to `written`, under its name in a result.
@@ -123,6 +130,15 @@ Moderation moderate(const PictureWalk::Entry& entry, Moderator& moderator, Pictu
   return *result;
 }
 
+void report_lists(const Moderator::Lists& lists, const Arguments& arguments) {
+  const auto& log = arguments.options.log;
+  if (lists.blocked)
+    log(LogLevel::debug, fmt::format("hashes on the block list: {}", *lists.blocked));
+  if (lists.allowed)
+    log(LogLevel::debug, fmt::format("hashes on the allow list: {}", *lists.allowed));
+  for (const std::string& warning : lists.warnings) log(LogLevel::notice, warning);
+}
+
 struct Totals {
   std::map<Verdict, std::size_t> verdicts;
   std::size_t pictures = 0;
@@ -144,28 +160,28 @@ struct Totals {
 }  // namespace
 
 Status moderate_command(const Arguments& arguments) {
-  PictureRun pictures(arguments, scope);
+  PictureRun pictures(arguments, PictureWalk::Scope::audit);
   std::vector moderators(pictures.workers(), pictures.moderator(/*needs_all=*/true));
   const Policy& policy = moderators[0].policy();
-  const Copies copies(arguments);
+  report_lists(moderators[0].lists(), arguments);
+  const Copies copies(arguments, pictures);
   Totals totals;
-  const Status status =
-      pictures.run(csv_header(policy), [&](const PictureWalk::Entry& entry, int worker) {
-        Written written;
-        const Moderation result = moderate(entry, moderators[worker], pictures, copies, written);
-        Row row{"", result.error,
-                std::bind_front(&Totals::count, &totals, result.verdict, result.error.has_value())};
-        if (!arguments.only.empty() && !arguments.only.contains(result.verdict)) return row;
-        if (!arguments.json) {
-          row.text =
-              arguments.csv ? as_csv(entry.path, result, policy) : as_text(entry.path, result);
-          return row;
-        }
-        Json json = result_json(entry.path, result, moderators[worker]);
-        for (const auto& [name, path] : written) json.add({{name, name_as_utf8(path)}});
-        row.text = json.text() + "\n";
-        return row;
-      });
+  const auto examine = [&](const PictureWalk::Entry& entry, int worker) {
+    Written written;
+    const Moderation result = moderate(entry, moderators[worker], pictures, copies, written);
+    Row row{"", result.error,
+            std::bind_front(&Totals::count, &totals, result.verdict, result.error.has_value())};
+    if (!arguments.only.empty() && !arguments.only.contains(result.verdict)) return row;
+    if (!arguments.json) {
+      row.text = arguments.csv ? as_csv(entry.path, result, policy) : as_text(entry.path, result);
+      return row;
+    }
+    Json json = result_json(entry.path, result, moderators[worker]);
+    for (const auto& [name, path] : written) json.add({{name, name_as_utf8(path)}});
+    row.text = json.text() + "\n";
+    return row;
+  };
+  const Status status = pictures.run(csv_header(policy), examine, copies.may_clash());
   const bool is_flagged =
       arguments.fail_on && totals.verdicts.lower_bound(*arguments.fail_on) != totals.verdicts.end();
   if (!arguments.quiet && (totals.pictures != 1 || !arguments.only.empty()))

@@ -1,10 +1,8 @@
 #include "output_folder.h"
 
-#include <sys/stat.h>
+#include <climits>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/storage.h"
 #include "base/text.h"
 
 namespace infer::cli {
@@ -12,77 +10,77 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<std::pair<dev_t, ino_t>> identity(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return std::pair(status.st_dev, status.st_ino);
-}
-
-/// Without links, and with a final slash.
-std::string real_name(const fs::path& folder) {
-  return fs::weakly_canonical(fs::absolute(folder)) / "";
-}
-
 bool names_jpeg(const fs::path& name) {
   const std::string extension = lower_case(name.extension().native());
   return extension == ".jpg" || extension == ".jpeg";
 }
 
-}  // namespace
-
-void make_folder(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error)
-    fail(ErrorCode::io_error, "{}: cannot create the folder: {}", folder.native(), error.message());
+/// Where the two would be too long for a name, the stem loses whole characters at its end.
+std::string joined(const fs::path& stem, const std::string& ending) {
+  const std::string name = stem.filename();
+  std::size_t length = std::min(name.size(), NAME_MAX - ending.size());
+  while (length > 0 && (name[length] & 0xC0) == 0x80) --length;
+  return stem.parent_path() / (name.substr(0, length) + ending);
 }
 
-OutputFolder::OutputFolder(fs::path folder, Contents contents,
-                           const std::vector<std::string>& inputs, PictureWalk::Scope scope)
-    : folder_(std::move(folder)), contents_(contents) {
-  for (std::error_code missing; const std::string& input : inputs) {
-    if (fs::is_directory(input, missing) && real_name(folder_).starts_with(real_name(input))) {
-      fail(ErrorCode::bad_argument,
-           "{} lies within {}, whose pictures are being read: write to a folder outside it",
-           folder_.native(), input);
+/// Hands out names that differ even where a file system ignores case.
+class Namer {
+ public:
+  std::string take(const fs::path& stem, const std::string& extension) {
+    std::string name = joined(stem, extension);
+    int& count = counts_[lower_case(name)];
+    if (count++ == 0) return name;
+    for (;; ++count) {
+      name = joined(stem, fmt::format("-{}{}", count, extension));
+      if (counts_.emplace(lower_case(name), 1).second) return name;
     }
   }
-  std::set<std::string> taken;  // In lower case, as some file systems compare them.
-  for (PictureWalk walk(inputs, scope); const auto entry = walk.next();) {
+
+ private:
+  /// For each name that is taken, the last number that was added to it.
+  std::unordered_map<std::string, int> counts_;
+};
+
+}  // namespace
+
+OutputFolder::OutputFolder(std::string_view flag, fs::path folder, Contents contents,
+                           const Outputs& outputs, PictureWalk walk)
+    : flag_(flag), folder_(std::move(folder)), outputs_(outputs) {
+  if (const std::string root = walk.root_of(real_path(folder_)); !root.empty()) {
+    fail(ErrorCode::bad_argument,
+         "{}: {} lies within {}, whose pictures are being read: write to a folder outside it", flag,
+         folder_.native(), root);
+  }
+  for (Namer namer; const auto entry = walk.next();) {
     if (!entry->fault.empty() || names_.contains(entry->path)) continue;
-    if (const auto original = identity(entry->path)) originals_.insert(*original);
     fs::path stem = entry->path == "-" ? "stdin" : entry->inner_path;
     const std::string extension =
-        contents != Contents::results && names_jpeg(stem) ? stem.extension().native() : ".png";
-    std::string name = stem.replace_extension().native() + extension;
-    for (int count = 2; !taken.insert(lower_case(name)).second; ++count)
-      name = fmt::format("{}-{}{}", stem.native(), count, extension);
-    names_[entry->path] = name;
+        contents == Contents::copies && names_jpeg(stem) ? stem.extension().native() : ".png";
+    const std::string name = namer.take(stem.replace_extension(), extension);
+    std::error_code missing;
+    const bool is_taken = fs::exists(fs::symlink_status(folder_ / name, missing));
+    if (is_taken) outputs.spare_inputs(flag, folder_ / name);
+    names_[entry->path] = {name, is_taken};
   }
   make_folder(folder_);
+}
+
+bool OutputFolder::is_taken(const PictureWalk::Entry& entry) const {
+  const auto name = names_.find(entry.path);
+  return name != names_.end() && name->second.is_taken;
 }
 
 std::string OutputFolder::write(const PictureWalk::Entry& entry, const Image& image) const {
   const auto name = names_.find(entry.path);
   if (name == names_.end()) fail(ErrorCode::io_error, "it was added after the start");
-  const fs::path path = folder_ / name->second;
+  const fs::path path = folder_ / name->second.text;
   const std::string contents = names_jpeg(path) ? to_jpeg(image) : to_png(image);
+  if (name->second.is_taken) {
+    if (const auto refusal = outputs_.refusal(flag_, path, contents)) throw Clash(refusal->what());
+  }
   make_folder(path.parent_path());
-  about(path.native(), [&] {
-    const auto existing = identity(path);
-    if (existing && originals_.contains(*existing))
-      fail(ErrorCode::io_error, "not written, since that is one of the originals");
-    if (existing && contents_ == Contents::censored &&
-        (!fs::is_regular_file(path) || InputFile(path).read(contents.size() + 1) != contents)) {
-      fail(ErrorCode::io_error, "not written, since another file has that name");
-    }
-    replace_file(path, contents);
-  });
+  outputs_.write(flag_, path, contents);
   return path;
-}
-
-bool OutputFolder::is_same(const fs::path& one, const fs::path& other) {
-  return real_name(one) == real_name(other);
 }
 
 }  // namespace infer::cli

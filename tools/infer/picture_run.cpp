@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "frontend/result.h"
@@ -43,6 +44,7 @@ PictureRun::PictureRun(const Arguments& arguments, PictureWalk::Scope scope)
   if (pictures == cores) loading.threads = 1;
   if (arguments.models.size() > 1) loading.pool.emplace(loading.threads);
   for (const NamedModel& model : arguments.models) models_.push_back(load(model.located, loading));
+  outputs_.emplace(arguments, models_);
   workers_ = std::max(pictures, 1);
 }
 
@@ -50,8 +52,8 @@ Moderator PictureRun::moderator(bool needs_all) const {
   std::vector<NamedPredictor> named;
   std::vector<Juror> jurors;
   for (const Model& model : models_) {
-    named.push_back(
-        {arguments_.models[named.size()].name, Predictor(model, arguments_.classifier)});
+    const NamedModel& given = arguments_.models[named.size()];
+    named.push_back({given.name, Predictor(model, arguments_.options_for(given))});
     jurors.push_back(named.back().juror());
   }
   const Policy policy = settle_policy(arguments_.policy, jurors);
@@ -61,7 +63,7 @@ Moderator PictureRun::moderator(bool needs_all) const {
     if (needs_all && jurors.size() > 1 &&
         std::ranges::count(policy.rules, juror.name, &Rule::model) == 0) {
       fail(ErrorCode::bad_config,
-           R"(no rule would use the model '{}': give one that "model" in a policy file)",
+           R"(no rule would use the model '{0}': in a policy file, give a rule "model": "{0}")",
            juror.name);
     }
   }
@@ -69,22 +71,20 @@ Moderator PictureRun::moderator(bool needs_all) const {
 }
 
 std::size_t PictureRun::count_pictures(std::size_t limit) const {
-  PictureWalk walk(arguments_.inputs, scope_);
+  PictureWalk entries = walk();
   std::size_t count = 0;
-  while (count < limit && walk.next()) ++count;
+  while (count < limit && entries.next()) ++count;
   return count;
 }
 
-Status PictureRun::run(std::string_view csv_header,
-                       const std::function<Row(const PictureWalk::Entry&, int)>& examine) {
+Status PictureRun::run(std::string_view csv_header, const Examine& examine,
+                       const Filter& may_clash) {
   std::optional<Progress> progress;
   if (!arguments_.quiet && is_terminal(stderr)) {
     const std::size_t total = count_pictures(std::numeric_limits<std::size_t>::max());
     if (total > 1) progress.emplace(total);
   }
 
-  if (arguments_.csv) fmt::print("{}\n", csv_header);
-  PictureWalk walk(arguments_.inputs, scope_);
   // What a picture lacks, the others may hold. So it gets a second try, alone.
   Budget seats(workers_);
   const auto work = [&](const PictureWalk::Entry& entry, int worker) {
@@ -96,6 +96,27 @@ Status PictureRun::run(std::string_view csv_header,
     stop_decoders();
     return examine(entry, worker);
   };
+  std::unordered_map<std::string, Row> early_rows;
+  if (may_clash && !arguments_.overwrite) {
+    PictureWalk first_walk = walk();
+    const auto next = [&] {
+      std::optional<PictureWalk::Entry> entry = first_walk.next();
+      while (entry && !may_clash(*entry)) entry = first_walk.next();
+      return entry;
+    };
+    ordered_map(
+        workers_, next,
+        [&](const PictureWalk::Entry& entry, int worker) {
+          return std::pair(entry.path, work(entry, worker));
+        },
+        [&](const auto& done) { early_rows.insert(done); });
+  }
+  const auto work_once = [&](const PictureWalk::Entry& entry, int worker) {
+    const auto early = early_rows.find(entry.path);
+    return early != early_rows.end() ? early->second : work(entry, worker);
+  };
+
+  if (arguments_.csv) fmt::print("{}\n", csv_header);
   Status status = Status::done;
   const auto print = [&](const Row& row) {
     if (row.count) row.count();
@@ -106,10 +127,11 @@ Status PictureRun::run(std::string_view csv_header,
     if (row.error && !arguments_.json && !arguments_.csv) print_error(row.error->what());
     if (progress) progress->advance();
   };
+  PictureWalk entries = walk();
   ordered_map(
-      workers_, [&] { return walk.next(); }, work, print);
+      workers_, [&] { return entries.next(); }, work_once, print);
   progress.reset();
-  if (!arguments_.quiet) walk.print_skipped();
+  if (!arguments_.quiet) entries.print_skipped();
   return status;
 }
 
@@ -118,6 +140,7 @@ Status PictureRun::finish(Status status) const {
   if (arguments_.options.device == "auto" && std::ranges::any_of(models_, is_on_cpu)) {
     // The GPU may be starting, and the model's end would wait for that.
     flush_output();
+    abandon_decoders();
     std::_Exit(static_cast<int>(status));
   }
   return status;

@@ -6,6 +6,7 @@
 
 #include "arguments.h"
 #include "frontend/budget.h"
+#include "outputs.h"
 #include "picture_walk.h"
 
 namespace infer::cli {
@@ -26,16 +27,21 @@ class PictureRun {
   /// Of all models. Throws bad_config if the policy has no rule at all, or `needs_all` and none for
   /// one.
   [[nodiscard]] Moderator moderator(bool needs_all) const;
+  [[nodiscard]] Outputs& outputs() { return *outputs_; }
+  [[nodiscard]] PictureWalk walk() const { return PictureWalk(arguments_.inputs, scope_); }
   [[nodiscard]] int workers() const { return workers_; }
 
   /// Waits until the pictures that are being decoded leave room for this one.
   [[nodiscard]] Budget::Loan make_room(const PictureReader& picture) {
-    return {pixels_, std::int64_t{picture.width()} * picture.height()};
+    return {pixels_, pixels_to_budget(picture)};
   }
 
-  /// Prints a row for each picture, in order.
-  Status run(std::string_view csv_header,
-             const std::function<Row(const PictureWalk::Entry&, int worker)>& examine);
+  using Examine = std::function<Row(const PictureWalk::Entry&, int worker)>;
+  using Filter = std::function<bool(const PictureWalk::Entry&)>;
+
+  /// Prints a row for each picture, in order. The pictures for which `may_clash` holds are examined
+  /// before all others, so that a file in the way ends the command before it has written anything.
+  Status run(std::string_view csv_header, const Examine& examine, const Filter& may_clash = {});
 
   /// Returns `status`, or ends the process with it.
   [[nodiscard]] Status finish(Status status) const;
@@ -47,6 +53,7 @@ class PictureRun {
   const PictureWalk::Scope scope_;
   Budget pixels_{static_cast<std::int64_t>(available_memory() / memory_for_a_pixel)};
   std::vector<Model> models_;
+  std::optional<Outputs> outputs_;
   int workers_;
 };
 

@@ -67,7 +67,7 @@ std::optional<PictureWalk::Entry> PictureWalk::visit(const std::string& path, bo
   const fs::file_status status = fs::status(path, error);
   if (path != "-" && fs::is_directory(status)) {
     if (named || !fs::is_symlink(path, error)) return enter(path);
-    if (scope_ == Scope::audit && leads_out(path)) {
+    if (scope_ == Scope::audit && root_of(fs::canonical(path, error)).empty()) {
       return Entry{path, "a link to a folder is followed only if the command line names it"};
     }
   }
@@ -85,11 +85,11 @@ std::optional<PictureWalk::Entry> PictureWalk::visit(const std::string& path, bo
   return std::nullopt;
 }
 
-bool PictureWalk::leads_out(const std::string& link) const {
-  std::error_code error;
-  const std::string target = with_slash(fs::canonical(link, error));
-  return std::ranges::none_of(
-      roots_, [&](const std::string& root) { return !root.empty() && target.starts_with(root); });
+std::string PictureWalk::root_of(const std::string& real_path) const {
+  const auto found = std::ranges::find_if(roots_, [&](const std::string& root) {
+    return !root.empty() && with_slash(real_path).starts_with(root);
+  });
+  return found != roots_.end() ? *found : "";
 }
 
 std::optional<PictureWalk::Entry> PictureWalk::enter(const std::string& folder) {

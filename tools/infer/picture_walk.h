@@ -30,6 +30,9 @@ class PictureWalk {
 
   std::optional<Entry> next();
 
+  /// The named folder that holds a path without links, or else "".
+  [[nodiscard]] std::string root_of(const std::string& real_path) const;
+
   /// Counts the files in folders that were passed over so far in a notice, if there are any.
   void print_skipped() const;
 
@@ -42,7 +45,6 @@ class PictureWalk {
 
   std::optional<Entry> enter(const std::string& folder);
   std::optional<Entry> visit(const std::string& path, bool named);
-  [[nodiscard]] bool leads_out(const std::string& link) const;
 
   Scope scope_;
   std::vector<std::string> roots_;  // The named folders, without links and with a final slash.

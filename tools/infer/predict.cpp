@@ -83,7 +83,8 @@ std::string as_json(std::string_view file, const Result& result, ModelTask task)
   return json.text() + "\n";
 }
 
-std::optional<OutputFolder> folder_for(const Predictor::Setup& setup, const Arguments& arguments) {
+std::optional<OutputFolder> folder_for(const Predictor::Setup& setup, const Arguments& arguments,
+                                       PictureRun& pictures) {
   const bool makes_images = setup.task == ModelTask::mask || setup.task == ModelTask::picture;
   const std::string gives = fmt::format("{}: its output '{}' is {}", arguments.model,
                                         setup.output_name, setup.output_summary);
@@ -96,9 +97,10 @@ std::optional<OutputFolder> folder_for(const Predictor::Setup& setup, const Argu
     fail(ErrorCode::bad_argument, "{}: --draw is for boxes", gives);
   if (!makes_images && arguments.draw_dir.empty()) return std::nullopt;
   using enum OutputFolder::Contents;
-  return OutputFolder(makes_images ? arguments.output_dir : arguments.draw_dir,
-                      makes_images ? results : drawings, arguments.inputs,
-                      PictureWalk::Scope::pictures);
+  if (makes_images)
+    return OutputFolder("--output-dir", arguments.output_dir, results, pictures.outputs(),
+                        pictures.walk());
+  return OutputFolder("--draw", arguments.draw_dir, copies, pictures.outputs(), pictures.walk());
 }
 
 Result predict(const PictureWalk::Entry& entry, Predictor& predictor, PictureRun& pictures,
@@ -125,17 +127,19 @@ Status predict_command(const Arguments& arguments) {
   PictureRun pictures(arguments, PictureWalk::Scope::pictures);
   std::vector predictors(pictures.workers(), Predictor(pictures.model(), arguments.classifier));
   const ModelTask task = predictors[0].setup().task;
-  const std::optional<OutputFolder> folder = folder_for(predictors[0].setup(), arguments);
+  const std::optional<OutputFolder> folder = folder_for(predictors[0].setup(), arguments, pictures);
   const Columns columns{task == ModelTask::boxes, folder.has_value(),
                         task == ModelTask::embedding || !arguments.options.embedding.empty()};
-  return pictures.finish(
-      pictures.run(columns.header(), [&](const PictureWalk::Entry& entry, int worker) {
-        const Result result = predict(entry, predictors[worker], pictures, folder);
-        return Row{arguments.json  ? as_json(entry.path, result, task)
-                   : arguments.csv ? as_csv(entry.path, result, columns)
-                                   : as_text(entry.path, result, task),
-                   result.error};
-      }));
+  const auto examine = [&](const PictureWalk::Entry& entry, int worker) {
+    const Result result = predict(entry, predictors[worker], pictures, folder);
+    return Row{arguments.json  ? as_json(entry.path, result, task)
+               : arguments.csv ? as_csv(entry.path, result, columns)
+                               : as_text(entry.path, result, task),
+               result.error};
+  };
+  PictureRun::Filter may_clash;
+  if (folder) may_clash = std::bind_front(&OutputFolder::is_taken, &*folder);
+  return pictures.finish(pictures.run(columns.header(), examine, may_clash));
 }
 
 }  // namespace infer::cli

@@ -1,13 +1,10 @@
 // infer quantize MODEL IMAGE... --output FILE
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <filesystem>
 
 #include "arguments.h"
 #include "base/text.h"
 #include "frontend/terminal.h"
+#include "outputs.h"
 #include "picture_sample.h"
 #include "progress.h"
 #include "quantize_report.h"
@@ -15,7 +12,6 @@
 namespace infer::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using quantize::QuantizedModel;
 using Picture = PictureSample::Picture;
 
@@ -27,29 +23,8 @@ constexpr std::size_t most_aside = 1000;
 /// Names beyond those that are needed, to stand in for bad pictures and duplicates.
 constexpr std::size_t spare_names = 10'000;
 
-/// Throws now, rather than after calibrating, if the result could not go to `--output`. Only
-/// another model is ever replaced, so no slip can cost a picture, labels or external weights.
-void check_output(const Arguments& arguments) {
-  const fs::path path = arguments.output;
-  const auto reject = [&](std::string_view reason) {
-    throw Error(ErrorCode::io_error, fmt::format("{}: {}", path.string(), reason));
-  };
-  if (path.empty()) throw Error(ErrorCode::bad_argument, "the name after --output is empty");
-  if (access((path.parent_path() / ".").c_str(), W_OK) != 0) {
-    reject("cannot write: " + std::generic_category().message(errno));
-  }
-  std::error_code error;
-  if (!fs::exists(path, error)) return;
-  if (fs::equivalent(path, arguments.located().file, error)) {
-    reject("this is the model itself; give the output another name");
-  }
-  if (!fs::is_regular_file(path, error)) reject("the output must be a regular file");
-  try {
-    if (!fs::is_empty(path, error)) inspect(path, arguments.options.limits);
-  } catch (const Error&) {
-    reject("the file exists and is not a model, so it is not replaced");
-  }
-}
+/// Whether `infer quantize` wrote the file.
+bool is_own_model(const std::string& path) { return inspect(path).producer.starts_with("infer"); }
 
 class Job {
  public:
@@ -57,16 +32,20 @@ class Job {
       : arguments_(arguments), stages_(arguments.quiet, arguments.verbose) {}
 
   Status run() {
-    check_output(arguments_);
+    if (arguments_.output.empty())
+      throw Error(ErrorCode::bad_argument, "the name after --output is empty");
     ClassifierOptions every_class = arguments_.classifier;
     every_class.top = 0;
     Options options = arguments_.options;
     const auto& [file, graph] = arguments_.located();
-    Classifier original(arguments_.located().load(options), every_class);
+    const Model in_floats = arguments_.located().load(options);
+    Outputs outputs(arguments_, {&in_floats, 1});
+    outputs.reserve("--output", arguments_.output, is_own_model);
+    Classifier original(in_floats, every_class);
     const std::array jurors{NamedPredictor{"", original}.juror()};
     const Policy policy = settle_policy(arguments_.policy, jurors, 0);
     std::optional<Rulebook> rulebook;
-    if (!policy.rules.empty() && !original.setup().is_guessed) rulebook.emplace(policy, jurors);
+    if (!policy.rules.empty() && original.setup().doubt.empty()) rulebook.emplace(policy, jurors);
     const quantize::Quantizer quantizer(
         graph.empty() ? ModelSource(file) : ModelSource(graph, file), options, original.setup());
 
@@ -83,7 +62,7 @@ class Job {
     const Model model = Model::from_bytes(result.file, options);
     Classifier quantized(model, {.top = 0});
     const Comparison comparison = compare({original, quantized, rulebook}, sample);
-    result.save(arguments_.output);
+    outputs.write("--output", arguments_.output, result.file);
 
     advise(result, sample);
     const auto print = arguments_.json ? print_as_json : print_as_text;

@@ -7,8 +7,9 @@
 #include "base/error.h"
 #include "file_kind.h"
 #include "input_shapes.h"
-#include "output_folder.h"
+#include "outputs.h"
 #include "report.h"
+#include "signals.h"
 
 namespace infer::cli {
 namespace {
@@ -36,17 +37,24 @@ Status run_command(const Arguments& arguments) {
     }
     inputs.push_back(read_input(file, model, inputs.size(), arguments.classifier));
   }
+  const std::filesystem::path folder = arguments.output_dir;
+  const auto file_for = [&](std::size_t output) {
+    return (folder / fmt::format("output_{}.npy", output)).string();
+  };
+  const Outputs rule(arguments, {&model, 1});
+  for (std::size_t i = 0; i < model.outputs().size(); ++i)
+    rule.spare_inputs("--output-dir", file_for(i));
+
   Session session(model);
   const std::vector<Tensor> outputs = session.run(inputs);
-
-  const std::filesystem::path folder = arguments.output_dir;
   make_folder(folder);
   Json written = Json::array();
   std::vector<std::vector<std::string>> rows;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const std::string file = (folder / fmt::format("output_{}.npy", i)).string();
+    const std::string file = file_for(i);
     const std::string& name = model.outputs()[i].name;
     const std::string type(to_string(outputs[i].type()));
+    const DeferSignals no_draft_is_left;
     outputs[i].save(file);
     written.push({{"name", name}, {"type", type}, {"shape", outputs[i].shape()}, {"file", file}});
     rows.push_back({file, name, type, shape_text(outputs[i].shape()),

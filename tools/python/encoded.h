@@ -11,7 +11,10 @@ struct Encoded {
   explicit Encoded(nb::handle picture) {
     if (PyObject_CheckBuffer(picture.ptr()) != 0) {
       contents.emplace(picture);
-    } else if (!nb::try_cast(picture, path)) {
+    } else if (nb::isinstance<nb::str>(picture) || nb::hasattr(picture.type(), "__fspath__")) {
+      // Not by a cast alone, which would clear what a signal's handler raises meanwhile.
+      path = nb::cast<std::filesystem::path>(call("os", "fspath", picture));
+    } else {
       throw nb::type_error(
           fmt::format("a picture cannot be a {}", nb::inst_name(picture).c_str()).c_str());
     }

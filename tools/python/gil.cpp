@@ -9,18 +9,21 @@ thread_local std::vector<std::pair<LogLevel, std::string>> held_messages;
 
 }  // namespace
 
-ReleasedGil::~ReleasedGil() {
-  surviving_exit([&] { PyEval_RestoreThread(state_); });
+// A signal that came during the work would otherwise be raised within the log, whose errors must
+// not cost an answer.
+void pass_messages_on() {
   for (const auto& [level, message] : std::exchange(held_messages, {})) {
+    if (surviving_exit(PyErr_CheckSignals) != 0) throw nb::python_error();
     try {
       call("infer._types", "log", level == LogLevel::notice, text(message));
     } catch (nb::python_error& error) {
-      error.discard_as_unraisable("infer's log");  // A broken handler must not cost an answer.
+      if (!error.matches(PyExc_Exception)) throw;
+      error.discard_as_unraisable("infer's log");
     }
   }
 }
 
-void ReleasedGil::log(LogLevel level, std::string_view message) {
+void hold_message(LogLevel level, std::string_view message) {
   held_messages.emplace_back(level, message);
 }
 

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <utility>
 
+#include "infer/error.h"
 #include "infer/model.h"
 
 namespace infer::python {
@@ -30,20 +32,36 @@ class ReleasedGil {
   ReleasedGil() = default;
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
-  /// Passes on what was logged meanwhile.
-  ~ReleasedGil();
-
-  /// For Options::log. The library holds its own locks there, so it must not wait for the GIL.
-  static void log(LogLevel level, std::string_view message);
+  ~ReleasedGil() {
+    surviving_exit([&] { PyEval_RestoreThread(state_); });
+  }
 
  private:
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
+/// For Options::log. The library holds its own locks there, so it must not wait for the GIL.
+void hold_message(LogLevel level, std::string_view message);
+
+/// Gives this thread's held messages to Python's log. Throws what a signal's handler raises.
+void pass_messages_on();
+
 template <typename Body>
 auto without_gil(const Body& body) {
-  const ReleasedGil released;
-  return body();
+  if constexpr (std::is_void_v<decltype(body())>) {
+    without_gil([&] { return body(), true; });
+  } else {
+    std::optional<decltype(body())> result;
+    try {
+      const ReleasedGil released;
+      result.emplace(body());
+    } catch (const Error&) {
+      pass_messages_on();
+      throw;
+    }
+    pass_messages_on();
+    return std::move(*result);
+  }
 }
 
 /// An object that is for one thread at a time. Python's threads take turns with it.

@@ -68,14 +68,23 @@ void run_into(SessionOf& self, nb::handle given_inputs, nb::handle given_outputs
   self.session.use([&](Session& session) { session.run(inputs, outputs); });
 }
 
-Model load(const std::filesystem::path& path, const nb::kwargs& keywords) {
-  const Options options = model_options(keywords);
-  const auto notice = [](std::string_view message) { ReleasedGil::log(LogLevel::notice, message); };
+hub::Listener listener() {
+  const auto notice = [](std::string_view message) { hold_message(LogLevel::notice, message); };
   const auto heed_signals = [] {
     const nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   };
-  return without_gil([&] { return hub::locate(path, {notice, true, heed_signals}).load(options); });
+  return {notice, true, heed_signals};
+}
+
+Model load(const std::filesystem::path& path, const nb::kwargs& keywords) {
+  const Options options = model_options(keywords);
+  return without_gil([&] { return hub::locate(path, listener(), options.limits).load(options); });
+}
+
+nb::object stored_model(const std::filesystem::path& argument) {
+  const auto stored = without_gil([&] { return hub::store_if_named(argument, listener(), {}); });
+  return stored ? nb::object(nb::make_tuple(stored->folder, stored->path)) : nb::none();
 }
 
 Model from_bytes(nb::handle contents, const nb::kwargs& keywords) {
@@ -93,6 +102,9 @@ nb::dict metadata(const Model& model) {
 }  // namespace
 
 void bind_models(nb::module_& module) {
+  module.def("stored_model", stored_model,
+             "For a name: the folder of its files, and the model there.");
+
   nb::class_<ThreadPool>(module, "ThreadPool", "Threads that several models share.")
       .def(nb::init<int>(), "threads"_a = 0)
       .def_prop_ro("threads", &ThreadPool::threads);

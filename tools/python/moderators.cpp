@@ -101,23 +101,33 @@ nb::dict to_dict(const std::filesystem::path& file, const Moderation& result,
 void construct(SharedModerator* self, nb::handle models, const nb::kwargs& keywords) {
   Policy policy;
   ClassifierOptions classifier;
-  set_keywords(
-      options::policy(policy) + options::lists(policy) + options::of_classifier(classifier),
-      keywords);
+  std::vector<std::string> settings;
+  set_keywords(options::policy(policy) + options::lists(policy) +
+                   options::of_classifier(classifier) + options::model_settings(settings),
+               keywords);
+  nb::dict by_name;
+  if (nb::isinstance<nb::dict>(models)) {
+    by_name = nb::borrow<nb::dict>(models);
+  } else {
+    by_name[""] = models;
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, model] : by_name) names.emplace_back(nb::str(name).c_str());
   std::vector<NamedPredictor> named;
-  const auto add = [&](const std::string& name, nb::handle given) {
+  for (const auto& [key, given] : by_name) {
     if (!nb::isinstance<Model>(given))
       throw nb::type_error("a moderator takes a Model, or a dict of them");
     const auto& model = nb::cast<const Model&>(given);
-    named.push_back({name, without_gil([&] { return Predictor(model, classifier); })});
-  };
-  if (!nb::isinstance<nb::dict>(models)) {
-    add("", models);
-  } else {
-    for (const auto& [name, model] : nb::borrow<nb::dict>(models))
-      add(nb::str(name).c_str(), model);
+    const std::string& name = names[named.size()];
+    const ClassifierOptions own = options::options_for_model(name, names, classifier, settings);
+    named.push_back({name, without_gil([&] { return Predictor(model, own); })});
   }
-  new (self) SharedModerator(without_gil([&] { return Moderator(named, policy); }));
+  new (self) SharedModerator(without_gil([&] {
+    Moderator moderator(named, policy);
+    for (const std::string& warning : moderator.lists().warnings)
+      hold_message(LogLevel::notice, warning);
+    return moderator;
+  }));
 }
 
 nb::dict moderate(SharedModerator& self, nb::handle given) {
@@ -152,6 +162,12 @@ void bind_moderators(nb::module_& module) {
             return call("json", "loads", to_json(self.shared().policy()));
           },
           "As a policy file would hold it.")
+      .def_prop_ro(
+          "digest",
+          [](const SharedModerator& self) {
+            return without_gil([&] { return self.shared().digest(); });
+          },
+          "Changes with any model, label, preprocessing, rule, list or limit.")
       .def_prop_ro("max_file_size", [](const SharedModerator& self) {
         return self.shared().setup().limits.file_bytes;
       });

@@ -56,23 +56,31 @@ Texts texts_of(const Option& option, nb::handle value) {
 
 nb::object flag_type(Type type) {
   return nb::module_::import_("builtins")
-      .attr(type == Type::toggle    ? "bool"
-            : type == Type::integer ? "int"
-            : type == Type::real    ? "float"
-            : type == Type::texts   ? "list"
-                                    : "str");
+      .attr(type == Type::toggle                         ? "bool"
+            : type == Type::integer                      ? "int"
+            : type == Type::real                         ? "float"
+            : type == Type::texts || type == Type::paths ? "list"
+                                                         : "str");
 }
 
 nb::list bulk_flags() {
   Policy policy;
   ClassifierOptions classifier;
-  options::Table preset = options::preprocessing(classifier);
-  std::erase_if(preset, [](const Option& row) { return row.name != "preset"; });
+  Options loading;
+  std::vector<std::string> settings;
+  options::Table chosen = options::preprocessing(classifier) + options::outputs(classifier) +
+                          options::of_model(loading);
+  std::erase_if(chosen, [](const Option& row) {
+    constexpr std::string_view wanted[] = {"preset", "scores", "precision", "cuda_path"};
+    return std::ranges::count(wanted, row.name) == 0;
+  });
   nb::list flags;
   for (const Option& row : options::policy(policy) + options::lists(policy) +
-                               options::classifying(classifier) + preset) {
-    flags.append(nb::make_tuple(row.flag(), flag_type(row.value.type), row.value.placeholder,
-                                row.explained()));
+                               options::classifying(classifier) + chosen +
+                               options::model_settings(settings)) {
+    flags.append(nb::make_tuple(
+        row.flag(), flag_type(row.value.type), row.value.placeholder,
+        std::string(row.value.separator != '\0' ? 1 : 0, row.value.separator), row.explained()));
   }
   return flags;
 }
@@ -94,7 +102,7 @@ void set_keywords(const options::Table& table, const nb::dict& keywords) {
 }
 
 Options model_options(const nb::kwargs& keywords) {
-  Options loading{.log = ReleasedGil::log};
+  Options loading{.log = hold_message};
   loading.pool = cast<std::optional<ThreadPool>>("pool", keywords.attr("pop")("pool", nb::none()));
   const Option extra{"extra_outputs", options::texts(loading.extra_outputs, ""), "", ""};
   set_keywords(options::of_model(loading) + options::Table{extra}, keywords);
@@ -106,7 +114,8 @@ void bind_options(nb::module_& module) {
     const auto [name, file] = cli::name_model(argument);
     return nb::make_tuple(name, nb::steal(PyUnicode_DecodeFSDefault(file.c_str())));
   });
-  module.def("bulk_flags", bulk_flags, "Each has a name, a type, a placeholder and its help.");
+  module.def("bulk_flags", bulk_flags,
+             "Each has a name, a type, a placeholder, the separator of a list, and its help.");
 }
 
 }  // namespace infer::python

@@ -19,8 +19,8 @@ Usage usage_for(Settings& settings) {
           Table{{"MODEL", texts(settings.models, ""), "",
                  "Files, folders or names, each perhaps as NAME=MODEL", true}} +
               general_flags(settings) + of_model(settings.options) +
-              of_classifier(settings.classifier) + policy(settings.policy) +
-              lists(settings.policy) + server_flags(settings)};
+              of_classifier(settings.classifier) + model_settings(settings.model_settings) +
+              policy(settings.policy) + lists(settings.policy) + server_flags(settings)};
 }
 
 /// Left alone, glibc moves both thresholds as it goes, and the heap then shrinks and grows with
@@ -62,6 +62,7 @@ Status serve(const Settings& settings) {
     log.write("warning", "notice",
               {{"message", "the kernel refuses the decoders' filter: " + confinement->reason}});
   }
+  service.report_lists();
   service.start_gpus([&](const Error& reason) {
     const std::scoped_lock lock(failure_mutex);
     failure = reason;
@@ -89,6 +90,9 @@ int main(int argc, char** argv) {
     try {
       return serve(settings);
     } catch (const CannotListen& error) {
+      print_error(error.what());
+      return Status::try_again;
+    } catch (const infer::hub::Unreachable& error) {
       print_error(error.what());
       return Status::try_again;
     }

@@ -14,6 +14,20 @@ sigset_t hang_up() {
   return signals;
 }
 
+/// A pipe can be read at the start. To open it again might never return.
+void refuse_pipes(const Settings& settings) {
+  const Policy& policy = settings.policy;
+  std::vector files{settings.token_file, settings.classifier.labels, policy.file, policy.block_list,
+                    policy.allow_list};
+  for (const auto* named : {&settings.named_policies, &settings.models, &settings.model_settings}) {
+    for (const std::string& each : *named) files.emplace_back(each.substr(each.find('=') + 1));
+  }
+  for (std::error_code missing; const std::filesystem::path& file : files) {
+    if (std::filesystem::is_fifo(file, missing))
+      fail(ErrorCode::io_error, "{}: a pipe cannot be read again", file.native());
+  }
+}
+
 }  // namespace
 
 void Reloader::hold_signal() {
@@ -38,11 +52,13 @@ void Reloader::run(const std::stop_token& stop) {
 void Reloader::reload(const std::stop_token& stop) {
   std::optional<Error> error;
   try {
+    refuse_pipes(settings_);
     const auto token = std::make_shared<Token>(settings_.token_file);
     service_.reload([&] {
       if (stop.stop_requested()) fail(ErrorCode::io_error, "the server is stopping");
     });
     token_.exchange(token);
+    service_.report_lists();
   } catch (const std::exception&) {
     error = current_error();
   }

@@ -45,6 +45,8 @@ Table server_flags(Settings& settings) {
      "Between requests; keep it above the proxy's"},
     {"stall_timeout", seconds(settings.stall_timeout, 0.001), "INFER_STALL_TIMEOUT",
      "With every worker stuck for so long, it is not ready"},
+    {"misskey_timeout", seconds(settings.misskey_timeout, 0.001), "INFER_MISSKEY_TIMEOUT",
+     "Then Misskey is told that its pictures are sensitive; keep it below Misskey's own"},
     {"drain_delay", seconds(http.drain_delay, 0), "INFER_DRAIN_DELAY",
      "After SIGTERM, not ready but still accepting"},
     {"drain_timeout", seconds(http.drain_timeout, 0), "INFER_DRAIN_TIMEOUT",

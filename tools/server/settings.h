@@ -42,6 +42,7 @@ struct Settings : General {
   std::vector<std::string> models{};  ///< Each is FILE or NAME=FILE.
   Options options{};                  ///< `threads` is the number of workers.
   ClassifierOptions classifier{.limits = {.decoders = Decoders::confined}};
+  std::vector<std::string> model_settings{};  ///< Each is NAME.KEY=VALUE.
   Policy policy{};
   std::vector<std::string> named_policies{};  ///< Each is NAME=FILE.
   bool gate_passes_review = false;
@@ -54,6 +55,8 @@ struct Settings : General {
   /// Of the pictures that are being decoded, together. 0 is not yet set.
   std::int64_t max_pixels_in_flight = 0;
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(60);
+  /// Less than the 60 s after which Misskey gives up, and takes the picture as safe.
+  std::chrono::milliseconds misskey_timeout = std::chrono::seconds(45);
   std::filesystem::path token_file{};
 };
 

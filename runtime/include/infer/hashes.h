@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "infer/picture.h"
 
@@ -21,5 +22,15 @@ struct Pdq {
 
 /// Of the first frame, upright and over white.
 INFER_API Pdq pdq(PictureReader& picture);
+
+struct Scene {
+  Pdq pdq{};
+  int frame = 0;
+  double seconds = 0;  ///< From the start until that frame is shown.
+};
+
+/// The first frame, and each later frame that looks like none of those before it, unless it is too
+/// plain to match. Together they let a block list stop any part of a video or an animation.
+INFER_API std::vector<Scene> scenes(PictureReader& picture);
 
 }  // namespace infer

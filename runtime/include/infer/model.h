@@ -157,6 +157,9 @@ class INFER_API Model {
   /// It reads them again, and is empty if they have changed or were pipes.
   [[nodiscard]] std::string digest() const;
 
+  /// Those files: the model's own, and then any external data.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
+
   /// Whether one of those files has been written or replaced since.
   [[nodiscard]] bool has_changed() const;
 

@@ -110,8 +110,17 @@ struct NamedPredictor {
 /// memory and shares everything else. Any number of threads may call the const functions at once.
 class INFER_API Moderator {
  public:
+  /// What the lists of hashes hold. A list that is not given has no count.
+  struct Lists {
+    std::optional<std::size_t> blocked{};  ///< Distinct hashes, as is the next.
+    std::optional<std::size_t> allowed{};
+    std::vector<std::string> on_both{};
+    /// For the operator: a list that is empty, and hashes that are on both.
+    std::vector<std::string> warnings{};
+  };
+
   /// Throws as Predictor's does, and bad_config if the policy has no rule for the model or the
-  /// preprocessing is a guess.
+  /// set-up has a `doubt`.
   explicit Moderator(const Model& model, const Policy& policy = {},
                      const ClassifierOptions& options = {});
   explicit Moderator(const Predictor& predictor, const Policy& policy = {});
@@ -144,7 +153,13 @@ class INFER_API Moderator {
   /// As settle_policy() gives it.
   [[nodiscard]] const Policy& policy() const noexcept;
   [[nodiscard]] std::span<const Juror> jurors() const noexcept;
+  /// Open a PictureReader with its `limits`, which confine the decoder unless the options say not.
   [[nodiscard]] const Predictor::Setup& setup(std::size_t model = 0) const noexcept;
+  [[nodiscard]] const Lists& lists() const noexcept;
+
+  /// A SHA-256 of all that a result rests on but the picture: the models with their labels and
+  /// preprocessing, the policy, the lists and the limits. Keep it beside results that you store.
+  [[nodiscard]] std::string digest() const;
 
  private:
   friend class Assessment;

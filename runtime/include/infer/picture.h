@@ -16,6 +16,7 @@ namespace infer {
 
 /// Where a file's codec runs.
 enum class Decoders {
+  automatic,  ///< Confined for a Moderator, whose files come from strangers. Otherwise in process.
   in_process,
   /// In a child process that can open no file and no connection, and has limits on its memory and
   /// time. A crash there is the picture's error. Idle ones are kept for later pictures.
@@ -33,7 +34,7 @@ struct PictureLimits {
   int views = 20'000;  ///< The runs of a model for one verdict.
   /// The processor time of a confined decoder. A video earns four more seconds for each of its own.
   std::chrono::milliseconds decode_time = std::chrono::seconds(30);
-  Decoders decoders = Decoders::in_process;
+  Decoders decoders = Decoders::automatic;
 };
 
 /// A view of 8-bit pixels, from the top left.
@@ -109,7 +110,11 @@ struct Confinement {
 INFER_API void start_decoder();
 INFER_API Confinement check_confinement();
 
-/// Ends those that are idle.
+/// Ends those that are idle. So does the end of the program, by exit() or from main().
 INFER_API void stop_decoders();
+
+/// For a process that is about to end in another way: ends them all, and waits for each. A signal
+/// handler may call it. Any thread that then needs a decoder sleeps for ever.
+INFER_API void abandon_decoders() noexcept;
 
 }  // namespace infer

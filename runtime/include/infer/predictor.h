@@ -48,6 +48,11 @@ struct ClassifierOptions {
   std::optional<float> min_score{};
   /// A box gives way to a better one if their intersection is more than this share of their union.
   std::optional<float> overlap{};
+
+  // For options that several models share. With each of these, some options count only for a
+  // model whose own files and graph do not settle the matter.
+  bool own_values_first = false;  ///< `preset`, and the channels, scale, mean and deviation.
+  bool own_scores_first = false;  ///< `scores`.
 };
 
 struct Prediction {
@@ -99,6 +104,10 @@ class INFER_API Predictor {
     Scores scores = Scores::final;  ///< For classes.
     /// Each label has a score of its own, so that to add them up means nothing.
     bool is_multi_label = false;
+    /// Nothing says whether the logits want a softmax or a sigmoid, so `scores` may be wrong.
+    bool are_scores_guessed = false;
+    /// Why a Moderator refuses this set-up, and the option that settles it. Empty if it does not.
+    std::string doubt{};
   };
 
   /// A picture that is ready for the model.
@@ -140,7 +149,9 @@ class INFER_API Predictor {
   /// of their own input; what fails a whole run is thrown. Not for masks and pictures.
   std::vector<Answer> predict_batch(std::span<const Input> inputs);
 
-  /// Writes a prepared input as a PNG file, with its normalisation and channel order undone.
+  /// A prepared input, with its normalisation and channel order undone.
+  [[nodiscard]] Image as_picture(const Tensor& input) const;
+  /// Writes that as a PNG file.
   void save_as_picture(const Tensor& input, const std::filesystem::path& path) const;
 
   [[nodiscard]] const Setup& setup() const noexcept;

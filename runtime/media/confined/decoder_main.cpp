@@ -20,6 +20,9 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
+/// The most free memory that an idle decoder keeps for its next picture.
+constexpr int kept_bytes = 32 << 20;
+
 /// A picture's bytes follow its opening. A video's are asked for.
 class ParentsBytes final : public ByteSource {
  public:
@@ -145,8 +148,13 @@ void prepare_process() {
   for (const int signal : {SIGABRT, SIGILL, SIGSEGV, SIGTRAP}) std::signal(signal, on_crash);
   // Ordinary pictures reuse their memory, huge ones give it back, and threads reserve none.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, kept_bytes);
   mallopt(M_ARENA_MAX, 1);
+}
+
+/// A few live bytes at the top of the heap would keep all that a video's frames took below them.
+void give_memory_back() {
+  if (mallinfo2().fordblks > kept_bytes) malloc_trim(0);
 }
 
 /// Returns whether it is ready.
@@ -185,6 +193,7 @@ void serve(std::string_view format) {
     if (!channel.receive()) {
       set_time_left({});
       visit.reset();
+      give_memory_back();
       continue;
     }
     const auto request = channel.read_value<Request>();

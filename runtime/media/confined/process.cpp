@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <system_error>
@@ -100,18 +102,55 @@ pid_t spawn(std::string format, const Descriptor& socket, const Descriptor& memo
   return child;
 }
 
+/// The children that have not been waited for, in a form that a signal handler may read. 0 is free.
+std::array<std::atomic<pid_t>, 8192> children;
+std::atomic<bool> is_abandoned = false;
+
+/// Changes the first entry that holds `from`.
+void change_entry(pid_t from, pid_t to) {
+  for (std::atomic<pid_t>& child : children) {
+    if (pid_t expected = from; child.compare_exchange_strong(expected, to)) return;
+  }
+}
+
+/// Or else a decoder that we killed ourselves would be taken for a picture's error.
+void sleep_if_abandoned() {
+  while (is_abandoned) pause();
+}
+
+/// Gives the status that it ended with. It leaves alone a process that is not our child.
+int kill_and_wait(pid_t child) {
+  int status = 0;
+  if (waitpid(child, &status, WNOHANG) != 0) return status;
+  kill(child, SIGKILL);  // One that is ending already keeps its own status.
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  return status;
+}
+
+void stop_at_exit();
+
 /// The newest come last.
 struct Idle {
-  Idle() { processes.reserve(2 * std::thread::hardware_concurrency() + 2); }
+  Idle() {
+    processes.reserve(2 * std::thread::hardware_concurrency() + 2);
+    std::atexit(stop_at_exit);
+  }
 
   std::mutex mutex;
   std::vector<std::unique_ptr<Process>> processes;
 };
 
-/// Never freed, since threads may outlive main(). The processes end when their sockets close.
+/// Never freed, since threads may outlive main().
 Idle& idle() {
   static Idle& all = *new Idle;
   return all;
+}
+
+/// An orphan would end by itself, unless it is stopped. But where process 1 waits for nobody, as in
+/// many containers, it would stay as a zombie. After a fork, the mutex may be locked for good.
+void stop_at_exit() {
+  auto& [mutex, processes] = idle();
+  if (const std::unique_lock lock(mutex, std::try_to_lock); lock) processes.clear();
 }
 
 }  // namespace
@@ -123,7 +162,9 @@ Process::Process(const Format& format) : format_(format), parent_(getpid()) {
   const Descriptor theirs = out_of_the_way(std::move(pair[1]));
   const Descriptor memory = make_window();
   channel_.emplace(out_of_the_way(std::move(pair[0])), memory);
+  sleep_if_abandoned();
   child_ = spawn(std::string(format.name), theirs, memory);
+  change_entry(0, child_);
 }
 
 bool Process::serves(const Format& format) const {
@@ -177,11 +218,11 @@ Error Process::post_mortem(const PictureLimits& limits) {
 }
 
 int Process::end() noexcept {
-  int status = 0;
   const pid_t child = std::exchange(child_, 0);
-  if (child == 0 || !is_ours() || waitpid(child, &status, WNOHANG) != 0) return status;
-  kill(child, SIGKILL);  // One that is ending already keeps its own status.
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (child == 0 || !is_ours()) return 0;
+  const int status = kill_and_wait(child);
+  change_entry(child, 0);
+  sleep_if_abandoned();
   return status;
 }
 
@@ -228,6 +269,13 @@ void stop_decoders() {
   auto& [mutex, processes] = guarded(idle);
   const std::scoped_lock lock(mutex);
   processes.clear();
+}
+
+void abandon_decoders() noexcept {
+  is_abandoned = true;
+  for (const pid_t child : children) {
+    if (child != 0) kill_and_wait(child);
+  }
 }
 
 Confinement check_confinement() {

@@ -1,12 +1,9 @@
 // infer evaluate MODEL --good DIR --bad DIR
-#include <unistd.h>
-
 #include <map>
 
 #include "base/error.h"
-#include "base/storage.h"
+#include "base/text.h"
 #include "evaluate/findings.h"
-#include "file_kind.h"
 #include "frontend/terminal.h"
 #include "picture_file.h"
 #include "picture_run.h"
@@ -16,23 +13,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Throws now, rather than after the work. No slip may cost a picture, a model or stored results.
-void check_output(const std::string& path, const Arguments& arguments) {
-  if (path.empty()) return;
-  if (access((fs::path(path).parent_path() / ".").c_str(), W_OK) != 0) {
-    fail(ErrorCode::io_error, "{}: cannot write: {}", path, std::generic_category().message(errno));
-  }
-  std::error_code error;
-  if (!fs::exists(path, error)) return;
-  const auto is_it = [&](const NamedModel& model) {
-    return fs::equivalent(path, model.located.file, error);
-  };
-  if (!fs::is_regular_file(path, error) || kind_by_content(path) == FileKind::picture ||
-      std::ranges::any_of(arguments.models, is_it) ||
-      fs::equivalent(path, arguments.evaluation.against, error) ||
-      (path != arguments.evaluation.save && holds_evidence(path))) {
-    fail(ErrorCode::io_error, "{}: that is an input or no plain file, so it is not replaced", path);
-  }
+/// Each test tells a file that `infer evaluate` wrote from any other.
+void reserve_files(const Arguments& arguments, Outputs& outputs) {
+  outputs.reserve("--save", arguments.evaluation.save, holds_evidence);
+  outputs.reserve("--output", arguments.output, [](const std::string& path) {
+    const std::string text = read_text_file(path);
+    return text == to_json(parse_policy(text)) + "\n";
+  });
+  outputs.reserve("--report", arguments.evaluation.report, is_report_page);
 }
 
 void check_flags(const Arguments& arguments, bool replays) {
@@ -51,8 +39,6 @@ void check_flags(const Arguments& arguments, bool replays) {
     if (input != "-" && !fs::exists(input, error))
       fail(ErrorCode::io_error, "{}: there is no such folder", input);
   }
-  for (const std::string& path : {arguments.output, own.report, own.save})
-    check_output(path, arguments);
 }
 
 Status gather(PictureRun& pictures, const Arguments& arguments, Evidence& evidence) {
@@ -143,14 +129,11 @@ Rival compare(const Trial& trial, const Evidence& evidence, const std::string& f
   return rival;
 }
 
-void write(const std::string& path, const std::function<std::string()>& contents) {
-  if (!path.empty()) about(path, [&] { replace_file(path, contents()); });
-}
-
 /// Returns whether any target was reached.
-bool conclude(const Evidence& evidence, const Policy& policy, const Arguments& arguments) {
+bool conclude(const Evidence& evidence, const Policy& policy, const Arguments& arguments,
+              const Outputs& outputs) {
   const Arguments::Evaluation& own = arguments.evaluation;
-  write(own.save, [&] { return to_text(evidence); });
+  if (!own.save.empty()) outputs.write("--save", own.save, to_text(evidence));
   Evaluation evaluation{Trial(evidence, policy)};
   const Trial& trial = evaluation.trial;
   if (own.recall || own.false_alarms)
@@ -158,11 +141,13 @@ bool conclude(const Evidence& evidence, const Policy& policy, const Arguments& a
                              own.recall.value_or(own.false_alarms.value_or(0)));
   if (!own.against.empty()) evaluation.rival = compare(trial, evidence, own.against);
   const bool is_tuned = evaluation.tuning && evaluation.tuning->threshold;
-  if (is_tuned) write(arguments.output, [&] { return to_json(evaluation.tuning->policy) + "\n"; });
-  write(own.report, [&] {
-    return report_page(is_tuned ? Trial(evidence, evaluation.tuning->policy) : trial,
-                       arguments.classifier.limits);
-  });
+  if (is_tuned && !arguments.output.empty())
+    outputs.write("--output", arguments.output, to_json(evaluation.tuning->policy) + "\n");
+  if (!own.report.empty()) {
+    outputs.write("--report", own.report,
+                  report_page(is_tuned ? Trial(evidence, evaluation.tuning->policy) : trial,
+                              arguments.classifier.limits));
+  }
   (arguments.json ? print_as_json : print_as_text)(evaluation);
   return is_tuned || !evaluation.tuning;
 }
@@ -177,14 +162,18 @@ Status evaluate_command(const Arguments& arguments) {
     return is_done ? Status::done : Status::some_inputs_failed;
   };
   if (replays) {
+    Outputs outputs(arguments, {});
+    reserve_files(arguments, outputs);
     const Evidence evidence = read_evidence(first);
-    return status_for(conclude(evidence, replayed(arguments.policy, evidence.policy), arguments));
+    return status_for(
+        conclude(evidence, replayed(arguments.policy, evidence.policy), arguments, outputs));
   }
   PictureRun pictures(arguments, PictureWalk::Scope::audit);
+  reserve_files(arguments, pictures.outputs());
   Evidence evidence;
   const Status status = gather(pictures, arguments, evidence);
-  return pictures.finish(
-      std::max(status, status_for(conclude(evidence, evidence.policy, arguments))));
+  return pictures.finish(std::max(
+      status, status_for(conclude(evidence, evidence.policy, arguments, pictures.outputs()))));
 }
 
 }  // namespace infer::cli

@@ -39,4 +39,7 @@ void print_as_json(const Evaluation& evaluation);
 /// It needs no other file. Its small pictures are made from those files that have not changed.
 std::string report_page(const Trial& trial, const PictureLimits& limits);
 
+/// Whether the file starts as such a page does.
+bool is_report_page(const std::string& path);
+
 }  // namespace infer::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "evaluate/findings.h"
 #include "frontend/json.h"
@@ -66,6 +67,12 @@ Json kind_json(const Trial& trial, bool is_bad, const PictureLimits& limits) {
 }
 
 }  // namespace
+
+bool is_report_page(const std::string& path) {
+  const std::string_view page = embedded_report;
+  const std::string_view head = page.substr(0, page.find("</title>"));
+  return InputFile(path).read(head.size()) == head;
+}
 
 std::string report_page(const Trial& trial, const PictureLimits& limits) {
   Json movable = Json::array();

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, Unpack, type_check_only
 
 from numpy.typing import NDArray
@@ -56,7 +57,7 @@ class ClassifierOptions(TypedDict, total=False):
     max_duration: float | None
     max_views: int | None
     max_decode_time: float | None
-    decoders: Literal["in_process", "confined"] | None
+    decoders: Literal["auto", "in_process", "confined"] | None
     preset: str | None
     size: int | tuple[int, int] | None
     resize: int | tuple[int, int] | None
@@ -84,6 +85,7 @@ class ModeratorOptions(ClassifierOptions, total=False):
     turns: bool | None
     block_list: _Path | None
     allow_list: _Path | None
+    set: Sequence[str] | None
     # /options
 
 @type_check_only
@@ -185,7 +187,10 @@ class Moderator:
     @property
     def policy(self) -> dict[str, Any]: ...
     @property
+    def digest(self) -> str: ...
+    @property
     def max_file_size(self) -> int: ...
 
-def bulk_flags() -> list[tuple[str, type, str, str]]: ...
+def bulk_flags() -> list[tuple[str, type, str, str, str]]: ...
+def stored_model(argument: _Path) -> tuple[Path, Path] | None: ...
 def name_model(argument: _Path) -> tuple[str, str]: ...

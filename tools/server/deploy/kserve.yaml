@@ -4,6 +4,10 @@ apiVersion: serving.kserve.io/v1beta1
 kind: InferenceService
 metadata:
   name: moderation
+  annotations:
+    # KServe's default mode, Knative, forbids terminationGracePeriodSeconds. Before KServe 0.16,
+    # this mode is named RawDeployment.
+    serving.kserve.io/deploymentMode: Standard
 spec:
   predictor:
     minReplicas: 2

@@ -68,6 +68,8 @@ std::string head_of(const Response& response, bool is_old_client, bool keep_aliv
   return head + "\r\n";
 }
 
+Refusal overdue() { return Refusal::overloaded("the request has waited too long"); }
+
 /// Assigning would keep a string's memory.
 template <typename T>
 void release(T& value) {
@@ -103,12 +105,15 @@ void Connection::start(Connections::List::iterator place) {
   place_ = place;
   Code ignored;
   socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  stalls_at_ = Clock::now() + 500ms;
   await_request();
 }
 
 void Connection::tend(Clock::time_point now, bool has_operation) {
+  if (state_ == State::handling && now >= overdue_at_ && !exchange_.is_abandoned.exchange(true))
+    is_overdue_ = true;
   if (state_ == State::handling) return is_handled_ ? on_handled() : watch_client();
-  if (state_ == State::waiting) return wait_for_room();
+  if (state_ == State::waiting) return now < overdue_at_ ? wait_for_room() : give_up(overdue());
   if (has_operation && now < deadline_) return;
   if (state_ != State::reading) return close();
   if (has_operation) return stop_reading({408, "timeout", "the request took too long to arrive"});
@@ -129,8 +134,8 @@ void Connection::close() noexcept {
 }
 
 bool Connection::owes_response() const {
-  return (state_ == State::handling && !exchange_.is_abandoned) || state_ == State::waiting ||
-         state_ == State::writing;
+  return (state_ == State::handling && (!exchange_.is_abandoned || is_overdue_)) ||
+         state_ == State::waiting || state_ == State::writing;
 }
 
 bool Connection::is_stalled() const {
@@ -185,30 +190,41 @@ void Connection::on_head(Code error, std::size_t /*bytes*/) {
     return on_read_error(http::error::bad_transfer_encoding);
   }
   if (auto response = all_.handler->screen(request)) return answer_early(std::move(*response));
-  // Some connections are kept from uploads, so that a health check always finds one.
-  const std::size_t kept = std::min<std::size_t>((all_.most + 6) / 10, 32);
-  if (all_.busy + kept >= all_.most && !all_.shed_one(&Connection::is_stalled_upload)) {
+  if (const auto patience = all_.handler->patience(request);
+      patience && parser_->content_length().value_or(0) <= all_.settings.max_body) {
+    overdue_at_ = request.began + *patience;
+    state_ = State::waiting;
+    return wait_for_room();
+  }
+  if (!has_seat()) {
     ++all_.load.shed;
     return give_up(Refusal::overloaded("the server has too many connections"));
   }
-  const auto refusal = make_room(parser_->content_length().value_or(0));
-  const bool is_patient =
-      all_.handler->is_patient(request) && (!refusal || refusal->status() == 503);
-  if (refusal && !is_patient) return answer_early(all_.handler->refuse(request, *refusal));
+  if (const auto refusal = make_room(parser_->content_length().value_or(0)))
+    return answer_early(all_.handler->refuse(request, *refusal));
   set_busy(true);
-  if (!is_patient) return read_body();
-  state_ = State::waiting;
-  wait_for_room();
+  read_body();
 }
 
-/// Each round tries again. A body of unknown length is taken to be the largest.
+/// Some connections are kept from uploads, so that a health check always finds one.
+bool Connection::has_seat() const {
+  const std::size_t kept = std::min<std::size_t>((all_.most + 6) / 10, 32);
+  return all_.busy + kept < all_.most || all_.shed_one(&Connection::is_stalled_upload);
+}
+
+/// Each round tries again. A body of unknown length is taken to be the largest, and so is what a
+/// compressed body becomes.
 void Connection::wait_for_room() {
-  const std::size_t wanted = parser_->content_length().value_or(all_.settings.max_body);
-  if (make_room(wanted)) {
+  const std::size_t largest = all_.settings.max_body;
+  const std::size_t length = parser_->content_length().value_or(largest);
+  const bool is_compressed = !exchange_.request.header("content-encoding").empty();
+  const std::size_t wanted = std::min(length + (is_compressed ? largest : 0), all_.buffers.limit);
+  if (!has_seat() || !find_room(wanted)) {
     pollfd news{.fd = socket_.native_handle(), .events = 0, .revents = 0};
     if (poll(&news, 1, 0) > 0) close();
     return;
   }
+  set_busy(true);
   exchange_.hold(reserved_ = wanted);
   state_ = State::reading;
   stalls_at_ = Clock::now() + 1s;
@@ -228,12 +244,16 @@ bool Connection::awaits_permission() const {
          lower_case(exchange_.request.header("expect")) == "100-continue";
 }
 
-/// Transfers make way if they have stalled, and unfinished uploads for one that is far smaller.
 std::optional<Refusal> Connection::make_room(std::size_t body_bytes) {
   if (body_bytes > all_.settings.max_body) {
     return Refusal::too_large(
         fmt::format("the body is past the limit of {} bytes", all_.settings.max_body));
   }
+  return find_room(body_bytes) ? std::nullopt : std::optional(Refusal::full_buffers());
+}
+
+/// Transfers make way if they have stalled, and unfinished uploads for one that is far smaller.
+bool Connection::find_room(std::size_t body_bytes) {
   const std::size_t whole = parser_->content_length().value_or(body_bytes);
   const auto find_holder = [&](const auto& test) {
     return std::ranges::find_if(all_.open, [&](const auto& other) {
@@ -249,11 +269,11 @@ std::optional<Refusal> Connection::make_room(std::size_t body_bytes) {
                other.exchange_.held() / 8 > whole;
       });
     }
-    if (holder == all_.open.end()) return Refusal::full_buffers();
+    if (holder == all_.open.end()) return false;
     std::shared_ptr(*holder)->drop_body();
     ++all_.load.shed;
   }
-  return std::nullopt;
+  return true;
 }
 
 void Connection::drop_body() {
@@ -274,10 +294,12 @@ void Connection::stop_reading(const Refusal& refusal) {
 void Connection::on_body(Code error, std::size_t /*bytes*/) {
   if (error || interruption_) return on_read_error(error);
   const std::size_t size = parser_->get().body().size();
-  if (const auto refusal = size > reserved_ || reserved_ == 0 ? make_room(size) : std::nullopt)
-    return give_up(*refusal);
+  const bool is_reserved = reserved_ > 0 && size <= std::min(reserved_, all_.settings.max_body);
+  if (const auto refusal = is_reserved ? std::nullopt : make_room(size)) return give_up(*refusal);
   note_progress(size - std::exchange(received_, size));
-  exchange_.hold(parser_->is_done() ? size : std::max(size, reserved_));
+  const bool may_grow =
+      !parser_->is_done() || !exchange_.request.header("content-encoding").empty();
+  exchange_.hold(may_grow ? std::max(size, reserved_) : size);
   if (parser_->is_done()) return hand_over();
   http::async_read_some(socket_, buffer_, *parser_, then(&Connection::on_body));
 }
@@ -327,6 +349,10 @@ void Connection::watch_client() {
 void Connection::on_handled() {
   if (state_ != State::handling || !is_handled_) return;
   --all_.load.queue_depth;
+  if (std::exchange(is_overdue_, false)) {
+    exchange_.is_abandoned = false;
+    exchange_.response = all_.handler->refuse(exchange_.request, overdue());
+  }
   if (exchange_.is_abandoned) return close();
   state_ = State::reading;  // Whatever fails now, tend() has another try.
   if (!exchange_.response) return give_up(Refusal::out_of_memory());
@@ -353,6 +379,7 @@ void Connection::write(Response response, bool keep_alive) {
       head_of(response, parser_->is_header_done() && parser_->get().version() < 11, keeps_alive_);
   if (exchange_.request.method != "HEAD") body_out_ = std::move(response.body);
   state_ = State::writing;
+  overdue_at_ = Clock::time_point::max();
   set_busy(false);
   parser_.reset();
   release(exchange_.request);

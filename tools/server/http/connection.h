@@ -54,6 +54,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] bool owes_response() const;
   /// Idle, or too slow to finish within the time-out.
   [[nodiscard]] bool is_stalled() const;
+  [[nodiscard]] bool is_patient() const { return overdue_at_ != Clock::time_point::max(); }
+  /// Stalled, and not just so new that its request has yet to be read.
+  [[nodiscard]] bool is_stale() const { return is_stalled() && stalls_at_ <= Clock::now(); }
   [[nodiscard]] bool is_stalled_upload() const { return is_busy_ && is_stalled(); }
 
  private:
@@ -70,10 +73,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void await_request();
   void on_first_bytes(Code error, std::size_t bytes);
   void on_head(Code error, std::size_t bytes);
+  [[nodiscard]] bool has_seat() const;
   void wait_for_room();
   void read_body();
   [[nodiscard]] bool awaits_permission() const;
   std::optional<Refusal> make_room(std::size_t body_bytes);
+  bool find_room(std::size_t body_bytes);
   void drop_body();
   void stop_reading(const Refusal& refusal);
   void on_body(Code error, std::size_t bytes);
@@ -96,6 +101,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_busy_ = false;
   Clock::time_point deadline_;
   Clock::time_point stalls_at_;
+  Clock::time_point overdue_at_ = Clock::time_point::max();  // Of a patient request.
+  bool is_overdue_ = false;
 
   boost::beast::flat_buffer buffer_;
   std::optional<boost::beast::http::request_parser<GrowingBody>> parser_;

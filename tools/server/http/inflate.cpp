@@ -38,8 +38,10 @@ std::string inflated(Exchange& exchange, std::size_t limit) {
       throw Refusal::too_large(
           fmt::format("decompressed, the body is past the limit of {} bytes", limit));
     }
-    if (!exchange.has_room_for(plain.size() + count)) throw Refusal::full_buffers();
-    exchange.hold(packed.size() + plain.size() + count);
+    if (const std::size_t size = plain.size() + count; packed.size() + size > exchange.held()) {
+      if (!exchange.has_room_for(size)) throw Refusal::full_buffers();
+      exchange.hold(packed.size() + size);
+    }
     plain.append(chunk.data(), count);
     if (status == Z_STREAM_END) {
       if (stream.avail_in == 0) return plain;
@@ -57,7 +59,9 @@ std::string_view plain_body(Exchange& exchange, std::size_t limit, std::string& 
   if (encoding != "gzip" && encoding != "x-gzip" && encoding != "deflate") {
     throw Refusal(415, "bad_request", "the Content-Encoding must be gzip or deflate");
   }
-  return storage = inflated(exchange, limit);
+  storage = inflated(exchange, limit);
+  exchange.hold(request.body.size() + storage.size());  // More may have been reserved.
+  return storage;
 }
 
 }  // namespace infer::server

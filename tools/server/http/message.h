@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ struct Response {
   std::vector<std::pair<std::string, std::string>> headers{};
   /// For the log: named texts about each picture, with the gravest first.
   std::vector<std::vector<std::pair<std::string_view, std::string>>> accounts{};
+  /// For the log and the metrics: the status of a refusal that the client gets as a 200.
+  std::optional<int> unscored_status{};
 };
 
 std::string percent_decoded(std::string_view text);

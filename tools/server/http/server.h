@@ -17,8 +17,9 @@ class Handler {
   /// The response, if the request's head settles it. The body is then never buffered.
   virtual std::optional<Response> screen(const Request& head) = 0;
 
-  /// Whether the request is to wait, unread, where others are refused for want of buffers.
-  [[nodiscard]] virtual bool is_patient(const Request& head) const = 0;
+  /// Set for a request that waits, unread, where others are refused for want of room. It is
+  /// refused only once it has had no response for so long.
+  [[nodiscard]] virtual std::optional<Clock::duration> patience(const Request& head) const = 0;
 
   /// Takes a whole request that passed the screen.
   virtual void handle(std::shared_ptr<Exchange> exchange) = 0;

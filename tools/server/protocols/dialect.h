@@ -22,6 +22,8 @@ struct Dialect {
   Response (*write)(const Verdicts& verdicts);
   /// The body of a refusal.
   Json (*word)(const Refusal& refusal);
+  /// For a client that takes a refusal as a pass: the reply in its place.
+  Response (*write_unscored)(const Request& request, const Refusal& refusal) = nullptr;
 };
 
 extern const Dialect own_dialect;

@@ -24,6 +24,15 @@ Json decoders_json(const std::optional<Confinement>& confinement) {
   return json;
 }
 
+Json lists_json(const Moderator::Lists& lists) {
+  const auto count = [](const std::optional<std::size_t>& entries) {
+    return entries ? Json(*entries) : Json();
+  };
+  return {{"block_list", count(lists.blocked)},
+          {"allow_list", count(lists.allowed)},
+          {"on_both", lists.on_both.size()}};
+}
+
 Json tensors_json(const std::vector<TensorInfo>& tensors) {
   Json list = Json::array();
   for (const TensorInfo& tensor : tensors) {
@@ -49,10 +58,15 @@ Json config_json(const std::vector<TensorInfo>& tensors, bool has_batch,
 }  // namespace
 
 Response refusal_document(const Request& head, const Refusal& refusal) {
-  const bool is_for_tensors = head.path.starts_with("/v2");
-  return document(is_for_tensors ? Json{{"error", refusal.what()}}
-                                 : dialect_of(match_route(head.path).route).word(refusal),
-                  refusal.status());
+  if (head.path.starts_with("/v2"))
+    return document(Json{{"error", refusal.what()}}, refusal.status());
+  const Dialect& dialect = dialect_of(match_route(head.path).route);
+  // With any other status, the request itself is wrong and its sender has to hear that.
+  const bool is_unscored =
+      refusal.status() == 408 || refusal.status() == 413 || refusal.status() >= 500;
+  if (is_unscored && dialect.write_unscored != nullptr)
+    return dialect.write_unscored(head, refusal);
+  return document(dialect.word(refusal), refusal.status());
 }
 
 Response status_document(Service& service, bool is_ready, int queue_depth) {
@@ -77,7 +91,8 @@ Response status_document(Service& service, bool is_ready, int queue_depth) {
                    {"queue_depth", queue_depth},
                    {"decoders", decoders_json(service.confinement())},
                    {"models", models},
-                   {"policies", policies}});
+                   {"policies", policies},
+                   {"lists", lists_json(lineup->lists())}});
 }
 
 Response server_document() {

@@ -21,6 +21,6 @@ Json word(const Refusal& refusal) { return own_dialect.word(refusal); }
 
 }  // namespace
 
-constinit const Dialect gate_dialect{find_uploads, write, word};
+constinit const Dialect gate_dialect{find_uploads_in_any_form, write, word};
 
 }  // namespace infer::server

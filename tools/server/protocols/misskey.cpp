@@ -1,6 +1,5 @@
-// The interface of Misskey's sensitive-detector, whose client applies thresholds of its own.
-#include <map>
-
+// The interface of Misskey's sensitive-detector, whose client applies thresholds of its own. It
+// takes any failure as a safe picture, so what could not be scored is reported as sensitive.
 #include "base/text.h"
 #include "server/protocols/dialect.h"
 #include "server/protocols/uploads.h"
@@ -15,7 +14,7 @@ Json failure(std::string_view code, std::string_view message) {
 std::vector<Upload> read(std::string_view body, std::string_view content_type, std::size_t limit) {
   if (!lower_case(content_type).starts_with("multipart/form-data"))
     throw Refusal(415, "bad_request", "the body must be multipart/form-data");
-  return find_uploads(body, content_type, limit);
+  return find_uploads_in_any_form(body, content_type, limit);
 }
 
 /// nsfwjs's five classes. For any other model, and for a list, Porn stands for all that is unsafe.
@@ -44,35 +43,54 @@ Json predictions_of(const Moderation& result) {
   return predictions;
 }
 
-Json item_for(const Moderation& result) {
-  if (!result.error) return {{"success", true}, {"predictions", predictions_of(result)}};
-  const int status = Refusal(*result.error).status();
-  return failure(status < 500    ? "IMAGE_DECODE_FAILED"
-                 : status == 503 ? "MODEL_UNAVAILABLE"
-                                 : "DETECTION_FAILED",
-                 result.error->what());
+/// Misskey ignores the "error", which is for people.
+Json unscored_item(const Json& error) {
+  return {{"success", true},
+          {"predictions", predictions_of({.verdict = Verdict::block})},
+          {"error", error}};
+}
+
+Response reply_with(const Json& items) {
+  return {.body = Json{{"success", true}, {"result", {{"results", items}}}}.text() + "\n"};
 }
 
 Response write(const Verdicts& verdicts) {
   Json items = Json::array();
-  for (const Moderation& result : verdicts.results) items.push(item_for(result));
-  return {.body = Json{{"success", true}, {"result", {{"results", items}}}}.text() + "\n"};
+  for (const Moderation& result : verdicts.results) {
+    items.push(result.error ? unscored_item(error_json(*result.error))
+                            : Json{{"success", true}, {"predictions", predictions_of(result)}});
+  }
+  return reply_with(items);
+}
+
+/// Misskey needs an item for each picture, and ignores any more. It sends four unless told
+/// otherwise.
+Response write_unscored(const Request& request, const Refusal& refusal) {
+  constexpr std::size_t if_unread = 64;
+  constexpr std::size_t most = 1000;
+  std::size_t count = if_unread;
+  try {
+    count = read(request.body, request.header("content-type"), most).size();
+  } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): the body has not been kept.
+  }
+  Json items = Json::array();
+  for (std::size_t i = 0; i < count; ++i)
+    items.push(unscored_item({{"code", refusal.code()}, {"message", refusal.what()}}));
+  Response response = reply_with(items);
+  response.accounts = {{{"error", std::string(refusal.code())}}};
+  response.unscored_status = refusal.status();
+  return response;
 }
 
 Json word(const Refusal& refusal) {
-  const std::map<int, std::string_view> codes{{401, "AUTHENTICATION_REQUIRED"},
-                                              {413, "REQUEST_TOO_LARGE"},
-                                              {415, "UNSUPPORTED_MEDIA_TYPE"},
-                                              {503, "MODEL_UNAVAILABLE"}};
-  const int status = refusal.status();
-  return failure(codes.contains(status) ? codes.at(status)
-                 : status < 500         ? "INVALID_REQUEST"
-                                        : "DETECTION_FAILED",
+  return failure(refusal.status() == 401   ? "AUTHENTICATION_REQUIRED"
+                 : refusal.status() == 415 ? "UNSUPPORTED_MEDIA_TYPE"
+                                           : "INVALID_REQUEST",
                  refusal.what());
 }
 
 }  // namespace
 
-constinit const Dialect misskey_dialect{read, write, word};
+constinit const Dialect misskey_dialect{read, write, word, write_unscored};
 
 }  // namespace infer::server

@@ -81,9 +81,13 @@ bool Router::is_admitted(const Request& head, const RouteMatch& match) const {
          (in_url != nullptr && token->is(*in_url));
 }
 
-/// Misskey takes any failure as a safe picture.
-bool Router::is_patient(const Request& head) const {
-  return match_route(head.path).route == Route::misskey;
+/// Neither Misskey nor pict-rs tries again. The gate's clients have time-outs of their own.
+std::optional<Clock::duration> Router::patience(const Request& head) const {
+  switch (match_route(head.path).route) {
+    case Route::misskey: return parts_.settings.misskey_timeout;
+    case Route::gate: return std::chrono::hours(24);
+    default: return std::nullopt;
+  }
 }
 
 std::optional<Response> Router::screen(const Request& head) {
@@ -161,10 +165,11 @@ void Router::finish(const Request& head, Response& response) {
   response.headers.emplace_back("X-Content-Type-Options", "nosniff");
 
   const std::string pattern(match.pattern);
-  const std::string status = std::to_string(response.status);
+  const int outcome = response.unscored_status.value_or(response.status);
+  const std::string status = std::to_string(outcome);
   parts_.metrics.requests.Add({{"route", pattern}, {"status", status}}).Increment();
   // Refusals are quick and come in floods, and would make an overloaded server look fast.
-  if (response.status != 503) parts_.metrics.time_request(pattern, head.began);
+  if (outcome != 503) parts_.metrics.time_request(pattern, head.began);
 
   const bool is_routine = match.method == "GET" && response.status == 200;
   if (parts_.settings.quiet || (is_routine && !parts_.settings.verbose)) return;
@@ -187,7 +192,8 @@ void Router::log_request(const Request& head, const Response& response, std::str
       fields.insert(fields.end(), own.begin() + 1, own.end());
     if (response.accounts.size() > 1) parts_.log.write("info", "picture", own);
   }
-  parts_.log.write(response.status >= 500 ? "warning" : "info", "request", fields);
+  parts_.log.write(response.status >= 500 || response.unscored_status ? "warning" : "info",
+                   "request", fields);
 }
 
 void Router::drain() {
@@ -264,7 +270,7 @@ PictureQuery Router::picture_query(const Request& head, Route route,
 }
 
 void Router::check_queue(const Request& head, int others) const {
-  if (others >= parts_.settings.max_queue && !is_patient(head))
+  if (others >= parts_.settings.max_queue && !patience(head))
     throw Refusal::overloaded("the queue is full");
 }
 

@@ -25,7 +25,7 @@ class Router : public Handler {
   explicit Router(const Parts& parts) : parts_(parts) {}
 
   std::optional<Response> screen(const Request& head) override;
-  [[nodiscard]] bool is_patient(const Request& head) const override;
+  [[nodiscard]] std::optional<Clock::duration> patience(const Request& head) const override;
   void handle(std::shared_ptr<Exchange> exchange) override;
   Response refuse(const Request& head, const Refusal& refusal) override;
   void finish(const Request& head, Response& response) override;

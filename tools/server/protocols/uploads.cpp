@@ -72,8 +72,59 @@ std::size_t find(std::string_view text, std::string_view part) {
   return found != nullptr ? static_cast<const char*>(found) - text.data() : absent;
 }
 
-/// `part` begins at the line break after its boundary. A form's text fields give nothing.
-std::optional<Upload> from_part(std::string_view part) {
+/// Text fields of a form that are named as a setting is, such as "policy".
+enum class SettingFields { refused, ignored };
+
+Upload from_base64_text(std::string name, std::string text) {
+  Upload upload{std::move(name)};
+  try {
+    upload.decoded = from_base64(std::move(text));
+  } catch (const Refusal& refusal) {
+    upload.fault = Error(ErrorCode::bad_argument, refusal.what());
+  }
+  return upload;
+}
+
+/// The pictures that a site might show of a text: its data: URLs, or the whole as base64 or SVG.
+void add_from_text(const std::string& field, std::string_view content, std::vector<Upload>& uploads,
+                   std::size_t limit) {
+  const std::string text = percent_decoded(trimmed(content));
+  const std::string lower = lower_case(text);
+  const std::size_t before = uploads.size();
+  constexpr std::string_view scheme = "data:";
+  for (std::size_t at = 0; (at = lower.find(scheme, at)) != absent;) {
+    at += scheme.size();
+    constexpr std::size_t longest_type = 256;
+    const std::size_t length = std::string_view(lower).substr(at, longest_type).find(',');
+    if (length == absent) continue;
+    const std::string_view type = trimmed(std::string_view(lower).substr(at, length));
+    const bool is_announced = type.starts_with("image/") || type.starts_with("video/");
+    if (!is_announced && !type.ends_with("base64") &&
+        !is_picture(std::string_view(text).substr(at + length + 1)))
+      continue;
+    const std::size_t start = at + length + 1;
+    at = std::min(text.find_first_of("\"')<>]:", start), text.size());
+    Upload upload = from_base64_text(field, text.substr(start, at - start));
+    if (is_announced || !type.ends_with("base64") || upload.fault || is_picture(upload.decoded))
+      uploads.push_back(std::move(upload));
+    check_count(uploads.size(), limit);
+    at =
+        std::max(start, at - std::min(at, scheme.size()));  // The next URL may have ended this one.
+  }
+  if (uploads.size() > before) return;
+  constexpr std::size_t head_length = 64;
+  std::string head = text.substr(0, 2 * head_length);
+  std::erase_if(head, [](char c) { return c == '\n' || c == '\r'; });
+  if (is_picture(from_base64_text(field, head.substr(0, head_length)).decoded)) {
+    uploads.push_back(from_base64_text(field, text));
+  } else if (lower.starts_with('<') && find(lower.substr(0, 1024), "<svg") != absent) {
+    uploads.push_back({.name = field, .in_body = content});
+  }
+}
+
+/// `part` begins at the line break after its boundary.
+void add_from_part(std::string_view part, SettingFields settings, std::vector<Upload>& uploads,
+                   std::size_t limit) {
   const std::size_t end_of_head = find(part, "\r\n\r\n");
   if (end_of_head == absent) throw Refusal::bad_request("a multipart item has no end of headers");
   const std::string_view head = part.substr(0, end_of_head);
@@ -87,21 +138,25 @@ std::optional<Upload> from_part(std::string_view part) {
   if (const auto encoded = parameter(disposition, "filename*")) {  // UTF-8'language'caf%C3%A9.jpg
     file = percent_decoded(encoded->substr(encoded->rfind('\'') + 1));
   }
-  if (file && file->empty() && content.empty()) return std::nullopt;  // A file input, left unused.
+  if (file && file->empty() && content.empty()) return;  // A file input, left unused.
   const std::string field = parameter(disposition, "name").value_or("-");
   const bool is_meant_as_picture = file || field == "-" || field == "file" || field == "files" ||
                                    field == "image" || field == "images" ||
                                    find(lower_head, "\ncontent-type: image/") != absent ||
                                    find(lower_head, "\ncontent-type: video/") != absent;
-  if (!is_meant_as_picture && !is_picture(content)) {
+  const std::string name = file.value_or(field).substr(0, max_name);
+  const std::size_t before = uploads.size();
+  if (!file && !is_picture(content)) add_from_text(name, content, uploads, limit);
+  if (uploads.size() > before) return;
+  if (is_meant_as_picture || is_picture(content)) {
+    uploads.push_back({.name = name, .in_body = content});
+  } else if (settings == SettingFields::refused) {
     refuse_setting(lower_case(field));
-    return std::nullopt;
   }
-  return Upload{.name = file.value_or(field).substr(0, max_name), .in_body = content};
 }
 
 std::vector<Upload> from_multipart(std::string_view body, std::string_view content_type,
-                                   std::size_t limit) {
+                                   std::size_t limit, SettingFields settings) {
   const auto boundary = parameter(content_type, "boundary");
   if (!boundary) throw Refusal::bad_request("the multipart Content-Type names no boundary");
   const std::string delimiter = "\r\n--" + *boundary;
@@ -116,7 +171,7 @@ std::vector<Upload> from_multipart(std::string_view body, std::string_view conte
   std::vector<Upload> uploads;
   take_part(std::string_view(delimiter).substr(2));  // The first needs no line break before it.
   while (!body.starts_with("--")) {
-    if (auto upload = from_part(take_part(delimiter))) uploads.push_back(std::move(*upload));
+    add_from_part(take_part(delimiter), settings, uploads, limit);
     check_count(uploads.size(), limit);
   }
   return uploads;
@@ -128,15 +183,10 @@ Upload from_item(nlohmann::json& item) {
   if (item.contains("file") && item["file"].is_string()) {
     upload.name = item["file"].get_ref<const std::string&>().substr(0, max_name);
   }
-  try {
-    auto* text = (item.is_object() ? item["image"] : item).get_ptr<std::string*>();
-    if (text == nullptr) {
-      throw Refusal::bad_request(R"(an item must be base64, or {"file":NAME,"image":BASE64})");
-    }
-    upload.decoded = from_base64(std::move(*text));
-  } catch (const Refusal& refusal) {
-    upload.fault = Error(ErrorCode::bad_argument, refusal.what());
-  }
+  if (auto* text = (item.is_object() ? item["image"] : item).get_ptr<std::string*>())
+    return from_base64_text(upload.name, std::move(*text));
+  upload.fault =
+      Error(ErrorCode::bad_argument, R"(an item must be base64, or {"file":NAME,"image":BASE64})");
   return upload;
 }
 
@@ -164,6 +214,16 @@ bool is_json(std::string_view body) {
   return first != absent && (body[first] == '{' || body[first] == '[');
 }
 
+std::vector<Upload> from_body(std::string_view body, std::string_view content_type,
+                              std::size_t limit, SettingFields settings) {
+  const bool is_multipart = lower_case(content_type).starts_with("multipart/");
+  if (is_picture(body) || (!is_multipart && !is_json(body))) return {{.in_body = body}};
+  std::vector<Upload> uploads =
+      is_multipart ? from_multipart(body, content_type, limit, settings) : from_json(body, limit);
+  if (uploads.empty()) throw Refusal::bad_request("the request holds no picture");
+  return uploads;
+}
+
 }  // namespace
 
 std::string from_base64(std::string text) {
@@ -184,12 +244,12 @@ std::string from_base64(std::string text) {
 
 std::vector<Upload> find_uploads(std::string_view body, std::string_view content_type,
                                  std::size_t limit) {
-  const bool is_multipart = lower_case(content_type).starts_with("multipart/");
-  if (is_picture(body) || (!is_multipart && !is_json(body))) return {{.in_body = body}};
-  std::vector<Upload> uploads =
-      is_multipart ? from_multipart(body, content_type, limit) : from_json(body, limit);
-  if (uploads.empty()) throw Refusal::bad_request("the request holds no picture");
-  return uploads;
+  return from_body(body, content_type, limit, SettingFields::refused);
+}
+
+std::vector<Upload> find_uploads_in_any_form(std::string_view body, std::string_view content_type,
+                                             std::size_t limit) {
+  return from_body(body, content_type, limit, SettingFields::ignored);
 }
 
 }  // namespace infer::server

@@ -14,6 +14,10 @@ namespace infer::server {
 std::vector<Upload> find_uploads(std::string_view body, std::string_view content_type,
                                  std::size_t limit);
 
+/// The same for a form that was written for another site. Its text fields may have any names.
+std::vector<Upload> find_uploads_in_any_form(std::string_view body, std::string_view content_type,
+                                             std::size_t limit);
+
 /// Takes either alphabet, with or without padding, line breaks or the prefix of a data: URL. Throws
 /// a Refusal for anything else.
 std::string from_base64(std::string text);

@@ -4,22 +4,31 @@
 #include "base/text.h"
 #include "frontend/model_name.h"
 #include "frontend/result.h"
+#include "options/table.h"
 
 namespace infer::server {
 
 Lineup::Lineup(const Settings& settings, const Lineup* earlier, int workers,
                const hub::Listener& listener, Log& log, Metrics& metrics) {
+  std::vector<std::string> names(settings.models.size());
+  for (std::size_t i = 0; i < names.size(); ++i)
+    names[i] =
+        earlier != nullptr ? earlier->models_[i]->name() : name_model(settings.models[i]).name;
   for (const std::string& argument : settings.models) {
-    const auto [name, file] = name_model(argument);
+    const std::string& name = names[models_.size()];
     if (std::ranges::count(models_, name, &ServedModel::name) > 0) {
       fail(ErrorCode::bad_argument, "two models are named '{}'; give one as NAME=FILE", name);
     }
-    const hub::Located located = hub::locate(file, listener);
+    const hub::Located located =
+        hub::locate(name_model(argument).file, listener, settings.options.limits);
     const auto before = earlier != nullptr ? earlier->models_[models_.size()] : nullptr;
     models_.push_back(before && before->is_current(located)
                           ? before
-                          : std::make_shared<ServedModel>(before ? before->name() : name, located,
-                                                          settings, workers, log, metrics));
+                          : std::make_shared<ServedModel>(
+                                name, located,
+                                options::options_for_model(name, names, settings.classifier,
+                                                           settings.model_settings),
+                                settings, workers, log, metrics));
   }
 
   const Policy& usual = settings.policy;

@@ -29,6 +29,11 @@ class Lineup {
   /// For one model on its own, or for all if that is null. Null if the policy has no rule for it.
   [[nodiscard]] const Panel* panel(const std::string& policy, const ServedModel* model) const;
 
+  /// All policies share them.
+  [[nodiscard]] Moderator::Lists lists() const {
+    return panels_.empty() ? Moderator::Lists{} : panels_.begin()->second.moderator.lists();
+  }
+
   [[nodiscard]] bool is_ready() const {
     return std::ranges::all_of(models_, &ServedModel::is_ready);
   }

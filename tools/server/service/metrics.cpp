@@ -34,6 +34,8 @@ Metrics::Metrics()
           family(BuildCounter(), registry_, "infer_reloads_total", "Reloads, by ok or failed.")),
       last_reload_succeeded(family(BuildGauge(), registry_, "infer_last_reload_successful",
                                    "0 while earlier files serve in place of the present ones.")),
+      list_entries(family(BuildGauge(), registry_, "infer_list_entries",
+                          "Distinct hashes on each list, and on both.")),
       shed(family(BuildCounter(), registry_, "infer_shed_total",
                   "Connections and uploads that were cut for want of room.")),
       on_gpu(family(BuildGauge(), registry_, "infer_on_gpu", "1 if the model runs on a GPU.")),

@@ -38,6 +38,7 @@ class Metrics {
   Counters& fallbacks;
   Counters& reloads;
   Gauges& last_reload_succeeded;
+  Gauges& list_entries;
   // These are set when they are asked for.
   Counters& shed;
   Gauges& on_gpu;

@@ -132,9 +132,7 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
       std::optional<Budget::Loan> loan;  // It outlasts the reader, which holds the pixels.
       PictureReader reader(upload.bytes(), order_.models[0]->predictor().setup().limits, watch);
       if (const int right_lane = lane_for(reader, moderates); right_lane > lane) return right_lane;
-      if (lane > 0)
-        loan.emplace(pictures_.pixels_, std::int64_t{reader.width()} * reader.height(), lane,
-                     watch);
+      if (lane > 0) loan.emplace(pictures_.pixels_, pixels_to_budget(reader), lane, watch);
       attempt->own.prepare(reader, [&](const Step& step, Predictor::Input input) {
         pictures_.metrics_.time_stage("decode", since);
         before += Clock::now() - since;

@@ -31,16 +31,16 @@ bool has_classes(const Model& model, ClassifierOptions options) {
 
 }  // namespace
 
-ServedModel::ServedModel(std::string name, const hub::Located& located, const Settings& settings,
-                         int workers, Log& log, Metrics& metrics)
+ServedModel::ServedModel(std::string name, const hub::Located& located, ClassifierOptions options,
+                         const Settings& settings, int workers, Log& log, Metrics& metrics)
     : name_(std::move(name)),
       settings_(settings),
       demands_gpu_(settings.options.device.starts_with("cuda")),
       log_(log),
       metrics_(metrics),
+      labels_file_(options.labels),
       stamp_(stamp_of(located)),
       model_(load(located)) {
-  ClassifierOptions options = settings.classifier;
   options.top = 0;
   options.limits.pixels = std::min(options.limits.pixels, settings.max_pixels_in_flight);
   try {
@@ -68,7 +68,7 @@ ServedModel::ServedModel(std::string name, const hub::Located& located, const Se
 }
 
 std::string ServedModel::stamp_of(const hub::Located& located) const {
-  return located.stamp() + file_stamp(settings_.classifier.labels);
+  return located.stamp() + file_stamp(labels_file_);
 }
 
 bool ServedModel::is_current(const hub::Located& located) const {

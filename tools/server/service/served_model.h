@@ -13,8 +13,8 @@ class ServedModel {
   using GiveUp = std::function<void(const Error&)>;
 
   /// Loads it, and warms each session. Throws if the model cannot run.
-  ServedModel(std::string name, const hub::Located& located, const Settings& settings, int workers,
-              Log& log, Metrics& metrics);
+  ServedModel(std::string name, const hub::Located& located, ClassifierOptions options,
+              const Settings& settings, int workers, Log& log, Metrics& metrics);
 
   /// Whether loading it from there would give the same.
   [[nodiscard]] bool is_current(const hub::Located& located) const;
@@ -58,6 +58,7 @@ class ServedModel {
   bool has_worked_ = false;
   bool is_failing_ = false;
 
+  const std::filesystem::path labels_file_;
   const std::string stamp_;
   Model model_;
   std::optional<Predictor> predictor_;

@@ -15,6 +15,17 @@ int count_workers(int threads) {
   return threads != 0 ? threads : available_cores();
 }
 
+/// A list that has become empty is far more often a failed copy than a decision.
+void refuse_emptied(const std::optional<std::size_t>& before, const std::optional<std::size_t>& now,
+                    const std::filesystem::path& file) {
+  if (before > 0U && now == 0U) {
+    throw Error(
+        ErrorCode::bad_config,
+        fmt::format("{}: the list had {} hashes and is now empty; to empty it, restart the server",
+                    file.native(), *before));
+  }
+}
+
 }  // namespace
 
 Service::Service(const Settings& settings, Log& log, Metrics& metrics)
@@ -46,6 +57,9 @@ void Service::start_gpus(const ServedModel::GiveUp& give_up) {
 void Service::reload(const std::function<void()>& watch) {
   const std::shared_ptr<const Lineup> earlier = lineup();
   const std::shared_ptr<const Lineup> next = load(watch);
+  const Moderator::Lists before = earlier->lists();
+  refuse_emptied(before.blocked, next->lists().blocked, settings_.policy.block_list);
+  refuse_emptied(before.allowed, next->lists().allowed, settings_.policy.allow_list);
   const auto failure = std::make_shared<Swappable<Error>>();
   for (const auto& model : next->models()) {
     if (std::ranges::count(earlier->models(), model) > 0) continue;
@@ -59,6 +73,22 @@ void Service::reload(const std::function<void()>& watch) {
   }
   retired_.push_back(earlier);
   lineup_.exchange(next);
+}
+
+void Service::report_lists() const {
+  const Moderator::Lists lists = lineup()->lists();
+  std::vector<Log::Field> fields;
+  const auto report = [&](const char* name, const std::optional<std::size_t>& count) {
+    if (!count) return;
+    fields.emplace_back(name, static_cast<std::int64_t>(*count));
+    metrics_.list_entries.Add({{"list", name}}).Set(static_cast<double>(*count));
+  };
+  report("block_list", lists.blocked);
+  report("allow_list", lists.allowed);
+  if (lists.blocked && lists.allowed) report("on_both", lists.on_both.size());
+  if (!fields.empty()) log_.write("info", "lists", fields);
+  for (const std::string& warning : lists.warnings)
+    log_.write("warning", "notice", {{"message", warning}});
 }
 
 void Service::tidy() {

@@ -3,7 +3,7 @@
 import itertools
 import os
 import warnings
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,12 +13,13 @@ import ray
 from infer import Error, Moderator
 from infer.bulk._cluster import connect
 from infer.bulk._files import as_text, walk
-from infer.bulk._judge import Judge, load
+from infer.bulk._judge import Judge
+from infer.bulk._models import for_actors, load
 
 if TYPE_CHECKING:
     from infer._native import ModelOptions, ModeratorOptions
 
-__all__ = ["list_pictures", "moderate"]
+__all__ = ["connect", "list_pictures", "moderate"]
 
 _Path = str | os.PathLike[str]
 
@@ -34,12 +35,19 @@ def list_pictures(inputs: Iterable[_Path], *, without: Container[str] = ()) -> r
     `without` holds paths as results spell them. Ray's own readers skip names such as _DSC0001.JPG,
     and fail the job on one unreadable file.
     """
-    paths = dict.fromkeys(os.fsencode(p) for each in inputs for p in walk(os.fspath(each)))
-    if not paths:
+    return _dataset(path for path in _stamps(inputs) if as_text(path) not in without)
+
+
+def _stamps(inputs: Iterable[_Path]) -> dict[bytes, str]:
+    stamps = {os.fsencode(path): stamp for each in inputs for path, stamp in walk(os.fspath(each))}
+    if not stamps:
         raise Error("io_error", "the inputs hold no files")
-    left = (path for path in paths if as_text(path) not in without)
+    return stamps
+
+
+def _dataset(paths: Iterator[bytes]) -> ray.data.Dataset:
     blocks: list[pa.Table] = []
-    while (block := list(itertools.islice(left, _PATHS_A_BLOCK))) or not blocks:
+    while (block := list(itertools.islice(paths, _PATHS_A_BLOCK))) or not blocks:
         blocks.append(pa.table({"path": pa.array(block, pa.binary())}))
     connect()
     return ray.data.from_arrow(blocks)
@@ -56,9 +64,9 @@ def moderate(
 ) -> ray.data.Dataset:
     """A row for each row of `pictures`, with a result's columns in place of `bytes`.
 
-    Without that column, each actor reads `path` itself. An actor has one core and its own models,
-    whose files every node must see at the same paths. By default their number starts at what the
-    cluster has room for, and grows with it.
+    Without that column, each actor reads `path` itself. An actor has its own models, and every
+    node must see those that are given as paths. It has one core, or with a GPU its share of its
+    node's cores. By default their number starts at what the cluster has room for, and grows with it.
     """
     options = (options or {}).copy()
     options["decoders"] = options.get("decoders") or "confined"
@@ -79,18 +87,33 @@ def moderate(
         pool = ray.data.ActorPoolStrategy(size=actors)
     else:
         pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=max(_room(gpus_per_actor), 1))
+    cores = _cores_for_an_actor(gpus_per_actor)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         return pictures.map_batches(
             Judge,
-            fn_constructor_args=(models, loading, options),
+            fn_constructor_args=(
+                {name: for_actors(each) for name, each in models.items()},
+                loading,
+                options,
+                cores,
+            ),
             batch_format="pyarrow",
             batch_size=_PATHS_A_BLOCK if gpus_per_actor else None,  # With a GPU, Ray demands one.
             compute=pool,
-            num_cpus=1,
+            num_cpus=cores,
             num_gpus=gpus_per_actor,
             max_task_retries=_RETRIES,
         )
+
+
+def _cores_for_an_actor(gpus_per_actor: float) -> int:
+    """Decoding sets the pace of a GPU, so the actors of a node share out all of its cores."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]] if gpus_per_actor else []
+    shares = [
+        node.get("CPU", 0) * gpus_per_actor / node["GPU"] for node in nodes if node.get("GPU")
+    ]
+    return max(int(min(shares, default=1)), 1)
 
 
 def _room(gpus_per_actor: float) -> int:

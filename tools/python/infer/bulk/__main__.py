@@ -2,20 +2,22 @@
 
 import argparse
 import sys
-from typing import TYPE_CHECKING, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import pyarrow
 import ray
 
 from infer import Error, Moderator
 from infer._native import bulk_flags, name_model
-from infer.bulk import _room, list_pictures, moderate
+from infer.bulk import _dataset, _room, _stamps, moderate
 from infer.bulk._cluster import connect
-from infer.bulk._judge import load
+from infer.bulk._files import as_text
+from infer.bulk._models import load
 from infer.bulk._output import Output
 
 if TYPE_CHECKING:
-    from infer._native import ModeratorOptions
+    from infer._native import ModelOptions, ModeratorOptions
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,12 +38,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--gpus-per-actor", metavar="X", type=float, default=0, help="such as 0.25")
 
     flags = parser.add_argument_group("as for infer moderate")
-    for flag, kind, placeholder, text in bulk_flags():
+    for flag, kind, placeholder, separator, text in bulk_flags():
+        add = partial(flags.add_argument, flag, help=text)
         if kind is bool:
-            flags.add_argument(flag, action="store_true", help=text)
+            add(action="store_true")
+        elif separator:
+            add(metavar=placeholder, action="extend", type=partial(str.split, sep=separator))
+        elif kind is list:
+            add(metavar=placeholder, action="append")
         else:
-            read = (lambda items: items.split(",")) if kind is list else kind
-            flags.add_argument(flag, metavar=placeholder, type=read, help=text)
+            add(metavar=placeholder, type=kind)
     return parser.parse_args()
 
 
@@ -53,6 +59,8 @@ def run(
     address: str | None,
     actors: int | None,
     gpus_per_actor: float,
+    precision: Literal["fp32", "tf32", "fp16", "fast"] | None,
+    cuda_path: list[str] | None,
     **options: "Unpack[ModeratorOptions]",
 ) -> int:
     """Returns how many files could not be read."""
@@ -61,32 +69,46 @@ def run(
     models = dict(map(name_model, [first, *model]))
     if len(models) <= len(model):
         raise Error("bad_argument", "two models have one name; give one as NAME=MODEL")
-    loaded = load(models, {"device": "cpu", "threads": 1})
-    policy = Moderator(loaded, **options).moderate(b"")["policy_digest"]
+    loading: ModelOptions = {"precision": precision, "cuda_path": cuda_path}
+    loaded = load(models, loading | {"device": "cpu", "threads": 1})
+    moderator = Moderator(loaded, **options)
+    setup_digest, policy_digest = moderator.digest, moderator.moderate(b"")["policy_digest"]
     results = Output(output)
-    finished = results.finished(
-        {"policy_digest": {policy}, "model_digest": {each.digest for each in loaded.values()}}
+    results.check_origin(
+        {"policy_digest": {policy_digest}, "model_digest": {m.digest for m in loaded.values()}}
     )
-    del loaded
+    del loaded, moderator
 
     is_own_cluster = connect(address)
     if _room(gpus_per_actor) < 1:
         if is_own_cluster:
             raise Error("device_unavailable", "this machine has no room for one actor")
         print("infer: waiting for the cluster to have room for an actor", file=sys.stderr)
-    pictures = list_pictures(inputs, without=finished)
-    if finished:
+    # Stamps are taken before the files are read, so a change in between shows at the next run.
+    listed = _stamps(inputs)
+    stamps = {as_text(path): stamp for path, stamp in listed.items()}
+    finished, outdated = results.survey(stamps, setup_digest)
+    left = len(stamps) - len(finished)
+    if finished or outdated:
         print(
-            f"infer: {len(finished)} files have a row already, and {pictures.count()} are left",
-            file=sys.stderr,
+            f"infer: {len(finished)} files have a row already, and {left} are left", file=sys.stderr
         )
-    if pictures.count() > 0:
+    if left > 0:
         judged = moderate(
-            pictures, models, options=options, actors=actors, gpus_per_actor=gpus_per_actor
+            _dataset(path for path in listed if as_text(path) not in finished),
+            models,
+            options=options,
+            model_options=loading,
+            actors=actors,
+            gpus_per_actor=gpus_per_actor,
         )
         results.write_all(
-            judged.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+            batch.append_column("file_stamp", [[stamps[p] for p in batch["path"].to_pylist()]])
+            for batch in judged.iter_batches(
+                batch_size=None, batch_format="pyarrow", prefetch_batches=0
+            )
         )
+    results.remove(outdated)
     return results.count_unread()
 
 

@@ -6,12 +6,23 @@ from unittest import mock
 import ray
 from ray._private import node, ray_constants, services
 
+from infer import Error
+
 
 def connect(address: str | None = None) -> bool:
-    """Returns whether it has started a cluster. One that is up already keeps its own settings."""
+    """Joins a cluster, or starts a private one. Call it before any other use of Ray.
+
+    Returns whether it has started a cluster. A cluster that is up already keeps its own settings.
+    """
     if ray.is_initialized():
         return False
     address = address or os.environ.get("RAY_ADDRESS")
+    if address and address.startswith("ray://"):
+        raise Error(
+            "bad_argument",
+            "Ray Data does not work through a ray:// address; start the job on the cluster, "
+            "with: ray job submit --address http://HEAD:8265 -- python -m infer.bulk ...",
+        )
     if address != "local" and (address or services.find_bootstrap_address(None)):
         ray.init(address)
         return False

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,6 +12,12 @@ from urllib.parse import quote, unquote, urlsplit
 import pyarrow.fs
 
 _PAUSES = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
+_DENIAL = re.compile(
+    r"access.?denied|permission.?denied|forbidden|(status|code)\W+403|invalid.?object.?state"
+    r"|blob.?archived|AuthorizationPermissionMismatch|not a regular file|is a directory",
+    re.IGNORECASE,
+)
+"""What Arrow passes on from S3, Google's store and Azure of one denied or archived object."""
 _Result = TypeVar("_Result")
 
 
@@ -23,20 +30,54 @@ def as_text(name: bytes) -> str:
     return name.replace(rb"\x", rb"\x5cx").decode(errors="backslashreplace")
 
 
-def walk(root: str) -> Iterator[str]:
-    """What is missing, cannot be listed or is a link out of `root` is given too, to get a row."""
+def is_about_the_file(error: OSError) -> bool:
+    """Whether one file is missing or denied. Any other error is the store's, and may pass."""
+    return isinstance(error, FileNotFoundError | PermissionError) or bool(
+        _DENIAL.search(str(error))
+    )
+
+
+def walk(root: str) -> Iterator[tuple[str, str]]:
+    """Each file with a stamp, which changes when the file does.
+
+    What is missing, cannot be listed or is a link out of `root` is given too, to get a row.
+    """
     if is_uri(root):
-        files, path = pyarrow.fs.FileSystem.from_uri(root)
-        if patiently(lambda: files.get_file_info(path)).type != pyarrow.fs.FileType.Directory:
-            yield root
-            return
-        address, mark, query = root.partition("?")
-        everything = pyarrow.fs.FileSelector(path, recursive=True)
-        for entry in patiently(lambda: files.get_file_info(everything)):
-            if entry.is_file:
-                below = quote(entry.path.removeprefix(path).lstrip("/"))
-                yield f"{address.rstrip('/')}/{below}{mark}{query}"
-    elif os.path.isdir(root):
+        yield from ((uri, f"{info.size}:{info.mtime_ns}") for uri, info in _walk_store(root))
+    else:
+        yield from ((path, _stamp(path)) for path in _walk_disk(root))
+
+
+def _stamp(path: str) -> str:
+    """A copy may keep the time of its original, but never the time of its last change."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return "missing"
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _walk_store(root: str) -> Iterator[tuple[str, pyarrow.fs.FileInfo]]:
+    files, path = pyarrow.fs.FileSystem.from_uri(root)
+    try:
+        info = patiently(lambda: files.get_file_info(path))
+    except OSError as error:
+        if not is_about_the_file(error):
+            raise
+        info = pyarrow.fs.FileInfo(path)
+    if info.type != pyarrow.fs.FileType.Directory:
+        yield root, info
+        return
+    address, mark, query = root.partition("?")
+    everything = pyarrow.fs.FileSelector(path, recursive=True)
+    for entry in patiently(lambda: files.get_file_info(everything)):
+        if entry.is_file:
+            below = quote(entry.path.removeprefix(path).lstrip("/"))
+            yield f"{address.rstrip('/')}/{below}{mark}{query}", entry
+
+
+def _walk_disk(root: str) -> Iterator[str]:
+    if os.path.isdir(root):
         unlisted: list[OSError] = []
         for folder, folders, names in os.walk(os.path.abspath(root), onerror=unlisted.append):
             for path in sorted(os.path.join(folder, name) for name in names):
@@ -61,12 +102,12 @@ class Stores:
         """Arrow knows whether a path starts with the host, the user's name, or neither."""
         scheme, host, path, query, _ = urlsplit(uri)
         below = unquote(path).strip("/")
-        if (store := (scheme, host, query)) not in self.connections:
+        if (known := self.connections.get((scheme, host, query))) is None:
             files, whole = pyarrow.fs.FileSystem.from_uri(uri)
             if not below or not whole.endswith(below):
                 return files, whole
-            self.connections[store] = files, whole.removesuffix(below)
-        files, root = self.connections[store]
+            known = self.connections[scheme, host, query] = files, whole.removesuffix(below)
+        files, root = known
         return files, root + below
 
     def read(self, uri: str, most_bytes: int) -> bytes:
@@ -81,12 +122,12 @@ class Stores:
 
 
 def patiently(attempt: Callable[[], _Result]) -> _Result:
-    """Repeats it after any OSError but that of a missing file, for about a minute."""
+    """Repeats it after any OSError of the store's, for about a minute."""
     for pause in _PAUSES:
         try:
             return attempt()
-        except FileNotFoundError:
-            raise
-        except OSError:
+        except OSError as error:
+            if is_about_the_file(error):
+                raise
             time.sleep(pause * random.uniform(0.5, 1.5))
     return attempt()

@@ -2,13 +2,18 @@
 
 import errno
 import os
+import queue
+import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from infer import Error, Model, Moderator
-from infer.bulk._files import Stores, as_text, is_uri, patiently
+from infer.bulk._files import Stores, as_text, is_about_the_file, is_uri, patiently
+from infer.bulk._models import Parcel
 
 if TYPE_CHECKING:
     from infer._native import ModelOptions, ModeratorOptions, Result
@@ -56,28 +61,43 @@ _ESSENTIAL = _COLUMNS.names[: _COLUMNS.names.index("format_version") + 1]
 """The others yield to a column of the input, as crawls have their own `width` or `sha256`."""
 
 
-def load(models: Mapping[str, str], loading: "ModelOptions") -> dict[str, Model]:
-    return {name: Model.load(model, **loading) for name, model in models.items()}
-
-
 class Judge:
     def __init__(
-        self, models: Mapping[str, str], loading: "ModelOptions", options: "ModeratorOptions"
+        self,
+        models: Mapping[str, str | Parcel],
+        loading: "ModelOptions",
+        options: "ModeratorOptions",
+        threads: int = 1,
     ) -> None:
-        self.moderator = Moderator(load(models, loading), **options)
+        with tempfile.TemporaryDirectory() as scratch:
+            loaded = {
+                name: Model.load(model, **loading)
+                if isinstance(model, str)
+                else model.load(loading, Path(scratch))
+                for name, model in models.items()
+            }
+            moderators = [Moderator(loaded, **options) for _ in range(threads)]
+        self.moderator = moderators[0]
+        self.digest = self.moderator.digest
+        self.idle: queue.SimpleQueue[Moderator] = queue.SimpleQueue()
+        for moderator in moderators:
+            self.idle.put(moderator)
+        self.pool = ThreadPoolExecutor(threads)
         scores = [
             (f"score_{rule['name']}", pa.float32()) for rule in self.moderator.policy["rules"]
         ]
-        self.columns = pa.schema([*_COLUMNS, *scores])
+        self.columns = pa.schema([*_COLUMNS, *scores, ("setup_digest", pa.string())])
         self.stores = Stores()
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         if taken := sorted(set(batch.column_names) & set(_ESSENTIAL)):
             raise Error("bad_input", f"the results would replace the columns {taken}; rename them")
         if "bytes" in batch.column_names:
-            results = [self.moderator.moderate(cell.as_py() or b"") for cell in batch["bytes"]]
+            results = self.pool.map(lambda cell: self.moderate(cell.as_py() or b""), batch["bytes"])
         elif "path" in batch.column_names:
-            results = [self.read(os.fsdecode(path or "")) for path in batch["path"].to_pylist()]
+            results = self.pool.map(
+                self.read, [os.fsdecode(p or "") for p in batch["path"].to_pylist()]
+            )
         else:
             raise Error("bad_input", f"the columns {batch.column_names} lack 'bytes' and 'path'")
 
@@ -86,29 +106,35 @@ class Judge:
             names = kept["path"].to_pylist()
             texts = [name and as_text(name) for name in names]
             kept["path"] = pa.array(texts, pa.string())
-        judged = pa.Table.from_pylist([_row(result) for result in results], self.columns)
+        rows = [{**_row(result), "setup_digest": self.digest} for result in results]
+        judged = pa.Table.from_pylist(rows, self.columns)
         return pa.table(
             kept | {name: judged[name] for name in judged.column_names if name not in kept}
         )
+
+    def moderate(self, picture: str | bytes) -> "Result":
+        moderator = self.idle.get()
+        try:
+            return moderator.moderate(picture)
+        finally:
+            self.idle.put(moderator)
 
     def read(self, path: str) -> "Result":
         """A fault of the store, and not of the file, ends the job if it lasts. It gets no row."""
         try:
             return patiently(lambda: self.attempt(path))
-        except (FileNotFoundError, ValueError) as error:
-            result = self.moderator.moderate("")  # For the policy's verdict on errors.
+        except (OSError, ValueError) as error:
+            if isinstance(error, OSError) and not is_about_the_file(error):
+                raise OSError(f"{path}: {error}") from None
+            result = self.moderate("")  # For the policy's verdict on errors.
             result["error"] = {"code": "io_error", "message": str(error)}
             return result
-        except OSError as error:
-            raise OSError(f"{path}: {error}") from None
 
     def attempt(self, path: str) -> "Result":
         if is_uri(path):
-            result = self.moderator.moderate(
-                self.stores.read(path, self.moderator.max_file_size + 1)
-            )
+            result = self.moderate(self.stores.read(path, self.moderator.max_file_size + 1))
         else:
-            result = self.moderator.moderate(path)
+            result = self.moderate(path)
         error = result.get("error", {})
         if error.get("code") == "io_error" and any(map(error["message"].endswith, _PASSING)):
             raise OSError(error["message"])

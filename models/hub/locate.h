@@ -1,0 +1,11 @@
+#pragma once
+
+#include "hub/architectures.h"
+#include "hub/hub.h"
+
+namespace infer::hub {
+
+/// As locate(), for a file or a folder.
+Located locate_path(const std::filesystem::path& path, const Origin& origin);
+
+}  // namespace infer::hub
