@@ -1,5 +1,9 @@
 """Folders of safetensors. test_pytorch.py has every architecture, for those who have PyTorch."""
 
+import json
+import struct
+from pathlib import Path
+
 import numpy as np
 import pytest
 from heads import answer, noise, refusal
@@ -53,6 +57,45 @@ def test_half_precision_the_file_itself_and_every_command_will_do(tmp_path):
 )
 def test_what_would_be_built_wrongly_is_refused(tmp_path, files, cause):
     assert cause in refusal(lay_out(tmp_path, files), CAT)
+
+
+def without_block(header):
+    return {name: entry for name, entry in header.items() if not name.startswith("blocks.5.2.")}
+
+
+def overlapping(header):
+    return header | {"bn1.bias": header["bn1.weight"]}
+
+
+@pytest.mark.parametrize(
+    ("edit", "architecture", "cause"),
+    [
+        (without_block, "mobilenetv2_100", "lack 'blocks.5.2"),
+        (dict, "efficientnet_b0", "lack 'blocks.0.0.se"),
+        (overlapping, "mobilenetv2_100", "overlap"),
+    ],
+)
+def test_weights_that_would_run_with_other_scores_are_refused(tmp_path, edit, architecture, cause):
+    stored = Path(run("pull", "mobilenetv2").stdout.strip())
+    contents = (stored / "model.safetensors").read_bytes()
+    end = 8 + struct.unpack_from("<Q", contents)[0]
+    header = json.dumps(edit(json.loads(contents[8:end]))).encode()
+    config = json.loads((stored / "config.json").read_text()) | {"architecture": architecture}
+    files = {"model.safetensors": struct.pack("<Q", len(header)) + header + contents[end:]}
+    files["config.json"] = json.dumps(config).encode()
+    assert cause in refusal(lay_out(tmp_path, files), CAT)
+
+
+def test_timms_older_layout_gaps_and_descriptions_are_read(tmp_path):
+    files = stem_only()
+    usual = answer(lay_out(tmp_path / "usual", files), CAT)
+    flat = {"architecture": "resnet18", "labels": ["red", "green", "blue"]}
+    flat |= json.loads(files["config.json"])["pretrained_cfg"]
+    files["config.json"] = json.dumps(flat).encode()
+    assert answer(lay_out(tmp_path / "flat", files), CAT) == usual
+    described = {"num_classes": 3, "label_descriptions": {"n1": "red"}}
+    gaps = lay_out(tmp_path / "gaps", stem_only({"0": "n1", "2": "n3"}, config=described))
+    assert [p["label"] for p in answer(gaps, CAT)["predictions"]] == ["red, n1", "1", "n3"]
 
 
 def test_fuzzed_folders_give_an_answer_or_an_error(tmp_path):

@@ -7,12 +7,13 @@ from contextlib import closing
 from pathlib import Path
 
 import infer
+import numpy as np
 import onnx
 import pytest
 from heads import answer, refusal
 from hub import Hub, lay_out, stem_only
 from serving import run
-from toys import RED, picture
+from toys import LABELS, RED, WEIGHTS, colour_model, picture
 
 NAME = "hf:us/colours"
 
@@ -84,7 +85,7 @@ def test_revisions_are_kept_apart_and_only_a_pull_moves_a_branch(hub):
     pull()
     assert not earlier.exists()
     assert [best(NAME), best(f"{NAME}@{hub.commit}")] == ["later", "red"]
-    assert "404" in refusal(f"{NAME}@never", "red.png")
+    assert "no such revision" in refusal(f"{NAME}@never", "red.png")
 
 
 def test_an_onnx_file_comes_with_its_data_and_descriptions_and_no_more(hub, model):
@@ -176,6 +177,92 @@ def test_what_is_stored_is_listed_and_removed(hub):
     assert stored() == [NAME]
     record.write_text(json.dumps(json.loads(record.read_text()) | {"version": 2}))
     assert "its version is 2" in refusal(NAME, "red.png")
+    pull(other := f"{NAME}@{hub.commit}")
+    assert stored() == [other]
+    assert run("models", "remove", other).returncode == 0
     assert run("models", "remove", NAME).returncode == 0
     assert (stored(), record.parent.exists()) == ([], False)
     assert "not stored" in refusal("models", "remove", NAME)
+
+
+SWAPPED = {"fc.weight": np.eye(3, dtype=np.float32)[::-1].copy()}
+
+
+@pytest.fixture
+def mirror(hub):
+    hub.has_api, hub.is_plain = False, True
+    return hub
+
+
+def test_an_update_that_fails_half_way_leaves_the_model_before(mirror, model):
+    files = {each.name: each.read_bytes() for each in model.parent.iterdir()}
+    mirror.publish("us/colours", files)
+    assert best(NAME) == "porn"
+    turned = colour_model(Path("turned"), LABELS[::-1], WEIGHTS[::-1])
+    mirror.publish("us/colours", {each.name: each.read_bytes() for each in turned.parent.iterdir()})
+    mirror.failures["config.json"] = 403, {}
+    assert "403" in refusal("pull", NAME)
+    assert answer(NAME, "red.png") == answer(model, "red.png")
+    mirror.failures.clear()
+    pull()
+    assert answer(NAME, "red.png") == answer(turned, "red.png")
+
+
+@pytest.mark.parametrize("has_api", [True, False])
+@pytest.mark.parametrize(
+    "broken",
+    [
+        {"model.safetensors": b"<!DOCTYPE html><title>Log in</title>"},
+        {"model.safetensors": stem_only()["model.safetensors"][:-1]},
+        {"model.onnx": b"\x08\x08:\xff\x01"},
+        {"config.json": stem_only(labels=["too", "few"])["config.json"]},
+    ],
+)
+def test_a_download_that_does_not_work_replaces_nothing(hub, has_api, broken):
+    hub.has_api, hub.is_plain = has_api, not has_api
+    folder = pull()
+    hub.publish("us/colours", stem_only() | broken)
+    assert NAME in refusal("pull", NAME)
+    assert (best(NAME), best(folder)) == ("red", "red")
+
+
+def test_a_resume_never_joins_two_versions(mirror):
+    mirror.faults = ["nearly whole", (403, {})]
+    assert "403" in refusal("pull", NAME)
+    later = stem_only(**SWAPPED)
+    mirror.publish("us/colours", later)
+    assert (pull() / "model.safetensors").read_bytes() == later["model.safetensors"]
+
+
+def test_size_and_retries_are_bounded(mirror):
+    assert "past the limit of 200 bytes" in refusal("pull", NAME, "--max-model-size", "200")
+    assert not list(Path("cache").rglob("model.safetensors*"))
+    mirror.faults = [100, 200] * 50
+    assert "cannot download" in refusal("pull", NAME)
+    assert len(mirror.faults) > 90
+
+
+def test_the_token_and_the_cache_of_the_hubs_own_tools_are_used(hub, monkeypatch):
+    hub.token = "hf_secret"
+    home = lay_out(Path("cache/huggingface"), {"token": b"hf_secret\n"})
+    assert best(NAME) == "red"
+    shared = home / "hub/models--us--shared"
+    lay_out(shared / "refs", {"main": b"a" * 40})
+    lay_out(shared / "snapshots" / ("a" * 40), stem_only(**SWAPPED))
+    hub.requests.clear()
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert (best("hf:us/shared"), hub.requests) == ("blue", [])
+
+
+@pytest.mark.parametrize("fault", [(503, '"api";r=0;t=300'), (429, '"api";r=499;t=300')])
+def test_only_a_spent_rate_limit_is_waited_out(hub, fault):
+    hub.faults = [(fault[0], {"RateLimit": fault[1]})]
+    assert "300 s" not in run("pull", NAME).stderr
+    assert stored() == [NAME]
+
+
+def test_a_gated_model_and_a_hub_that_is_down_are_told_apart(hub):
+    hub.failures["config.json"] = 403, {"X-Error-Code": "GatedRepo"}
+    assert "Accept its terms" in refusal("serve", NAME)
+    hub.failures["config.json"] = 503, {"Retry-After": "3600"}
+    assert run("serve", NAME).returncode == 4

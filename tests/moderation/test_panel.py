@@ -122,3 +122,5 @@ def test_an_audit_takes_a_list_filters_its_rows_and_counts_them_all(model, tmp_p
         for level in ("review", "block")
     ]
     assert statuses == [[0, 5, 5, 5], [0, 0, 5, 1]]
+    nothing = run("moderate", model, "--files-from", "-", "--fail-on", "review", input="")
+    assert (nothing.returncode, "nothing to judge" in nothing.stderr) == (2, True)

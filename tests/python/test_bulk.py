@@ -124,8 +124,6 @@ def test_a_killed_job_goes_on_beside_an_earlier_releases_rows(cluster, model, tm
         trap.unlink()
     trap.write_bytes(picture(RED))
     finished = pyarrow.parquet.read_table(out)["path"].to_pylist()
-    for path in finished:
-        Path(path).write_bytes(b"Scored again, this would be an error.")
     assert f"{len(finished)} files have a row already" in finish(start(cluster, *words))
 
     rows = pyarrow.parquet.read_table(out).to_pylist()
@@ -137,7 +135,37 @@ def test_a_killed_job_goes_on_beside_an_earlier_releases_rows(cluster, model, tm
     }
 
 
-def test_a_stores_fault_is_retried_and_never_becomes_a_row(cluster, model, monkeypatch):
+@pytest.mark.timeout(PATIENCE)
+def test_a_row_is_scored_again_if_anything_behind_it_has_changed(cluster, model, tmp_path):
+    from infer.bulk._output import Output
+
+    def digest(blocked="", **options):
+        (tmp_path / "list").write_text(blocked)
+        return infer.Moderator(infer.Model.load(model), block_list=tmp_path / "list", **options).digest
+
+    (tmp_path / "labels").write_text("drawing\nhentai\nporn\nneutral\nsexy")
+    changes = [digest("0" * 64), digest(labels=tmp_path / "labels"), digest(channels="bgr")]
+    assert len({*changes, digest(), digest("# A comment")}) == 4
+
+    (folder := tmp_path / "pictures").mkdir()
+    for name in "same", "changed":
+        (folder / name).write_bytes(picture(GREEN, kind="BMP"))
+    words = "-m", "infer.bulk", model, folder, "--output", (out := tmp_path / "out")
+    finish(start(cluster, *words))
+    before = (folder / "changed").stat()
+    (folder / "changed").write_bytes(picture(RED, kind="BMP"))
+    os.utime(folder / "changed", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "1 files have a row already, and 1 are left" in finish(start(cluster, *words))
+    rows = pyarrow.parquet.read_table(out).to_pylist()
+    assert sorted((Path(row["path"]).name, row["verdict"]) for row in rows) == [
+        ("changed", "block"),
+        ("same", "allow"),
+    ]
+    stamps = {row["path"]: row["file_stamp"] for row in rows}
+    assert Output(str(out)).survey(stamps, changes[0])[0] == set()
+
+
+def test_a_stores_fault_is_retried_and_a_denied_object_gets_a_row(cluster, model, monkeypatch):
     faults = [OSError("503"), OSError("503")]
 
     def read(*_):
@@ -152,6 +180,9 @@ def test_a_stores_fault_is_retried_and_never_becomes_a_row(cluster, model, monke
     monkeypatch.setattr("time.sleep", lambda _: None)
     batch = pyarrow.table({"path": ["s3://bucket/a.png"]})
     assert judge(batch)["verdict"].to_pylist() == ["allow"]
+    faults.append(OSError("AWS Error ACCESS_DENIED during HeadObject operation"))
+    (row,) = judge(batch).to_pylist()
+    assert (row["verdict"], row["error"]) == ("review", "io_error")
     faults += [OSError("503")] * 20
     with pytest.raises(OSError, match=r"a\.png: 503"):
         judge(batch)

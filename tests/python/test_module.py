@@ -235,6 +235,27 @@ print("done")"""
     assert python("-c", code, model, picture(GREEN).hex()) == "done\n"
 
 
+def test_no_signal_is_swallowed(model):
+    """Each call logs a notice, or takes a path: both run Python code after the work."""
+    code = """
+import infer, itertools, logging, pathlib, signal, sys
+logging.getLogger("infer").addHandler(logging.NullHandler())
+model = infer.Model.from_bytes(pathlib.Path(sys.argv[1]).read_bytes(), device="cpu")
+moderator = infer.Moderator(infer.Model.load(sys.argv[1], device="cpu"), decoders="in_process")
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for call in lambda: infer.Classifier(model), lambda: moderator.moderate(pathlib.Path("absent")):
+    for turn in range(300):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 1e-4 + turn * 3e-6)
+            while signal.getitimer(signal.ITIMER_REAL)[0] > 0:
+                call()
+            call()
+            print("swallowed")
+        except KeyboardInterrupt:
+            pass"""
+    assert python("-c", code, model) == ""
+
+
 def test_threads_may_share_a_classifier(loaded):
     classifier = infer.Classifier(loaded)
     pictures = [picture(colour) for colour in (RED, GREEN, BLUE)] * 100

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import signal
 import subprocess
@@ -126,3 +127,24 @@ def test_the_alerts_name_real_metrics_and_fire(server):
     tests = ROOT / "tests/server/alerts.yaml"
     done = subprocess.run(["promtool", "test", "rules", tests], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_lists_are_counted_and_no_reload_empties_one_or_hangs(start, model, tmp_path):
+    red, green = (hashlib.sha256(picture(colour)).hexdigest() for colour in (RED, GREEN))
+    (blocked := tmp_path / "blocked").write_text(f"{red}\n{green}\n")
+    (allowed := tmp_path / "allowed").touch()
+    server = start(model, "--block-list", blocked, "--allow-list", allowed)
+    allowed.write_text(green)
+    assert reload(server)["event"] == "reloaded"
+    counts = {"block_list": 2, "allow_list": 1, "on_both": 1}
+    assert [line["allow_list"] for line in server.events("lists")] == [0, 1]
+    assert any(green in line["message"] for line in server.events("notice"))
+    assert server.call("/v1/status").json["lists"] == counts
+    assert {k: server.metric(f'infer_list_entries{{list="{k}"}}') for k in counts} == counts
+
+    blocked.write_text("hash,reason\n")
+    assert "is now empty" in reload(server)["message"]
+    blocked.unlink()
+    os.mkfifo(blocked)
+    assert "pipe" in reload(server)["message"]
+    assert server.moderate(picture(GREEN)).result["rule"] == "block_list"

@@ -57,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
         hub, path = self.server.hub, unquote(urlsplit(self.path).path)[1:]
         hub.requests.append((path, self.headers, time.monotonic()))
         if self.server is hub.store:
-            return self.send_large(hub.large[path], hub.faults.pop(0) if hub.faults else None)
+            return self.send_large(hub.large[path], hub.next_fault())
         if hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
             return self.reply(401)
         owner, name, _, revision, *file = path.removeprefix("api/models/").split("/")
@@ -65,8 +65,15 @@ class Handler(BaseHTTPRequestHandler):
         if path.startswith("api/") and hub.has_api and commit:
             listing = {"sha": commit, "siblings": [{"rfilename": each} for each in files]}
             return self.reply(200, json.dumps(listing).encode())
+        if hub.has_api and not commit:
+            return self.reply(404, headers={"X-Error-Code": "RevisionNotFound"})
+        if (failure := hub.failures.get("/".join(file))) is not None:
+            return self.reply(failure[0], headers=failure[1])
         if (body := files.get("/".join(file))) is None:
             return self.reply(404)
+        if hub.is_plain:
+            tag = {"ETag": f'"v{len(hub.revisions)}"'}
+            return self.send_large(body, None if path.endswith(".json") else hub.next_fault(), tag)
         if path.endswith(".json"):
             etag = hashlib.sha1(b"blob %d\0%s" % (len(body), body)).hexdigest()
             return self.reply(200, body, {"ETag": f'"{etag}"'})
@@ -74,13 +81,16 @@ class Handler(BaseHTTPRequestHandler):
         place = f"http://localhost:{hub.store.server_port}/{digest}"
         return self.reply(302, headers={"Location": place, "X-Linked-Etag": f'"{digest}"'})
 
-    def send_large(self, body, fault):
+    def send_large(self, body, fault, tag=None):
         if isinstance(fault, tuple):
             return self.reply(fault[0], headers=fault[1])
+        if isinstance(fault, int):  # It knows no ranges, and is cut after so many bytes.
+            return self.reply(200, body, tag, fault)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if fault != "no ranges" else 0
         rest = bytes(len(body) - start) if fault == "damaged" else body[start:]
         span = {"Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"} if start else {}
-        return self.reply(206 if start else 200, rest, span, 100 if fault == "cut" else None)
+        sent = {"cut": 100, "nearly whole": -4}.get(fault)
+        return self.reply(206 if start else 200, rest, span | (tag or {}), sent)
 
 
 class Hub:
@@ -89,6 +99,8 @@ class Hub:
     def __init__(self):
         self.revisions, self.large, self.requests, self.faults = {}, {}, [], []
         self.token, self.has_api = None, True
+        self.is_plain = False  # As a web server that sends files itself, and names no hashes.
+        self.failures = {}  # A status and headers, by a file's name.
         self.front, self.store = (ThreadingHTTPServer(("127.0.0.1", 0), Handler) for _ in "ab")
         for server in self.front, self.store:
             server.hub = self
@@ -99,6 +111,9 @@ class Hub:
         commit = hashlib.sha1(repr(files).encode()).hexdigest()
         self.revisions[repository, branch] = self.revisions[repository, commit] = commit, files
         return commit
+
+    def next_fault(self):
+        return self.faults.pop(0) if self.faults else None
 
     def transfers(self):
         return [(headers, moment) for path, headers, moment in self.requests if path in self.large]

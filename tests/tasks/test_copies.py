@@ -8,7 +8,7 @@ import pytest
 from heads import answer, answers, noise, pixels, refusal, yolo
 from PIL import Image
 from serving import run
-from toys import GREEN, RED, picture
+from toys import GREEN, RED
 
 CAT = np.s_[32:64, 32:96]
 DOG = np.s_[48:112, 176:208]
@@ -76,21 +76,11 @@ def test_no_original_is_replaced(tmp_path, detector, photo, flag):
     (tmp_path / "links").mkdir()
     (tmp_path / "links/photo.png").symlink_to(photo)
     for given, folder in ((photo, "in"), (photo, "link"), (tmp_path / "links", "in")):
-        done = censor(detector, given, flag, tmp_path / folder)
-        result = json.loads(done.stdout)
-        assert (done.returncode, result["verdict"]) == (1, "block")
-        assert "one of the originals" in result["error"]["message"]
+        done = censor(detector, given, flag, tmp_path / folder, "--overwrite")
+        assert (done.returncode, "is an input" in done.stderr) == (2, True)
     for folder in ("in", "link/copies"):
         assert "lies within" in censor(detector, photo.parent, flag, tmp_path / folder).stderr
     assert (photo.read_bytes(), list(photo.parent.iterdir())) == (contents, [photo])
-
-
-def test_censoring_replaces_no_other_file_but_can_be_repeated(tmp_path, detector, photo):
-    for _ in range(2):
-        assert censor(detector, photo, "--censor", tmp_path / "out").returncode == 0
-    (tmp_path / "out/photo.png").write_bytes(picture(GREEN))
-    assert "another file" in censor(detector, photo, "--censor", tmp_path / "out").stdout
-    assert (tmp_path / "out/photo.png").read_bytes() == picture(GREEN)
 
 
 @pytest.mark.parametrize("command", [[], ["moderate", "--unsafe", "cat"]])

@@ -101,9 +101,26 @@ def test_a_mask_has_the_size_of_the_upright_original(tmp_path, fit):
 def test_it_asks_for_a_folder_and_spares_the_original(tmp_path, start):
     photo, model = noise(tmp_path / "photo.png", 8, 8), upscaler(tmp_path)
     assert "give --output-dir" in refusal(model, photo)
-    assert "one of the originals" in run(model, photo, "--output-dir", tmp_path).stderr
+    assert "is an input" in refusal(model, photo, "--output-dir", tmp_path, "--overwrite")
     assert pixels(photo).shape == (8, 8, 3)
     assert "takes only tensors" in start(model).call("/v1/classify", b"x").json["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("size", "flags", "cause"),
+    [
+        ((3000, 3000), ["--max-pixels", "9000000", "--max-tensor-size", "64M"], "on one tensor"),
+        ((1, 600_000), [], "pixels a side"),
+    ],
+)
+def test_what_would_pass_a_limit_is_refused_from_the_header(tmp_path, size, flags, cause):
+    """Its pixels are damaged, so any attempt to decode them would give another error."""
+    Image.new("L", size).save(path := tmp_path / "large.png")
+    path.write_bytes((whole := path.read_bytes())[:100] + bytes(50) + whole[150:])
+    nodes = [node("GlobalAveragePool", ["x"], ["mean"]), node("Mul", ["x", "mean"], ["gated"])]
+    nodes += [node("Resize", ["gated", "", "two"], ["y"])]
+    model = save(tmp_path, nodes, ["y"], FREE, {"two": np.float32([1, 1, 2, 2])})
+    assert cause in run(model, path, "--output-dir", tmp_path / "out", *flags).stderr
 
 
 def test_run_takes_a_picture_and_another_shape(tmp_path):
