@@ -30,13 +30,11 @@ void check(bool has_succeeded) {
 }  // namespace
 
 // The name has nothing of the target's, which may be as long as a name can be.
-Draft::Draft(const fs::path& target) : target_(target) {
-  std::error_code missing;
-  if (fs::path real = fs::canonical(target, missing); !missing) target_ = std::move(real);
+Draft::Draft(fs::path target) : target_(std::move(target)) {
   std::random_device random;  // Process numbers repeat between containers that share a volume.
   path_ = target_.parent_path() / fmt::format("{}{:08x}{:08x}", draft_prefix, random(), random());
   struct stat old {};
-  replaces_ = stat(target_.c_str(), &old) == 0;
+  replaces_ = lstat(target_.c_str(), &old) == 0 && S_ISREG(old.st_mode);
   descriptor_ = open(path_.c_str(), creating, replaces_ ? S_IRUSR | S_IWUSR : usual_mode);
   check(descriptor_ >= 0);
   if (!replaces_) return;
@@ -84,6 +82,12 @@ bool Draft::create_target() {
   return true;
 }
 
+fs::path behind_links(const fs::path& path) {
+  std::error_code missing;
+  const fs::path real = fs::canonical(path, missing);
+  return missing ? path : real;
+}
+
 bool is_draft(const fs::path& file) { return file.filename().native().starts_with(draft_prefix); }
 
 bool is_stream(const fs::path& path) {
@@ -97,7 +101,7 @@ void replace_file(const fs::path& path, std::initializer_list<std::span<const st
     for (const auto part : parts) stream << as_text(part);
     return check(stream.flush().good());
   }
-  Draft draft(path);
+  Draft draft(behind_links(path));
   for (const auto part : parts) draft.write(part);
   draft.replace_target();
 }

@@ -11,9 +11,8 @@ namespace infer {
 /// the target thus see the old contents or the new, and never a part. Messages leave out the path.
 class Draft {
  public:
-  /// If `target` is a link, the draft is for the file that it leads to. If that file exists, the
-  /// draft gets its mode and, where the system allows, its owner.
-  explicit Draft(const std::filesystem::path& target);
+  /// If `target` is a plain file, the draft gets its mode and, where the system allows, its owner.
+  explicit Draft(std::filesystem::path target);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();
@@ -37,13 +36,16 @@ class Draft {
   bool replaces_ = false;
 };
 
+/// The file that `path` leads to, or `path` itself if there is none. A user's link stays a link.
+std::filesystem::path behind_links(const std::filesystem::path& path);
+
 /// Whether the file's name is a draft's. Only a killed process leaves a draft behind.
 bool is_draft(const std::filesystem::path& file);
 
 /// Whether it is a pipe or a device such as /dev/null, which is written to and never replaced.
 bool is_stream(const std::filesystem::path& path);
 
-/// Creates or replaces the file with `parts`, one after another, through a draft.
+/// Writes `parts`, one after another, where the user has asked: through a draft, or into a stream.
 void replace_file(const std::filesystem::path& path,
                   std::initializer_list<std::span<const std::byte>> parts);
 

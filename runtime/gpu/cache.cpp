@@ -151,7 +151,9 @@ void Cache::write(const std::string& key, const std::string& value) const {
     fs::create_directories(folder_, error);
     if (error) fail(ErrorCode::io_error, "cannot create the folder: {}", error.message());
     const std::string body = fmt::format("{}\n{}", key, value);
-    replace_file(file_for(key), {as_bytes(header(body)), as_bytes(body)});
+    Draft draft(file_for(key));  // It replaces even a link or a pipe of that name.
+    draft.write(as_bytes(header(body) + body));
+    draft.replace_target();
   });
 }
 

@@ -16,6 +16,8 @@ TEXTS = [
     "Normalized_1_1",
     "1.5GiB",
     f"sha256,pdq,quality\n{'a' * 64} {'5F' * 32} 40  # cat.jpg\n",
+    f'sep=;\nTitle\nfile;hash\n"a #2\n.jpg";{"b" * 64}\n#47;{"c" * 64}\nTotal;2\n',
+    f'{{"file":"a","sha256":"{"d" * 64}"}}\nSHA256 (a) = {"e" * 64}\n{"f" * 128} {"0" * 64} 9\n',
     "id,name\n0,cat\n1,dog\n",
     "names:\n  0: cat\n  1: dog\n",
     "240x320",

@@ -82,7 +82,7 @@ void Outputs::write(std::string_view flag, const fs::path& path, std::string_vie
     return about(path.native(), [&] { replace_file(path, {as_bytes(contents)}); });
   const DeferSignals no_draft_is_left;
   const std::optional<Error> error = about(path.native(), [&]() -> std::optional<Error> {
-    Draft draft(path);
+    Draft draft(behind_links(path));
     draft.write(as_bytes(contents));
     if (draft.create_target()) return std::nullopt;
     std::optional<Error> reason = refusal(flag, path, contents);
