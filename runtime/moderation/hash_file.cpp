@@ -259,7 +259,8 @@ class Reader {
     for (std::string text(line); row.is_open; row = csv_row(text, separator_)) {
       const bool is_over = rest_.empty() || line_ - first_line == most_lines;
       const std::string_view next = take_line();
-      if (is_over || starts_with_hash(next))
+      // An entry that was appended below an open quotation would vanish into it.
+      if (is_over || (starts_with_hash(next) && next.find('"') == absent))
         fail(ErrorCode::bad_config, "line {} opens a quotation that does not end in its row",
              first_line);
       text.append("\n").append(next);

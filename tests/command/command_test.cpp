@@ -188,7 +188,7 @@ TEST_F(Command, InspectSavesWhatTheNetworkSees) {
   expect_refusals({{"infer inspect m.onnx red.png", "--save-input"},
                    {"infer inspect m.onnx --save-input a.png", "IMAGE"},
                    {"infer inspect m.onnx red.png --save-input a.jpg", ".png or .npy"},
-                   {"infer inspect m.onnx red.png --save-input ./red.png", "overwrite"},
+                   {"infer inspect m.onnx red.png --save-input ./red.png", "is an input"},
                    {"infer inspect m.onnx red.png --save-input none/a.png", "cannot write"},
                    {"infer inspect m.onnx a.npy --save-input a.png", "a.npy: not a JPEG"},
                    {"infer inspect pair.onnx red.png --save-input a.png", "a classifier has one"},

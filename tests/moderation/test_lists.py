@@ -117,6 +117,9 @@ def test_an_animation_is_listed_by_its_scenes(model, listed, tmp_path):
     cat, face = Image.open(CAT), Image.open(FACE).resize(Image.open(CAT).size)
     frames = [cat.point(lambda level: level + 9), Image.new("RGB", cat.size), face, cat]
     cat.save(clip := tmp_path / "clip.png", append_images=frames, duration=500)
-    assert [(s["frame"], s["seconds"]) for s in answer("hash", clip)["scenes"]] == [(0, 0), (3, 1.5)]
+    assert [(s["frame"], s["seconds"]) for s in answer("hash", clip)["scenes"]] == [
+        (0, 0),
+        (3, 1.5),
+    ]
     listed.write_text(run("hash", clip).stdout)
     assert rules(model, listed, CAT, FACE) == ["block_list"] * 2

@@ -71,7 +71,9 @@ def test_a_moderator_confines_its_decoders_unless_told_not_to(model, folder, opt
 
 def test_an_idle_decoder_gives_back_what_a_video_took(start, model, tmp_path):
     source = "-f", "lavfi", "-i", "color=lime:3840x2160:25:0.8", "-preset", "ultrafast"
-    subprocess.run(["ffmpeg", "-v", "error", *source, "-refs", "16", tmp_path / "a.mp4"], check=True)
+    subprocess.run(
+        ["ffmpeg", "-v", "error", *source, "-refs", "16", tmp_path / "a.mp4"], check=True
+    )
     server = start(model)
     assert server.moderate((tmp_path / "a.mp4").read_bytes()).result["verdict"] == "allow"
 

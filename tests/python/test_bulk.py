@@ -141,7 +141,9 @@ def test_a_row_is_scored_again_if_anything_behind_it_has_changed(cluster, model,
 
     def digest(blocked="", **options):
         (tmp_path / "list").write_text(blocked)
-        return infer.Moderator(infer.Model.load(model), block_list=tmp_path / "list", **options).digest
+        return infer.Moderator(
+            infer.Model.load(model), block_list=tmp_path / "list", **options
+        ).digest
 
     (tmp_path / "labels").write_text("drawing\nhentai\nporn\nneutral\nsexy")
     changes = [digest("0" * 64), digest(labels=tmp_path / "labels"), digest(channels="bgr")]

@@ -65,7 +65,14 @@ def quantize(folder, model, pictures, *flags, preprocessing=PLAIN):
     onnx.save(model, folder / "float.onnx")
     output = folder / "int8.onnx"
     result = attempt(
-        folder / "float.onnx", pictures, "-o", output, "--json", *preprocessing, *flags
+        folder / "float.onnx",
+        pictures,
+        "-o",
+        output,
+        "--overwrite",
+        "--json",
+        *preprocessing,
+        *flags,
     )
     assert result.returncode == 0, result.stderr
     onnx.checker.check_model(output, full_check=True)

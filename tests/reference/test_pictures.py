@@ -49,7 +49,9 @@ def saved(model, picture, kind="PNG", **options):
 
 def seen(model, path, *flags):
     """The model's input, with its channels last."""
-    infer("inspect", model, path, "--save-input", model.with_name("seen.npy"), *flags)
+    infer(
+        "inspect", model, path, "--save-input", model.with_name("seen.npy"), "--overwrite", *flags
+    )
     return np.load(model.with_name("seen.npy"))[0].transpose(1, 2, 0)
 
 

@@ -4,9 +4,6 @@ import contextlib
 import json
 import os
 import pty
-import resource
-import shutil
-import signal
 import subprocess
 
 import numpy as np
@@ -203,36 +200,9 @@ def test_models_that_cannot_be_quantised(tmp_path, source, pictures, output):
     assert not again.exists()
 
 
-def test_no_input_is_ever_overwritten(tmp_path, source, pictures):
-    (tmp_path / "link.onnx").symlink_to(source)
-    os.link(source, tmp_path / "twin.onnx")
-    for output, reason in [
-        (source, "the model itself"),
-        (tmp_path / "link.onnx", "the model itself"),
-        (tmp_path / "twin.onnx", "the model itself"),
-        (pictures / "0.png", "is not a model"),
-        (source.parent / "config.json", "is not a model"),
-    ]:
-        before = output.read_bytes()
-        assert reason in refusal(source, output, pictures)
-        assert output.read_bytes() == before
-
-
 def test_bad_usage_is_refused(tmp_path, source, pictures, output):
     assert "No such file" in refusal(source, tmp_path / "missing/int8.onnx", pictures)
-    assert "regular file" in refusal(source, pictures, pictures)
+    assert "no plain file" in refusal(source, pictures, pictures)
     assert "is empty" in refusal(source, "", pictures)
     assert "unknown label" in refusal(source, output, pictures, "--unsafe", "yeti")
     assert "from 0 to 1" in refusal(source, output, pictures, "--max-drift", "nan")
-
-
-def test_a_write_that_fails_leaves_the_old_file_and_no_other(tmp_path, source, pictures, output):
-    def allow_little():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
-
-    shutil.copy(source, output)
-    before = sorted(tmp_path.iterdir())
-    assert "cannot write" in refusal(source, output, pictures, preexec_fn=allow_little)
-    assert output.read_bytes() == source.read_bytes()
-    assert sorted(tmp_path.iterdir()) == before

@@ -138,7 +138,12 @@ def form(field, text):
 
 @pytest.mark.parametrize(
     "text",
-    ["{}", "data:image/png;base64,{}", 'See <img src="DATA:;base64,{}">', "data:,![](data:;base64,{})"],
+    [
+        "{}",
+        "data:image/png;base64,{}",
+        'See <img src="DATA:;base64,{}">',
+        "data:,![](data:;base64,{})",
+    ],
 )
 def test_the_gate_judges_a_picture_in_a_text_field(server, text):
     texts = (text.format(base64.b64encode(picture(colour)).decode()) for colour in (GREEN, RED))

@@ -47,7 +47,7 @@ def reference(model, levels, multiple=1):
 
 
 def written(model, photo, *flags):
-    result = answer(model, photo, "--output-dir", photo.parent / "out", *flags)
+    result = answer(model, photo, "--output-dir", photo.parent / "out", "--overwrite", *flags)
     assert result == {"file": str(photo), "device": "cpu", "output": result["output"]}
     assert result["output"] == str(photo.parent / "out" / f"{photo.stem}.png")
     return pixels(result["output"])

@@ -103,19 +103,16 @@ struct Depthwise {
     Aligned<T, N> weights[rows][columns];
     INFER_UNROLL
     for (int r = 0; r < rows; ++r) {
-      INFER_UNROLL
-      for (int i = 0; i < columns; ++i) {
-        const int tap = (top + r) * window.x.kernel + left + i;
-        weights[r][i] = fetch<N>(filter, tap * window.packs * N + at.channel, exists(i));
-      }
-    }
-    INFER_UNROLL
-    for (int r = 0; r < rows; ++r) {
       const int y = window.y.position(at.row, top + r);
       INFER_UNROLL
       for (int i = 0; i < reach; ++i) {
         const int x = window.x.position(at.column, left + i);
         inputs[r][i] = window.template fetch_pixel<N>(at.image, y, x, at.channel, exists(i));
+      }
+      INFER_UNROLL
+      for (int i = 0; i < columns; ++i) {
+        const int tap = (top + r) * window.x.kernel + left + i;
+        weights[r][i] = fetch<N>(filter, tap * window.packs * N + at.channel, exists(i));
       }
     }
     INFER_UNROLL

@@ -68,6 +68,9 @@ std::string head_of(const Response& response, bool is_old_client, bool keep_aliv
   return head + "\r\n";
 }
 
+/// For so long, a new connection or request does not make way for another.
+constexpr auto time_for_a_head = 500ms;
+
 Refusal overdue() { return Refusal::overloaded("the request has waited too long"); }
 
 /// Assigning would keep a string's memory.
@@ -105,7 +108,7 @@ void Connection::start(Connections::List::iterator place) {
   place_ = place;
   Code ignored;
   socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-  stalls_at_ = Clock::now() + 500ms;
+  stalls_at_ = Clock::now() + time_for_a_head;
   await_request();
 }
 
@@ -173,7 +176,8 @@ void Connection::on_first_bytes(Code error, std::size_t bytes) {
   buffer_.commit(bytes);
   state_ = State::reading;
   received_ = reserved_ = 0;
-  stalls_at_ = exchange_.request.began = Clock::now();
+  exchange_.request.began = Clock::now();
+  stalls_at_ = exchange_.request.began + time_for_a_head;
   note_progress(0);
   set_deadline(all_.settings.client_timeout);
   parser_.emplace();
@@ -203,6 +207,7 @@ void Connection::on_head(Code error, std::size_t /*bytes*/) {
   if (const auto refusal = make_room(parser_->content_length().value_or(0)))
     return answer_early(all_.handler->refuse(request, *refusal));
   set_busy(true);
+  stalls_at_ = request.began;
   read_body();
 }
 

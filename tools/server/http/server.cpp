@@ -116,17 +116,19 @@ void HttpServer::Listener::make_round() {
 }
 
 /// At the limit the stalest connection makes way, so idle and slow clients cannot lock others out.
-/// While a patient request is open, newcomers wait in the system's queue rather than be dropped.
+/// Newcomers wait in the system's queue if one may soon do so, or while a patient request is open.
 /// If the system is out of files or memory, the next round tries again.
 void HttpServer::Listener::accept(int most) {
   error_code error;
   for (int count = 0; count < most; ++count) {
     const bool is_full = all.open.size() >= all.most;
-    const bool drops_none = is_full && std::ranges::any_of(all.open, &Connection::is_patient);
-    if (drops_none && std::ranges::none_of(all.open, &Connection::is_stale)) return;
+    if (is_full && std::ranges::none_of(all.open, &Connection::is_stale) &&
+        std::ranges::any_of(
+            all.open, [](const auto& each) { return each->is_patient() || each->is_stalled(); }))
+      return;
     Socket socket = acceptor_.accept(error);
     if (error) break;
-    if (is_full && !all.shed_one(drops_none ? &Connection::is_stale : &Connection::is_stalled)) {
+    if (is_full && !all.shed_one(&Connection::is_stale)) {
       ++all.load.shed;
       continue;
     }

@@ -66,7 +66,7 @@ def moderate(
 
     Without that column, each actor reads `path` itself. An actor has its own models, and every
     node must see those that are given as paths. It has one core, or with a GPU its share of its
-    node's cores. By default their number starts at what the cluster has room for, and grows with it.
+    node's cores. By default there are as many actors as the cluster has room for, also as it grows.
     """
     options = (options or {}).copy()
     options["decoders"] = options.get("decoders") or "confined"
@@ -109,7 +109,8 @@ def moderate(
 
 def _cores_for_an_actor(gpus_per_actor: float) -> int:
     """Decoding sets the pace of a GPU, so the actors of a node share out all of its cores."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]] if gpus_per_actor else []
+    known = ray.nodes() if gpus_per_actor else []  # type: ignore[no-untyped-call]
+    nodes = [node["Resources"] for node in known if node["Alive"]]
     shares = [
         node.get("CPU", 0) * gpus_per_actor / node["GPU"] for node in nodes if node.get("GPU")
     ]

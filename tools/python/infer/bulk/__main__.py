@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Literal, Unpack
 
@@ -102,11 +103,12 @@ def run(
             actors=actors,
             gpus_per_actor=gpus_per_actor,
         )
+        batches: Iterable[pyarrow.Table] = judged.iter_batches(
+            batch_size=None, batch_format="pyarrow", prefetch_batches=0
+        )
         results.write_all(
             batch.append_column("file_stamp", [[stamps[p] for p in batch["path"].to_pylist()]])
-            for batch in judged.iter_batches(
-                batch_size=None, batch_format="pyarrow", prefetch_batches=0
-            )
+            for batch in batches
         )
     results.remove(outdated)
     return results.count_unread()
