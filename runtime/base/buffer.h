@@ -13,7 +13,7 @@ class Buffer {
 
   explicit Buffer(std::size_t size);
 
-  [[nodiscard]] std::byte* data() const { return data_.get(); }
+  [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return size_; }
 
   template <typename T>
@@ -23,10 +23,11 @@ class Buffer {
 
  private:
   struct Free {
-    void operator()(std::byte* data) const { std::free(data); }
+    void operator()(void* memory) const { std::free(memory); }
   };
 
-  std::unique_ptr<std::byte, Free> data_;
+  std::unique_ptr<void, Free> memory_;
+  std::byte* data_;
   std::size_t size_;
 };
 
