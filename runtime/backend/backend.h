@@ -17,6 +17,12 @@
 
 namespace infer {
 
+/// What a GPU computes a schedule in: fp32, tf32 or fp16.
+constexpr Precision gpu_precision(Precision asked, bool is_for_pictures) {
+  if (asked == Precision::automatic) return is_for_pictures ? Precision::tf32 : Precision::fp32;
+  return asked == Precision::fast ? Precision::fp16 : asked;
+}
+
 class Executor {
  public:
   virtual ~Executor() = default;

@@ -48,6 +48,7 @@ struct Schedule {
   std::vector<Block> blocks;  ///< Lifetimes count tasks. A back end adds its own scratch blocks.
   std::vector<TensorType> inputs;
   std::vector<TensorType> outputs;
+  bool is_for_pictures = false;  ///< See Precision::automatic.
 };
 
 /// For a graph whose inputs are bound and in which no node is refused.

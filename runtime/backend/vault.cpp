@@ -38,11 +38,27 @@ Tensor Vault::readable(const Tensor& tensor) const {
   return ones;
 }
 
-void Vault::replace(const Tensor& tensor, std::shared_ptr<const void> form) noexcept {
+void Vault::add_form(const Tensor& tensor, std::shared_ptr<const void> form, bool is_last) noexcept {
+  const auto found = entries_.find(tensor.bytes().data());
+  if (found == entries_.end()) return;
+  Entry& entry = found->second;
+  (is_last ? entry.last_form : entry.other_form) = std::move(form);
+  if (entry.last_form) entry.original.reset();
+}
+
+bool Vault::has_gaps() const {
+  return std::ranges::any_of(entries_, [](const auto& entry) { return !entry.second.original; });
+}
+
+void Vault::borrow(const Tensor& tensor, const Tensor& weights) {
   const auto entry = entries_.find(tensor.bytes().data());
-  if (entry == entries_.end()) return;
-  entry->second.original.reset();
-  entry->second.form = std::move(form);
+  if (entry != entries_.end() && !entry->second.original) entry->second.original = weights;
+}
+
+void Vault::drop_borrowed() noexcept {
+  for (auto& [address, entry] : entries_) {
+    if (entry.last_form) entry.original.reset();
+  }
 }
 
 }  // namespace infer

@@ -33,6 +33,7 @@ bool has(Feature feature) {
 #if defined(__x86_64__)
   __builtin_cpu_init();  // We may be called from a static constructor.
   switch (feature) {
+    case Feature::none: return true;
     case Feature::avx2: return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     case Feature::avx_vnni: {
       std::array<unsigned, 4> words{};  // Clang before 18 has no name for it.
@@ -45,13 +46,12 @@ bool has(Feature feature) {
              __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
              __builtin_cpu_supports("avx512vl");
     case Feature::avx512_vnni: return has(Feature::avx512) && __builtin_cpu_supports("avx512vnni");
-    case Feature::avx512_bf16: return has(Feature::avx512) && __builtin_cpu_supports("avx512bf16");
-    case Feature::quick_bf16: return has(Feature::avx512_bf16) && __builtin_cpu_is("amd");
     case Feature::dot_product: break;
   }
   return false;
 #else
-  return feature == Feature::dot_product && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  if (feature == Feature::dot_product) return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  return feature == Feature::none;
 #endif
 }
 

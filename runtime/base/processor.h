@@ -5,12 +5,11 @@ namespace infer {
 
 /// Each implies those that it extends.
 enum class Feature {
+  none,  ///< What every processor has.
   avx2,  ///< With FMA.
   avx_vnni,
   avx512,  ///< F, BW, DQ and VL.
   avx512_vnni,
-  avx512_bf16,
-  quick_bf16,   ///< As many of those products in a cycle as of floats, as on AMD's cores.
   dot_product,  ///< NEON's.
 };
 

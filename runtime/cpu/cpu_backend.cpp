@@ -32,8 +32,8 @@ class CpuProgram final : public Program {
           step.products != nullptr ? step.products->name : instruction_set;
       plan_.steps[i].kernel =
           step.kernel == "plain" ? step.kernel : fmt::format("{}.{}", step.kernel, name);
-      if (step.products != nullptr && step.products->element == Element::bfloat16) {
-        plan_.steps[i].type = "bf16";
+      if (step.products != nullptr && step.products->element == Element::int16) {
+        plan_.steps[i].type = "int16";
       }
     }
   }
@@ -133,28 +133,28 @@ std::unique_ptr<Executor> CpuProgram::make_executor() const {
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(const KernelSet& kernel_set, Kernels choice, ThreadPool pool, Precision precision,
+  CpuBackend(KernelSet kernel_set, Kernels choice, ThreadPool pool, Precision precision,
              Vault* vault)
-      : kernel_set_(kernel_set),
+      : kernel_set_(std::move(kernel_set)),
         choice_(choice),
         owner_(std::move(pool)),
         pool_(WorkerPool::of(owner_)),
         vault_(vault),
-        filters_(vault) {
-    if (precision != Precision::fast) kernel_set_.bfloats = nullptr;
-  }
+        precision_(precision),
+        filters_(vault, /*needs_floats=*/precision == Precision::automatic) {}
 
   [[nodiscard]] std::string device() const override { return "cpu"; }
 
   [[nodiscard]] Fusions fusions() const override {
     return {.activation = [](const Work&, const Activation&) { return true; },
             .channel_slices = [](const Work&) { return true; },
-            .integers = choice_ == Kernels::automatic && kernel_set_.bytes != nullptr};
+            .integers = choice_ == Kernels::automatic && kernel_set_.products_for(Element::byte) != nullptr};
   }
 
   std::unique_ptr<Program> compile(Schedule schedule) override {
     filters_.sweep();
-    const Lowering lowering{kernel_set_, pool_.size(), filters_};
+    const bool may_round = precision_ == Precision::fast || (precision_ == Precision::automatic && schedule.is_for_pictures);
+    const Lowering lowering{kernel_set_, pool_.size(), filters_, may_round};
     constexpr int64_t cache_bytes_a_thread = 4 << 20;  // About a core's share of L3.
     Rounds rounds = split_batch(schedule, cache_bytes_a_thread * pool_.size());
     const std::size_t repeated_tasks = std::exchange(rounds.tasks, 0);
@@ -173,7 +173,7 @@ class CpuBackend final : public Backend {
     merge_chains(schedule, lengths);
     filters_.fill(kernel_set_, pool_);
     return std::make_unique<CpuProgram>(std::move(schedule), std::move(steps), std::move(rounds),
-                                        pool_, kernel_set_.floats.name);
+                                        pool_, kernel_set_.products_for(Element::float32)->name);
   }
 
  private:
@@ -193,6 +193,7 @@ class CpuBackend final : public Backend {
   ThreadPool owner_;
   WorkerPool& pool_;
   Vault* vault_;
+  Precision precision_;
   FilterCache filters_;
 };
 

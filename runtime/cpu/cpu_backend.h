@@ -4,7 +4,7 @@
 
 #include "backend/backend.h"
 #include "backend/vault.h"
-#include "cpu/kernels/kernels.h"
+#include "cpu/instruction_sets.h"
 #include "infer/model.h"
 
 namespace infer::cpu {

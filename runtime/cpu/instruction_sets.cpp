@@ -1,26 +1,39 @@
 #include "cpu/instruction_sets.h"
 
-#include "base/processor.h"
+#include <algorithm>
 
 namespace infer::cpu {
+namespace {
 
-std::vector<const KernelSet*> supported_kernel_sets() {
+std::vector<KernelSet> find_kernel_sets() {
 #if defined(__aarch64__)
-  // NEON is AArch64's baseline.
-  return {has(Feature::dot_product) ? &neon::with_dot_product : &neon::kernel_set};
+  const auto compiled = {&neon::instruction_set};
 #else
-  std::vector<const KernelSet*> sets;
-  if (has(Feature::avx512)) {
-    sets.push_back(!has(Feature::avx512_vnni)  ? &avx512::kernel_set
-                   : has(Feature::avx512_bf16) ? &avx512::with_vnni_and_bf16
-                                               : &avx512::with_vnni);
-  }
-  if (has(Feature::avx2)) {
-    sets.push_back(has(Feature::avx_vnni) ? &avx2::with_vnni : &avx2::kernel_set);
-  }
-  sets.push_back(&baseline::kernel_set);
-  return sets;
+  const auto compiled = {&avx512::instruction_set, &avx2::instruction_set, &baseline::instruction_set};
 #endif
+  std::vector<KernelSet> sets;
+  for (const InstructionSet* each : compiled) {
+    if (!has(each->feature)) continue;
+    KernelSet set{"", each->tuned, each->general, {}};
+    std::ranges::copy_if(each->products, std::back_inserter(set.products),
+                         [](const ProductKernels* products) { return has(products->feature); });
+    set.name = set.products[0]->name;
+    sets.push_back(std::move(set));
+  }
+  return sets;
+}
+
+}  // namespace
+
+const ProductKernels* KernelSet::products_for(Element element) const {
+  const auto found = std::ranges::find(products, element, &ProductKernels::element);
+  return found != products.end() ? *found : nullptr;
+}
+
+// Never freed, since a model may be loaded in a static destructor.
+const std::vector<KernelSet>& supported_kernel_sets() {
+  static const auto& sets = *new std::vector(find_kernel_sets());
+  return sets;
 }
 
 }  // namespace infer::cpu

@@ -1,12 +1,25 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "cpu/kernels/kernels.h"
 
 namespace infer::cpu {
 
-/// For each width of vector, the fullest kernel set that this processor can run. The fastest first.
-std::vector<const KernelSet*> supported_kernel_sets();
+/// What a back end runs on: an instruction set's kernels, with one arithmetic for each element.
+struct KernelSet {
+  std::string name;
+  const TunedKernels& tuned;
+  const GeneralKernels& general;
+  std::vector<const ProductKernels*> products;  ///< The first for an element counts.
+
+  /// Null if there are none. There always are for floats.
+  [[nodiscard]] const ProductKernels* products_for(Element element) const;
+};
+
+/// One for each width of vector that this processor has, with every arithmetic that it can run. The
+/// widest comes first.
+const std::vector<KernelSet>& supported_kernel_sets();
 
 }  // namespace infer::cpu

@@ -45,10 +45,9 @@ Ending::Ending(const Activation& real, const TensorType& type, Element stored) :
   }
 }
 
-Layer::Layer(const Task& task, FilterFormat format, const Lowering& lowering,
+Layer::Layer(const Task& task, Method method, const Lowering& lowering,
              std::optional<Element> output)
     : kernels_(&lowering.kernels.tuned),
-      products_(&lowering.products(format.element)),
       work_(layer_work(task).value()),
       input_(element_of(task.inputs[0].type)),
       residual_(task.has(residual_input) ? element_of(task.inputs[residual_input].type)
@@ -69,15 +68,15 @@ Layer::Layer(const Task& task, FilterFormat format, const Lowering& lowering,
   }
 
   if (const auto& scales = task.inputs[weights_input].type.scales) {
-    format.integers = {
-        .input_zero = grid_.zero - products_->centre,
-        .spill_lists = products_->saturates ? format.panel_width / kernels_->lanes : 0,
+    method.integers = {
+        .input_zero = grid_.zero - method.products->centre,
+        .spill_lists = method.products->saturates ? method.panel_width / kernels_->lanes : 0,
         .sum_unit = sum_unit};
     for (const float scale : scales->values) {
-      format.integers.factors.push_back(static_cast<float>(double{grid_.scale} * scale / sum_unit));
+      method.integers.factors.push_back(static_cast<float>(double{grid_.scale} * scale / sum_unit));
     }
   }
-  filter_ = lowering.filters.pack(*task.constant(weights_input), task.constant(bias_input), format);
+  filter_ = lowering.filters.pack(*task.constant(weights_input), task.constant(bias_input), method);
 }
 
 Epilogue Layer::epilogue(void* output, int64_t pitch, const void* residual) const {
@@ -90,15 +89,25 @@ Epilogue Layer::epilogue(const Frame& frame, std::size_t link) const {
 }
 
 bool Layer::needs_staging() const {
-  return input_ != products_->element || work_.group_inputs % in_a_word(input_) != 0;
+  return input_ != method().element() || work_.group_inputs % in_a_word(input_) != 0;
 }
 
 int64_t Layer::staged_bytes() const {
-  return work_.groups * round_up(work_.group_inputs * size_of(products_->element), word_bytes);
+  // A window's runs are no shorter than its channels, and need no more room than those.
+  if (method().rounds()) return staged_row_bytes(work_.group_inputs, method().depth() / work_.group_inputs);
+  return work_.groups * round_up(work_.group_inputs * size_of(method().element()), word_bytes);
+}
+
+Source Layer::stage(Staging rows, int64_t group, std::byte* to) const {
+  rows.factors = filter_->factors(group);
+  rows.output = {to, staged_bytes(), method().element()};
+  products().stage(rows);
+  return {to, rows.output.stride, rows.output.element};
 }
 
 Source Layer::stage(Source from, int64_t pixels, std::byte* to) const {
-  const Element element = products_->element;
+  if (method().rounds()) return stage({pixels, from, work_.group_inputs}, 0, to);
+  const Element element = method().element();
   const Target staged{to, staged_bytes(), element};
   if (work_.group_inputs % in_a_word(element) == 0) {
     kernels_->convert(pixels, work_.groups * work_.group_inputs, from, staged, grid_);
@@ -115,12 +124,13 @@ Source Layer::stage(Source from, int64_t pixels, std::byte* to) const {
 
 void Layer::multiply(Source input, int64_t pixels, Range panels, const Epilogue& epilogue,
                      Upcoming* upcoming) const {
-  const int64_t width = kernels_->tile_channels;
-  products_->product(
+  const int64_t width = method().panel_width;
+  const int64_t skipped = panels.begin % method().panels() * width;
+  products().product(
       {.pixels = pixels,
-       .channels = std::min(panels.end * width, work_.group_outputs) - panels.begin * width,
+       .channels = std::min((panels.end - panels.begin) * width, work_.group_outputs - skipped),
        .input = input,
-       .run_length = format().run_words(),
+       .run_length = method().run_words(),
        .panels = filter_->panels(panels.begin),
        .epilogue = epilogue,
        .upcoming = upcoming});
@@ -128,7 +138,7 @@ void Layer::multiply(Source input, int64_t pixels, Range panels, const Epilogue&
 
 Step Layer::step(std::string kernel, std::function<void(const Frame&)> run, int64_t scratch_bytes,
                  std::size_t tasks) const {
-  return {std::move(kernel), std::move(run), scratch_bytes, tasks, products_};
+  return {std::move(kernel), std::move(run), scratch_bytes, tasks, &products()};
 }
 
 }  // namespace infer::cpu

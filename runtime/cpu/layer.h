@@ -30,14 +30,14 @@ struct Ending {
 class Layer {
  public:
   /// For a task that has layer_work(). A step that keeps the output to itself may ask for another
-  /// `output` element than its type's: levels for bytes, or bfloat16 for floats.
-  Layer(const Task& task, FilterFormat format, const Lowering& lowering,
+  /// `output` element than its type's: levels for bytes.
+  Layer(const Task& task, Method method, const Lowering& lowering,
         std::optional<Element> output = {});
 
   [[nodiscard]] const Convolution& work() const { return work_; }
   [[nodiscard]] const PackedFilter& filter() const { return *filter_; }
-  [[nodiscard]] const FilterFormat& format() const { return filter_->format(); }
-  [[nodiscard]] const ProductKernels& products() const { return *products_; }
+  [[nodiscard]] const Method& method() const { return filter_->method(); }
+  [[nodiscard]] const ProductKernels& products() const { return *method().products; }
   /// Of the input, if that is quantised.
   [[nodiscard]] Grid grid() const { return grid_; }
 
@@ -57,10 +57,12 @@ class Layer {
   [[nodiscard]] bool needs_staging() const;
   /// For each pixel that stage() takes.
   [[nodiscard]] int64_t staged_bytes() const;
+  /// For a method that rounds: stages rows of one group, whose factors and output it fills in.
+  Source stage(Staging rows, int64_t group, std::byte* to) const;
   /// Copies pixels of the input into the form that a product reads.
   Source stage(Source from, int64_t pixels, std::byte* to) const;
 
-  /// The product of a pointwise layer, for some panels.
+  /// The product for some panels of one group, where each pixel's input is one run.
   void multiply(Source input, int64_t pixels, Range panels, const Epilogue& epilogue,
                 Upcoming* upcoming = nullptr) const;
 
@@ -70,7 +72,6 @@ class Layer {
 
  private:
   const TunedKernels* kernels_;
-  const ProductKernels* products_;
   Convolution work_;
   Element input_;
   Element residual_;

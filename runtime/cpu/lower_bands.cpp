@@ -13,7 +13,12 @@ namespace {
 /// The layer after the depthwise one, if the chain has it.
 std::optional<Layer> projection(Chain chain, const Lowering& lowering) {
   if (chain.size() < 3) return std::nullopt;
-  return Layer(chain[2], direct_format(chain[2], lowering), lowering);
+  return Layer(chain[2], direct_method(chain[2], lowering), lowering);
+}
+
+/// What the depthwise kernel writes for a projection.
+Element filtered_element(const Task& projection) {
+  return projection.inputs[weights_input].type.scales ? Element::byte : Element::float32;
 }
 
 /// How many input rows one output row has in common with the next.
@@ -34,9 +39,8 @@ class BandsRun {
       : kernels_(lowering.kernels.tuned),
         expand_(chain[0], lowering,
                 chain[0].outputs[0].type.grid ? Element::level : Element::float32),
-        depthwise_(chain[1], direct_format(chain[1], lowering), lowering,
-                   chain.size() > 2 ? std::optional(direct_format(chain[2], lowering).element)
-                                    : std::nullopt),
+        depthwise_(chain[1], direct_method(chain[1], lowering), lowering,
+                   chain.size() > 2 ? std::optional(filtered_element(chain[2])) : std::nullopt),
         project_(projection(chain, lowering)),
         threads_(lowering.threads) {
     // A band's filtered rows fill half of L2, but a few rows must share the cost of keeping some.
@@ -48,16 +52,19 @@ class BandsRun {
     if (project_ || most_threads(work) / 2 >= threads_) {
       bands_ = std::min(round_up(bands_, divide_up(threads_, work.batch)), work.y.output);
     } else {
-      const int64_t cost = work.y.input * work.x.input * expand_.layer().format().group_size();
+      const int64_t cost = work.y.input * work.x.input * expand_.layer().method().group_size();
       slices_ = lowering.parts(panels(), cost / kernels_.lanes);
     }
   }
 
-  [[nodiscard]] const Layer& first_layer() const { return expand_.layer(); }
+  /// The one that says what the step computes in.
+  [[nodiscard]] const Layer& main_layer() const {
+    return project_ && project_->method().rounds() ? *project_ : expand_.layer();
+  }
 
   [[nodiscard]] int64_t scratch_bytes() const {
     return int64_t{sizeof(Memo)} + (expanded_size() + panels() * kept_size()) * float_bytes +
-           filtered_bytes() + expand_.scratch_bytes(band_inputs());
+           filtered_bytes() + std::max(expand_.scratch_bytes(band_inputs()), staged_bytes());
   }
 
   void operator()(const Frame& frame) const {
@@ -89,27 +96,36 @@ class BandsRun {
     int64_t kept_after;   ///< Its last ones, which the next band needs.
   };
 
-  [[nodiscard]] int64_t panels() const { return expand_.layer().format().panels(); }
+  [[nodiscard]] int64_t panels() const { return expand_.layer().method().panels(); }
   [[nodiscard]] int64_t band_rows() const { return divide_up(depthwise_.work().y.output, bands_); }
   [[nodiscard]] int64_t band_inputs() const {
     return band_rows() * depthwise_.work().y.stride + shared_rows(depthwise_.work().y);
   }
 
   // Scratch memory holds one panel of a band expanded, each panel's kept rows, all of a
-  // band filtered, and what the expansion needs.
+  // band filtered, and what the expansion or the projection stages.
   [[nodiscard]] int64_t row_size() const {
-    return depthwise_.work().x.input * kernels_.tile_channels;
+    return depthwise_.work().x.input * expand_.layer().method().panel_width;
   }
   [[nodiscard]] int64_t expanded_size() const { return band_inputs() * row_size(); }
   [[nodiscard]] int64_t kept_size() const { return shared_rows(depthwise_.work().y) * row_size(); }
   [[nodiscard]] int64_t filtered_bytes() const {
     if (!project_) return 0;
-    return round_up(band_rows() * depthwise_.work().x.output * project_->staged_bytes(),
+    const Convolution& work = depthwise_.work();
+    return round_up(band_rows() * work.x.output * depthwise_.epilogue(nullptr, work.groups).output.stride,
                     Buffer::alignment);
+  }
+  [[nodiscard]] int64_t staged_bytes() const {
+    return project_ && project_->method().rounds() ? staged_pixels() * project_->staged_bytes() : 0;
+  }
+  /// A projection that rounds takes so many at a time, so that their staged rows are still near.
+  [[nodiscard]] int64_t staged_pixels() const {
+    constexpr int64_t tiles = 8;
+    return tiles * project_->products().tile_pixels;
   }
 
   void run_band(const Frame& frame, const Band& band, Range slice, float* scratch) const {
-    const int64_t width = kernels_.tile_channels;
+    const int64_t width = expand_.layer().method().panel_width;
     float* expanded = scratch;
     float* kept = expanded + expanded_size();
     auto* rest = reinterpret_cast<std::byte*>(kept + panels() * kept_size());
@@ -137,9 +153,19 @@ class BandsRun {
           {0, window.y.output});
     }
     if (!project_) return;
-    project_->multiply({rest, filtered.output.stride, filtered.output.element},
-                       window.y.output * window.x.output, {0, project_->format().panels()},
-                       project_->epilogue(frame, 2).from(pixel));
+    project({rest, filtered.output.stride, filtered.output.element}, window.y.output * window.x.output,
+            project_->epilogue(frame, 2).from(pixel), rest + filtered_bytes());
+  }
+
+  void project(Source filtered, int64_t pixels, const Epilogue& epilogue, std::byte* scratch) const {
+    const Range panels{0, project_->method().panels()};
+    if (!project_->method().rounds()) return project_->multiply(filtered, pixels, panels, epilogue);
+    const int64_t parts = divide_up(pixels, staged_pixels());
+    for (int64_t part = 0; part < parts; ++part) {
+      const auto [begin, end] = share(pixels, parts, part);
+      project_->multiply(project_->stage(filtered.from(begin), end - begin, scratch), end - begin, panels,
+                         epilogue.from(begin));
+    }
   }
 
   const TunedKernels& kernels_;
@@ -151,11 +177,11 @@ class BandsRun {
   int64_t slices_ = 1;
 };
 
-/// Whether the depthwise kernel can write the input of this task just as its product reads it.
-bool can_project(const Task& task, const Lowering& lowering) {
+/// Whether the depthwise kernel can write the input of this task in whole words.
+bool can_project(const Task& task) {
   const Convolution* work = packable_convolution(task);
   return work != nullptr && is_pointwise(*work) &&
-         work->group_inputs % in_a_word(direct_format(task, lowering).element) == 0;
+         work->group_inputs % in_a_word(filtered_element(task)) == 0;
 }
 
 /// Whether every output row reads some input rows, and all input rows between those are read.
@@ -173,11 +199,11 @@ std::optional<Step> bands_step(Chain chain, const Lowering& lowering) {
     return std::nullopt;
   }
   // Projecting needs all channels, so then the threads can share only rows.
-  const bool projects = chain.size() > 2 && can_project(chain[2], lowering) &&
+  const bool projects = chain.size() > 2 && can_project(chain[2]) &&
                         most_threads(*window) >= lowering.threads;
   chain = chain.first(projects ? 3 : 2);
   const BandsRun run(chain, lowering);
-  return run.first_layer().step("bands", run, run.scratch_bytes(), chain.size());
+  return run.main_layer().step("bands", run, run.scratch_bytes(), chain.size());
 }
 
 }  // namespace infer::cpu

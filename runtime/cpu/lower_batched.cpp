@@ -6,6 +6,8 @@
 namespace infer::cpu {
 namespace {
 
+int64_t whole_lines(int64_t floats) { return round_up(floats, Buffer::alignment / float_bytes); }
+
 const MatrixProduct* batched_product(const Task& task) {
   constexpr int64_t rows_that_repay_packing = 4;
   const auto* work = std::get_if<MatrixProduct>(&task.work);
@@ -15,45 +17,65 @@ const MatrixProduct* batched_product(const Task& task) {
   return suits ? work : nullptr;
 }
 
-/// The second matrix of a product, as panels.
+/// The second matrix of a product, as panels. If the products round, its factors follow those.
 class Multiplier {
  public:
-  Multiplier(const MatrixProduct& work, Element element, const Lowering& lowering)
-      : kernels_(lowering.kernels.tuned),
-        products_(lowering.products(element)),
-        depth_(work.depth),
-        columns_(work.columns),
+  Multiplier(const MatrixProduct& work, const ProductKernels& products, const KernelSet& kernels)
+      : kernels_(kernels),
+        method_{{.outputs = work.columns, .inputs = work.depth}, &products, products.tile_channels},
         strides_(work.b) {}
 
-  [[nodiscard]] int64_t words() const { return divide_up(depth_, in_a_word(products_.element)); }
-  [[nodiscard]] int64_t panels() const { return divide_up(columns_, kernels_.tile_channels); }
-  [[nodiscard]] int64_t panel_size() const { return (1 + words()) * kernels_.tile_channels; }
-  [[nodiscard]] int64_t size() const { return panels() * panel_size(); }
+  [[nodiscard]] const Method& method() const { return method_; }
 
-  void pack(const float* matrix, int64_t panel, float* to) const {
-    const int64_t width = kernels_.tile_channels;
-    kernels_.make_rows(depth_, std::min(width, columns_ - panel * width),
-                       {matrix + panel * width * strides_.column, strides_}, products_.element,
-                       std::fill_n(to, width, 0.0F));
+  // In floats: the packed matrix, and what pack() and multiply() for so many rows need besides.
+  [[nodiscard]] int64_t size() const {
+    return method_.group_size() + (method_.rounds() ? whole_lines(method_.inputs) : 0);
+  }
+  [[nodiscard]] int64_t scratch_size(int64_t rows) const {
+    if (!method_.rounds()) return 0;
+    return whole_lines(std::max({method_.inputs * method_.panel_width, method_.outputs,
+                                 rows * staged_row_bytes(method_.inputs) / float_bytes}));
+  }
+
+  /// For products that round, `panels` must be all of them.
+  void pack(const float* matrix, Range panels, float* to, float* scratch = nullptr) const {
+    const ProductKernels& products = *method_.products;
+    const int64_t width = method_.panel_width;
+    float* factors = method_.rounds() ? to + method_.group_size() : nullptr;
+    if (method_.rounds()) products.equalize(method_.inputs, method_.outputs, {matrix, strides_}, factors, scratch);
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel, to += method_.panel_size()) {
+      float* body = std::fill_n(to, header_rows(products.element) * width, 0.0F);
+      make_rows(method_.inputs, std::min(width, method_.outputs - panel * width),
+                {matrix + panel * width * strides_.column, strides_}, width, kernels_,
+                method_.rounds() ? scratch : body);
+      if (method_.rounds()) products.pack(method_.inputs, scratch, factors, reinterpret_cast<std::byte*>(to));
+    }
   }
 
   /// `packed` holds these `panels`.
-  void multiply(Source input, int64_t rows, Range panels, const float* packed,
-                const Epilogue& epilogue) const {
-    const int64_t first = panels.begin * kernels_.tile_channels;
-    products_.product({.pixels = rows,
-                       .channels = std::min(panels.end * kernels_.tile_channels, columns_) - first,
-                       .input = input,
-                       .run_length = words(),
-                       .panels = {packed},
-                       .epilogue = epilogue.from(0, first)});
+  void multiply(Source input, int64_t rows, Range panels, const float* packed, const Epilogue& epilogue,
+                float* scratch = nullptr) const {
+    if (method_.rounds()) {
+      const Target staged{reinterpret_cast<std::byte*>(scratch), staged_row_bytes(method_.inputs), method_.element()};
+      method_.products->stage({.pixels = rows,
+                               .input = input,
+                               .run_length = method_.inputs,
+                               .factors = packed + method_.group_size(),
+                               .output = staged});
+      input = {staged.data, staged.stride, staged.element};
+    }
+    const int64_t first = panels.begin * method_.panel_width;
+    method_.products->product({.pixels = rows,
+                               .channels = std::min(panels.end * method_.panel_width, method_.outputs) - first,
+                               .input = input,
+                               .run_length = method_.rows(),
+                               .panels = {reinterpret_cast<const std::byte*>(packed)},
+                               .epilogue = epilogue.from(0, first)});
   }
 
  private:
-  const TunedKernels& kernels_;
-  const ProductKernels& products_;
-  int64_t depth_;
-  int64_t columns_;
+  const KernelSet& kernels_;
+  Method method_;
   MatrixStrides strides_;
 };
 
@@ -62,21 +84,26 @@ class Multiplier {
 class AttentionRun {
  public:
   AttentionRun(const MatrixProduct& scores, float factor, const MatrixProduct& mix,
-               std::size_t values_input, Element element, const Lowering& lowering)
+               std::size_t values_input, const Lowering& lowering)
       : kernels_(lowering.kernels),
         scores_(scores),
         mix_(mix),
-        keys_(scores, element, lowering),
-        values_(mix, element, lowering),
+        keys_(scores, cheapest_products(scores, lowering), kernels_),
+        values_(mix, cheapest_products(mix, lowering), kernels_),
         factor_(factor),
         values_input_(values_input),
-        element_(element),
         threads_(lowering.threads),
-        block_rows_(block_tiles * lowering.kernels.tuned.tile_pixels),
-        pitch_(round_up(scores.columns + 1, Buffer::alignment / float_bytes)) {}
+        block_rows_(block_tiles * keys_.method().products->tile_pixels),
+        pitch_(whole_lines(scores.columns + 1)) {}
+
+  /// Those that say what the step computes in.
+  [[nodiscard]] const ProductKernels* products() const {
+    return (keys_.method().rounds() ? keys_ : values_).method().products;
+  }
 
   [[nodiscard]] int64_t scratch_bytes() const {
-    const int64_t block = block_rows_ * (pitch_ + keys_.words() + 1);
+    const int64_t block = block_rows_ * pitch_ + whole_lines(block_rows_) +
+ std::max(keys_.scratch_size(block_rows_), values_.scratch_size(block_rows_));
     return int64_t{sizeof(Memo)} + (keys_.size() + values_.size() + block) * float_bytes;
   }
 
@@ -100,32 +127,21 @@ class AttentionRun {
     float* values = keys + keys_.size();
     float* scores = values + values_.size();
     float* factors = scores + block_rows_ * pitch_;
+    float* scratch = factors + whole_lines(block_rows_);
+    const Range key_panels{0, keys_.method().panels()};
+    const Range value_panels{0, values_.method().panels()};
     if (std::exchange(memo.last, head) != head) {
-      for (int64_t i = 0; i < keys_.panels(); ++i) {
-        keys_.pack(frame.in(1) + key, i, keys + i * keys_.panel_size());
-      }
-      for (int64_t i = 0; i < values_.panels(); ++i) {
-        values_.pack(frame.in(values_input_) + value, i, values + i * values_.panel_size());
-      }
+      keys_.pack(frame.in(1) + key, key_panels, keys, scratch);
+      values_.pack(frame.in(values_input_) + value, value_panels, values, scratch);
     }
 
     const int64_t count = rows.end - rows.begin;
-    Source queries = source(frame.in(0) + query, scores_.a.row).from(rows.begin);
-    if (element_ != Element::float32) {
-      const Target staged = target(factors + block_rows_, scores_.depth, element_);
-      kernels.convert(count, scores_.depth, queries, staged, {});
-      queries = {staged.data, staged.stride, element_};
-    }
-    keys_.multiply(queries, count, {0, keys_.panels()}, keys, {target(scores, pitch_)});
-    for (int64_t row = 0; row < count; ++row) {
-      const Target weights = target(scores + row * pitch_, 1, element_);
-      factors[row] =
-          1 / kernels.exponentials(scores_.columns, factor_, scores + row * pitch_, weights);
-      std::fill_n(weights.from(scores_.columns).data, 2, std::byte{});  // Completes a last word.
-    }
+    keys_.multiply(source(frame.in(0) + query, scores_.a.row).from(rows.begin), count, key_panels, keys,
+                   {target(scores, pitch_)}, scratch);
+    for (int64_t row = 0; row < count; ++row)
+      factors[row] = 1 / kernels.exponentials(scores_.columns, factor_, scores + row * pitch_);
     float* output = frame.out() + result + rows.begin * mix_.columns;
-    values_.multiply({source(scores, 0).data, pitch_ * float_bytes, element_}, count,
-                     {0, values_.panels()}, values, {target(output, mix_.columns)});
+    values_.multiply(source(scores, pitch_), count, value_panels, values, {target(output, mix_.columns)}, scratch);
     kernels_.general.combine(Operation::multiply, count, mix_.columns, {output, {mix_.columns, 1}},
                              {factors, {1, 0}}, output);
   }
@@ -137,7 +153,6 @@ class AttentionRun {
   Multiplier values_;
   float factor_;
   std::size_t values_input_;
-  Element element_;
   int threads_;
   int64_t block_rows_;
   int64_t pitch_;  ///< Of a block's scores.
@@ -163,18 +178,18 @@ std::optional<float> positive_factor(const Task& task) {
 std::optional<Step> batched_step(const Task& task, const Lowering& lowering) {
   const MatrixProduct* product = batched_product(task);
   if (product == nullptr) return std::nullopt;
-  const Multiplier b(*product, Element::float32, lowering);
+  const Multiplier b(*product, *lowering.kernels.products_for(Element::float32), lowering.kernels);
   const auto run = [b, work = *product](const Frame& frame) {
-    frame.team.for_each(work.batch.count() * b.panels(), [&](int64_t part, int worker) {
-      const auto at = work.batch.at(part / b.panels());
-      const int64_t panel = part % b.panels();
-      b.pack(frame.in(1) + at[1], panel, frame.scratch<float>(worker));
+    frame.team.for_each(work.batch.count() * b.method().panels(), [&](int64_t part, int worker) {
+      const auto at = work.batch.at(part / b.method().panels());
+      const int64_t panel = part % b.method().panels();
+      b.pack(frame.in(1) + at[1], {panel, panel + 1}, frame.scratch<float>(worker));
       b.multiply(source(frame.in(0) + at[0], work.a.row), work.rows, {panel, panel + 1},
                  frame.scratch<float>(worker),
                  {target(frame.out() + at[2], work.columns), {}, work.activation});
     });
   };
-  return Step{"batched", run, b.panel_size() * float_bytes};
+  return Step{"batched", run, b.method().panel_size() * float_bytes};
 }
 
 std::optional<Step> attention_step(Chain chain, const Lowering& lowering) {
@@ -191,13 +206,8 @@ std::optional<Step> attention_step(Chain chain, const Lowering& lowering) {
       mix->activation.kind != Activation::Kind::none) {
     return std::nullopt;
   }
-  const bool narrows = scores->b.column == 1 && mix->b.column == 1 &&
-                       scores->depth % in_a_word(Element::bfloat16) == 0 &&
-                       repays_bfloats(std::min(scores->rows, scores->columns), lowering);
-  const Element element = narrows ? Element::bfloat16 : Element::float32;
-  const AttentionRun run(*scores, factor.value_or(1), *mix, chained_input(last, 1), element,
-                         lowering);
-  return Step{"attention", run, run.scratch_bytes(), last + 1, &lowering.products(element)};
+  const AttentionRun run(*scores, factor.value_or(1), *mix, chained_input(last, 1), lowering);
+  return Step{"attention", run, run.scratch_bytes(), last + 1, run.products()};
 }
 
 }  // namespace infer::cpu

@@ -64,12 +64,12 @@ Step quantized_depthwise_step(const Layer& layer, const Lowering& lowering) {
 std::optional<Step> depthwise_step(const Task& task, const Lowering& lowering) {
   const Convolution* work = packable_convolution(task);
   if (work == nullptr || !is_depthwise(*work)) return std::nullopt;
-  const Layer layer(task, direct_format(task, lowering), lowering);
+  const Layer layer(task, direct_method(task, lowering), lowering);
   if (task.inputs[0].type.grid) return quantized_depthwise_step(layer, lowering);
   const TunedKernels& kernels = lowering.kernels.tuned;
   const int64_t rows = work->batch * work->y.output;
   const int64_t parts =
-      lowering.parts(rows, task.outputs[0].type.count() * layer.format().taps / kernels.lanes);
+      lowering.parts(rows, task.outputs[0].type.count() * layer.method().taps / kernels.lanes);
   return Step{"depthwise", [=, &kernels](const Frame& frame) {
                 const ConvolutionData data{layer.input(frame.in()), layer.filter().panels(),
                                            layer.epilogue(frame)};
@@ -88,7 +88,8 @@ std::optional<Step> pooling_step(const Task& task, const Lowering& lowering) {
       task.outputs[0].type.count() * work->y.kernel * work->x.kernel / kernels.lanes;
   const int64_t bands = lowering.parts(rows, cost);
   // A global pool has too few rows for the threads, which then share its channels.
-  const int64_t panels = divide_up(work->channels, kernels.tile_channels);
+  const int64_t width = 2 * kernels.lanes;
+  const int64_t panels = divide_up(work->channels, width);
   const int64_t slices = lowering.parts(std::min(panels, lowering.threads / bands), cost);
   const Element from = element_of(task.inputs[0].type);
   const Element to = element_of(task.outputs[0].type);
@@ -101,9 +102,9 @@ std::optional<Step> pooling_step(const Task& task, const Lowering& lowering) {
         target(frame.out(), work.output_pitch, to), {}, ending.activation, ending.requantization};
     frame.team.for_each(bands * slices, [&](int64_t part, int /*worker*/) {
       const Range slice = share(panels, slices, part % slices);
-      const int64_t first = slice.begin * kernels.tile_channels;
+      const int64_t first = slice.begin * width;
       Pooling some = work;
-      some.channels = std::min(slice.end * kernels.tile_channels, work.channels) - first;
+      some.channels = std::min(slice.end * width, work.channels) - first;
       kernels.pool(some, input.from(0, first), grid, epilogue.from(0, first),
                    share(rows, bands, part / slices));
     });

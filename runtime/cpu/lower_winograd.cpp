@@ -1,4 +1,4 @@
-// Convolutions by Winograd's method: formats.h says where it pays, and in which forms.
+// Convolutions by Winograd's method: methods.h says where it pays, and in which forms.
 #include <utility>
 
 #include "cpu/fetching.h"
@@ -16,33 +16,34 @@ class WinogradRun {
         layer_(layer),
         work_(layer.work()),
         threads_(lowering.threads),
-        tiles_(work_.batch * tiles_in_image(work_, format().tiling)),
+        tile_pixels_(layer.products().tile_pixels),
+        row_bytes_(method().rounds() ? layer.staged_bytes() : work_.group_inputs * float_bytes),
+        tiles_(work_.batch * tiles_in_image(work_, method().tiling)),
         slices_(divide_up(work_.group_outputs, winograd_slice)),
         fetches_(outgrows_cache(layer)) {
-    const Convolution& work = work_;
     // Each block reads the whole filter, so its points may take as much room as that does, from
     // half of L2 up to a core's share of L3.
     const int64_t block_bytes =
-        std::clamp<int64_t>(format().group_size() * float_bytes, 256 << 10, 2 << 20);
-    const int64_t group_bytes = kernels_.tile_pixels * format().points() *
-                                (work.group_inputs + winograd_slice) * float_bytes;
+        std::clamp<int64_t>(method().group_size() * float_bytes, 256 << 10, 2 << 20);
+    const int64_t group_bytes = tile_pixels_ * method().points() *
+                                (row_bytes_ + winograd_slice * float_bytes);
     // Tiles go in groups that fill the product's registers. With fewer than three to a block, a
     // panel would take longer to arrive than to use.
     constexpr int64_t least_groups = 3;
-    const int64_t groups = divide_up(tiles_, kernels_.tile_pixels);
+    const int64_t groups = divide_up(tiles_, tile_pixels_);
     blocks_ = divide_up(groups, std::max<int64_t>(least_groups, block_bytes / group_bytes));
     // Threads that share a block each transform it, so they do that only when tiles are scarce.
     if (groups >= least_groups * threads_ || blocks_ * slices_ < threads_) {
       blocks_ = std::min(groups, round_up(blocks_, threads_));
     }
-    const int64_t most_tiles = divide_up(groups, blocks_) * kernels_.tile_pixels;
-    input_stride_ = apart(most_tiles * work.group_inputs);
+    const int64_t most_tiles = divide_up(groups, blocks_) * tile_pixels_;
+    input_stride_ = apart(most_tiles * row_bytes_ / float_bytes);
     output_stride_ = apart(most_tiles * winograd_slice);
   }
 
   [[nodiscard]] int64_t scratch_bytes() const {
     return int64_t{sizeof(Memo)} +
-           format().points() * (input_stride_ + output_stride_) * float_bytes;
+           method().points() * (input_stride_ + output_stride_ + (method().rounds() ? apart(work_.group_inputs) : 0)) * float_bytes;
   }
 
   void operator()(const Frame& frame) const {
@@ -60,12 +61,12 @@ class WinogradRun {
     return (divide_up(floats, line) | 1) * line;
   }
 
-  [[nodiscard]] const FilterFormat& format() const { return layer_.format(); }
+  [[nodiscard]] const Method& method() const { return layer_.method(); }
 
   [[nodiscard]] Range tiles_of(int64_t block) const {
-    const Range groups = share(divide_up(tiles_, kernels_.tile_pixels), blocks_, block);
-    return {groups.begin * kernels_.tile_pixels,
-            std::min(tiles_, groups.end * kernels_.tile_pixels)};
+    const Range groups = share(divide_up(tiles_, tile_pixels_), blocks_, block);
+    return {groups.begin * tile_pixels_,
+            std::min(tiles_, groups.end * tile_pixels_)};
   }
 
   /// As many pixels of a map of `area` as `tiles` cover, from about where they lie. A block that
@@ -79,7 +80,7 @@ class WinogradRun {
 
   /// What to fetch during a part's products: its outputs, and its share of the next block's input.
   [[nodiscard]] Upcoming upcoming_maps(const Frame& frame, int64_t block, Range channels) const {
-    const WinogradForm& form = winograd_forms[format().tiling.y];
+    const WinogradForm& form = winograd_forms[method().tiling.y];
     const Range tiles = tiles_of(block);
     const Range outputs =
         pixels_near(tiles, work_.y.output * work_.x.output, (form.outputs - 1) * work_.x.output);
@@ -92,43 +93,50 @@ class WinogradRun {
         {region(maps.output, outputs, channels), region(maps.residual, outputs, channels),
          region(layer_.input(frame.in()), {next.begin + some.begin, next.begin + some.end},
                 {0, work_.group_inputs})},
-        format().points() * divide_up(tiles.end - tiles.begin, kernels_.tile_pixels) *
-            divide_up(channels.end - channels.begin, kernels_.tile_channels));
+        method().points() * divide_up(tiles.end - tiles.begin, tile_pixels_) *
+            divide_up(channels.end - channels.begin, method().panel_width));
+  }
+
+  /// Each tile's points are rounded from `scratch`, while that is in L1.
+  void transform(const float* map, Range tiles, float* inputs, float* scratch) const {
+    if (!method().rounds()) return kernels_.winograd_inputs(work_, method().tiling, map, tiles, {inputs, input_stride_});
+    const int64_t pitch = apart(work_.group_inputs);
+    Staging rows{.pixels = method().points(),
+                 .input = source(scratch, pitch),
+                 .run_length = work_.group_inputs,
+                 .factors = layer_.filter().factors(),
+                 .output = target(inputs, input_stride_)};
+    for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, rows.output.data += row_bytes_) {
+      kernels_.winograd_inputs(work_, method().tiling, map, {tile, tile + 1}, {scratch, pitch});
+      layer_.products().stage(rows);
+    }
   }
 
   void run_part(const Frame& frame, int64_t block, int64_t first, Memo& memo) const {
     const Range tiles = tiles_of(block);
-    const int64_t points = format().points();
+    const int64_t points = method().points();
     float* inputs = memo.floats();
     float* outputs = inputs + points * input_stride_;
-    if (std::exchange(memo.last, block) != block) {
-      kernels_.winograd_inputs(work_, format().tiling, frame.in(), tiles, {inputs, input_stride_});
-      for (int64_t point = 0; point < points && layer_.needs_staging(); ++point) {
-        float* floats = inputs + point * input_stride_;  // They shrink where they lie.
-        layer_.stage(source(floats, work_.group_inputs), tiles.end - tiles.begin,
-                     reinterpret_cast<std::byte*>(floats));
-      }
-    }
+    if (std::exchange(memo.last, block) != block) transform(frame.in(), tiles, inputs, outputs + points * output_stride_);
 
     Convolution slice = work_;
     slice.group_outputs = std::min(winograd_slice, work_.group_outputs - first);
-    const float* panels = layer_.filter().panels(first / kernels_.tile_channels * points).words;
-    const int64_t point_size =
-        divide_up(slice.group_outputs, kernels_.tile_channels) * format().panel_size();
+    const int64_t first_panel = first / method().panel_width * points;
+    const int64_t point_panels = divide_up(slice.group_outputs, method().panel_width);
     Upcoming upcoming =
         fetches_ ? upcoming_maps(frame, block, {first, first + slice.group_outputs}) : Upcoming{};
     for (int64_t point = 0; point < points; ++point) {
       layer_.products().product(
           {.pixels = tiles.end - tiles.begin,
            .channels = slice.group_outputs,
-           .input = source(inputs + point * input_stride_, work_.group_inputs, format().element),
-           .run_length = format().rows(),
-           .panels = {panels + point * point_size},
+           .input = {source(inputs + point * input_stride_, 0).data, row_bytes_, method().element()},
+           .run_length = method().rows(),
+           .panels = layer_.filter().panels(first_panel + point * point_panels),
            .epilogue = {target(outputs + point * output_stride_, slice.group_outputs)},
            .upcoming = fetches_ ? &upcoming : nullptr});
     }
     const float* bias = layer_.filter().bias();
-    kernels_.winograd_outputs(slice, format().tiling, bias != nullptr ? bias + first : nullptr,
+    kernels_.winograd_outputs(slice, method().tiling, bias != nullptr ? bias + first : nullptr,
                               layer_.epilogue(frame).from(0, first), tiles,
                               {outputs, output_stride_});
   }
@@ -137,6 +145,8 @@ class WinogradRun {
   Layer layer_;
   Convolution work_;
   int threads_;
+  int64_t tile_pixels_;
+  int64_t row_bytes_;  // Of one point of one tile's input.
   int64_t tiles_;
   int64_t slices_;
   bool fetches_;
@@ -149,12 +159,12 @@ class WinogradRun {
 
 std::optional<Step> winograd_step(const Task& task, const Lowering& lowering) {
   if (packable_convolution(task) == nullptr) return std::nullopt;
-  const FilterFormat format = cheapest_format(task, lowering);
-  if (format.points() == 1) return std::nullopt;
-  const Layer layer(task, format, lowering);
+  const Method method = cheapest_method(task, lowering);
+  if (method.points() == 1) return std::nullopt;
+  const Layer layer(task, method, lowering);
   const WinogradRun run(layer, lowering);
-  return layer.step(fmt::format("winograd{}x{}", winograd_forms[format.tiling.y].outputs,
-                                winograd_forms[format.tiling.x].outputs),
+  return layer.step(fmt::format("winograd{}x{}", winograd_forms[method.tiling.y].outputs,
+                                winograd_forms[method.tiling.x].outputs),
                     run, run.scratch_bytes());
 }
 

@@ -19,32 +19,54 @@ bool RowConvolution::takes(const Task& task) {
 RowConvolution::RowConvolution(const Task& task, const Lowering& lowering,
                                std::optional<Element> output)
     : kernels_(lowering.kernels.tuned),
-      layer_(task, direct_format(task, lowering, true), lowering, output) {}
+      layer_(task, direct_method(task, lowering, true), lowering, output) {}
+
+Element RowConvolution::padded_element() const {
+  return layer_.method().rounds() ? Element::float32 : layer_.method().element();
+}
 
 // The last run may end inside a word, which is read whole.
 int64_t RowConvolution::padded_row_bytes() const {
   const Axis& x = layer_.work().x;
   const int64_t elements = (x.pad_before + x.input + x.pad_after) * layer_.work().group_inputs;
-  return round_up(elements * size_of(layer_.format().element), word_bytes) + word_bytes;
+  return round_up(elements * size_of(padded_element()), word_bytes) + word_bytes;
+}
+
+int64_t RowConvolution::padded_bytes(int64_t rows) const {
+  const Axis& y = layer_.work().y;
+  return round_up(((rows - 1) * y.stride + y.kernel) * padded_row_bytes(), Buffer::alignment);
 }
 
 int64_t RowConvolution::scratch_bytes(int64_t rows) const {
   const Convolution& work = layer_.work();
-  if (!is_pointwise(work)) return ((rows - 1) * work.y.stride + work.y.kernel) * padded_row_bytes();
-  return layer_.needs_staging() ? rows * work.x.input * layer_.staged_bytes() : 0;
+  const int64_t staged = rows * work.x.output * layer_.staged_bytes();
+  if (is_pointwise(work)) return layer_.needs_staging() ? staged : 0;
+  return padded_bytes(rows) + (layer_.method().rounds() ? staged : 0);
 }
 
 Source RowConvolution::prepare(const void* map, int64_t image, Range rows,
                                std::byte* scratch) const {
   const Convolution& work = layer_.work();
   const Source input = layer_.input(map).from(image * work.y.input * work.x.input);
+  const int64_t count = rows.end - rows.begin;
   if (is_pointwise(work)) {
     const Source first = input.from(rows.begin * work.x.input);
-    if (!layer_.needs_staging()) return first;
-    return layer_.stage(first, (rows.end - rows.begin) * work.x.input, scratch);
+    return layer_.needs_staging() ? layer_.stage(first, count * work.x.input, scratch) : first;
   }
+  Source padded = pad(input, rows, scratch);
+  if (!layer_.method().rounds()) return padded;
 
-  const Element element = layer_.format().element;
+  const Target staged{scratch + padded_bytes(count), layer_.staged_bytes()};
+  for (int64_t row = 0; row < count; ++row, padded.data += work.y.stride * padded_row_bytes()) {
+    layer_.stage({work.x.output, padded, work.x.kernel * work.group_inputs, work.y.kernel, padded_row_bytes()},
+                 0, staged.from(row * work.x.output).data);
+  }
+  return {staged.data, staged.stride, layer_.method().element()};
+}
+
+Source RowConvolution::pad(Source input, Range rows, std::byte* scratch) const {
+  const Convolution& work = layer_.work();
+  const Element element = padded_element();
   Target row = target(scratch, work.group_inputs, element);
   const int64_t bottom = window_start(work.y, rows.end - 1) + work.y.kernel;
   for (int64_t y = window_start(work.y, rows.begin); y < bottom; ++y) {
@@ -65,13 +87,13 @@ Source RowConvolution::prepare(const void* map, int64_t image, Range rows,
 void RowConvolution::compute(Source prepared, int64_t rows, Range panels,
                              const Epilogue& epilogue) const {
   const Convolution& work = layer_.work();
-  if (is_pointwise(work)) return layer_.multiply(prepared, rows * work.x.output, panels, epilogue);
-  const int64_t width = kernels_.tile_channels;
+  if (is_pointwise(work) || layer_.method().rounds()) return layer_.multiply(prepared, rows * work.x.output, panels, epilogue);
+  const int64_t width = layer_.method().panel_width;
   Product product{
       .pixels = work.x.output,
       .channels = std::min(panels.end * width, work.group_outputs) - panels.begin * width,
       .input = prepared,
-      .run_length = layer_.format().rows() / work.y.kernel,
+      .run_length = layer_.method().rows() / work.y.kernel,
       .runs = work.y.kernel,
       .run_stride = padded_row_bytes(),
       .panels = layer_.filter().panels(panels.begin),
@@ -98,7 +120,7 @@ std::optional<Step> first_layer_step(const Task& task, const Lowering& lowering)
       const int64_t pixel = (part / bands * work.y.output + rows.begin) * work.x.output;
       picture.compute(
           picture.prepare(frame.in(), part / bands, rows, frame.scratch<std::byte>(worker)),
-          rows.end - rows.begin, {0, layer.format().panels()}, layer.epilogue(frame).from(pixel));
+          rows.end - rows.begin, {0, layer.method().panels()}, layer.epilogue(frame).from(pixel));
     });
   };
   return picture.layer().step("picture", run, picture.scratch_bytes(band_rows));

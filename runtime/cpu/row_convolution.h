@@ -7,7 +7,8 @@ namespace infer::cpu {
 
 /// A pointwise convolution, or a window over the few channels of a picture. There a tap is too
 /// short a sum to be worth a pointer, so the rows are first copied with their padding. Then all
-/// outputs are evenly spaced, and each row of taps is one run.
+/// outputs are evenly spaced, and each row of taps is one run. A method that rounds then stages
+/// each output's window.
 class RowConvolution {
  public:
   static bool takes(const Task& task);
@@ -27,7 +28,10 @@ class RowConvolution {
   void compute(Source prepared, int64_t rows, Range panels, const Epilogue& epilogue) const;
 
  private:
+  [[nodiscard]] Element padded_element() const;
   [[nodiscard]] int64_t padded_row_bytes() const;
+  [[nodiscard]] int64_t padded_bytes(int64_t rows) const;
+  Source pad(Source input, Range rows, std::byte* scratch) const;
 
   const TunedKernels& kernels_;
   Layer layer_;

@@ -56,10 +56,11 @@ struct Lowering {
   const KernelSet& kernels;
   int threads;
   FilterCache& filters;
+  bool may_round;
 
-  [[nodiscard]] const ProductKernels& products(Element element) const {
-    if (element == Element::float32) return kernels.floats;
-    return *(element == Element::byte ? kernels.bytes : kernels.bfloats);
+  /// The arithmetic that rounds floats. Null unless there is one, and this plan may use it.
+  [[nodiscard]] const ProductKernels* rounded_products() const {
+    return may_round ? kernels.products_for(Element::int16) : nullptr;
   }
 
   /// Into how many parts to cut `count` items that take about `cost` vector operations in all. A

@@ -2,7 +2,7 @@
 // and returns nothing for the rest.
 #pragma once
 
-#include "cpu/formats.h"
+#include "cpu/methods.h"
 #include "cpu/layer.h"
 
 namespace infer::cpu {
@@ -15,7 +15,8 @@ std::optional<Step> scaled_step(Chain chain, const Lowering& lowering);
 std::optional<Step> winograd_step(const Task& task, const Lowering& lowering);
 std::optional<Step> depthwise_step(const Task& task, const Lowering& lowering);
 std::optional<Step> first_layer_step(const Task& task, const Lowering& lowering);
-std::optional<Step> dense_step(const Task& task, const Lowering& lowering);
+std::optional<Step> pointwise_step(const Task& task, const Lowering& lowering);
+std::optional<Step> window_step(const Task& task, const Lowering& lowering);
 std::optional<Step> batched_step(const Task& task, const Lowering& lowering);
 std::optional<Step> pooling_step(const Task& task, const Lowering& lowering);
 

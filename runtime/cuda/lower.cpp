@@ -68,7 +68,7 @@ class Lowering {
         weights_(resources.weights),
         selector_(resources.selector),
         device_(resources.device),
-        elements_{resources.options.precision, arena.alarm()},
+        elements_{gpu_precision(resources.options.precision, schedule.is_for_pictures), arena.alarm()},
         ceilings_(deferred_ceilings(schedule)) {}
 
   std::vector<Step> run(std::span<const Entrance> entrances) && {

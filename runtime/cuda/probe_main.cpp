@@ -150,7 +150,7 @@ void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
   const std::vector<TensorType> inputs{graph.type(graph.inputs[0])};
   const double error =
       Trial(*compile(graph, backend, {inputs}))
-          .compare(graph, *compile(graph, open_cpu(options), {inputs}), options.precision);
+          .compare(graph, *compile(graph, open_cpu(options), {inputs}), gpu_precision(options.precision, false));
   for (const auto& file : loaded_libraries()) {
     if (file.filename().string().starts_with("libcudnn_")) say(protocol::finding, file);
   }

@@ -42,7 +42,7 @@ void fill(const Device& device, void* address, unsigned char byte, std::size_t c
 
 CudaProgram::CudaProgram(Schedule schedule, const Resources& resources)
     : device_(resources.device),
-      precision_(resources.options.precision),
+      precision_(gpu_precision(resources.options.precision, schedule.is_for_pictures)),
       schedule_(std::move(schedule)) {
   check_support(schedule_);
   entrances_ = take_entrances(schedule_);

@@ -24,7 +24,7 @@ std::vector<Tensor> Batch::companions(const Shape& shape) const {
 Signature Batch::signature_of(int64_t batch, TensorType item,
                               const std::optional<Levels>& levels) const {
   item.shape[0] = batch;
-  Signature signature{{item}, {}, levels};
+  Signature signature{{item}, {}, levels, runner_.takes_pictures()};
   for (const Tensor& other : companions(item.shape)) signature.types.push_back(type_of(other));
   return signature;
 }

@@ -17,6 +17,7 @@ Schedule schedule_for(Graph graph, std::span<const TensorType> inputs, const Fus
 SharedPlan compile(const Graph& graph, const std::shared_ptr<Backend>& backend,
                    const Signature& inputs) {
   Schedule schedule = schedule_for(inputs.pin(graph), inputs.types, backend->fusions());
+  schedule.is_for_pictures = inputs.is_of_pictures;
   auto plan = std::make_shared<CompiledPlan>(CompiledPlan{backend, inputs, schedule.outputs});
   plan->program = backend->compile(std::move(schedule));
   if (const std::size_t bytes = plan->program->plan().arena_bytes;

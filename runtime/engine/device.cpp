@@ -10,10 +10,6 @@
 
 namespace infer {
 
-Precision gpu_precision(Precision asked) {
-  return asked == Precision::fast ? Precision::fp16 : asked;
-}
-
 DeviceChoice DeviceChoice::parse(const std::string& name) {
   if (name == "auto") return {};
   if (name == "cpu") return {.gpu = false};
@@ -50,13 +46,17 @@ Options resolved(Options options) {
 }
 
 std::shared_ptr<Backend> open_cpu(const Options& options, Vault* vault) {
-  return cpu::make_backend(*cpu::supported_kernel_sets().front(), options.kernels,
+  const bool always_rounds = options.precision == Precision::automatic && options.pictures_only;
+  return cpu::make_backend(cpu::supported_kernel_sets().front(), options.kernels,
                            options.pool ? *options.pool : ThreadPool(options.threads),
-                           options.precision, vault);
+                           always_rounds ? Precision::fast : options.precision, vault);
+}
+
+bool cpu_rounds() {
+  return cpu::supported_kernel_sets().front().products_for(cpu::Element::int16) != nullptr;
 }
 
 std::shared_ptr<Backend> open_gpu(Options options, gpu::Cache cache, gpu::Blocks blocks) {
-  options.precision = gpu_precision(options.precision);
   const DeviceChoice choice = DeviceChoice::parse(options.device);
   gpu::require_sound_stack(options, cache, choice.ordinal,
                            choice.cpu ? gpu::Failures::remembered : gpu::Failures::tried_again);
@@ -64,7 +64,6 @@ std::shared_ptr<Backend> open_gpu(Options options, gpu::Cache cache, gpu::Blocks
 }
 
 std::shared_ptr<Backend> open_gpu_profile(Options options, const std::filesystem::path& path) {
-  options.precision = gpu_precision(options.precision);
   const gpu::Profile profile = gpu::read_profile(path);
   gpu::Cache cache(options);
   gpu::require_sound_stack(options, cache, profile, gpu::Failures::tried_again);

@@ -35,7 +35,7 @@ std::shared_ptr<Backend> open_gpu(Options options, gpu::Cache cache,
                                   gpu::Blocks blocks = gpu::Blocks::shared);
 std::shared_ptr<Backend> open_gpu_profile(Options options, const std::filesystem::path& path);
 
-/// What a GPU computes in when it is asked for this.
-Precision gpu_precision(Precision asked);
+/// Whether this processor has products that Precision::automatic takes for pictures.
+bool cpu_rounds();
 
 }  // namespace infer

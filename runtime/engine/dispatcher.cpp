@@ -18,8 +18,9 @@ Options with_pool(Options options) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(Network& network, const Options& options)
+Dispatcher::Dispatcher(Network& network, const Options& options, Reload reload)
     : graph_(network.graph),
+      reload_(std::move(reload)),
       options_(with_pool(options)),
       choice_(DeviceChoice::parse(options.device)),
       cpu_(open_cpu(options_, &vault_)),
@@ -104,13 +105,36 @@ SharedPlan Dispatcher::cpu_plan(const Signature& inputs) {
   const std::scoped_lock lock(cpu_mutex_);
   SharedPlan& plan = cpu_plans_[inputs];
   if (!plan) {
-    plan = compile(graph_, cpu_, inputs);
+    plan = compile_for_cpu(inputs);
     const Plan& summary = plan->program->plan();
     log(options_, LogLevel::debug,
         fmt::format("planned for {}: {} steps in an arena of {} bytes", types_text(inputs.types),
                     summary.steps.size(), summary.arena_bytes));
   }
   return plan;
+}
+
+/// Weights that were freed once a Session had them packed must be read again for a first picture.
+SharedPlan Dispatcher::compile_for_cpu(Signature inputs) {
+  if (inputs.is_of_pictures && !rounds_pictures_.has_value()) {
+    rounds_pictures_ = cpu_rounds() && (!vault_.has_gaps() || borrow_weights());
+  }
+  if (!may_use_gpu_ && rounds_pictures_ == false) inputs.is_of_pictures = false;
+  SharedPlan plan = compile(graph_, cpu_, inputs);
+  if (inputs.is_of_pictures) vault_.drop_borrowed();
+  return plan;
+}
+
+bool Dispatcher::borrow_weights() {
+  const std::optional<Graph> again = reload_();
+  if (!again) {
+    log(options_, LogLevel::debug, "pictures run in fp32, since the weights cannot be read again");
+    return false;
+  }
+  for (std::size_t i = 0; i < graph_.values.size(); ++i) {
+    if (const auto& tensor = graph_.values[i].constant) vault_.borrow(*tensor, again->values.at(i).constant.value());
+  }
+  return true;
 }
 
 Dispatcher::GpuEntry& Dispatcher::entry_for(const Signature& inputs) {
@@ -196,7 +220,7 @@ std::string Dispatcher::check(const CompiledPlan& on_gpu, const CompiledPlan& on
       fmt::format("answer {} on {}", trial.fingerprint(), on_gpu.backend->stack());
   if (cache_.find(key)) return "repeats an answer that the CPU has confirmed";
 
-  const Precision precision = gpu_precision(options_.precision);
+  const Precision precision = gpu_precision(options_.precision, on_gpu.inputs.is_of_pictures);
   std::optional<double> error;
   if (const std::optional<Signature> sample = trial.sample()) {
     // A model may refuse that batch, or not keep its pictures apart. The whole one then decides.

@@ -29,10 +29,13 @@ struct Route {
 /// device_unavailable.
 class Dispatcher {
  public:
+  /// Reads the network's graph again. Nothing if it would not be the same.
+  using Reload = std::function<std::optional<Graph>()>;
+
   /// Opens the GPU, if the options allow one and wait for it. The network must outlive it. It
   /// makes the network's weights floats if the CPU takes no integers, and if no GPU can ever need
   /// them, it leaves stand-ins for most: see Vault.
-  Dispatcher(Network& network, const Options& options);
+  Dispatcher(Network& network, const Options& options, Reload reload);
 
   /// A GPU plan has been checked against the CPU.
   Route route(const Signature& inputs);
@@ -84,6 +87,8 @@ class Dispatcher {
   };
 
   SharedPlan cpu_plan(const Signature& inputs);
+  SharedPlan compile_for_cpu(Signature inputs);
+  bool borrow_weights();
   [[nodiscard]] std::optional<Route> kept_route(const Signature& inputs) const;
   Route route_at_once(const SharedPlan& on_cpu, bool may_start);
 
@@ -110,6 +115,7 @@ class Dispatcher {
   void announce(const Placement& placement, LogLevel level);
 
   const Graph& graph_;
+  Reload reload_;
   Options options_;  // With a pool, which the CPU shares with the GPU's staging of inputs.
   DeviceChoice choice_;
   bool waits_ = true;
@@ -117,6 +123,7 @@ class Dispatcher {
 
   mutable std::mutex cpu_mutex_;
   Vault vault_;
+  std::optional<bool> rounds_pictures_;  // The first plan for pictures settles it.
   std::shared_ptr<Backend> cpu_;
   Recent<SharedPlan> cpu_plans_;
 

@@ -9,8 +9,8 @@ namespace {
 
 Check check_cpu() {
   std::string sets;
-  for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
-    sets.append(sets.empty() ? "" : ", ").append(set->name);
+  for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
+    sets.append(sets.empty() ? "" : ", ").append(set.name);
   }
   return {"CPU",
           Check::Result::ok,

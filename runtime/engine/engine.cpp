@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "base/file.h"
 #include "engine/loading.h"
 #include "passes/passes.h"
 
@@ -24,6 +25,22 @@ Network load_runnable(const ModelSource& source, const Options& options) {
   });
 }
 
+/// A model from memory can be read again only if its weights lie in files, and the rest is small.
+Dispatcher::Reload reloader(const ModelSource& source, const Network& network, const Options& options) {
+  constexpr std::size_t most_kept = 1 << 20;
+  std::optional<std::string> bytes;
+  if (source.bytes) {
+    if (source.bytes->size() > most_kept) return [] { return std::nullopt; };
+    bytes = as_text(*source.bytes);
+  }
+  std::error_code no_path;
+  return [bytes, path = std::filesystem::absolute(source.path, no_path), &network, &options]() -> std::optional<Graph> {
+    if (!network.provenance.can_be_read_again()) return std::nullopt;
+    Graph graph = load_network(bytes ? ModelSource(*bytes, path) : ModelSource(path), options).graph;
+    return network.provenance.has_changed() ? std::nullopt : std::optional(std::move(graph));
+  };
+}
+
 void check_input(const TensorInfo& declared, const TensorType& given) {
   const auto fits = [](int64_t wanted, int64_t dim) { return wanted == -1 || wanted == dim; };
   if (given.element != declared.type ||
@@ -37,7 +54,11 @@ void check_input(const TensorInfo& declared, const TensorType& given) {
 /// Calls `body`, which plans for `signature`, and blames the inputs for shapes that do not work
 /// out.
 template <typename Body>
-auto planning_for(const Network& network, const Signature& signature, const Body& body) {
+auto planning_for(const Engine& engine, Signature signature, const Body& body) {
+  const Network& network = engine.network();
+  // With any other precision, pictures and tensors share their plans.
+  signature.is_of_pictures = engine.options().precision == Precision::automatic &&
+                             (signature.is_of_pictures || engine.options().pictures_only);
   const std::vector<TensorType>& inputs = signature.types;
   if (inputs.size() != network.inputs.size()) {
     fail(ErrorCode::bad_input, "the model takes {} input(s), not {}", network.inputs.size(),
@@ -67,33 +88,34 @@ Engine::Engine(const ModelSource& source, Options options)
       path_(source.path),
       options_(resolved(std::move(options))),
       network_(load_runnable(source, options_)),
-      dispatcher_(network_, options_) {
+      dispatcher_(network_, options_, reloader(source, network_, options_)) {
   log(LogLevel::debug,
       fmt::format("{}: opset {}, {} nodes after folding, {} threads on {}", name_, network_.opset,
                   network_.graph.nodes.size(), options_.threads, dispatcher_.placement().device));
 }
 
 Route Engine::route_tensors(std::span<const Tensor> inputs,
-                            const std::optional<Levels>& levels) const {
+                            const std::optional<Levels>& levels, bool is_of_pictures) const {
   Signature given = Signature::of(inputs, network_.deciding_inputs);
   given.levels = levels;
-  return planning_for(network_, given,
+  given.is_of_pictures = is_of_pictures;
+  return planning_for(*this, given,
                       [&](const Signature& signature) { return dispatcher_.route(signature); });
 }
 
 Route Engine::route(std::span<const TensorType> inputs) const {
-  return planning_for(network_, {{inputs.begin(), inputs.end()}},
+  return planning_for(*this, {{inputs.begin(), inputs.end()}},
                       [&](const Signature& signature) { return dispatcher_.route(signature); });
 }
 
 std::vector<TensorType> Engine::output_types(const Signature& inputs) const {
-  return planning_for(network_, inputs, [&](const Signature& signature) {
+  return planning_for(*this, inputs, [&](const Signature& signature) {
     return dispatcher_.output_types(signature);
   });
 }
 
 Graph Engine::typed_graph(std::span<const TensorType> inputs) const {
-  return planning_for(network_, {{inputs.begin(), inputs.end()}}, [&](const Signature& /*same*/) {
+  return planning_for(*this, {{inputs.begin(), inputs.end()}}, [&](const Signature& /*same*/) {
     Graph graph = network_.graph;
     bind_inputs(graph, inputs);
     refuse_if_any(refused_nodes(graph));
@@ -105,7 +127,7 @@ void Engine::keep_on_gpu(std::span<const Signature> batches) const {
   std::vector<Signature> fitting;
   try {
     for (const Signature& batch : batches) {
-      fitting.push_back(planning_for(network_, batch, std::identity{}));
+      fitting.push_back(planning_for(*this, batch, std::identity{}));
     }
   } catch (const Error& error) {
     log(LogLevel::debug, fmt::format("not kept on the GPU: {}", error.what()));
@@ -115,7 +137,7 @@ void Engine::keep_on_gpu(std::span<const Signature> batches) const {
 
 Plan Engine::plan_for_profile(std::span<const TensorType> inputs,
                               const std::filesystem::path& gpu_profile) const {
-  return planning_for(network_, {{inputs.begin(), inputs.end()}}, [&](const Signature& signature) {
+  return planning_for(*this, {{inputs.begin(), inputs.end()}}, [&](const Signature& signature) {
     const auto backend = open_gpu_profile(options_, gpu_profile);
     return Plan(compile(dispatcher_.readable_graph(), backend, signature)->program->plan());
   });

@@ -28,7 +28,7 @@ class Engine {
 
   // These throw bad_input if the inputs do not fit the model, or if their types are not enough.
   [[nodiscard]] Route route_tensors(std::span<const Tensor> inputs,
-                                    const std::optional<Levels>& levels) const;
+                                    const std::optional<Levels>& levels, bool is_of_pictures) const;
   [[nodiscard]] Route route(std::span<const TensorType> inputs) const;
   [[nodiscard]] std::vector<TensorType> output_types(const Signature& inputs) const;
   /// The network with a type for every value, which costs far less than a plan.

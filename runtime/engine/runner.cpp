@@ -16,8 +16,9 @@ bool overlap(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-Runner::Runner(std::shared_ptr<const Engine> engine)
-    : engine_(std::move(engine)),
+Runner::Runner(std::shared_ptr<const Engine> engine, bool takes_pictures)
+    : takes_pictures_(takes_pictures),
+      engine_(std::move(engine)),
       inputs_(engine_->network().inputs.size()),
       outputs_(engine_->network().outputs.size()) {}
 
@@ -51,7 +52,7 @@ Placement Runner::placement() const {
 void Runner::prepare(std::span<const Tensor> inputs) {
   if (!route_.plan || !route_.plan->inputs.fits(inputs)) {
     take({});  // First, so that the old plan's memory can make room for the new one's.
-    take(engine_->route_tensors(inputs, levels_));
+    take(engine_->route_tensors(inputs, levels_, takes_pictures_));
   } else if (Setback::Clock::now() >= route_.expiry) {
     take(engine_->dispatcher().renew(route_));
   }

@@ -12,9 +12,11 @@ namespace infer {
 /// What a Session is: the present route, and the working memory for its plan.
 class Runner {
  public:
-  explicit Runner(std::shared_ptr<const Engine> engine);
+  explicit Runner(std::shared_ptr<const Engine> engine, bool takes_pictures = false);
 
   [[nodiscard]] const Engine& engine() const { return *engine_; }
+  /// Whether infer makes its inputs. See Precision::automatic.
+  [[nodiscard]] bool takes_pictures() const { return takes_pictures_; }
 
   /// With levels, it takes bytes in place of the model's own input.
   void set_levels(std::optional<Levels> levels) { levels_ = std::move(levels); }
@@ -32,6 +34,7 @@ class Runner {
   void execute(Plan* profile);
   void check_outputs(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
 
+  bool takes_pictures_;
   // Each of these three must outlive the next.
   std::shared_ptr<const Engine> engine_;
   Route route_;

@@ -31,13 +31,17 @@ bool Provenance::has_changed() const {
                              [](const File& file) { return file_stamp(file.path) != file.stamp; });
 }
 
-std::string Provenance::digest() const {
-  const std::scoped_lock lock(known_->mutex);
+bool Provenance::can_be_read_again() const {
   const auto is_regular = [](const File& file) {
     std::error_code ignored;
     return std::filesystem::is_regular_file(file.path, ignored);
   };
-  if (known_->digest.empty() && std::ranges::all_of(files_, is_regular) && !has_changed()) {
+  return std::ranges::all_of(files_, is_regular) && !has_changed();
+}
+
+std::string Provenance::digest() const {
+  const std::scoped_lock lock(known_->mutex);
+  if (known_->digest.empty() && can_be_read_again()) {
     Sha256 hash;
     for (const File& file : files_) hash.add_file(file.path);
     if (!has_changed()) known_->digest = hash.text();

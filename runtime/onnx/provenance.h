@@ -23,6 +23,9 @@ class Provenance {
   [[nodiscard]] bool has_changed() const;
   [[nodiscard]] std::string digest() const;
 
+  /// Whether the files would give the same bytes once more. A pipe would not.
+  [[nodiscard]] bool can_be_read_again() const;
+
  private:
   struct File {
     std::filesystem::path path;

@@ -21,7 +21,7 @@ inline Names names(Kernels /*any*/) {
   return all;
 }
 inline Names names(Precision /*any*/) {
-  static constexpr std::string_view all[]{"fp32", "tf32", "fp16", "fast"};
+  static constexpr std::string_view all[]{"auto", "fp32", "tf32", "fp16", "fast"};
   return all;
 }
 inline Names names(Preprocessing::Fit /*any*/) {

@@ -17,7 +17,7 @@ Table running(Options& options) {
     {"kernels", one_of(options.kernels), "INFER_KERNELS",
      "Tuned CPU kernels, or the general Eigen path only"},
     {"precision", one_of(options.precision), "INFER_PRECISION",
-     "Strict, one of a GPU's, or the fastest that the device has"},
+     "auto is fp32 for tensors, and about 11 bits for pictures"},
   };
 }
 

@@ -16,7 +16,7 @@ int64_t scaled(int64_t length, double factor) {
 
 Pipeline::Pipeline(std::shared_ptr<const Stages> shared)
     : stages(std::move(shared)),
-      runner_(Engine::of(stages->model)),
+      runner_(Engine::of(stages->model), /*takes_pictures=*/true),
       batch_(runner_, std::bind_front(&Pipeline::check, this),
              std::bind_front(companions_of, std::cref(runner_.engine().network()))) {}
 

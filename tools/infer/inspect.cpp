@@ -54,9 +54,10 @@ Findings examine(const Arguments& arguments) {
         level == LogLevel::notice && message.starts_with(arguments.located().file.native());
     if (arguments.verbose || !is_repeated) arguments.options.log(level, message);
   };
+  options.pictures_only = true;
   const bool for_profile = !arguments.gpu_profile.empty();
   if (for_profile) options.device = "cpu";
-  const Model model = arguments.located().load(options);
+  Model model = arguments.located().load(options);
   const bool saves = !arguments.picture.empty();
   try {
     const Predictor predictor(model, arguments.classifier);
@@ -69,6 +70,10 @@ Findings examine(const Arguments& arguments) {
     if (error.code() != ErrorCode::unsupported_model && error.code() != ErrorCode::bad_input) {
       findings.status = Status::cannot_run;
     }
+  }
+  if (!findings.setup && options.precision == Precision::automatic) {
+    options.pictures_only = false;  // The plan is then that for tensors.
+    model = arguments.located().load(options);
   }
   try {
     findings.shapes = choose_shapes(arguments, model);

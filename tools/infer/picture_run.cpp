@@ -39,6 +39,7 @@ PictureRun::PictureRun(const Arguments& arguments, PictureWalk::Scope scope)
     : arguments_(arguments), scope_(scope) {
   // With a picture for each core, a thread for each picture beats sharing out every layer.
   Options loading = with_shapes(arguments);
+  loading.pictures_only = true;
   const int cores = loading.threads != 0 ? loading.threads : available_cores();
   const auto pictures = static_cast<int>(count_pictures(std::max(cores, 1)));
   if (pictures == cores) loading.threads = 1;

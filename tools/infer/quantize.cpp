@@ -37,6 +37,7 @@ class Job {
     ClassifierOptions every_class = arguments_.classifier;
     every_class.top = 0;
     Options options = arguments_.options;
+    options.precision = Precision::fp32;
     const auto& [file, graph] = arguments_.located();
     const Model in_floats = arguments_.located().load(options);
     Outputs outputs(arguments_, {&in_floats, 1});

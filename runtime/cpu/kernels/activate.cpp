@@ -1,5 +1,6 @@
+#include <algorithm>
+
 #include "cpu/kernels/functions.h"
-#include "cpu/kernels/narrow.h"
 
 namespace infer::cpu::INFER_ISA {
 namespace {
@@ -86,37 +87,34 @@ void activate(const Activation& activation, int64_t count, const float* input, f
   map_rows(activation, 1, count, input, {output});
 }
 
-[[INFER_FLATTEN]] float exponentials(int64_t count, float factor, const float* input,
-                                     Target output) {
+[[INFER_FLATTEN]] float exponentials(int64_t count, float factor, float* values) {
   constexpr int vectors = 4;
   const int64_t whole = count / (vectors * lanes) * (vectors * lanes);
   // A NaN need not win here, since it will spoil the sum.
   Vector tops[vectors];
-  unrolled<vectors>([&](int v) { tops[v] = broadcast(input[0]); });
+  unrolled<vectors>([&](int v) { tops[v] = broadcast(values[0]); });
   for (int64_t i = 0; i < whole; i += vectors * lanes) {
-    unrolled<vectors>([&](int v) { tops[v] = at_least(load(input + i + v * lanes), tops[v]); });
+    unrolled<vectors>([&](int v) { tops[v] = at_least(load(values + i + v * lanes), tops[v]); });
   }
   float largest = largest_lane(at_least(at_least(tops[0], tops[1]), at_least(tops[2], tops[3])));
-  for (int64_t i = whole; i < count; ++i) largest = std::max(largest, input[i]);
+  for (int64_t i = whole; i < count; ++i) largest = std::max(largest, values[i]);
 
   const auto power = [=, slope = broadcast(factor * log2_e)](Vector x) {
     return power_of_two_plus(multiply(subtract(x, broadcast(largest)), slope), 0);
   };
   Vector sum = broadcast(0);
-  with_element<Element::bfloat16>(output.element, [&]<Element Kind>() {
-    for (int64_t i = 0; i < whole; i += vectors * lanes) {
-      Vector terms[vectors];
-      unrolled<vectors>([&](int v) { terms[v] = power(load(input + i + v * lanes)); });
-      sum = add(sum, add(add(terms[0], terms[1]), add(terms[2], terms[3])));
-      store_pixels<Kind, vectors>(terms, {output.data + i * size_of(Kind)}, 0);
-    }
-    for (int64_t i = whole; i < count; i += lanes) {
-      const int64_t some = std::min(lanes, count - i);
-      const Vector terms = first_lanes(power(load_part(input + i, some)), some);
-      sum = add(sum, terms);
-      store_some<Kind>(output.data + i * size_of(Kind), terms, some, 0);
-    }
-  });
+  for (int64_t i = 0; i < whole; i += vectors * lanes) {
+    Vector terms[vectors];
+    unrolled<vectors>([&](int v) { terms[v] = power(load(values + i + v * lanes)); });
+    sum = add(sum, add(add(terms[0], terms[1]), add(terms[2], terms[3])));
+    unrolled<vectors>([&](int v) { store(values + i + v * lanes, terms[v]); });
+  }
+  for (int64_t i = whole; i < count; i += lanes) {
+    const int64_t some = std::min(lanes, count - i);
+    const Vector terms = first_lanes(power(load_part(values + i, some)), some);
+    sum = add(sum, terms);
+    store_part(values + i, terms, some);
+  }
   return sum_of_lanes(sum);
 }
 

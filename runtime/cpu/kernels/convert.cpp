@@ -47,38 +47,12 @@ void convert_run(int64_t count, const std::byte* from, std::byte* to, int zero,
       convert_run<Element::byte, Element::float32>(channels, from.data, to.data, 0, [=](Vector x) {
         return multiply(subtract(x, zero), scale);
       });
-    } else if (to.element == Element::byte) {
+    } else {
       // A division, as in ONNX. A reciprocal could send every pixel of one colour the other way.
       convert_run<Element::float32, Element::byte>(
           channels, from.data, to.data, grid.zero,
           [=](Vector x) { return at_most(divide(x, scale), highest); });
-    } else {
-      convert_run<Element::float32, Element::bfloat16>(channels, from.data, to.data, 0,
-                                                       [](Vector x) { return x; });
     }
-  }
-}
-
-void make_rows(int64_t rows, int64_t columns, Matrix<const float> from, Element element,
-               float* to) {
-  if (from.strides.column != 1) {
-    std::memset(to, 0, rows * tile_channels * word_bytes);
-    transpose(columns, rows, {from.data, from.strides.column}, {to, tile_channels});
-    from = {to, {tile_channels, 1}};
-  }
-  for (int64_t i = 0; i < rows; i += in_a_word(element), to += tile_channels) {
-    unrolled<tile_vectors>([&](int v) {
-      const auto row = [&](int64_t index) {
-        if (index >= rows || v * lanes >= columns) return broadcast(0);
-        return load_part(from.data + index * from.strides.row + v * lanes,
-                         std::min(lanes, columns - v * lanes));
-      };
-      const auto paired = [&] {
-        return from_bits((rounded_to_bfloat(row(i)) >> 16 & 0xFFFF) |
-                         rounded_to_bfloat(row(i + 1)));
-      };
-      store(to + v * lanes, element == Element::bfloat16 ? paired() : row(i));
-    });
   }
 }
 

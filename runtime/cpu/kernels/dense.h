@@ -51,10 +51,12 @@ void dense(const Convolution& work, const ConvolutionData& data, Range pixels, R
   }
 }
 
-/// Both kernels on one dot product.
+/// The record for a dot product that reads maps where they lie.
 template <typename Dot>
-constexpr ProductKernels products_on(const char* name) noexcept {
-  return {name, Dot::element, Dot::centre, Dot::saturates, product<Dot>, dense<Dot>};
+constexpr ProductKernels direct_products_on(const char* name) noexcept {
+  ProductKernels kernels = products_on<Dot>(name);
+  kernels.dense = dense<Dot>;
+  return kernels;
 }
 
 }  // namespace infer::cpu::INFER_ISA

@@ -44,7 +44,7 @@ void convolve_row(const Convolution& work, const ConvolutionData& data, const Ro
   const int64_t pitch = pitch_of(data);
   Destination to(data.epilogue, row.pixel, at.first, Vectors * at.count);
   const int64_t panel_size = (1 + work.y.kernel * work.x.kernel) * lanes;
-  const float* panel = data.filter.words + at.first / lanes * panel_size;
+  const float* panel = reinterpret_cast<const float*>(data.filter.data) + at.first / lanes * panel_size;
   for (int64_t x = 0; x < work.x.output; ++x) {
     const Range columns = inner_taps(work.x, x);
     Vector sums[Vectors];
@@ -59,7 +59,7 @@ void convolve_row(const Convolution& work, const ConvolutionData& data, const Ro
         });
       }
     }
-    finish<Vectors, Element::byte, Element::bfloat16>(sums, to);
+    finish<Vectors, Element::byte>(sums, to);
     to.skip(1);
   }
 }
@@ -111,7 +111,7 @@ template <int Kernel, int Stride, int Pixels, int64_t Pitch, int Vectors = 1>
   const Convolution work = shared;  // Stores may alias anything, and would force a reread.
   const int64_t pitch = Pitch != 0 ? Pitch : pitch_of(data);
   const int64_t panel_size = (1 + work.y.kernel * Kernel) * lanes;
-  const float* filter = data.filter.words;
+  const auto* filter = reinterpret_cast<const float*>(data.filter.data);
   const Destination whole(data.epilogue, 0, 0, Vectors * lanes);
   for_each_row(work, data, rows, [&](const Row& row) {
     for (int64_t next = 0; next < work.x.output; next += Pixels) {
@@ -131,7 +131,7 @@ template <int Kernel, int Stride, int Pixels, int64_t Pitch, int Vectors = 1>
                                              panel + v * panel_size + (1 + i * Kernel) * lanes);
           });
         }
-        finish<Vectors, Element::byte, Element::bfloat16>(sums, whole.from(row.pixel + x, channel));
+        finish<Vectors, Element::byte>(sums, whole.from(row.pixel + x, channel));
       }
     }
   });

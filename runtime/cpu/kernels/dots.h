@@ -9,9 +9,11 @@
 namespace infer::cpu::INFER_ISA {
 
 /// See ProductKernels for the members.
-template <Element Kind>
+template <Element Kind, Feature Needed = set_feature>
 struct Dot {
   static constexpr Element element = Kind;
+  static constexpr Feature feature = Needed;
+  static constexpr double vectors_a_cycle = 2;
   static constexpr int centre = 0;
   static constexpr bool saturates = false;
 };
@@ -46,23 +48,45 @@ struct PairedByteDot : Dot<Element::byte> {
   }
 };
 
-struct ByteDot : Dot<Element::byte> {
-  static Vector add(Vector input, Vector weights, Vector sum) {
 #if defined(__AVX512F__)
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));
+inline constexpr Feature vnni = Feature::avx512_vnni;
+#define INFER_VNNI(instruction) instruction
 #else
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));
+inline constexpr Feature vnni = Feature::avx_vnni;
+#define INFER_VNNI(instruction) "%{vex%} " instruction
 #endif
+
+struct ByteDot : Dot<Element::byte, vnni> {
+  static Vector add(Vector input, Vector weights, Vector sum) {
+    asm(INFER_VNNI("vpdpbusd %2, %1, %0") : "+v"(sum) : "v"(input), "v"(weights));
     return sum;
   }
 };
 
-#endif
-#if defined(__AVX512F__)
+/// A product and a sum. With 512 bits, Intel's cores have only two ports for them both.
+struct PairedInt16Dot : Dot<Element::int16> {
+  static constexpr double vectors_a_cycle = lanes == 16 ? 1 : 1.5;
 
-struct BfloatDot : Dot<Element::bfloat16> {
   static Vector add(Vector input, Vector weights, Vector sum) {
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));
+    Vector products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(sum), "=&v"(products)
+        : "v"(input), "v"(weights));
+    return sum;
+  }
+
+  /// Both products come before the sums, and one of them takes the input's register.
+  static void add_two(Vector input, const Vector (&weights)[2], Vector& first, Vector& second) {
+    Vector products;
+    asm("vpmaddwd %4, %2, %3\n\tvpmaddwd %5, %2, %2\n\tvpaddd %3, %0, %0\n\tvpaddd %2, %1, %1"
+        : "+v"(first), "+v"(second), "+&v"(input), "=&v"(products)
+        : "v"(weights[0]), "v"(weights[1]));
+  }
+};
+
+struct Int16Dot : Dot<Element::int16, vnni> {
+  static Vector add(Vector input, Vector weights, Vector sum) {
+    asm(INFER_VNNI("vpdpwssd %2, %1, %0") : "+v"(sum) : "v"(input), "v"(weights));
     return sum;
   }
 };
@@ -71,7 +95,7 @@ struct BfloatDot : Dot<Element::bfloat16> {
 #if defined(__aarch64__)
 
 /// NEON has no product of unsigned by signed bytes, so the input's top bits are flipped.
-struct ByteDot : Dot<Element::byte> {
+struct ByteDot : Dot<Element::byte, Feature::dot_product> {
   static constexpr int centre = 128;
 
   static Vector add(Vector input, Vector weights, Vector sum) {

@@ -31,15 +31,13 @@ namespace infer::cpu::INFER_ISA {
     auto* floats = reinterpret_cast<float*>(values);
     activate(to.epilogue->activation, pixels * round_up(to.channels, lanes), floats, floats);
     const auto zero = static_cast<float>(levels.zero);
-    if (element != Element::bfloat16) {
-      each([&](Vector& value, int64_t, int64_t, int64_t) {
-        value = bounded(multiply(value, broadcast(levels.levels_in_one)), broadcast(-zero),
-                        broadcast(255 - zero));
-      });
-    }
+    each([&](Vector& value, int64_t, int64_t, int64_t) {
+      value = bounded(multiply(value, broadcast(levels.levels_in_one)), broadcast(-zero),
+                      broadcast(255 - zero));
+    });
   }
 
-  with_element<Element::byte, Element::level, Element::bfloat16>(element, [&]<Element Kind>() {
+  with_element<Element::byte, Element::level>(element, [&]<Element Kind>() {
     each([&](Vector value, int64_t p, int64_t channel, int64_t count) {
       Vector one[] = {value};
       to.bounds.apply(one);

@@ -3,7 +3,7 @@
 
 namespace infer::cpu::INFER_ISA {
 
-constinit const ProductKernels float_products = products_on<FloatDot>(INFER_ISA_NAME);
+constinit const ProductKernels float_products = direct_products_on<FloatDot>(INFER_ISA_NAME);
 
 [[gnu::noinline]] void fetch_some(Upcoming& upcoming) {
   int64_t lines = upcoming.lines_a_tile;

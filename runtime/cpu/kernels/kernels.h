@@ -3,6 +3,9 @@
 // or allocator. None reads or writes outside its tensors.
 #pragma once
 
+#include <span>
+
+#include "base/processor.h"
 #include "cpu/kernels/pixels.h"
 #include "cpu/kernels/upcoming.h"
 #include "cpu/kernels/winograd_forms.h"
@@ -20,14 +23,14 @@ struct Spills {
 /// A row of panels. A panel serves a fixed number of output channels, with a word for each in every
 /// row: first a header, then the weights for each tap and input channel in turn. See packing.h.
 struct Panels {
-  const float* words = nullptr;
+  const std::byte* data = nullptr;
   const Spills* spills = nullptr;  ///< For each column of each panel, if the product saturates.
 };
 
-/// The header of a panel is the biases. With bytes it is the integers from which the sums start,
-/// and then the floats by which they are multiplied and those that are added.
+/// A panel's header ends in a row of biases. For integers, the row before has the floats by which
+/// the sums are multiplied. For bytes, a first row has the integers from which the sums start.
 [[gnu::always_inline]] constexpr int64_t header_rows(Element element) {
-  return element == Element::byte ? 3 : 1;
+  return element == Element::byte ? 3 : element == Element::int16 ? 2 : 1;
 }
 
 /// The maps' pitches are here, and those of the Convolution are ignored.
@@ -69,40 +72,77 @@ struct Product {
 /// The most tiles that one call of the dense kernel takes.
 inline constexpr int64_t max_block_tiles = 48;
 
-/// The dense layers, for inputs and weights of one element type. Only bytes are requantised, and
-/// the other types give floats.
+/// Rows of floats, one for each pixel, that are to become a product's input of int16.
+///
+/// A staged row is its numbers, each multiplied by its factor, scaled and rounded, and padded to a
+/// whole word. One more word has the float that undoes the scaling. It is NaN if a number was not
+/// finite. A row depends on no other row.
+struct Staging {
+  int64_t pixels = 0;
+  Source input{};
+  int64_t run_length = 0;  ///< A pixel's floats are `runs` runs of this many.
+  int64_t runs = 1;
+  int64_t run_stride = 0;  ///< In bytes.
+  /// If set, it has the start of each run of each pixel in turn, in place of `input`.
+  const std::byte* const* sources = nullptr;
+  const float* factors = nullptr;  ///< What equalize() gave, for each float of a row.
+  Target output{};                 ///< Its stride is at least staged_row_bytes().
+};
+
+/// With room for the whole vectors in which `runs` runs of `run_length` are written.
+[[gnu::always_inline]] constexpr int64_t staged_row_bytes(int64_t run_length, int64_t runs = 1) {
+  constexpr int64_t line = 64;
+  const int64_t written = 2 * run_length * (runs - 1) + (2 * run_length + line - 1) / line * line;
+  const int64_t used = 2 * run_length * runs + 2 + word_bytes;
+  return ((written > used ? written : used) + line - 1) / line * line;
+}
+
+/// One arithmetic for the dense layers: all that lowering needs to know of it.
+///
+/// Its tile is `tile_pixels` by `tile_channels` sums in registers, and its weights lie in panels of
+/// `tile_channels` outputs. Only bytes are requantised; the other elements give floats.
 struct ProductKernels {
   const char* name;
+  Feature feature;  ///< What the processor must have.
   Element element;
-  int centre;      ///< What the instruction takes from each input before it multiplies.
-  bool saturates;  ///< Whether a pair of weights whose sum is beyond 128 must be spilled.
+  int64_t tile_pixels;
+  int64_t tile_channels;
+  double vectors_a_cycle;  ///< Of words, for the cost model.
+  int centre;              ///< What the instruction takes from each input before it multiplies.
+  bool saturates;          ///< Whether a pair of weights whose sum is beyond 128 must be spilled.
 
   void (*product)(const Product& work);
-  /// `work.group_inputs` counts words, and `panels` through all groups. `sources` has room for a
-  /// pointer for each tap of each pixel, with the pixels rounded up to whole tiles.
+  /// A window over a map where that lies. It is null if there is a `stage`. `work.group_inputs`
+  /// counts words, and `panels` through all groups. `sources` has room for a pointer for each tap
+  /// of each pixel, with the pixels rounded up to whole tiles.
   void (*dense)(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,
-                const std::byte** sources);
+                const std::byte** sources) = nullptr;
+
+  // The rest is for an arithmetic that rounds floats, and is null for any other.
+
+  /// Gives each input a factor that is about the size of its weights. Inputs are multiplied by it,
+  /// and weights divided, so that a channel's share of the bits follows its share of the result.
+  /// `weights` has a row for each input, and a stride of 1. `scratch` has a float for each output.
+  void (*equalize)(int64_t inputs, int64_t outputs, Matrix<const float> weights, float* factors,
+                   float* scratch) = nullptr;
+  /// Makes a panel, but for its biases, from `depth` rows of `tile_channels` floats, which it
+  /// spoils. `factors` has one for each row.
+  void (*pack)(int64_t depth, float* rows, const float* factors, std::byte* panel) = nullptr;
+  void (*stage)(const Staging& work) = nullptr;
 };
 
 /// Hand-tiled loops on Eigen's packet math.
 struct TunedKernels {
-  int64_t lanes;          ///< Floats in a vector, and channels in a depthwise panel.
-  int64_t tile_pixels;    ///< The most pixels in a dense tile.
-  int64_t tile_channels;  ///< Channels in a dense panel.
+  int64_t lanes;  ///< Floats in a vector, and channels in a depthwise panel.
 
   /// On floats or levels. `rows` counts output rows through the whole batch.
   void (*depthwise)(const Convolution& work, const ConvolutionData& data, Range rows);
   /// On floats, or on bytes: then a result, less the zero point, is multiplied by the grid's scale.
   void (*pool)(const Pooling& work, Source input, Grid grid, const Epilogue& epilogue, Range rows);
-  /// From floats to bytes or bfloat16, from bytes to floats or levels, or a copy.
+  /// From floats to bytes, from bytes to floats or levels, or a copy.
   void (*convert)(int64_t pixels, int64_t channels, Source from, Target to, Grid grid);
-  /// Turns a matrix of at most a panel's columns into a panel's rows of floats or bfloat16. One
-  /// of its strides is 1, and for bfloat16 that is the stride between columns.
-  void (*make_rows)(int64_t rows, int64_t columns, Matrix<const float> from, Element element,
-                    float* to);
-  /// Writes exp(factor * (x - largest x)) as floats or bfloat16, and returns the sum. `factor` is
-  /// positive, and the output may be the input.
-  float (*exponentials)(int64_t count, float factor, const float* input, Target output);
+  /// Replaces each x by exp(factor * (x - largest x)), and returns the sum. `factor` is positive.
+  float (*exponentials)(int64_t count, float factor, float* values);
   /// Replaces each byte by the one at its place in a table of 256.
   void (*look_up)(int64_t count, const std::uint8_t* table, const std::uint8_t* input,
                   std::uint8_t* output);
@@ -170,31 +210,27 @@ struct GeneralKernels {
   void (*widen)(int64_t count, const std::uint8_t* bytes, float* output);
 };
 
-struct KernelSet {
-  const char* name;
+/// All that is compiled for one width of vector.
+struct InstructionSet {
+  Feature feature;
   const TunedKernels& tuned;
   const GeneralKernels& general;
-  const ProductKernels& floats;
-  const ProductKernels* bytes = nullptr;    ///< Null where floats would be as fast.
-  const ProductKernels* bfloats = nullptr;  ///< Likewise.
+  /// The faster of two for one element comes first. Floats are always among them.
+  std::span<const ProductKernels* const> products;
 };
 
 namespace baseline {
-extern const KernelSet kernel_set;
+extern const InstructionSet instruction_set;
 }
 namespace avx2 {
-extern const KernelSet kernel_set;
-extern const KernelSet with_vnni;
+extern const InstructionSet instruction_set;
 extern const GeneralKernels general_kernels;
 }  // namespace avx2
 namespace avx512 {
-extern const KernelSet kernel_set;
-extern const KernelSet with_vnni;
-extern const KernelSet with_vnni_and_bf16;
-}  // namespace avx512
+extern const InstructionSet instruction_set;
+}
 namespace neon {
-extern const KernelSet kernel_set;
-extern const KernelSet with_dot_product;
-}  // namespace neon
+extern const InstructionSet instruction_set;
+}
 
 }  // namespace infer::cpu

@@ -36,7 +36,7 @@ template <typename Dot>
 struct Panel {
   /// Number `index` of those with `rows` rows of weights.
   Panel(const Panels& panels, int64_t rows, int64_t index)
-      : header(panels.words + index * size(rows)), end(header + size(rows)) {
+      : header(reinterpret_cast<const float*>(panels.data) + index * size(rows)), end(header + size(rows)) {
     for (int v = 0; Dot::saturates && v < tile_vectors; ++v)
       spills[v] = panels.spills[index * tile_vectors + v];
   }
@@ -45,11 +45,18 @@ struct Panel {
 
   [[nodiscard]] const float* weights() const { return header + size(0); }
 
-  /// The real sums of vector `v`, from what the dot products have made of the header's first row.
-  [[nodiscard]] Vector scaled(Vector sums, int v) const {
-    if (Dot::element != Element::byte) return sums;
-    const float* factors = header + tile_channels + v * lanes;
-    return fused(to_floats(bits_of(sums)), load(factors), load(factors + tile_channels));
+  /// What the sums of vector `v` start from.
+  [[nodiscard]] Vector start(int v) const {
+    return Dot::element == Element::int16 ? broadcast(0) : load(header + v * lanes);
+  }
+
+  /// The real sums of vector `v`. `input_end` is where the pixel's last word of input ended.
+  [[nodiscard]] Vector scaled(Vector sums, int v, const std::byte* input_end) const {
+    if (Dot::element == Element::float32) return sums;
+    const float* biases = weights() - tile_channels + v * lanes;
+    const Vector scales = load(biases - tile_channels);
+    if (Dot::element == Element::byte) return fused(to_floats(bits_of(sums)), scales, load(biases));
+    return fused(multiply(to_floats(bits_of(sums)), scales), broadcast_word(input_end), load(biases));
   }
 
   const float* header;
@@ -64,7 +71,7 @@ class TileSums {
   /// The first `skipped` rows of weights take no part.
   TileSums(const Panel<Dot>& panel, int64_t skipped, const Destination& to)
       : panel_(panel), weights_(panel.weights() + skipped * tile_channels) {
-    each([&](int /*p*/, int v, Vector& sum) { sum = load(panel.header + v * lanes); });
+    each([&](int /*p*/, int v, Vector& sum) { sum = panel.start(v); });
     // Not through unrolled(): GCC drops a call that does nothing but prefetch.
     for (int p = 0; p < Pixels; ++p) __builtin_prefetch(to.output.data + p * to.output.stride, 1);
     for (int p = 0; p < Pixels && to.residual.data != nullptr; ++p) {
@@ -77,8 +84,14 @@ class TileSums {
     const auto add_row = [&](int64_t k) {
       Vector row[Vectors];
       unrolled<Vectors>([&](int v) { row[v] = load(weights_ + v * lanes); });
-      each([&](int p, int v, Vector& sum) {
-        sum = Dot::add(broadcast_word(inputs[p] + k * word_bytes), row[v], sum);
+      unrolled<Pixels>([&](int p) {
+        const Vector input = broadcast_word(inputs[p] + k * word_bytes);
+        Vector* sums = sums_ + p * Vectors;
+        if constexpr (requires { Dot::add_two(input, row, sums[0], sums[1]); }) {
+          Dot::add_two(input, row, sums[0], sums[1]);
+        } else {
+          unrolled<Vectors>([&](int v) { sums[v] = Dot::add(input, row[v], sums[v]); });
+        }
       });
       weights_ += tile_channels;
     };
@@ -95,8 +108,9 @@ class TileSums {
     for (; k < length; ++k) add_row(k);
   }
 
-  void finish(const Destination& to) {
-    each([&](int /*p*/, int v, Vector& sum) { sum = panel_.scaled(sum, v); });
+  /// `ends` has the end of each pixel's input, which only int16 needs.
+  void finish(const Destination& to, Source ends = {}) {
+    each([&](int p, int v, Vector& sum) { sum = panel_.scaled(sum, v, ends.data + p * ends.stride); });
     if constexpr (Dot::element == Element::byte) {
       INFER_ISA::finish<Vectors, Element::byte, Element::level>(sums_, to);
     } else {

@@ -1,4 +1,4 @@
-// Between vectors of floats and the narrower elements: bytes and bfloat16.
+// Between vectors of floats and the elements of quantised maps.
 #pragma once
 
 #include <algorithm>
@@ -92,39 +92,11 @@ inline Words to_bytes(Vector a, Vector b, Vector c, Vector d, int zero) {
 #endif
 }
 
-/// The nearest bfloat16 to each float, ties to even, in the upper half of its word.
-inline Words rounded_to_bfloat(Vector x) {
-  using Bits [[gnu::vector_size(sizeof(Vector))]] = std::uint32_t;
-  const auto bits = __builtin_bit_cast(Bits, x);
-  const Bits rounded = bits << 1U > 0xFF000000U ? bits | 0x400000U  // A NaN must stay one.
-                                                : bits + 0x7FFFU + (bits >> 16U & 1U);
-  return __builtin_bit_cast(Words, rounded & 0xFFFF0000U);
-}
-
-#if defined(__AVX512F__)
-/// Rounds to even. It needs the BF16 extension, so it must not run ahead of a test for that.
-inline Words to_bfloats(Vector a, Vector b) {
-  Words both;
-  asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both) : "v"(a), "v"(b));
-  return both;
-}
-#else
-[[gnu::noinline]] inline Words to_bfloats(Vector a, Vector b) {
-  const Words words[] = {rounded_to_bfloat(a), rounded_to_bfloat(b)};
-  std::int16_t halves[2 * lanes];
-  for (int i = 0; i < 2 * lanes; ++i) {
-    halves[i] = static_cast<std::int16_t>(words[i / lanes][i % lanes] >> 16);
-  }
-  return __builtin_bit_cast(Words, halves);
-}
-#endif
-
 /// As many of `values` from `first` on as fill a vector when they are `Kind`s.
 template <Element Kind, int Count>
 Words narrowed(const Vector (&values)[Count], int first, int zero) {
   const auto at = [&](int i) { return values[std::min(first + i, Count - 1)]; };
   if constexpr (Kind == Element::byte) return to_bytes(at(0), at(1), at(2), at(3), zero);
-  if constexpr (Kind == Element::bfloat16) return to_bfloats(at(0), at(1));
   return bits_of(Kind == Element::level ? nearest_integer(at(0)) : at(0));
 }
 

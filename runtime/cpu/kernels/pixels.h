@@ -11,15 +11,15 @@ namespace infer::cpu {
 enum class Element {
   float32,
   level,     ///< A float that holds a quantised value less its zero point.
-  bfloat16,  ///< The upper half of a float.
+  int16,     ///< A float that has been scaled and rounded. Only staged rows and filters have it.
   byte,      ///< A quantised value: unsigned in a map, and signed in a filter.
 };
 
-/// Products take their inputs and weights a word at a time: a float, two bfloat16 or four bytes.
+/// Products take their inputs and weights a word at a time: a float, two int16 or four bytes.
 inline constexpr int64_t word_bytes = 4;
 
 [[gnu::always_inline]] constexpr int64_t size_of(Element element) {
-  return element == Element::byte ? 1 : element == Element::bfloat16 ? 2 : word_bytes;
+  return element == Element::byte ? 1 : element == Element::int16 ? 2 : word_bytes;
 }
 [[gnu::always_inline]] constexpr int64_t in_a_word(Element element) {
   return word_bytes / size_of(element);

@@ -23,7 +23,7 @@ struct EqualTiles {
         unrolled<Pixels>([&](int p) { inputs[p] = input + run * work.run_stride + p * stride; });
         sums.add_run(inputs, work.run_length, ahead);
       }
-      sums.finish(to);
+      sums.finish(to, {input + work.run_length * word_bytes, stride});
     }
     shared_ahead = ahead;
   }
@@ -40,7 +40,7 @@ template <typename Dot, int Streams>
   Vector sums[vectors];
   const float* weights[vectors];
   unrolled<vectors>([&](int v) {
-    sums[v] = load(panel(v).header + v % tile_vectors * lanes);
+    sums[v] = panel(v).start(v % tile_vectors);
     weights[v] = panel(v).weights() + v % tile_vectors * lanes;
   });
   for (int64_t k = 0; k < work.run_length; ++k) {
@@ -49,7 +49,8 @@ template <typename Dot, int Streams>
         [&](int v) { sums[v] = Dot::add(input, load(weights[v] + k * tile_channels), sums[v]); });
   }
   Vector copies[vectors];
-  unrolled<vectors>([&](int v) { copies[v] = panel(v).scaled(sums[v], v % tile_vectors); });
+  const std::byte* end = work.input.data + work.run_length * word_bytes;
+  unrolled<vectors>([&](int v) { copies[v] = panel(v).scaled(sums[v], v % tile_vectors, end); });
   finish_slowly(copies, 1,
                 {work.epilogue, 0, first, std::min(vectors * lanes, work.channels - first)});
 }
@@ -76,6 +77,13 @@ void product(const Product& work) {
     run(tiles.size, tiles.large * (tiles.size + 1), tiles.count - tiles.large);
   }
   finish_activation(work.epilogue.activation, work.pixels, work.channels, work.epilogue.output);
+}
+
+/// The record for one dot product, as far as that alone settles it.
+template <typename Dot>
+constexpr ProductKernels products_on(const char* name) noexcept {
+  return {name, Dot::feature, Dot::element, tile_pixels, tile_channels, Dot::vectors_a_cycle,
+          Dot::centre, Dot::saturates, product<Dot>};
 }
 
 }  // namespace infer::cpu::INFER_ISA

@@ -37,7 +37,6 @@ struct Tiling {
   int y = 0;
   int x = 0;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied "< 0" for a pointer.
   auto operator<=>(const Tiling&) const = default;
 };
 

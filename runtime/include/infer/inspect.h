@@ -21,7 +21,7 @@ struct Plan {
     double flops = 0;         ///< Twice the multiply-adds of a convolution or matrix product.
     double seconds = 0;       ///< Set by Session::profile.
     std::size_t workspace_bytes = 0;  ///< What cuDNN asks for.
-    /// What it computes in: "fp32", "tf32", "fp16", "bf16" or "int8", or a type such as "int64".
+    /// What it computes in: "fp32", "tf32", "fp16", "int16" or "int8", or a type such as "int64".
     std::string type{};
   };
 

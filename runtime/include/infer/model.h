@@ -50,12 +50,13 @@ enum class Kernels {
 /// The arithmetic of a model of floats. The layers that a file has quantised run in int8 on the CPU
 /// whatever this says.
 enum class Precision {
-  fp32,  ///< Strict: no tensor cores.
+  /// A tensor that the caller gives is computed in fp32. A picture, whose bytes had 8 bits, is
+  /// computed with about 11: products of 16-bit integers on an x86 CPU, and tf32 on a GPU.
+  automatic,
+  fp32,  ///< Strict, for pictures too.
   tf32,  ///< A GPU's tensor cores multiply 10-bit mantissas. The rest, and the CPU, stay fp32.
   fp16,  ///< On a GPU, tensors and weights are halves. Sums, and the CPU, stay fp32.
-  /// The fastest that needs no calibration: fp16 on a GPU, and on the CPU bf16 for the layers that
-  /// gain by it, if it has that. Sums stay fp32.
-  fast,
+  fast,  ///< For tensors too: 16-bit integers on an x86 CPU, and fp16 on a GPU.
 };
 
 enum class LogLevel { debug, notice };
@@ -98,7 +99,7 @@ struct Options {
   /// plan that model.
   std::function<void(LogLevel, std::string_view)> log{};
 
-  Precision precision = Precision::fp32;
+  Precision precision = Precision::automatic;
 
   // The rest concerns only the GPU.
   /// The most scratch memory that cuDNN and cuBLAS get in one plan, in bytes.
@@ -127,6 +128,9 @@ struct Options {
   std::string embedding{};
   /// In place of those that the file declares, in the order of the inputs. An empty one stays.
   std::vector<Shape> input_shapes{};
+  /// Every input counts as a picture for Precision::automatic, also in a Session and in plan(). The
+  /// model then needs no fp32 copy of its weights.
+  bool pictures_only = false;
 };
 
 /// An input or output as the model file declares it.

@@ -1,89 +1,16 @@
-// Convolutions that are computed directly, and products with constant weights.
+// Convolutions in which an output reads one pixel, and products with constant weights.
 #include <utility>
 
-#include "cpu/fetching.h"
 #include "cpu/general.h"
+#include "cpu/partition.h"
 #include "cpu/tuned.h"
 
 namespace infer::cpu {
 namespace {
 
-/// A dense convolution cut into blocks of pixels and slices of panels, which count through all
-/// groups.
-class Partition {
- public:
-  struct Part {
-    Range pixels;
-    Range panels;
-  };
-
-  Partition(int64_t pixels, const FilterFormat& format, const Lowering& lowering)
-      : pixels_(pixels),
-        tile_pixels_(lowering.kernels.tuned.tile_pixels),
-        tiles_(divide_up(pixels, tile_pixels_)),
-        panels_(format.groups * format.panels()),
-        by_slice_(format.taps * format.outputs > pixels) {
-    // A block's inputs are read once for each panel, so they should stay in L2 beside two panels.
-    // With few tiles, though, a panel would take longer to arrive from memory than to use.
-    constexpr int64_t block_input_bytes = 128 << 10;
-    const int64_t tile_bytes = tile_pixels_ * format.groups * format.run_words() * word_bytes;
-    blocks_ =
-        divide_up(tiles_, std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles));
-
-    const int64_t cost =
-        pixels * format.groups * format.group_size() / lowering.kernels.tuned.lanes;
-    const int64_t wanted = lowering.parts(tiles_ * panels_, cost);
-    if (by_slice_) slices_ = std::min(panels_, wanted);
-    blocks_ = std::min(tiles_, round_up(blocks_, divide_up(wanted, slices_)));
-  }
-
-  [[nodiscard]] int64_t count() const { return blocks_ * slices_; }
-  [[nodiscard]] int64_t most_pixels() const { return divide_up(tiles_, blocks_) * tile_pixels_; }
-
-  [[nodiscard]] Part operator[](int64_t index) const {
-    const int64_t block = (by_slice_ ? index : index / slices_) % blocks_;
-    const int64_t slice = (by_slice_ ? index / blocks_ : index) % slices_;
-    const Range tiles = share(tiles_, blocks_, block);
-    return {{tiles.begin * tile_pixels_, std::min(pixels_, tiles.end * tile_pixels_)},
-            share(panels_, slices_, slice)};
-  }
-
- private:
-  int64_t pixels_;
-  int64_t tile_pixels_;
-  int64_t tiles_;
-  int64_t panels_;
-  /// Neighbouring parts go to one thread. They should share the larger of weights and input.
-  bool by_slice_;
-  int64_t blocks_ = 1;
-  int64_t slices_ = 1;
-};
-
 /// Whether each output reads its own input and no other.
 bool is_identity(const Axis& axis) {
   return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
-}
-
-int64_t output_pixels(const Convolution& work) {
-  return work.batch * work.y.output * work.x.output;
-}
-
-/// What to fetch during part `index`: the maps of the next. `input` is null unless each output
-/// pixel reads its own input pixel.
-Upcoming next_part(const Convolution& work, const Partition& parts, int64_t index, Source input,
-                   const Epilogue& maps, const TunedKernels& kernels) {
-  if (index + 1 == parts.count()) return {};
-  const Partition::Part part = parts[index];
-  const auto [pixels, panels] = parts[index + 1];
-  const int64_t group_panels = divide_up(work.group_outputs, kernels.tile_channels);
-  const auto first_channel = [&](int64_t panel) {
-    return panel / group_panels * work.group_outputs + panel % group_panels * kernels.tile_channels;
-  };
-  const Range channels{first_channel(panels.begin), first_channel(panels.end)};
-  return spread({region(input, pixels, {0, work.group_inputs}),
-                 region(maps.residual, pixels, channels), region(maps.output, pixels, channels)},
-                divide_up(part.pixels.end - part.pixels.begin, kernels.tile_pixels) *
-                    (part.panels.end - part.panels.begin));
 }
 
 /// Element-wise work on the input of a pointwise convolution. It is done a block at a time, in
@@ -99,11 +26,10 @@ class PointwiseRun {
  public:
   /// The step's input number `residual` is added, if it has one.
   PointwiseRun(const Layer& layer, Prelude prelude, std::size_t residual, const Lowering& lowering)
-      : kernels_(lowering.kernels.tuned),
-        layer_(layer),
+      : layer_(layer),
         prelude_(std::move(prelude)),
         residual_(residual),
-        parts_(output_pixels(layer.work()), layer.format(), lowering),
+        parts_(layer, lowering),
         threads_(lowering.threads),
         skips_(!is_identity(layer.work().y) || !is_identity(layer.work().x)),
         fetches_(outgrows_cache(layer)) {}
@@ -122,12 +48,10 @@ class PointwiseRun {
     if (uses_scratch()) frame.forget(threads_);
     frame.team.for_each(parts_.count(), [&](int64_t index, int worker) {
       const auto [pixels, panels] = parts_[index];
-      Upcoming upcoming = fetches_ ? next_part(layer_.work(), parts_, index,
-                                               skips_ ? Source{} : map, epilogue, kernels_)
-                                   : Upcoming{};
+      Upcoming upcoming = fetches_ ? parts_.after(index, skips_ ? Source{} : map, epilogue) : Upcoming{};
       layer_.multiply(uses_scratch() ? prepare(frame, pixels, worker) : map.from(pixels.begin),
                       pixels.end - pixels.begin, panels,
-                      epilogue.from(pixels.begin, panels.begin * kernels_.tile_channels),
+                      epilogue.from(pixels.begin, panels.begin * layer_.method().panel_width),
                       fetches_ ? &upcoming : nullptr);
     });
   }
@@ -136,7 +60,8 @@ class PointwiseRun {
   [[nodiscard]] bool stages() const { return skips_ || layer_.needs_staging(); }
   [[nodiscard]] bool uses_scratch() const { return prelude_.run || stages(); }
   [[nodiscard]] int64_t prelude_bytes() const {
-    return prelude_.run ? parts_.most_pixels() * layer_.work().group_inputs * float_bytes : 0;
+    const int64_t floats = prelude_.run ? parts_.most_pixels() * layer_.work().group_inputs : 0;
+    return round_up(floats * float_bytes, Buffer::alignment);
   }
 
   /// The input of a block, by way of the worker's scratch memory. The last one is still there.
@@ -149,7 +74,7 @@ class PointwiseRun {
     std::byte* staged = memo.bytes() + prelude_bytes();
     if (is_new && prelude_.run) layer_.stage(block, pixels.end - pixels.begin, staged);
     if (is_new && !prelude_.run) gather(layer_.input(frame.in()), pixels, staged);
-    return {staged, layer_.staged_bytes(), layer_.format().element};
+    return {staged, layer_.staged_bytes(), layer_.method().element()};
   }
 
   /// Stages the input pixel of each of these outputs.
@@ -165,7 +90,6 @@ class PointwiseRun {
     });
   }
 
-  const TunedKernels& kernels_;
   Layer layer_;
   Prelude prelude_;
   std::size_t residual_;
@@ -176,15 +100,15 @@ class PointwiseRun {
 };
 
 /// For the layer `task` of a step of several `tasks`.
-Step pointwise_step(std::string kernel, const Task& task, Prelude prelude, std::size_t residual,
+Step step_for(std::string kernel, const Task& task, Prelude prelude, std::size_t residual,
                     std::size_t tasks, const Lowering& lowering) {
-  const Layer layer(task, direct_format(task, lowering), lowering);
+  const Layer layer(task, direct_method(task, lowering), lowering);
   const PointwiseRun run(layer, std::move(prelude), residual, lowering);
   return layer.step(std::move(kernel), run, run.scratch_bytes(), tasks);
 }
 
 Step prelude_step(std::string kernel, Chain chain, Prelude prelude, const Lowering& lowering) {
-  return pointwise_step(std::move(kernel), chain[1], std::move(prelude),
+  return step_for(std::move(kernel), chain[1], std::move(prelude),
                         chained_input(1, residual_input), 2, lowering);
 }
 
@@ -200,50 +124,6 @@ bool reads_one_pixel(const Convolution& work) {
 const Convolution* pointwise_second(Chain chain) {
   const Convolution* work = chain.size() > 1 ? packable_convolution(chain[1]) : nullptr;
   return work != nullptr && is_pointwise(*work) && !chain[1].inputs[0].type.grid ? work : nullptr;
-}
-
-/// Windows overlap, so an input that needs staging is staged whole, ahead of the products.
-Step window_step(const Task& task, const Lowering& lowering) {
-  const Layer layer(task, direct_format(task, lowering), lowering);
-  const TunedKernels& kernels = lowering.kernels.tuned;
-  Convolution work = layer.work();
-  const Partition parts(output_pixels(work), layer.format(), lowering);
-  const int64_t inputs = work.batch * work.y.input * work.x.input;
-  const int64_t staged_bytes = layer.needs_staging() ? inputs * layer.staged_bytes() : 0;
-  const int64_t stagings = lowering.parts(inputs, staged_bytes / word_bytes / kernels.lanes);
-  work.group_inputs = layer.format().run_words();
-  const std::vector padding(std::max(work.x.kernel, work.groups) * work.group_inputs * word_bytes,
-                            layer.padding());
-  const bool fetches = outgrows_cache(layer);
-
-  const auto run = [=, &kernels](const Frame& frame) {
-    Source input = layer.input(frame.in());
-    if (staged_bytes > 0) {
-      frame.team.for_each(stagings, [&](int64_t part, int /*worker*/) {
-        const auto [begin, end] = share(inputs, stagings, part);
-        layer.stage(input.from(begin), end - begin,
-                    frame.shared_memory + begin * layer.staged_bytes());
-      });
-      input = {frame.shared_memory, layer.staged_bytes(), layer.format().element};
-    }
-    const Epilogue epilogue = layer.epilogue(frame);
-    frame.team.for_each(parts.count(), [&](int64_t index, int worker) {
-      const auto [pixels, panels] = parts[index];
-      Upcoming upcoming =
-          fetches ? next_part(work, parts, index, {}, epilogue, kernels) : Upcoming{};
-      const ConvolutionData data{.input = input,
-                                 .filter = layer.filter().panels(),
-                                 .epilogue = epilogue,
-                                 .padding = padding.data(),
-                                 .padding_counts = layer.format().integers.input_zero != 0,
-                                 .upcoming = fetches ? &upcoming : nullptr};
-      layer.products().dense(work, data, pixels, panels, frame.scratch<const std::byte*>(worker));
-    });
-  };
-  Step step = layer.step("dense", run,
-                         parts.most_pixels() * layer.format().taps * int64_t{sizeof(std::byte*)});
-  step.shared_bytes = staged_bytes;
-  return step;
 }
 
 /// Which input of a product of two has one factor for each channel and image of the other.
@@ -266,11 +146,10 @@ std::optional<std::size_t> gate_of(const Task& task) {
 
 }  // namespace
 
-std::optional<Step> dense_step(const Task& task, const Lowering& lowering) {
+std::optional<Step> pointwise_step(const Task& task, const Lowering& lowering) {
   const std::optional<Convolution> work = layer_work(task);
-  if (!work) return std::nullopt;
-  return reads_one_pixel(*work) ? pointwise_step("dense", task, {}, residual_input, 1, lowering)
-                                : window_step(task, lowering);
+  if (!work || !reads_one_pixel(*work)) return std::nullopt;
+  return step_for("dense", task, {}, residual_input, 1, lowering);
 }
 
 // A fully connected layer and the residual sum after it, as in a transformer.
@@ -283,7 +162,7 @@ std::optional<Step> residual_step(Chain chain, const Lowering& lowering) {
       chain[1].inputs[1].type != chain[0].outputs[0].type) {
     return std::nullopt;
   }
-  return pointwise_step("dense", chain[0], {}, chained_input(1, 1), 2, lowering);
+  return step_for("dense", chain[0], {}, chained_input(1, 1), 2, lowering);
 }
 
 // The end of a squeeze-and-excitation, and the 1x1 convolution after it.
@@ -313,7 +192,7 @@ std::optional<Step> scaled_step(Chain chain, const Lowering& lowering) {
       !is_identity(first->x) || chain[0].has(residual_input) || chain[0].inputs[0].type.grid) {
     return std::nullopt;
   }
-  const auto scale = [layer = Layer(chain[0], direct_format(chain[0], lowering), lowering),
+  const auto scale = [layer = Layer(chain[0], direct_method(chain[0], lowering), lowering),
                       &kernels = lowering.kernels.tuned](const Frame& frame, Range pixels,
                                                          float* block) {
     Convolution row = layer.work();
