@@ -40,7 +40,7 @@ target_include_directories(infer PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE
 target_compile_features(infer PUBLIC cxx_std_20)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # A release that changes the layout of a public C++ struct raises this.
-set_target_properties(infer PROPERTIES SOVERSION 2 LINK_DEPENDS ${exports})
+set_target_properties(infer PROPERTIES SOVERSION 3 LINK_DEPENDS ${exports})
 # It is never unloaded, since its tables are never freed and its threads may outlive a dlclose.
 target_link_options(infer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 

@@ -39,7 +39,7 @@ add_dependencies(infer_test_command infer_command)
 find_path(INFER_ONNX_TEST_DATA node/test_relu/model.onnx PATHS /usr/share/libonnx-testdata/data
           DOC "ONNX's backend test data" REQUIRED)
 add_infer_test(engine_tests
-  base/threads_test.cpp engine/session_test.cpp engine/vault_test.cpp engine/verify_test.cpp
+  base/threads_test.cpp engine/precision_test.cpp engine/session_test.cpp engine/vault_test.cpp engine/verify_test.cpp
   graph/tensor_test.cpp onnx/import_test.cpp ops/conformance_test.cpp ops/table_test.cpp
   ops/values_test.cpp plan/arena_test.cpp support/allocations.cpp gpu/cache_test.cpp
   support/random_graph.cpp)

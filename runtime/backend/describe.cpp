@@ -44,12 +44,13 @@ std::string window_text(const Axis& y, const Axis& x) {
 Plan::Step describe(const Graph& graph, const Node& node, const Work& work) {
   Plan::Step step{.name = node.name, .operation = node.op, .shape = graph.shape(node.outputs[0])};
   const TensorType& output = graph.type(node.outputs[0]);
-  step.type = output.grid || graph.type(node.inputs[0]).grid ? "int8"
-              : output.element == DataType::float32          ? "fp32"
-                                                             : to_string(output.element);
+  step.type = output.grid || graph.type(node.inputs[0]).grid || node.dynamic_run > 0 ? "int8"
+              : output.element == DataType::float32                                  ? "fp32"
+                                                    : to_string(output.element);
   int64_t depth = 0;
   if (const auto* convolution = std::get_if<Convolution>(&work)) {
     step.operation += window_text(convolution->y, convolution->x);
+    if (node.input(norm_input) != no_value) step.operation += " + BatchNorm";
     if (node.input(residual_input) != no_value) step.operation += " + Add";
     depth = convolution->group_inputs * convolution->y.kernel * convolution->x.kernel;
   } else if (const auto* pooling = std::get_if<Pooling>(&work)) {

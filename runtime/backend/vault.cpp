@@ -38,7 +38,8 @@ Tensor Vault::readable(const Tensor& tensor) const {
   return ones;
 }
 
-void Vault::add_form(const Tensor& tensor, std::shared_ptr<const void> form, bool is_last) noexcept {
+void Vault::add_form(const Tensor& tensor, std::shared_ptr<const void> form,
+                     bool is_last) noexcept {
   const auto found = entries_.find(tensor.bytes().data());
   if (found == entries_.end()) return;
   Entry& entry = found->second;

@@ -15,7 +15,7 @@ Chain chain_from(const Schedule& schedule, std::size_t first, std::size_t limit)
 
 /// Where a merged task has input `input` of its chain's task `link`.
 constexpr std::size_t chained_input(std::size_t link, std::size_t input) {
-  return link * (residual_input + 1) + input;
+  return link * (norm_input + 1) + input;
 }
 
 /// Makes one task of each chain, given all their lengths in order. A merged task has the last

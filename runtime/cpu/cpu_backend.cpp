@@ -6,6 +6,7 @@
 
 #include "cpu/rounds.h"
 #include "cpu/step.h"
+#include "cpu/strided_operands.h"
 
 namespace infer::cpu {
 namespace {
@@ -32,7 +33,8 @@ class CpuProgram final : public Program {
           step.products != nullptr ? step.products->name : instruction_set;
       plan_.steps[i].kernel =
           step.kernel == "plain" ? step.kernel : fmt::format("{}.{}", step.kernel, name);
-      if (step.products != nullptr && step.products->element == Element::int16) {
+      if (step.products != nullptr && step.products->element == Element::int16 &&
+          plan_.steps[i].type == "fp32") {
         plan_.steps[i].type = "int16";
       }
     }
@@ -96,7 +98,7 @@ class CpuExecutor final : public Executor {
     switch (operand.space) {
       case Operand::Space::absent: return nullptr;
       case Operand::Space::constant: return operand.constant->bytes().data();
-      case Operand::Space::input: return buffers.in<std::byte>(operand.index);
+      case Operand::Space::input: return buffers.in<std::byte>(operand.index) + operand.offset;
       default: return writable(operand, buffers);
     }
   }
@@ -147,13 +149,20 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] Fusions fusions() const override {
     return {.activation = [](const Work&, const Activation&) { return true; },
-            .channel_slices = [](const Work&) { return true; },
-            .integers = choice_ == Kernels::automatic && kernel_set_.products_for(Element::byte) != nullptr};
+            .channel_slices =
+                [](const Work& work) {
+                  const auto* layer = std::get_if<Convolution>(&work);
+                  return layer == nullptr || layer->dynamic_rows == 0;
+                },
+            .integers = choice_ == Kernels::automatic &&
+                        kernel_set_.products_for(Element::byte) != nullptr};
   }
 
   std::unique_ptr<Program> compile(Schedule schedule) override {
     filters_.sweep();
-    const bool may_round = precision_ == Precision::fast || (precision_ == Precision::automatic && schedule.is_for_pictures);
+    if (choice_ == Kernels::automatic) read_operands_in_place(schedule);
+    const bool may_round = precision_ == Precision::fast ||
+                           (precision_ == Precision::automatic && schedule.is_for_pictures);
     const Lowering lowering{kernel_set_, pool_.size(), filters_, may_round};
     constexpr int64_t cache_bytes_a_thread = 4 << 20;  // About a core's share of L3.
     Rounds rounds = split_batch(schedule, cache_bytes_a_thread * pool_.size());

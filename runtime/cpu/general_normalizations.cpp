@@ -4,8 +4,9 @@ namespace infer::cpu {
 
 Step general_step(const Softmax& work, const Lowering& lowering) {
   const auto body = [work](const GeneralKernels& kernels, const Frame& frame, Range lines, int) {
-    for_each_row(lines, work.inner, [&](int64_t outer, Range inner) {
-      const int64_t start = outer * work.length * work.inner + inner.begin;
+    for_each_row(lines, work.inner > 1 ? work.inner : lines.end, [&](int64_t outer, Range inner) {
+      const int64_t start = work.inner > 1 ? outer * work.length * work.inner + inner.begin
+                                           : inner.begin * work.length;
       kernels.softmax(work.length, inner.end - inner.begin, {frame.in() + start, work.inner},
                       frame.out() + start, work.logarithm);
     });

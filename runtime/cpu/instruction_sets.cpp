@@ -9,7 +9,8 @@ std::vector<KernelSet> find_kernel_sets() {
 #if defined(__aarch64__)
   const auto compiled = {&neon::instruction_set};
 #else
-  const auto compiled = {&avx512::instruction_set, &avx2::instruction_set, &baseline::instruction_set};
+  const auto compiled = {&avx512::instruction_set, &avx2::instruction_set,
+                         &baseline::instruction_set};
 #endif
   std::vector<KernelSet> sets;
   for (const InstructionSet* each : compiled) {

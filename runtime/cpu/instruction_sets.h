@@ -7,14 +7,14 @@
 
 namespace infer::cpu {
 
-/// What a back end runs on: an instruction set's kernels, with one arithmetic for each element.
+/// What a back end runs on: an instruction set's kernels, with some of its arithmetics.
 struct KernelSet {
   std::string name;
   const TunedKernels& tuned;
   const GeneralKernels& general;
-  std::vector<const ProductKernels*> products;  ///< The first for an element counts.
+  std::vector<const ProductKernels*> products;
 
-  /// Null if there are none. There always are for floats.
+  /// The first for that element, or null. There always is one for floats.
   [[nodiscard]] const ProductKernels* products_for(Element element) const;
 };
 

@@ -21,7 +21,8 @@ std::optional<Convolution> layer_work(const Task& task) {
 }
 
 const Convolution* packable_convolution(const Task& task) {
-  return can_pack(task) ? std::get_if<Convolution>(&task.work) : nullptr;
+  const auto* work = can_pack(task) ? std::get_if<Convolution>(&task.work) : nullptr;
+  return work != nullptr && work->dynamic_rows == 0 ? work : nullptr;
 }
 
 // Where it can, a kernel works in levels of the output. Then a clip and the ends of the grid are
@@ -56,7 +57,7 @@ Layer::Layer(const Task& task, Method method, const Lowering& lowering,
       grid_(task.inputs[0].type.grid.value_or(Grid{})),
       ending_(work_.activation, task.outputs[0].type, output_) {
   Requantization& levels = ending_.requantization;
-  const float sum_unit = work_.rounds_sums ? work_.sum_grid.scale : ending_.unit;
+  float sum_unit = work_.rounds_sums ? work_.sum_grid.scale : ending_.unit;
   levels.rounds = work_.rounds_sums;
   levels.lowest = static_cast<float>(-work_.sum_grid.zero);
   levels.highest = levels.lowest + 255;
@@ -67,21 +68,37 @@ Layer::Layer(const Task& task, Method method, const Lowering& lowering,
     levels.offset = static_cast<float>(-grid.zero) * levels.residual_step;
   }
 
+  if (const Tensor* norm = task.constant(norm_input)) {
+    const std::span<const float> rows = norm->values<float>();
+    std::vector<float> scaled(rows.size() + kernels_->lanes);
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      scaled[i] = rows[i] * (i < rows.size() / 2 ? work_.norm_grid.scale : 1) / sum_unit;
+    norm_ = std::make_shared<const std::vector<float>>(std::move(scaled));
+    sum_unit = work_.norm_grid.scale;
+  }
+
+  const bool is_dynamic = work_.dynamic_rows > 0;
   if (const auto& scales = task.inputs[weights_input].type.scales) {
     method.integers = {
         .input_zero = grid_.zero - method.products->centre,
         .spill_lists = method.products->saturates ? method.panel_width / kernels_->lanes : 0,
         .sum_unit = sum_unit};
     for (const float scale : scales->values) {
-      method.integers.factors.push_back(static_cast<float>(double{grid_.scale} * scale / sum_unit));
+      method.integers.factors.push_back(
+          is_dynamic ? 1 : static_cast<float>(double{grid_.scale} * scale / sum_unit));
     }
   }
-  filter_ = lowering.filters.pack(*task.constant(weights_input), task.constant(bias_input), method);
+  filter_ = lowering.filters.pack(*task.constant(weights_input),
+                                  is_dynamic ? nullptr : task.constant(bias_input), method);
 }
 
 Epilogue Layer::epilogue(void* output, int64_t pitch, const void* residual) const {
-  return {target(output, pitch, output_), source(residual, work_.residual_pitch, residual_),
-          ending_.activation, ending_.requantization};
+  return {target(output, pitch, output_),
+          source(residual, work_.residual_pitch, residual_),
+          ending_.activation,
+          ending_.requantization,
+          {norm_ ? norm_->data() : nullptr, work_.groups * work_.group_outputs,
+           static_cast<float>(-work_.norm_grid.zero)}};
 }
 
 Epilogue Layer::epilogue(const Frame& frame, std::size_t link) const {
@@ -94,7 +111,8 @@ bool Layer::needs_staging() const {
 
 int64_t Layer::staged_bytes() const {
   // A window's runs are no shorter than its channels, and need no more room than those.
-  if (method().rounds()) return staged_row_bytes(work_.group_inputs, method().depth() / work_.group_inputs);
+  if (method().rounds())
+    return staged_row_bytes(work_.group_inputs, method().depth() / work_.group_inputs);
   return work_.groups * round_up(work_.group_inputs * size_of(method().element()), word_bytes);
 }
 
@@ -105,18 +123,18 @@ Source Layer::stage(Staging rows, int64_t group, std::byte* to) const {
   return {to, rows.output.stride, rows.output.element};
 }
 
-Source Layer::stage(Source from, int64_t pixels, std::byte* to) const {
+Source Layer::stage(Source from, int64_t pixels, std::byte* to, Grid grid) const {
   if (method().rounds()) return stage({pixels, from, work_.group_inputs}, 0, to);
   const Element element = method().element();
   const Target staged{to, staged_bytes(), element};
   if (work_.group_inputs % in_a_word(element) == 0) {
-    kernels_->convert(pixels, work_.groups * work_.group_inputs, from, staged, grid_);
+    kernels_->convert(pixels, work_.groups * work_.group_inputs, from, staged, grid);
   } else {
     std::fill_n(to, pixels * staged.stride, std::byte{});  // No weight can cancel a NaN.
     const int64_t padded = round_up(work_.group_inputs, in_a_word(element));
     for (int64_t group = 0; group < work_.groups; ++group) {
       kernels_->convert(pixels, work_.group_inputs, from.from(0, group * work_.group_inputs),
-                        staged.from(0, group * padded), grid_);
+                        staged.from(0, group * padded), grid);
     }
   }
   return {to, staged.stride, element};

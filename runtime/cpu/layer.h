@@ -15,7 +15,8 @@ bool can_pack(const Task& task);
 /// The task's work as a convolution, if it can be that and can be packed.
 std::optional<Convolution> layer_work(const Task& task);
 
-/// The task's work if that is a convolution itself and can be packed, or null.
+/// The task's work if that is a convolution itself, can be packed, and is not dynamically
+/// quantised. Otherwise null.
 const Convolution* packable_convolution(const Task& task);
 
 /// How results reach an output of `type`, for a kernel that gives them in `unit`s.
@@ -30,7 +31,8 @@ struct Ending {
 class Layer {
  public:
   /// For a task that has layer_work(). A step that keeps the output to itself may ask for another
-  /// `output` element than its type's: levels for bytes.
+  /// `output` element than its type's: levels for bytes. The products of a dynamically quantised
+  /// layer are the bare sums of bytes times weights.
   Layer(const Task& task, Method method, const Lowering& lowering,
         std::optional<Element> output = {});
 
@@ -60,7 +62,11 @@ class Layer {
   /// For a method that rounds: stages rows of one group, whose factors and output it fills in.
   Source stage(Staging rows, int64_t group, std::byte* to) const;
   /// Copies pixels of the input into the form that a product reads.
-  Source stage(Source from, int64_t pixels, std::byte* to) const;
+  Source stage(Source from, int64_t pixels, std::byte* to) const {
+    return stage(from, pixels, to, grid_);
+  }
+  /// The same, for a dynamically quantised layer.
+  Source stage(Source from, int64_t pixels, std::byte* to, Grid grid) const;
 
   /// The product for some panels of one group, where each pixel's input is one run.
   void multiply(Source input, int64_t pixels, Range panels, const Epilogue& epilogue,
@@ -78,6 +84,7 @@ class Layer {
   Element output_;
   Grid grid_;
   Ending ending_;
+  std::shared_ptr<const std::vector<float>> norm_;  // For Epilogue::norm.
   std::shared_ptr<const PackedFilter> filter_;
 };
 

@@ -112,8 +112,9 @@ class BandsRun {
   [[nodiscard]] int64_t filtered_bytes() const {
     if (!project_) return 0;
     const Convolution& work = depthwise_.work();
-    return round_up(band_rows() * work.x.output * depthwise_.epilogue(nullptr, work.groups).output.stride,
-                    Buffer::alignment);
+    return round_up(
+        band_rows() * work.x.output * depthwise_.epilogue(nullptr, work.groups).output.stride,
+        Buffer::alignment);
   }
   [[nodiscard]] int64_t staged_bytes() const {
     return project_ && project_->method().rounds() ? staged_pixels() * project_->staged_bytes() : 0;
@@ -142,8 +143,9 @@ class BandsRun {
       window.groups = std::min(width, depthwise_.work().groups - first);
       float* next =
           std::copy_n(kept + panel * kept_size(), band.kept_before * row_size(), expanded);
-      expand_.compute(input, fresh.end - fresh.begin, {panel, panel + 1},
-                      expand_.layer().epilogue(next, width));
+      Epilogue to_band = expand_.layer().epilogue(next, width);
+      to_band.norm = to_band.norm.from(first);
+      expand_.compute(input, fresh.end - fresh.begin, {panel, panel + 1}, to_band);
       std::copy_n(expanded + (window.y.input - band.kept_after) * row_size(),
                   band.kept_after * row_size(), kept + panel * kept_size());
       kernels_.depthwise(
@@ -153,18 +155,20 @@ class BandsRun {
           {0, window.y.output});
     }
     if (!project_) return;
-    project({rest, filtered.output.stride, filtered.output.element}, window.y.output * window.x.output,
-            project_->epilogue(frame, 2).from(pixel), rest + filtered_bytes());
+    project({rest, filtered.output.stride, filtered.output.element},
+            window.y.output * window.x.output, project_->epilogue(frame, 2).from(pixel),
+            rest + filtered_bytes());
   }
 
-  void project(Source filtered, int64_t pixels, const Epilogue& epilogue, std::byte* scratch) const {
+  void project(Source filtered, int64_t pixels, const Epilogue& epilogue,
+               std::byte* scratch) const {
     const Range panels{0, project_->method().panels()};
     if (!project_->method().rounds()) return project_->multiply(filtered, pixels, panels, epilogue);
     const int64_t parts = divide_up(pixels, staged_pixels());
     for (int64_t part = 0; part < parts; ++part) {
       const auto [begin, end] = share(pixels, parts, part);
-      project_->multiply(project_->stage(filtered.from(begin), end - begin, scratch), end - begin, panels,
-                         epilogue.from(begin));
+      project_->multiply(project_->stage(filtered.from(begin), end - begin, scratch), end - begin,
+                         panels, epilogue.from(begin));
     }
   }
 
@@ -199,8 +203,8 @@ std::optional<Step> bands_step(Chain chain, const Lowering& lowering) {
     return std::nullopt;
   }
   // Projecting needs all channels, so then the threads can share only rows.
-  const bool projects = chain.size() > 2 && can_project(chain[2]) &&
-                        most_threads(*window) >= lowering.threads;
+  const bool projects =
+      chain.size() > 2 && can_project(chain[2]) && most_threads(*window) >= lowering.threads;
   chain = chain.first(projects ? 3 : 2);
   const BandsRun run(chain, lowering);
   return run.main_layer().step("bands", run, run.scratch_bytes(), chain.size());

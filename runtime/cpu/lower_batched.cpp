@@ -1,6 +1,7 @@
 // Products whose second matrix varies, alone and as an attention. That matrix is packed in the run.
-#include <cmath>
+#include <utility>
 
+#include "cpu/strided_operands.h"
 #include "cpu/tuned.h"
 
 namespace infer::cpu {
@@ -11,7 +12,8 @@ int64_t whole_lines(int64_t floats) { return round_up(floats, Buffer::alignment 
 const MatrixProduct* batched_product(const Task& task) {
   constexpr int64_t rows_that_repay_packing = 4;
   const auto* work = std::get_if<MatrixProduct>(&task.work);
-  const bool suits = work != nullptr && !task.has(bias_input) && work->alpha == 1 &&
+  const bool suits = work != nullptr && !task.has(bias_input) &&
+                     !task.inputs[weights_input].type.scales && work->alpha > 0 &&
                      work->depth > 0 && work->a.column == 1 &&
                      work->rows >= rows_that_repay_packing;
   return suits ? work : nullptr;
@@ -42,21 +44,24 @@ class Multiplier {
     const ProductKernels& products = *method_.products;
     const int64_t width = method_.panel_width;
     float* factors = method_.rounds() ? to + method_.group_size() : nullptr;
-    if (method_.rounds()) products.equalize(method_.inputs, method_.outputs, {matrix, strides_}, factors, scratch);
+    if (method_.rounds())
+      products.equalize(method_.inputs, method_.outputs, {matrix, strides_}, factors, scratch);
     for (int64_t panel = panels.begin; panel < panels.end; ++panel, to += method_.panel_size()) {
       float* body = std::fill_n(to, header_rows(products.element) * width, 0.0F);
       make_rows(method_.inputs, std::min(width, method_.outputs - panel * width),
                 {matrix + panel * width * strides_.column, strides_}, width, kernels_,
                 method_.rounds() ? scratch : body);
-      if (method_.rounds()) products.pack(method_.inputs, scratch, factors, reinterpret_cast<std::byte*>(to));
+      if (method_.rounds())
+        products.pack(method_.inputs, scratch, factors, reinterpret_cast<std::byte*>(to));
     }
   }
 
   /// `packed` holds these `panels`.
-  void multiply(Source input, int64_t rows, Range panels, const float* packed, const Epilogue& epilogue,
-                float* scratch = nullptr) const {
+  void multiply(Source input, int64_t rows, Range panels, const float* packed,
+                const Epilogue& epilogue, float* scratch = nullptr) const {
     if (method_.rounds()) {
-      const Target staged{reinterpret_cast<std::byte*>(scratch), staged_row_bytes(method_.inputs), method_.element()};
+      const Target staged{reinterpret_cast<std::byte*>(scratch), staged_row_bytes(method_.inputs),
+                          method_.element()};
       method_.products->stage({.pixels = rows,
                                .input = input,
                                .run_length = method_.inputs,
@@ -65,12 +70,13 @@ class Multiplier {
       input = {staged.data, staged.stride, staged.element};
     }
     const int64_t first = panels.begin * method_.panel_width;
-    method_.products->product({.pixels = rows,
-                               .channels = std::min(panels.end * method_.panel_width, method_.outputs) - first,
-                               .input = input,
-                               .run_length = method_.rows(),
-                               .panels = {reinterpret_cast<const std::byte*>(packed)},
-                               .epilogue = epilogue.from(0, first)});
+    method_.products->product(
+        {.pixels = rows,
+         .channels = std::min(panels.end * method_.panel_width, method_.outputs) - first,
+         .input = input,
+         .run_length = method_.rows(),
+         .panels = {reinterpret_cast<const std::byte*>(packed)},
+         .epilogue = epilogue.from(0, first)});
   }
 
  private:
@@ -102,8 +108,9 @@ class AttentionRun {
   }
 
   [[nodiscard]] int64_t scratch_bytes() const {
-    const int64_t block = block_rows_ * pitch_ + whole_lines(block_rows_) +
- std::max(keys_.scratch_size(block_rows_), values_.scratch_size(block_rows_));
+    const int64_t block =
+        block_rows_ * pitch_ + whole_lines(block_rows_) +
+        std::max(keys_.scratch_size(block_rows_), values_.scratch_size(block_rows_));
     return int64_t{sizeof(Memo)} + (keys_.size() + values_.size() + block) * float_bytes;
   }
 
@@ -136,12 +143,13 @@ class AttentionRun {
     }
 
     const int64_t count = rows.end - rows.begin;
-    keys_.multiply(source(frame.in(0) + query, scores_.a.row).from(rows.begin), count, key_panels, keys,
-                   {target(scores, pitch_)}, scratch);
+    keys_.multiply(source(frame.in(0) + query, scores_.a.row).from(rows.begin), count, key_panels,
+                   keys, {target(scores, pitch_)}, scratch);
     for (int64_t row = 0; row < count; ++row)
       factors[row] = 1 / kernels.exponentials(scores_.columns, factor_, scores + row * pitch_);
     float* output = frame.out() + result + rows.begin * mix_.columns;
-    values_.multiply(source(scores, pitch_), count, value_panels, values, {target(output, mix_.columns)}, scratch);
+    values_.multiply(source(scores, pitch_), count, value_panels, values,
+                     {target(output, mix_.columns)}, scratch);
     kernels_.general.combine(Operation::multiply, count, mix_.columns, {output, {mix_.columns, 1}},
                              {factors, {1, 0}}, output);
   }
@@ -158,26 +166,11 @@ class AttentionRun {
   int64_t pitch_;  ///< Of a block's scores.
 };
 
-/// What a task multiplies its first input by, if that is all it does and is one positive number.
-std::optional<float> positive_factor(const Task& task) {
-  const auto* work = std::get_if<Arithmetic>(&task.work);
-  const Tensor* operand = work != nullptr ? task.constant(1) : nullptr;
-  if (operand == nullptr || operand->values<float>().size() != 1 ||
-      work->activation.kind != Activation::Kind::none) {
-    return std::nullopt;
-  }
-  const float number = operand->values<float>()[0];
-  const float factor = work->operation == Operation::multiply ? number
-                       : work->operation == Operation::divide ? 1 / number
-                                                              : 0;
-  return std::isnormal(factor) && factor > 0 ? std::optional(factor) : std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Step> batched_step(const Task& task, const Lowering& lowering) {
   const MatrixProduct* product = batched_product(task);
-  if (product == nullptr) return std::nullopt;
+  if (product == nullptr || product->alpha != 1) return std::nullopt;
   const Multiplier b(*product, *lowering.kernels.products_for(Element::float32), lowering.kernels);
   const auto run = [b, work = *product](const Frame& frame) {
     frame.team.for_each(work.batch.count() * b.method().panels(), [&](int64_t part, int worker) {
@@ -200,13 +193,15 @@ std::optional<Step> attention_step(Chain chain, const Lowering& lowering) {
   const auto* softmax = std::get_if<Softmax>(&chain[last - 1].work);
   const MatrixProduct* mix = batched_product(chain[last]);
   if (scores == nullptr || softmax == nullptr || mix == nullptr || softmax->logarithm ||
-      softmax->inner != 1 || softmax->length != scores->columns || mix->rows != scores->rows ||
-      mix->depth != scores->columns || mix->batch.count() != scores->batch.count() ||
+      mix->alpha != 1 || softmax->inner != 1 || softmax->length != scores->columns ||
+      mix->rows != scores->rows || mix->depth != scores->columns ||
+      mix->batch.count() != scores->batch.count() ||
       scores->activation.kind != Activation::Kind::none ||
       mix->activation.kind != Activation::Kind::none) {
     return std::nullopt;
   }
-  const AttentionRun run(*scores, factor.value_or(1), *mix, chained_input(last, 1), lowering);
+  const AttentionRun run(*scores, scores->alpha * factor.value_or(1), *mix, chained_input(last, 1),
+                         lowering);
   return Step{"attention", run, run.scratch_bytes(), last + 1, run.products()};
 }
 

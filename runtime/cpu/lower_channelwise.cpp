@@ -63,13 +63,14 @@ Step quantized_depthwise_step(const Layer& layer, const Lowering& lowering) {
 
 std::optional<Step> depthwise_step(const Task& task, const Lowering& lowering) {
   const Convolution* work = packable_convolution(task);
-  if (work == nullptr || !is_depthwise(*work)) return std::nullopt;
+  if (work == nullptr || !suits_depthwise_kernel(task, lowering.kernels.tuned.lanes))
+    return std::nullopt;
   const Layer layer(task, direct_method(task, lowering), lowering);
   if (task.inputs[0].type.grid) return quantized_depthwise_step(layer, lowering);
   const TunedKernels& kernels = lowering.kernels.tuned;
   const int64_t rows = work->batch * work->y.output;
   const int64_t parts =
-      lowering.parts(rows, task.outputs[0].type.count() * layer.method().taps / kernels.lanes);
+      lowering.parts(rows, task.outputs[0].type.count() * layer.method().depth() / kernels.lanes);
   return Step{"depthwise", [=, &kernels](const Frame& frame) {
                 const ConvolutionData data{layer.input(frame.in()), layer.filter().panels(),
                                            layer.epilogue(frame)};

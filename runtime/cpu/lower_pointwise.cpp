@@ -8,11 +8,6 @@
 namespace infer::cpu {
 namespace {
 
-/// Whether each output reads its own input and no other.
-bool is_identity(const Axis& axis) {
-  return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
-}
-
 /// Element-wise work on the input of a pointwise convolution. It is done a block at a time, in
 /// cache, and saves writing a whole map.
 struct Prelude {
@@ -48,7 +43,8 @@ class PointwiseRun {
     if (uses_scratch()) frame.forget(threads_);
     frame.team.for_each(parts_.count(), [&](int64_t index, int worker) {
       const auto [pixels, panels] = parts_[index];
-      Upcoming upcoming = fetches_ ? parts_.after(index, skips_ ? Source{} : map, epilogue) : Upcoming{};
+      Upcoming upcoming =
+          fetches_ ? parts_.after(index, skips_ ? Source{} : map, epilogue) : Upcoming{};
       layer_.multiply(uses_scratch() ? prepare(frame, pixels, worker) : map.from(pixels.begin),
                       pixels.end - pixels.begin, panels,
                       epilogue.from(pixels.begin, panels.begin * layer_.method().panel_width),
@@ -101,15 +97,17 @@ class PointwiseRun {
 
 /// For the layer `task` of a step of several `tasks`.
 Step step_for(std::string kernel, const Task& task, Prelude prelude, std::size_t residual,
-                    std::size_t tasks, const Lowering& lowering) {
+              std::size_t tasks, const Lowering& lowering) {
+  if (layer_work(task).value().dynamic_rows > 0)
+    return dynamic_step(task, residual, tasks, lowering);
   const Layer layer(task, direct_method(task, lowering), lowering);
   const PointwiseRun run(layer, std::move(prelude), residual, lowering);
   return layer.step(std::move(kernel), run, run.scratch_bytes(), tasks);
 }
 
 Step prelude_step(std::string kernel, Chain chain, Prelude prelude, const Lowering& lowering) {
-  return step_for(std::move(kernel), chain[1], std::move(prelude),
-                        chained_input(1, residual_input), 2, lowering);
+  return step_for(std::move(kernel), chain[1], std::move(prelude), chained_input(1, residual_input),
+                  2, lowering);
 }
 
 /// Whether each output pixel reads all channels of one input pixel, with or without a stride.

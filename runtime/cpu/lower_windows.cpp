@@ -15,7 +15,8 @@ Step in_place_step(const Layer& layer, const Lowering& lowering) {
   const Partition parts(layer, lowering);
   const int64_t inputs = work.batch * work.y.input * work.x.input;
   const int64_t staged_bytes = layer.needs_staging() ? inputs * layer.staged_bytes() : 0;
-  const int64_t stagings = lowering.parts(inputs, staged_bytes / word_bytes / lowering.kernels.tuned.lanes);
+  const int64_t stagings =
+      lowering.parts(inputs, staged_bytes / word_bytes / lowering.kernels.tuned.lanes);
   work.group_inputs = layer.method().run_words();
   const std::vector padding(std::max(work.x.kernel, work.groups) * work.group_inputs * word_bytes,
                             layer.padding());
@@ -34,8 +35,7 @@ Step in_place_step(const Layer& layer, const Lowering& lowering) {
     const Epilogue epilogue = layer.epilogue(frame);
     frame.team.for_each(parts.count(), [&](int64_t index, int worker) {
       const auto [pixels, panels] = parts[index];
-      Upcoming upcoming =
-          fetches ? parts.after(index, {}, epilogue) : Upcoming{};
+      Upcoming upcoming = fetches ? parts.after(index, {}, epilogue) : Upcoming{};
       const ConvolutionData data{.input = input,
                                  .filter = layer.filter().panels(),
                                  .epilogue = epilogue,
@@ -64,7 +64,8 @@ class RoundedWindowsRun {
 
   [[nodiscard]] int64_t scratch_bytes() const {
     return int64_t{sizeof(Memo)} +
-           parts_.most_pixels() * (layer_.staged_bytes() + layer_.method().taps * int64_t{sizeof(std::byte*)});
+           parts_.most_pixels() *
+               (layer_.staged_bytes() + layer_.method().taps * int64_t{sizeof(std::byte*)});
   }
 
   void operator()(const Frame& frame) const {
@@ -77,8 +78,9 @@ class RoundedWindowsRun {
       for (int64_t first = panels.begin; first < panels.end;) {
         const int64_t group = first / method.panels();
         const int64_t end = std::min(panels.end, (group + 1) * method.panels());
-        layer_.multiply(stage(frame, pixels, group, *frame.scratch<Memo>(worker)), pixels.end - pixels.begin,
-                        {first, end}, epilogue.from(pixels.begin, parts_.channel_of(first)),
+        layer_.multiply(stage(frame, pixels, group, *frame.scratch<Memo>(worker)),
+                        pixels.end - pixels.begin, {first, end},
+                        epilogue.from(pixels.begin, parts_.channel_of(first)),
                         fetches_ ? &upcoming : nullptr);
         first = end;
       }
@@ -89,8 +91,10 @@ class RoundedWindowsRun {
   [[nodiscard]] Source stage(const Frame& frame, Range pixels, int64_t group, Memo& memo) const {
     const Convolution& work = layer_.work();
     const int64_t id = pixels.begin * work.groups + group;
-    if (std::exchange(memo.last, id) == id) return {memo.bytes(), layer_.staged_bytes(), layer_.method().element()};
-    auto** sources = reinterpret_cast<const std::byte**>(memo.bytes() + parts_.most_pixels() * layer_.staged_bytes());
+    if (std::exchange(memo.last, id) == id)
+      return {memo.bytes(), layer_.staged_bytes(), layer_.method().element()};
+    auto** sources = reinterpret_cast<const std::byte**>(memo.bytes() + parts_.most_pixels() *
+                                                                            layer_.staged_bytes());
     locate(layer_.input(frame.in()).from(0, group * work.group_inputs), pixels, sources);
     return layer_.stage({.pixels = pixels.end - pixels.begin,
                          .run_length = work.group_inputs,
@@ -100,19 +104,23 @@ class RoundedWindowsRun {
   }
 
   void locate(Source map, Range pixels, const std::byte** sources) const {
+    const std::byte* zeros = zeros_.data();
     const Axis y = layer_.work().y;
     const Axis x = layer_.work().x;
+    const int64_t count = pixels.end - pixels.begin;
     for_each_row(pixels, x.output, [&](int64_t row, Range columns) {
       const Source image = map.from(row / y.output * y.input * x.input);
-      const int64_t top = window_start(y, row % y.output);
-      for (int64_t column = columns.begin; column < columns.end; ++column) {
-        for (int64_t i = 0, down = top; i < y.kernel; ++i, down += y.dilation) {
-          for (int64_t j = 0, across = window_start(x, column); j < x.kernel; ++j, across += x.dilation) {
-            const bool is_inside = down >= 0 && down < y.input && across >= 0 && across < x.input;
-            *sources++ = is_inside ? image.data + (down * x.input + across) * map.stride : zeros_.data();
-          }
+      for (int64_t tap = 0; tap < y.kernel * x.kernel; ++tap) {
+        const int64_t down = window_start(y, row % y.output) + tap / x.kernel * y.dilation;
+        const int64_t width = down >= 0 && down < y.input ? x.input : 0;
+        int64_t across = window_start(x, columns.begin) + tap % x.kernel * x.dilation;
+        for (int64_t i = 0; i < columns.end - columns.begin; ++i, across += x.stride) {
+          sources[tap * count + i] = across >= 0 && across < width
+                                         ? image.data + (down * x.input + across) * map.stride
+                                         : zeros;
         }
       }
+      sources += columns.end - columns.begin;
     });
   }
 

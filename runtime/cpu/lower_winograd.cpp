@@ -17,7 +17,8 @@ class WinogradRun {
         work_(layer.work()),
         threads_(lowering.threads),
         tile_pixels_(layer.products().tile_pixels),
-        row_bytes_(method().rounds() ? layer.staged_bytes() : work_.group_inputs * float_bytes),
+        row_bytes_(method().element() == Element::int16 ? staged_row_bytes(work_.group_inputs)
+                                                        : work_.group_inputs * float_bytes),
         tiles_(work_.batch * tiles_in_image(work_, method().tiling)),
         slices_(divide_up(work_.group_outputs, winograd_slice)),
         fetches_(outgrows_cache(layer)) {
@@ -25,8 +26,8 @@ class WinogradRun {
     // half of L2 up to a core's share of L3.
     const int64_t block_bytes =
         std::clamp<int64_t>(method().group_size() * float_bytes, 256 << 10, 2 << 20);
-    const int64_t group_bytes = tile_pixels_ * method().points() *
-                                (row_bytes_ + winograd_slice * float_bytes);
+    const int64_t group_bytes =
+        tile_pixels_ * method().points() * (row_bytes_ + winograd_slice * float_bytes);
     // Tiles go in groups that fill the product's registers. With fewer than three to a block, a
     // panel would take longer to arrive than to use.
     constexpr int64_t least_groups = 3;
@@ -42,8 +43,10 @@ class WinogradRun {
   }
 
   [[nodiscard]] int64_t scratch_bytes() const {
-    return int64_t{sizeof(Memo)} +
-           method().points() * (input_stride_ + output_stride_ + (method().rounds() ? apart(work_.group_inputs) : 0)) * float_bytes;
+    return int64_t{sizeof(Memo)} + method().points() *
+                                       (input_stride_ + output_stride_ +
+                                        (method().rounds() ? apart(work_.group_inputs) : 0)) *
+                                       float_bytes;
   }
 
   void operator()(const Frame& frame) const {
@@ -65,8 +68,7 @@ class WinogradRun {
 
   [[nodiscard]] Range tiles_of(int64_t block) const {
     const Range groups = share(divide_up(tiles_, tile_pixels_), blocks_, block);
-    return {groups.begin * tile_pixels_,
-            std::min(tiles_, groups.end * tile_pixels_)};
+    return {groups.begin * tile_pixels_, std::min(tiles_, groups.end * tile_pixels_)};
   }
 
   /// As many pixels of a map of `area` as `tiles` cover, from about where they lie. A block that
@@ -99,7 +101,12 @@ class WinogradRun {
 
   /// Each tile's points are rounded from `scratch`, while that is in L1.
   void transform(const float* map, Range tiles, float* inputs, float* scratch) const {
-    if (!method().rounds()) return kernels_.winograd_inputs(work_, method().tiling, map, tiles, {inputs, input_stride_});
+    if (method().is_exact_winograd) {
+      return layer_.products().exact_winograd->inputs(work_, layer_.input(map), layer_.grid().zero,
+                                                      tiles, {inputs, input_stride_}, row_bytes_);
+    }
+    if (!method().rounds())
+      return kernels_.winograd_inputs(work_, method().tiling, map, tiles, {inputs, input_stride_});
     const int64_t pitch = apart(work_.group_inputs);
     Staging rows{.pixels = method().points(),
                  .input = source(scratch, pitch),
@@ -117,7 +124,8 @@ class WinogradRun {
     const int64_t points = method().points();
     float* inputs = memo.floats();
     float* outputs = inputs + points * input_stride_;
-    if (std::exchange(memo.last, block) != block) transform(frame.in(), tiles, inputs, outputs + points * output_stride_);
+    if (std::exchange(memo.last, block) != block)
+      transform(frame.in(), tiles, inputs, outputs + points * output_stride_);
 
     Convolution slice = work_;
     slice.group_outputs = std::min(winograd_slice, work_.group_outputs - first);
@@ -129,11 +137,20 @@ class WinogradRun {
       layer_.products().product(
           {.pixels = tiles.end - tiles.begin,
            .channels = slice.group_outputs,
-           .input = {source(inputs + point * input_stride_, 0).data, row_bytes_, method().element()},
+           .input = {source(inputs + point * input_stride_, 0).data, row_bytes_,
+                     method().element()},
            .run_length = method().rows(),
            .panels = layer_.filter().panels(first_panel + point * point_panels),
-           .epilogue = {target(outputs + point * output_stride_, slice.group_outputs)},
+           .epilogue = {target(outputs + point * output_stride_, slice.group_outputs,
+                               method().is_exact_winograd ? Element::sum : Element::float32)},
            .upcoming = fetches_ ? &upcoming : nullptr});
+    }
+    if (method().is_exact_winograd) {
+      const auto* headers =
+          reinterpret_cast<const float*>(layer_.filter().panels(first_panel).data);
+      return layer_.products().exact_winograd->outputs(slice, {headers, method().panel_size()},
+                                                       layer_.epilogue(frame).from(0, first), tiles,
+                                                       {outputs, output_stride_});
     }
     const float* bias = layer_.filter().bias();
     kernels_.winograd_outputs(slice, method().tiling, bias != nullptr ? bias + first : nullptr,

@@ -7,6 +7,10 @@
 
 namespace infer::cpu {
 
+/// Whether the task is a depthwise convolution, or one whose groups are so narrow that several of
+/// them share a vector, as in ResNeXt.
+bool suits_depthwise_kernel(const Task& task, int64_t lanes);
+
 // Both are for a task that has layer_work().
 
 /// The cheapest direct sum: on the depthwise kernel if that takes the layer, and on the dense ones

@@ -1,5 +1,6 @@
 // Panels from weights of bytes: for products of bytes, or as floats for the depthwise kernel.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <limits>
@@ -29,6 +30,11 @@ void gather(const Method& method, const std::int8_t* weights, To* column) {
   }
 }
 
+/// Twice the points of three taps under F(2,3).
+std::array<int, 4> doubled_points(int a, int b, int c) {
+  return {2 * a, a + b + c, a - b + c, 2 * c};
+}
+
 /// Whether two inputs of 255 times these weights are beyond 16 bits.
 bool saturates(const std::int8_t* pair) { return std::abs(pair[0] + pair[1]) > 128; }
 
@@ -56,8 +62,39 @@ void PackedFilter::spill(int64_t index, int64_t column, float* body) {
   spills_[list] = {rows.data(), spilled.data()};
 }
 
+void PackedFilter::pack_exact_winograd_panel(int64_t index, const KernelSet& kernels,
+                                             float* scratch) {
+  const Method& method = method_;
+  const int64_t width = method.panel_width;
+  const int64_t outputs = std::min(width, method.outputs - index * width);
+  const Strided<float> panel = winograd_panel(index);
+  const int64_t point_stride = 2 * width * method.rows();
+  for (int64_t lane = 0; lane < outputs; ++lane) {
+    const int64_t output = index * width + lane;
+    panel.data[lane] = method.integers.factors[output];
+    panel.data[width + lane] = bias_ ? bias()[output] / method.integers.sum_unit : 0;
+    const std::int8_t* taps = weights_.values<std::int8_t>().data() + output * method.output_stride;
+    auto* to = reinterpret_cast<std::int16_t*>(scratch) + lane * method.inputs;
+    for (int64_t input = 0; input < method.inputs; ++input, taps += method.taps) {
+      const std::array columns{doubled_points(taps[0], taps[3], taps[6]),
+                               doubled_points(taps[1], taps[4], taps[7]),
+                               doubled_points(taps[2], taps[5], taps[8])};
+      for (int64_t point = 0, row = 0; row < std::ssize(columns[0]); ++row) {
+        for (const int weight : doubled_points(columns[0][row], columns[1][row], columns[2][row]))
+          to[point++ * point_stride + input] = static_cast<std::int16_t>(weight);
+      }
+    }
+  }
+  for (int64_t point = 0; point < method.points(); ++point) {
+    kernels.tuned.transpose(
+        outputs, method.rows(), {scratch + point * point_stride / 2, method.rows()},
+        {panel.data + point * panel.stride + header_rows(method.element()) * width, width});
+  }
+}
+
 void PackedFilter::pack_byte_panel(int64_t index, const KernelSet& kernels, float* scratch) {
   const Method& method = method_;
+  if (method.is_exact_winograd) return pack_exact_winograd_panel(index, kernels, scratch);
   const auto& [input_zero, spill_lists, sum_unit, factors] = method.integers;
   const int64_t width = method.panel_width;
   const int64_t rows = method.rows();

@@ -38,14 +38,6 @@ void gather_rows(const Method& method, const KernelSet& kernels, const float* we
   }
 }
 
-/// Panel `index` of a Winograd filter's first point, and the way to that of the next point.
-Strided<float> winograd_panel(const Method& method, float* filter, int64_t index) {
-  const int64_t slice_panels = winograd_slice / method.panel_width;
-  const int64_t first = index / slice_panels * slice_panels;
-  return {filter + (first * method.points() + index - first) * method.panel_size(),
-          std::min(slice_panels, method.panels() - first) * method.panel_size()};
-}
-
 /// It looks at a few outputs only. One whose weights are all zero loses nothing by rounding.
 bool has_sparse_output(const float* weights, const FilterShape& shape) {
   constexpr int64_t samples = 16;
@@ -77,9 +69,17 @@ PackedFilter::PackedFilter(Tensor weights, const Tensor* bias, Method method)
       spilled_(method_.groups * method_.panels() * method_.integers.spill_lists),
       spills_(spilled_.size()) {}
 
+Strided<float> PackedFilter::winograd_panel(int64_t index) const {
+  const int64_t slice_panels = winograd_slice / method_.panel_width;
+  const int64_t first = index / slice_panels * slice_panels;
+  return {word((first * method_.points() + index - first) * method_.panel_size()),
+          std::min(slice_panels, method_.panels() - first) * method_.panel_size()};
+}
+
 int64_t PackedFilter::scratch_size() const {
   const Method& method = method_;
-  if (weights_.type() != DataType::float32) return method.panel_width * method.rows();
+  if (weights_.type() != DataType::float32)
+    return method.points() * method.panel_width * method.rows();
   if (!method.rounds()) return 2 * batch_size(method);
   return std::max(2 * batch_size(method) + method.points() * method.depth() * method.panel_width,
                   method.inputs * method.taps + method.outputs);
@@ -90,13 +90,15 @@ void PackedFilter::equalize(float* scratch) {
   const Method& method = method_;
   const int64_t terms = method.inputs * method.taps;
   for (int64_t group = 0; group < method.groups; ++group) {
-    const float* weights = weights_.values<float>().data() + group * method.outputs * method.output_stride;
+    const float* weights =
+        weights_.values<float>().data() + group * method.outputs * method.output_stride;
     method.products->equalize(terms, method.outputs,
                               {weights, {method.input_stride / method.taps, method.output_stride}},
                               scratch, scratch + terms);
     float* factors = word(factors_start(group));
     for (int64_t input = 0; input < method.inputs; ++input)
-      factors[input] = std::reduce(scratch + input * method.taps, scratch + (input + 1) * method.taps);
+      factors[input] =
+          std::reduce(scratch + input * method.taps, scratch + (input + 1) * method.taps);
     for (int64_t i = method.inputs; i < method.depth(); i += method.inputs)
       std::copy_n(factors, method.inputs, factors + i);
   }
@@ -110,12 +112,14 @@ void PackedFilter::pack_float_panel(int64_t index, const KernelSet& kernels, flo
   const int64_t outputs = std::min(width, method.outputs - first);
   const int64_t output = group * method.outputs + first;
   const bool direct = method.points() == 1;
-  const Strided<float> panel = direct ? Strided<float>{word(index * method.panel_size()), method.inputs * width}
-                                      : winograd_panel(method, word(0), index);
-  // The rows of floats, by tap or by point. Unless they are to be rounded, they are the panel's own.
-  const Strided<float> floats = method.rounds()
-                                    ? Strided<float>{scratch + 2 * batch_size(method), method.inputs * width}
-                                    : Strided<float>{panel.data + width, panel.stride};
+  const Strided<float> panel =
+      direct ? Strided<float>{word(index * method.panel_size()), method.inputs * width}
+             : winograd_panel(index);
+  // The rows of floats, by tap or by point. Unless they are to be rounded, they are the panel's
+  // own.
+  const Strided<float> floats =
+      method.rounds() ? Strided<float>{scratch + 2 * batch_size(method), method.inputs * width}
+                      : Strided<float>{panel.data + width, panel.stride};
 
   const float* weights = weights_.values<float>().data() + output * method.output_stride;
   for (int64_t input = 0; input < method.inputs; input += batch_inputs) {
@@ -140,7 +144,8 @@ void PackedFilter::pack_float_panel(int64_t index, const KernelSet& kernels, flo
 
 bool FilterCache::is_sparse(const Tensor& weights, const FilterShape& shape) {
   const std::byte* address = weights.bytes().data();
-  if (const auto known = sparse_stand_ins_.find(address); known != sparse_stand_ins_.end()) return known->second;
+  if (const auto known = sparse_stand_ins_.find(address); known != sparse_stand_ins_.end())
+    return known->second;
   const Tensor original = vault_ != nullptr ? vault_->original(weights) : weights;
   const bool is = has_sparse_output(original.values<float>().data(), shape);
   if (original.bytes().data() != address) sparse_stand_ins_[address] = is;
@@ -188,7 +193,8 @@ void FilterCache::fill(const KernelSet& kernels, WorkerPool& pool) {
   for (const Filling& each : fillings) {  // Nothing can fail from here on.
     each.filter->bytes_ = {memory, memory->data() + each.offset * word_bytes};
     if (vault_ != nullptr)
-      vault_->add_form(each.weights, each.filter, !needs_floats_ || !each.filter->method().rounds());
+      vault_->add_form(each.weights, each.filter,
+                       !needs_floats_ || !each.filter->method().rounds());
   }
   Team team(pool);
   team.for_each(std::ssize(fillings), [&](int64_t job, int worker) {

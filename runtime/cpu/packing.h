@@ -46,11 +46,12 @@ struct Method : FilterShape {
   int64_t panel_width = 1;                   ///< That of the products, or one vector if depthwise.
   Tiling tiling{};                           ///< Winograd's, or none for a direct sum.
   int64_t run_taps = 1;  ///< The inputs of so many taps make a run, which is padded to whole words.
+  bool is_exact_winograd = false;
   IntegerFormat integers{};
 
   [[nodiscard]] Element element() const { return products->element; }
   /// Whether inputs and weights are floats that the product needs rounded.
-  [[nodiscard]] bool rounds() const { return products->stage != nullptr; }
+  [[nodiscard]] bool rounds() const { return products->stage != nullptr && !is_exact_winograd; }
   /// 1 unless the method is Winograd's.
   [[nodiscard]] int64_t points() const {
     return int64_t{winograd_forms[tiling.y].points} * winograd_forms[tiling.x].points;
@@ -58,10 +59,14 @@ struct Method : FilterShape {
   /// The terms of one sum.
   [[nodiscard]] int64_t depth() const { return points() > 1 ? inputs : taps * inputs; }
   [[nodiscard]] int64_t panels() const { return divide_up(outputs, panel_width); }
-  [[nodiscard]] int64_t run_words() const { return divide_up(run_taps * inputs, in_a_word(element())); }
+  [[nodiscard]] int64_t run_words() const {
+    return divide_up(run_taps * inputs, in_a_word(element()));
+  }
   /// Of weights, in a panel.
   [[nodiscard]] int64_t rows() const { return (points() > 1 ? 1 : taps / run_taps) * run_words(); }
-  [[nodiscard]] int64_t panel_size() const { return (header_rows(element()) + rows()) * panel_width; }
+  [[nodiscard]] int64_t panel_size() const {
+    return (header_rows(element()) + rows()) * panel_width;
+  }
   [[nodiscard]] int64_t group_size() const { return points() * panels() * panel_size(); }
   auto operator<=>(const Method&) const = default;
 };
@@ -70,9 +75,9 @@ struct Method : FilterShape {
 void make_rows(int64_t rows, int64_t columns, Matrix<const float> from, int64_t width,
                const KernelSet& kernels, float* to);
 
-/// A layer's weights as plain bytes: each group's panels in turn. A panel is a header, then a row of
-/// weights for each tap and, within that, each word of inputs. Rows are `panel_width` long, padded
-/// with zeros. If the method rounds, each group's factors follow the last panel.
+/// A layer's weights as plain bytes: each group's panels in turn. A panel is a header, then a row
+/// of weights for each tap and, within that, each word of inputs. Rows are `panel_width` long,
+/// padded with zeros. If the method rounds, each group's factors follow the last panel.
 ///
 /// Winograd's filter is a 1x1 filter without bias for each point. It is cut into slices of
 /// `winograd_slice` outputs, and a slice holds its panels for each point in turn.
@@ -103,11 +108,15 @@ class PackedFilter {
     std::vector<float> weights;
   };
 
-  [[nodiscard]] float* word(int64_t index) const { return reinterpret_cast<float*>(bytes_.get()) + index; }
+  [[nodiscard]] float* word(int64_t index) const {
+    return reinterpret_cast<float*>(bytes_.get()) + index;
+  }
   [[nodiscard]] int64_t factors_start(int64_t group) const {
     return method_.groups * method_.group_size() + group * method_.depth();
   }
-  [[nodiscard]] int64_t size() const { return factors_start(method_.rounds() ? method_.groups : 0); }
+  [[nodiscard]] int64_t size() const {
+    return factors_start(method_.rounds() ? method_.groups : 0);
+  }
   /// The floats that any of the functions below needs.
   [[nodiscard]] int64_t scratch_size() const;
 
@@ -115,6 +124,9 @@ class PackedFilter {
   // `index` counts panels through all groups.
   void pack_float_panel(int64_t index, const KernelSet& kernels, float* scratch);
   void pack_byte_panel(int64_t index, const KernelSet& kernels, float* scratch);
+  void pack_exact_winograd_panel(int64_t index, const KernelSet& kernels, float* scratch);
+  /// Panel `index` of a Winograd filter's first point, and the way to that of the next point.
+  [[nodiscard]] Strided<float> winograd_panel(int64_t index) const;
   void spill(int64_t index, int64_t column, float* body);
 
   // Once packed, the tensor by whose address we are cached, so that no other can take it.
@@ -129,8 +141,8 @@ class PackedFilter {
 /// Lets all of a model's plans share one packed copy of each filter.
 class FilterCache {
  public:
-  /// Weights from `vault`, which must outlive the cache, are freed as they are packed, and the vault
-  /// keeps their filters. With `needs_floats`, weights that have only been rounded stay.
+  /// Weights from `vault`, which must outlive the cache, are freed as they are packed, and the
+  /// vault keeps their filters. With `needs_floats`, weights that have only been rounded stay.
   explicit FilterCache(Vault* vault = nullptr, bool needs_floats = false)
       : vault_(vault), needs_floats_(needs_floats) {}
 

@@ -15,8 +15,10 @@ Partition::Partition(const Layer& layer, const Lowering& lowering)
   // With few tiles, though, a panel would take longer to arrive from memory than to use.
   constexpr int64_t block_input_bytes = 128 << 10;
   const Method& method = layer.method();
-  const int64_t tile_bytes = tile_pixels_ * (method.rounds() ? 1 : method.groups) * method.run_words() * word_bytes;
-  blocks_ = divide_up(tiles_, std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles));
+  const int64_t tile_bytes =
+      tile_pixels_ * (method.rounds() ? 1 : method.groups) * method.run_words() * word_bytes;
+  blocks_ =
+      divide_up(tiles_, std::clamp<int64_t>(block_input_bytes / tile_bytes, 16, max_block_tiles));
 
   const int64_t cost = pixels_ * method.groups * method.group_size() / lowering.kernels.tuned.lanes;
   const int64_t wanted = lowering.parts(tiles_ * panels_, cost);

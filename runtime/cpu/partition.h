@@ -26,7 +26,7 @@ class Partition {
   [[nodiscard]] Upcoming after(int64_t index, Source input, const Epilogue& maps) const;
 
  private:
-  int64_t inputs_;   // In each group, as is the next.
+  int64_t inputs_;  // In each group, as is the next.
   int64_t outputs_;
   int64_t panel_width_;
   int64_t pixels_;

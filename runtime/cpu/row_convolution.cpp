@@ -58,7 +58,8 @@ Source RowConvolution::prepare(const void* map, int64_t image, Range rows,
 
   const Target staged{scratch + padded_bytes(count), layer_.staged_bytes()};
   for (int64_t row = 0; row < count; ++row, padded.data += work.y.stride * padded_row_bytes()) {
-    layer_.stage({work.x.output, padded, work.x.kernel * work.group_inputs, work.y.kernel, padded_row_bytes()},
+    layer_.stage({work.x.output, padded, work.x.kernel * work.group_inputs, work.y.kernel,
+                  padded_row_bytes()},
                  0, staged.from(row * work.x.output).data);
   }
   return {staged.data, staged.stride, layer_.method().element()};
@@ -87,7 +88,8 @@ Source RowConvolution::pad(Source input, Range rows, std::byte* scratch) const {
 void RowConvolution::compute(Source prepared, int64_t rows, Range panels,
                              const Epilogue& epilogue) const {
   const Convolution& work = layer_.work();
-  if (is_pointwise(work) || layer_.method().rounds()) return layer_.multiply(prepared, rows * work.x.output, panels, epilogue);
+  if (is_pointwise(work) || layer_.method().rounds())
+    return layer_.multiply(prepared, rows * work.x.output, panels, epilogue);
   const int64_t width = layer_.method().panel_width;
   Product product{
       .pixels = work.x.output,

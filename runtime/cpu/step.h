@@ -58,9 +58,13 @@ struct Lowering {
   FilterCache& filters;
   bool may_round;
 
-  /// The arithmetic that rounds floats. Null unless there is one, and this plan may use it.
-  [[nodiscard]] const ProductKernels* rounded_products() const {
-    return may_round ? kernels.products_for(Element::int16) : nullptr;
+  /// The arithmetics that this plan may use for floats. Floats themselves come first.
+  [[nodiscard]] std::vector<const ProductKernels*> products_for_floats() const {
+    std::vector products{kernels.products_for(Element::float32)};
+    std::ranges::copy_if(
+        kernels.products, std::back_inserter(products),
+        [&](const ProductKernels* each) { return may_round && each->stage != nullptr; });
+    return products;
   }
 
   /// Into how many parts to cut `count` items that take about `cost` vector operations in all. A

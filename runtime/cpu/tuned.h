@@ -2,8 +2,8 @@
 // and returns nothing for the rest.
 #pragma once
 
-#include "cpu/methods.h"
 #include "cpu/layer.h"
+#include "cpu/methods.h"
 
 namespace infer::cpu {
 
@@ -19,5 +19,10 @@ std::optional<Step> pointwise_step(const Task& task, const Lowering& lowering);
 std::optional<Step> window_step(const Task& task, const Lowering& lowering);
 std::optional<Step> batched_step(const Task& task, const Lowering& lowering);
 std::optional<Step> pooling_step(const Task& task, const Lowering& lowering);
+
+/// For a dynamically quantised layer, which adds the step's input number `residual` if there is
+/// one.
+Step dynamic_step(const Task& task, std::size_t residual, std::size_t tasks,
+                  const Lowering& lowering);
 
 }  // namespace infer::cpu

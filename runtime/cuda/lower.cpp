@@ -68,7 +68,8 @@ class Lowering {
         weights_(resources.weights),
         selector_(resources.selector),
         device_(resources.device),
-        elements_{gpu_precision(resources.options.precision, schedule.is_for_pictures), arena.alarm()},
+        elements_{gpu_precision(resources.options.precision, schedule.is_for_pictures),
+                  arena.alarm()},
         ceilings_(deferred_ceilings(schedule)) {}
 
   std::vector<Step> run(std::span<const Entrance> entrances) && {

@@ -148,9 +148,9 @@ void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
   say(protocol::link, "convolution");
   const Graph graph = trial_network();
   const std::vector<TensorType> inputs{graph.type(graph.inputs[0])};
-  const double error =
-      Trial(*compile(graph, backend, {inputs}))
-          .compare(graph, *compile(graph, open_cpu(options), {inputs}), gpu_precision(options.precision, false));
+  const double error = Trial(*compile(graph, backend, {inputs}))
+                           .compare(graph, *compile(graph, open_cpu(options), {inputs}),
+                                    gpu_precision(options.precision, false));
   for (const auto& file : loaded_libraries()) {
     if (file.filename().string().starts_with("libcudnn_")) say(protocol::finding, file);
   }

@@ -132,7 +132,8 @@ bool Dispatcher::borrow_weights() {
     return false;
   }
   for (std::size_t i = 0; i < graph_.values.size(); ++i) {
-    if (const auto& tensor = graph_.values[i].constant) vault_.borrow(*tensor, again->values.at(i).constant.value());
+    if (const auto& tensor = graph_.values[i].constant)
+      vault_.borrow(*tensor, again->values.at(i).constant.value());
   }
   return true;
 }

@@ -26,7 +26,8 @@ Network load_runnable(const ModelSource& source, const Options& options) {
 }
 
 /// A model from memory can be read again only if its weights lie in files, and the rest is small.
-Dispatcher::Reload reloader(const ModelSource& source, const Network& network, const Options& options) {
+Dispatcher::Reload reloader(const ModelSource& source, const Network& network,
+                            const Options& options) {
   constexpr std::size_t most_kept = 1 << 20;
   std::optional<std::string> bytes;
   if (source.bytes) {
@@ -34,9 +35,11 @@ Dispatcher::Reload reloader(const ModelSource& source, const Network& network, c
     bytes = as_text(*source.bytes);
   }
   std::error_code no_path;
-  return [bytes, path = std::filesystem::absolute(source.path, no_path), &network, &options]() -> std::optional<Graph> {
+  return [bytes, path = std::filesystem::absolute(source.path, no_path), &network,
+          &options]() -> std::optional<Graph> {
     if (!network.provenance.can_be_read_again()) return std::nullopt;
-    Graph graph = load_network(bytes ? ModelSource(*bytes, path) : ModelSource(path), options).graph;
+    Graph graph =
+        load_network(bytes ? ModelSource(*bytes, path) : ModelSource(path), options).graph;
     return network.provenance.has_changed() ? std::nullopt : std::optional(std::move(graph));
   };
 }
@@ -94,8 +97,8 @@ Engine::Engine(const ModelSource& source, Options options)
                   network_.graph.nodes.size(), options_.threads, dispatcher_.placement().device));
 }
 
-Route Engine::route_tensors(std::span<const Tensor> inputs,
-                            const std::optional<Levels>& levels, bool is_of_pictures) const {
+Route Engine::route_tensors(std::span<const Tensor> inputs, const std::optional<Levels>& levels,
+                            bool is_of_pictures) const {
   Signature given = Signature::of(inputs, network_.deciding_inputs);
   given.levels = levels;
   given.is_of_pictures = is_of_pictures;

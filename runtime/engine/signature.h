@@ -33,7 +33,7 @@ struct Signature {
   std::vector<TensorType> types;
   std::vector<Pinned> pinned{};
   std::optional<Levels> levels{};  ///< If set, the one type is that of the bytes.
-  bool is_of_pictures = false;  ///< Whether infer has made the input. See Precision::automatic.
+  bool is_of_pictures = false;     ///< Whether infer has made the input. See Precision::automatic.
 
   /// `deciding` is what deciding_inputs() found.
   static Signature of(std::span<const Tensor> inputs, std::span<const std::size_t> deciding);

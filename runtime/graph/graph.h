@@ -42,6 +42,9 @@ enum class Layout { channels_first, channels_last };
 inline constexpr std::size_t weights_input = 1;
 inline constexpr std::size_t bias_input = 2;
 inline constexpr std::size_t residual_input = 3;
+/// A batch norm that a quantised Conv applies to its sums first, once it has rounded them to
+/// `Node::norm_grid`: a constant with a row of scales and a row of shifts.
+inline constexpr std::size_t norm_input = 4;
 
 /// An ONNX operator in its newest form, with what the passes have fused into it.
 struct Node {
@@ -53,6 +56,10 @@ struct Node {
   Layout layout = Layout::channels_first;
   Activation activation{};
   std::optional<Grid> sum_grid{};  ///< To which a Conv rounds its sums before it goes on.
+  Grid norm_grid{};
+  /// If positive, the layer is dynamically quantised: it first rounds each run of this many inputs,
+  /// which is one picture, to the 256 levels of that run's own range.
+  int64_t dynamic_run = 0;
   std::string refusal{};  ///< Why the node cannot run. Empty if nothing is known against it.
 
   [[nodiscard]] ValueId input(std::size_t index) const {

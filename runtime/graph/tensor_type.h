@@ -36,7 +36,11 @@ inline int64_t element_size(DataType type) {
 struct AxisScales {
   int64_t axis = 0;
   std::vector<float> values;
+  std::vector<float> zeros{};  ///< The zero point at each position. Empty if they are all 0.
 
+  [[nodiscard]] float real(std::int8_t level, int64_t position) const {
+    return (static_cast<float>(level) - (zeros.empty() ? 0 : zeros[position])) * values[position];
+  }
   bool operator==(const AxisScales&) const = default;
 };
 

@@ -128,8 +128,11 @@ class DynamicExpansion : Expansion {
       const auto operand = [&](std::size_t input, int64_t axis) {
         return is_real(node_.input(input)) ? needed(input) : centred(input, is_conv ? 0 : axis);
       };
+      const ValueId weights = is_real(needed(0)) && is_pointwise_layer(is_conv)
+                                  ? dequantized_weights(is_conv ? 0 : 1)
+                                  : operand(1, -1);
       const ValueId sums =
-          add(is_conv ? "Conv" : "MatMul", {operand(0, -2), operand(1, -1)}, node_.attributes);
+          add(is_conv ? "Conv" : "MatMul", {operand(0, -2), weights}, node_.attributes);
       real[node_.outputs[0]] = is_real(needed(0)) || is_real(needed(1));
       finish(real[node_.outputs[0]] ? sums : cast(add("Round", {sums}), DataType::int32));
     } else if (is_real(node_.input(0))) {
@@ -145,6 +148,29 @@ class DynamicExpansion : Expansion {
     const ValueId value = cast(needed(input), DataType::float32);
     if (node_.input(input + 2) == no_value) return value;
     return add("Sub", {value, along(axis, needed(input + 2), needed(input))});
+  }
+
+  /// Whether the node is a fully connected layer or a 1x1 convolution, with constant weights.
+  [[nodiscard]] bool is_pointwise_layer(bool is_conv) const {
+    const Tensor* weights = graph_.constant(needed(1));
+    const Tensor* zeros = graph_.constant(node_.input(3));
+    if (weights == nullptr || weights->shape().size() < 2 ||
+        (node_.input(3) != no_value && (zeros == nullptr || zeros->shape().size() > 1))) {
+      return false;
+    }
+    const auto is_one = [](int64_t length) { return length == 1; };
+    return is_conv ? std::ranges::all_of(std::span(weights->shape()).subspan(2), is_one) &&
+                         std::ranges::all_of(node_.attribute("strides", Shape{}), is_one)
+                   : weights->shape().size() == 2;
+  }
+
+  /// The same numbers as centred() gives, in the form from which the passes keep the bytes.
+  ValueId dequantized_weights(int64_t outputs_axis) {
+    const Tensor* zeros = graph_.constant(node_.input(3));
+    const Shape shape = zeros != nullptr ? zeros->shape() : Shape{};
+    const ValueId ones =
+        graph_.add_constant("", make_tensor(std::vector(element_count(shape), 1.0F), shape));
+    return add("DequantizeLinear", {needed(1), ones, node_.input(3)}, {{"axis", outputs_axis}});
   }
 
   void round_each_picture() {

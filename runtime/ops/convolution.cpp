@@ -55,7 +55,9 @@ Binding conv(const Call& call) {
                          .residual_pitch = residual.pitch,
                          .activation = call.node.activation,
                          .rounds_sums = call.node.sum_grid.has_value(),
-                         .sum_grid = call.node.sum_grid.value_or(Grid{})};
+                         .sum_grid = call.node.sum_grid.value_or(Grid{}),
+                         .norm_grid = call.node.norm_grid,
+                         .dynamic_rows = call.node.dynamic_run / input.channels};
   const TensorType type = call.real_output(output.type().shape);
   const Reals x(call.type());
   const Reals w(call.type(weights_input));
@@ -73,6 +75,10 @@ Binding conv(const Call& call) {
                  w.load(data.inputs[weights_input], filter + i * taps + tap);
         }
       });
+      if (const float* norm = data.in(norm_input)) {
+        sum = level_of(static_cast<float>(sum), work.norm_grid) * work.norm_grid.scale;
+        sum = sum * norm[channel] + norm[output.channels + channel];
+      }
       if (work.rounds_sums) {
         sum = level_of(static_cast<float>(sum), work.sum_grid) * work.sum_grid.scale;
       }

@@ -161,6 +161,10 @@ Shape pad_amounts(const Call& call);
 Binding picture_runs(const Call& call);
 /// DynamicQuantizeLinear and back, with a range for each picture. Input 1 is the runs.
 Binding round_each_picture(const Call& call);
+/// For a RoundEachPicture: the elements of a picture, if one whole picture follows another.
+std::optional<int64_t> contiguous_picture(const Call& call);
+/// Adds `Node::dynamic_run` to a layer's plain evaluation.
+void round_input_first(const Call& call, Binding& layer);
 /// An identity that refuses a batch.
 Binding single_picture(const Call& call);
 

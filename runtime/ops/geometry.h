@@ -34,6 +34,8 @@ struct Convolution {
   Activation activation;
   bool rounds_sums = false;  ///< To `sum_grid`, ahead of the residual and the activation.
   Grid sum_grid{};
+  Grid norm_grid{};          ///< See `norm_input`.
+  int64_t dynamic_rows = 0;  ///< `Node::dynamic_run`, in pixels.
 };
 
 struct Pooling {

@@ -15,6 +15,7 @@ Binding product(const Call& call, MatrixProduct work, const Shape& output) {
     work.bias = {strides[0], strides[1]};
   }
   work.activation = call.node.activation;
+  work.dynamic_rows = call.node.dynamic_run / std::max<int64_t>(work.depth, 1);
   const TensorType type = call.real_output(output);
   const auto evaluate = [work, a = Reals(call.type(0)), b = Reals(call.type(1)),
                          c = Reals(type)](const Operands& data) {

@@ -156,6 +156,23 @@ Binding round_each_picture(const Call& call) {
           }};
 }
 
+std::optional<int64_t> contiguous_picture(const Call& call) {
+  const Shape runs = call.integers(1);
+  return runs[0] * runs[1] == call.type().count() ? std::optional(runs[1]) : std::nullopt;
+}
+
+void round_input_first(const Call& call, Binding& layer) {
+  layer.evaluate = [evaluate = std::move(layer.evaluate), run = call.node.dynamic_run,
+                    count = call.type().count()](const Operands& data) {
+    std::vector<float> rounded(count);
+    for (int64_t first = 0; first < count; first += run)
+      round_picture(data.in(), rounded.data(), first, run, count, count);
+    std::vector inputs(data.inputs.begin(), data.inputs.end());
+    inputs[0] = rounded.data();
+    evaluate({inputs, data.outputs});
+  };
+}
+
 Binding single_picture(const Call& call) {
   if (count_pictures(call.graph) > 1) refuse_batch();
   return identity(call);

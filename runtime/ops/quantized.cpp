@@ -17,13 +17,16 @@ std::optional<Binding> integer_weights(const Call& call) {
   const double middle = element == DataType::uint8 ? 128 : 0;
   const std::vector<double> scales = call.numbers(1);
   const std::vector<double> zeros = call.has(2) ? call.numbers(2) : std::vector{0.0};
-  if (std::ranges::count(zeros, middle) != std::ssize(zeros) ||
+  const bool is_symmetric = std::ranges::count(zeros, middle) == std::ssize(zeros);
+  if ((!is_symmetric && !call.node.flag("any_zero_point")) ||
       (scales.size() > 1 && call.axis(1) != *outputs_axis)) {
     return std::nullopt;
   }
 
   AxisScales along{*outputs_axis, {scales.begin(), scales.end()}};
   along.values.resize(call.shape()[along.axis], along.values[0]);
+  for (std::size_t i = 0; !is_symmetric && i < along.values.size(); ++i)
+    along.zeros.push_back(static_cast<float>(zeros[i % zeros.size()] - middle));
   const TensorType type{.element = DataType::int8, .shape = call.shape(), .scales = along};
   return Binding{{type},
                  element == DataType::int8 ? Work(View{}) : Plain{},

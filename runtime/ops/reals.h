@@ -24,10 +24,9 @@ inline std::uint8_t byte_of(float x, Grid grid) {
 /// Reads and writes the elements of one type as the numbers that they stand for.
 class Reals {
  public:
-  explicit Reals(const TensorType& type) : grid_(type.grid) {
-    if (!type.scales) return;
-    scales_ = type.scales->values;
-    run_ = count_between(type.shape, type.scales->axis + 1, std::ssize(type.shape));
+  explicit Reals(const TensorType& type) : grid_(type.grid), scales_(type.scales) {
+    if (type.scales)
+      run_ = count_between(type.shape, type.scales->axis + 1, std::ssize(type.shape));
   }
 
   [[nodiscard]] float load(const void* array, int64_t index) const {
@@ -35,9 +34,9 @@ class Reals {
       return grid_->scale *
              static_cast<float>(static_cast<const std::uint8_t*>(array)[index] - grid_->zero);
     }
-    if (scales_.empty()) return static_cast<const float*>(array)[index];
-    return scales_[index / run_ % std::ssize(scales_)] *
-           static_cast<float>(static_cast<const std::int8_t*>(array)[index]);
+    if (!scales_) return static_cast<const float*>(array)[index];
+    return scales_->real(static_cast<const std::int8_t*>(array)[index],
+                         index / run_ % std::ssize(scales_->values));
   }
 
   /// Not for weights.
@@ -51,7 +50,7 @@ class Reals {
 
  private:
   std::optional<Grid> grid_;
-  std::vector<float> scales_;
+  std::optional<AxisScales> scales_;
   int64_t run_ = 1;  ///< Of elements with one scale.
 };
 

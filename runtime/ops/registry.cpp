@@ -296,6 +296,7 @@ Binding bind_node(const Graph& graph, const Node& node) {
   Binding binding = entry_of(node).op->bind({graph, node});
   if (binding.outputs.size() < node.outputs.size()) refuse("output {}", binding.outputs.size());
   binding.outputs.resize(node.outputs.size());
+  if (node.dynamic_run > 0) ops::round_input_first({graph, node}, binding);
   for (const TensorType& output : binding.outputs) check_size(output, graph.limits);
   return binding;
 }

@@ -22,11 +22,13 @@ inline bool is_depthwise(const Convolution& work) {
   return work.group_inputs == 1 && work.group_outputs == 1;
 }
 
+/// Whether each output reads its own input and no other.
+inline bool is_identity(const Axis& axis) {
+  return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
+}
+
 /// Whether each output pixel reads all channels of one input pixel, its own.
 inline bool is_pointwise(const Convolution& work) {
-  const auto is_identity = [](const Axis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
-  };
   return work.groups == 1 && !is_depthwise(work) && is_identity(work.y) && is_identity(work.x);
 }
 
@@ -42,6 +44,7 @@ struct MatrixProduct {
   float alpha = 1;
   float beta = 1;
   Activation activation{};
+  int64_t dynamic_rows = 0;  ///< `Node::dynamic_run`, in rows of `a`.
 };
 
 /// An activation on its own.
@@ -142,7 +145,8 @@ inline std::optional<Convolution> as_convolution(const Work& work, int64_t biase
                      .group_outputs = product->columns,
                      .input_pitch = product->a.row,
                      .output_pitch = product->columns,
-                     .activation = product->activation};
+                     .activation = product->activation,
+                     .dynamic_rows = product->dynamic_rows};
 }
 
 }  // namespace infer

@@ -235,6 +235,13 @@ class Relayout {
       remap_axis(node, order, -1);
     } else if (node.op == "Resize") {
       if (enlarges_into_output(node) || !remap_resize(node, order)) return std::nullopt;
+    } else if (node.op == "RoundEachPicture") {
+      const auto run = ops::contiguous_picture({graph_, node});
+      const int64_t count = graph_.type(node.inputs[0]).count();
+      const auto keeps_pictures_apart = [&] {
+        return order[0] == 0 && *run * graph_.shape(node.inputs[0])[0] == count;
+      };
+      if (!run || (*run != count && !keeps_pictures_apart())) return std::nullopt;
     } else if (!takes_settings(node)) {
       return std::nullopt;
     }

@@ -74,6 +74,30 @@ void fuse_rounding(const Graph& graph, Links& links, const Node& reader) {
   links.take_over(*conv, *links.producer[reader.inputs[0]]);
 }
 
+/// A batch norm that was left between two roundings is by now a depthwise 1x1 convolution.
+void fuse_batch_norm(Graph& graph, Links& links, Node& norm) {
+  const auto [conv, grid] = sums_behind(graph, links, norm.inputs[0]);
+  const Tensor* scales = float_constant(graph, norm.input(weights_input));
+  const Tensor* shifts = float_constant(graph, norm.input(bias_input));
+  if (!grid || scales == nullptr || shifts == nullptr || conv->activation.kind != Kind::none ||
+      conv->input(norm_input) != no_value) {
+    return;
+  }
+  const Work work = bind_node(graph, norm).work;
+  const auto* window = std::get_if<Convolution>(&work);
+  if (window == nullptr || !is_depthwise(*window) || !is_identity(window->y) ||
+      !is_identity(window->x)) {
+    return;
+  }
+  std::vector<float> rows(scales->values<float>().begin(), scales->values<float>().end());
+  rows.insert(rows.end(), shifts->values<float>().begin(), shifts->values<float>().end());
+  conv->set_input(norm_input,
+                  graph.add_constant(norm.name, make_tensor(rows, {2, window->groups})));
+  conv->norm_grid = *grid;
+  links.take_over(*conv, *links.producer[norm.inputs[0]]);
+  links.take_over(*conv, norm);
+}
+
 void fuse_activation(const Graph& graph, Links& links, Node& node, const Fusions& fusions) {
   Node* source = links.sole_source(node.inputs[0]);
   if (source == nullptr || source->activation.kind != Kind::none) return;
@@ -96,6 +120,8 @@ void fuse_epilogues(Graph& graph, const Fusions& fusions) {
   for (Node& node : graph.nodes) {
     if (node.op == "Add") {
       fuse_residual(graph, links, node);
+    } else if (node.op == "Conv") {
+      fuse_batch_norm(graph, links, node);
     } else {
       fuse_rounding(graph, links, node);
       fuse_activation(graph, links, node, fusions);

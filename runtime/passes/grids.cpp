@@ -132,7 +132,7 @@ std::vector<std::optional<Grid>> known_grids(const Graph& graph) {
 }
 
 bool has_integer_weights(const Graph& graph, const Node& node) {
-  return node.input(weights_input) != no_value &&
+  return node.dynamic_run == 0 && node.input(weights_input) != no_value &&
          graph.constant(node.inputs[weights_input]) != nullptr &&
          graph.type(node.inputs[weights_input]).scales;
 }

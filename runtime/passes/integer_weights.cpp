@@ -1,9 +1,11 @@
 // keep_integer_weights, and the passes that give them up again.
 #include "base/slab.h"
 #include "ops/axes.h"
+#include "ops/families.h"
 #include "ops/registry.h"
 #include "passes/grids.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace infer {
 namespace {
@@ -23,15 +25,15 @@ bool has_quantized_activations(const Graph& graph) {
 
 void dequantize(Value& weights, Slab& slab) {
   const TensorType type = weights.type.value();
-  const auto& [axis, scales] = type.scales.value();
-  const int64_t run = count_between(type.shape, axis + 1, std::ssize(type.shape));
+  const AxisScales& scales = type.scales.value();
+  const int64_t run = count_between(type.shape, scales.axis + 1, std::ssize(type.shape));
   const auto [bytes, owner] = slab.allocate(type.count() * sizeof(float));
   const std::int8_t* levels = weights.constant.value().values<std::int8_t>().data();
   auto* floats = reinterpret_cast<float*>(bytes.data());
   for (int64_t start = 0; start < type.count(); start += run) {
     std::transform(levels + start, levels + start + run, floats + start,
-                   [scale = scales[start / run % std::ssize(scales)]](std::int8_t level) {
-                     return static_cast<float>(level) * scale;
+                   [&, position = start / run % std::ssize(scales.values)](std::int8_t level) {
+                     return scales.real(level, position);
                    });
   }
   weights.constant.emplace(DataType::float32, type.shape, bytes, owner);
@@ -52,7 +54,8 @@ bool has_integer_kernel(const Graph& graph, const Node& node) {
 }  // namespace
 
 void keep_integer_weights(Graph& graph) {
-  if (!has_quantized_activations(graph)) return;
+  const bool is_dynamic = std::ranges::count(graph.nodes, "RoundEachPicture", &Node::op) > 0;
+  if (!is_dynamic && !has_quantized_activations(graph)) return;
   const Links links(graph);
   for (const Node& node : graph.nodes) {
     if (!node.refusal.empty() || (node.op != "Conv" && node.op != "Gemm" && node.op != "MatMul")) {
@@ -63,6 +66,7 @@ void keep_integer_weights(Graph& graph) {
     refusal_from(node.title(), [&] {  // It only names the node, if the flag is not an integer.
       source->attributes["outputs_axis"] =
           int64_t{node.op == "Conv" || node.flag("transB") ? 0 : 1};
+      source->attributes["any_zero_point"] = int64_t{is_dynamic ? 1 : 0};
     });
   }
 }
@@ -74,12 +78,29 @@ void dequantize_weights(Graph& graph) {
   }
 }
 
+void fuse_dynamic_rounding(Graph& graph) {
+  const Links links(graph);
+  for (Node& node : graph.nodes) {
+    const Node* rounding = source_of(links, node.input(0), "RoundEachPicture");
+    if (rounding == nullptr || !has_integer_weights(graph, node) ||
+        !has_integer_kernel(graph, node))
+      continue;
+    const Convolution work = as_convolution(bind_node(graph, node).work, 0).value();
+    const int64_t run = ops::contiguous_picture({graph, *rounding}).value_or(0);
+    if (run == 0 || run % work.group_inputs != 0 || !is_pointwise(work)) continue;
+    node.inputs[0] = rounding->inputs[0];
+    node.dynamic_run = run;
+  }
+  prune(graph);
+}
+
 void dequantize_unusable_weights(Graph& graph) {
   const std::vector<std::optional<Grid>> grids = known_grids(graph);
   Slab slab;
   for (const Node& node : graph.nodes) {
     if (has_integer_weights(graph, node) &&
-        !(grids[node.inputs[0]] && has_integer_kernel(graph, node))) {
+        !(grids[node.inputs[0]] && has_integer_kernel(graph, node) &&
+          graph.type(node.inputs[weights_input]).scales->zeros.empty())) {
       dequantize(graph.values[node.inputs[weights_input]], slab);
     }
   }

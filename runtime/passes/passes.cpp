@@ -30,8 +30,10 @@ void optimize(Graph& graph, const Fusions& fusions) {
   recognise_activations(graph);
   recognise_layer_norm(graph);
   fuse_scales(graph);
+  hoist_slices(graph);
   settle_roundings(graph);
   fold_padding(graph);
+  fuse_dynamic_rounding(graph);
   dequantize_unusable_weights(graph);
   fuse_epilogues(graph, fusions);
   if (fusions.integers) use_integers(graph);

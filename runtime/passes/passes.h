@@ -100,10 +100,18 @@ void recognise_layer_norm(Graph& graph);
 /// other such product and its sum, as a batch norm leaves them, become one depthwise convolution.
 void fuse_scales(Graph& graph);
 
+/// Where only a slice of a value is read, computes only that slice, as far up as the work goes row
+/// by row. A ViT that classifies reads one token of its last block.
+void hoist_slices(Graph& graph);
+
 /// Folds a Pad with zeros into the channels-last window that reads it.
 void fold_padding(Graph& graph);
 
-/// Fuses residuals and activations into their producers.
+/// Lets each pointwise layer with integer weights do the RoundEachPicture before it, so that the
+/// layer can multiply bytes.
+void fuse_dynamic_rounding(Graph& graph);
+
+/// Fuses residuals, activations and the batch norms of quantised layers into their producers.
 void fuse_epilogues(Graph& graph, const Fusions& fusions);
 
 /// Moves the product and the softmax of an attention down to the product that reads them, so that

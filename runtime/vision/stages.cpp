@@ -253,7 +253,10 @@ class Settler {
   void plan_ahead(const Preparer& preparer, const std::optional<Levels>& levels) const {
     about(engine_.name(), [&] {
       return engine_.output_types(
-          {input_types(levels ? preparer.compact_type() : preparer.whole_type()), {}, levels, /*is_of_pictures=*/true});
+          {input_types(levels ? preparer.compact_type() : preparer.whole_type()),
+           {},
+           levels,
+           /*is_of_pictures=*/true});
     });
   }
 
@@ -284,7 +287,8 @@ void Stages::check_size(Preprocessing::Size size) const {
   if (size == *preparer.recipe().size) return;
   const Engine& engine = *Engine::of(model);
   if (engine.network().inputs.size() > 1 || setup.input_shape[0] != 1) return;
-  std::ignore = engine.output_types({.types = {preparer.stretching_to(size).whole_type()}, .is_of_pictures = true});
+  std::ignore = engine.output_types(
+      {.types = {preparer.stretching_to(size).whole_type()}, .is_of_pictures = true});
 }
 
 Preprocessing::Size Stages::whole_size(int64_t width, int64_t height) const {

@@ -266,7 +266,7 @@ TEST_F(CInterface, GivesEachFailureAStatusAndAMessage) {
   std::jthread([] { EXPECT_STREQ(infer_error_message(), ""); }).join();
 }
 
-TEST(CPrecision, FastTakesBfloatsWhereTheProcessorHasThem) {
+TEST(CPrecision, OnlyFastRoundsATensor) {
   const std::string bytes = precision_model().bytes();
   const auto result = [&](infer_precision precision) {
     infer_options options{};
@@ -277,8 +277,8 @@ TEST(CPrecision, FastTakesBfloatsWhereTheProcessorHasThem) {
     infer_session* session = nullptr;
     EXPECT_EQ(infer_model_from_bytes(bytes.data(), bytes.size(), &options, &model), INFER_OK);
     EXPECT_EQ(infer_session_create(model, &session), INFER_OK);
-    std::array<float, 2> values{1 + 0x1p-12F, 0};
-    const std::array<int64_t, 2> shape{1, 2};
+    std::array<float, precision_inputs> values{1, 0x1p-18F};
+    const std::array<int64_t, 2> shape{1, precision_inputs};
     const infer_tensor input{INFER_FLOAT32, 2, shape.data(), values.data()};
     const infer_tensor* outputs = nullptr;
     const bool ran = infer_session_run(session, &input, 1, &outputs) == INFER_OK;
@@ -287,8 +287,9 @@ TEST(CPrecision, FastTakesBfloatsWhereTheProcessorHasThem) {
     infer_model_free(model);
     return first;
   };
-  EXPECT_EQ(result(INFER_FP32), 1 + 0x1p-12F);
-  EXPECT_EQ(result(INFER_FAST), host_has_bfloats() ? 1 : 1 + 0x1p-12F);
+  EXPECT_EQ(result(INFER_AUTO), 1 + 0x1p-18F);
+  EXPECT_EQ(result(INFER_FP32), 1 + 0x1p-18F);
+  EXPECT_EQ(result(INFER_FAST) != 1 + 0x1p-18F, host_has_int16());
 }
 
 TEST_F(CInterface, TakesTheShorterOptionsOfAnEarlierRelease) {

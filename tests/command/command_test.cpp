@@ -347,7 +347,7 @@ TEST_F(Command, InspectShowsTheModelAndItsPlan) {
   EXPECT_EQ(pair.at("plan").at("input_shapes").dump(), "[[1,2],[5,2]]");
 }
 
-TEST_F(Command, FastPrecisionTakesBfloatsWhereTheProcessorHasThem) {
+TEST_F(Command, InspectShowsThePrecisionThatWillRun) {
   folder.write("layer.onnx", precision_model().bytes());
   const auto type = [&](const std::string& line) {
     return json_from(line + " --device cpu")
@@ -357,7 +357,15 @@ TEST_F(Command, FastPrecisionTakesBfloatsWhereTheProcessorHasThem) {
         .at("type")
         .get<std::string>();
   };
-  const std::string fast = host_has_bfloats() ? "bf16" : "fp32";
+  const std::string fast = host_has_int16() ? "int16" : "fp32";
+  ModelBuilder patches;
+  patches.output(patches.node(
+      "Flatten",
+      {patches.node("Conv", {patches.input({1, 3, 16, 16}), patches.weights({64, 3, 16, 16})})}));
+  folder.write("pictures.onnx", patches.bytes());
+  EXPECT_THAT(run("infer inspect pictures.onnx").out, HasSubstr(" " + fast + " "));
+  EXPECT_THAT(run("infer inspect pictures.onnx --precision fp32").out,
+              testing::Not(HasSubstr("int16")));
   EXPECT_EQ(type("infer inspect layer.onnx"), "fp32");
   EXPECT_EQ(type("infer inspect layer.onnx --precision fast"), fast);
   EXPECT_EQ(type("INFER_PRECISION=fast infer inspect layer.onnx"), fast);

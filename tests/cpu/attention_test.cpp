@@ -1,7 +1,6 @@
 // The steps of a transformer: an attention, and a fully connected layer with its residual.
 #include <gmock/gmock.h>
 
-#include "base/processor.h"
 #include "cpu/case.h"
 #include "support/narrow_sets.h"
 
@@ -76,21 +75,60 @@ TEST(Attention, LeavesOtherSoftmaxesAlone) {
   });
 }
 
-// Queries, keys, weights and values are each off by a 256th at most.
-TEST(Attention, StaysNearFloatsInBfloats) {
-  int narrow = 0;
+TEST(Attention, StaysNearFloatsInInt16) {
   for_each_case(30, [&](Case& c) {
     add_attention(c);
     const Network network = import_model(c.model);
     const std::vector<Tensor> inputs = random_inputs(network);
     const std::vector<Tensor> expected = reference_outputs(network, inputs);
-    for (const cpu::KernelSet& set : sets_with_bfloats()) {
+    for (const cpu::KernelSet& set : sets_with_int16()) {
       const auto [outputs, plan] = checked_run(network, inputs, set, 3, Precision::fast);
-      EXPECT_TRUE(are_close(outputs, expected, 4.0 / 256)) << set.name;
-      narrow += plan.steps.back().type == "bf16" ? 1 : 0;
+      EXPECT_TRUE(are_close(outputs, expected, 5e-4)) << set.name;
+      EXPECT_EQ(plan.steps.back().type, "int16");
     }
   });
-  EXPECT_EQ(narrow > 0, has(Feature::quick_bf16));
+}
+
+TEST(Attention, ReadsItsOperandsWhereTheyLayBeforeTheyWereSplitScaledAndTransposed) {
+  for_each_case(30, [](Case& c) {
+    const int64_t heads = c.dice.between(1, 3);
+    const int64_t depth = c.dice.pick({2, 8, 17});
+    const std::string all =
+        c.model.input({c.dice.between(1, 3), c.dice.pick({4, 9, 41}), 3 * heads * depth});
+    std::array<std::string, 3> parts;
+    for (int64_t i = 0; i < 3; ++i) {
+      const int64_t width = heads * depth;
+      std::string part =
+          c.model.node("Slice", {all, c.model.integers({i * width}),
+                                 c.model.integers({(i + 1) * width}), c.model.integers({2})});
+      part = c.model.node("Reshape", {part, c.model.integers({0, 0, heads, depth})});
+      part = c.model.node("Transpose", {part},
+                          {{"perm", i == 1 ? Shape{0, 2, 3, 1} : Shape{0, 2, 1, 3}}});
+      parts.at(i) =
+          i < 2 && c.dice.one_in(2) ? c.model.node("Mul", {part, c.model.scalar(0.6F)}) : part;
+    }
+    const std::string weights =
+        c.model.node("Softmax", {c.model.node("MatMul", {parts[0], parts[1]})});
+    c.model.output(c.model.node("MatMul", {weights, parts[2]}));
+    EXPECT_THAT(c.check(tolerance_for(most_keys)), Each(ElementsAre("attention")));
+  });
+}
+
+// Whichever of these strides can say, the answer must be that of the copies.
+TEST(BatchedProduct, TakesAnyTransposesAndReshapes) {
+  for_each_case(150, [](Case& c) {
+    const auto operand = [&](const Shape& shape) {
+      Shape order{0, 1, 2, 3};
+      for (std::size_t i = 1; i < order.size(); ++i)
+        std::swap(order[i], order[c.dice.between(0, static_cast<int64_t>(i))]);
+      const std::string x = c.model.input(
+          c.dice.pick<Shape>({{2, 3, 4, 6}, {4, 3, 2, 6}, {6, 1, 6, 4}, {2, 2, 4, 9}}));
+      return c.model.node(
+          "Reshape", {c.model.node("Transpose", {x}, {{"perm", order}}), c.model.integers(shape)});
+    };
+    c.model.output(c.model.node("MatMul", {operand({2, 3, 4, 6}), operand({2, 3, 6, 4})}));
+    c.check(tolerance_for(6));
+  });
 }
 
 TEST(FullyConnected, AddsItsResidualFromEitherSide) {

@@ -54,9 +54,9 @@ class Case {
     const std::vector<Tensor> inputs = random_inputs(network);
     const std::vector<Tensor> expected = reference_outputs(network, inputs);
     std::vector<std::vector<std::string>> kernels;
-    for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
-      const auto [outputs, plan] = checked_run(network, inputs, *set, dice.between(2, 4));
-      EXPECT_TRUE(are_close(outputs, expected, tolerance)) << set->name;
+    for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
+      const auto [outputs, plan] = checked_run(network, inputs, set, dice.between(2, 4));
+      EXPECT_TRUE(are_close(outputs, expected, tolerance)) << set.name;
       kernels.emplace_back();
       for (const Plan::Step& step : plan.steps) {
         kernels.back().push_back(step.kernel.substr(0, step.kernel.find('.')));

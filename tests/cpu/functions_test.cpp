@@ -59,13 +59,13 @@ TEST(Functions, AreRightToAFewUnitsInTheLastPlace) {
   }
   inputs.push_back(1);  // Leaves a part of a vector.
   std::vector<float> outputs(inputs.size());
-  for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
+  for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
     for (const auto& [activation, exact, floor] : functions) {
-      set->general.activate(activation, std::ssize(inputs), inputs.data(), outputs.data());
+      set.general.activate(activation, std::ssize(inputs), inputs.data(), outputs.data());
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         ASSERT_TRUE(is_near(outputs[i], exact(inputs[i]), 4, floor))
             << "kind " << static_cast<int>(activation.kind) << " at " << inputs[i] << " on "
-            << set->name;
+            << set.name;
       }
     }
   }
@@ -77,13 +77,13 @@ TEST(Functions, RoundingGoesToTheEvenLevelAndStopsAtTheEndsOfTheGrid) {
     inputs.push_back(static_cast<float>(eighths) / 8);
   }
   std::vector<float> outputs(inputs.size());
-  for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
+  for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
     for (const auto& [scale, lowest] : {std::pair{0.25F, 0.0F}, {0.25F, -255.0F}, {0.3F, -77.0F}}) {
-      set->general.activate({Kind::round, scale, lowest}, std::ssize(inputs), inputs.data(),
-                            outputs.data());
+      set.general.activate({Kind::round, scale, lowest}, std::ssize(inputs), inputs.data(),
+                           outputs.data());
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const float level = std::clamp(std::rint(inputs[i] / scale), lowest, lowest + 255);
-        ASSERT_TRUE(is_near(outputs[i], level * scale, 0)) << inputs[i] << " on " << set->name;
+        ASSERT_TRUE(is_near(outputs[i], level * scale, 0)) << inputs[i] << " on " << set.name;
       }
     }
   }
@@ -98,15 +98,15 @@ TEST(Functions, OfTwoNumbersMeetEveryPairOfSpecialValues) {
   const std::vector<float> values{0,    1,  -1,    2,     -2,  3,        -3,       0.5F,
                                   -.5F, 41, 1e-3F, 1e20F, nan, infinity, -infinity};
   std::vector<float> outputs(values.size());
-  for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
+  for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
     for (const auto& [operation, exact] : operations) {
       for (const float b : values) {
-        set->general.combine(operation, 1, std::ssize(values), {values.data(), {0, 1}}, {&b, {}},
-                             outputs.data());
+        set.general.combine(operation, 1, std::ssize(values), {values.data(), {0, 1}}, {&b, {}},
+                            outputs.data());
         for (std::size_t i = 0; i < values.size(); ++i) {
           EXPECT_TRUE(is_near(outputs[i], exact(values[i], b), 4))
               << "operation " << static_cast<int>(operation) << " of " << values[i] << " and " << b
-              << " on " << set->name;
+              << " on " << set.name;
         }
       }
     }
@@ -115,12 +115,12 @@ TEST(Functions, OfTwoNumbersMeetEveryPairOfSpecialValues) {
 
 TEST(Functions, ReductionsKeepANaNWhereverItLies) {
   using cpu::Fold;
-  for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
+  for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
     for (std::size_t place = 0; place < 45; ++place) {
       std::vector<float> values(45, 1);
       values[place] = nan;
       for (const Fold fold : {Fold::sum, Fold::sum_of_squares, Fold::maximum, Fold::minimum}) {
-        EXPECT_TRUE(std::isnan(set->general.reduce(fold, 45, values.data()))) << place;
+        EXPECT_TRUE(std::isnan(set.general.reduce(fold, 45, values.data()))) << place;
       }
     }
   }

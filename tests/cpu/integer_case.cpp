@@ -4,7 +4,6 @@
 
 #include "cpu/checked_run.h"
 #include "cpu/cpu_backend.h"
-#include "support/narrow_sets.h"
 
 namespace infer::test {
 namespace {
@@ -58,7 +57,7 @@ std::vector<Plan> IntegerCase::check(double error) {
 
   const int64_t threads = dice.between(2, 4);
   std::vector<Plan> plans;
-  for (const cpu::KernelSet& set : sets_with_bytes()) {
+  for (const cpu::KernelSet& set : sets) {
     const auto [outputs, plan] = checked_run(network, inputs, set, threads);
     EXPECT_TRUE(are_close(outputs, expected, tolerance)) << set.name;
     plans.push_back(plan);

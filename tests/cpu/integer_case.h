@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "infer/inspect.h"
+#include "support/narrow_sets.h"
 #include "support/quantized_model.h"
 
 namespace infer::test {
@@ -23,6 +24,7 @@ class IntegerCase : public QuantizedModel {
 
   /// Seeded values stand in for those that are left out.
   std::vector<Tensor> inputs;
+  std::vector<cpu::KernelSet> sets = sets_with_bytes();
 };
 
 }  // namespace infer::test

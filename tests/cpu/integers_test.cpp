@@ -145,6 +145,13 @@ TEST(Integers, FullyConnectedLayers) {
   });
 }
 
+TEST(Integers, ALayerBeforeASoftmaxIsNoAttention) {
+  IntegerCase c(0);
+  const Map scores = c.apply("MatMul", c.input({8, 16}), {c.weights({16, 12}, 1)});
+  c.model.output(c.apply("MatMul", c.apply("Softmax", scores), {c.model.weights({12, 5})}).name);
+  c.check(1e-5);
+}
+
 TEST(Integers, ResidualsOfBytesAndOfFloats) {
   for_each_case<IntegerCase>(100, [](IntegerCase& c) {
     const int64_t channels = edgy_channels(c.dice);
@@ -156,6 +163,66 @@ TEST(Integers, ResidualsOfBytesAndOfFloats) {
     if (c.dice.one_in(2)) y = c.rounded(y);
     y = c.dice.one_in(2) ? c.apply("Add", y, {residual.name}) : c.apply("Add", residual, {y.name});
     c.check_integers(ended(c, y));
+  });
+}
+
+/// A rounding, then a batch norm whose arithmetic is exact in floats.
+Map normalized(IntegerCase& c, const Map& sums) {
+  const auto each = [&](std::initializer_list<float> choices) {
+    std::vector<float> values(sums.channels);
+    for (float& value : values) value = c.dice.pick(choices);
+    return c.model.constant(make_vector(values));
+  };
+  return c.apply(
+      "BatchNormalization", c.rounded(sums),
+      {each({-1, 0.5F, 0.75F, 2}), each({-0.25F, 0, 1}), each({0, 0.125F}), each({1, 4})},
+      {{"epsilon", 0.0F}});
+}
+
+TEST(Integers, ABatchNormBetweenRoundingsJoinsTheLayerBeforeIt) {
+  for_each_case<IntegerCase>(60, [](IntegerCase& c) {
+    const int64_t channels = std::max<int64_t>(8, edgy_channels(c.dice));
+    const Map x = c.input({c.dice.between(1, 2), channels, 3, c.dice.between(1, 9)});
+    Map y = normalized(
+        c, same_conv(c, x, channels, c.dice.pick({1, 3}), c.dice.pick<int64_t>({1, 1, channels})));
+    if (c.dice.one_in(2)) y = c.apply("Add", c.dice.one_in(2) ? c.rounded(y) : y, {x.name});
+    c.model.output(ended(c, y).name);
+    for (const Plan& plan : c.check()) {
+      EXPECT_EQ(std::ranges::count_if(plan.steps, [](const auto& s) { return s.flops > 0; }), 1);
+    }
+  });
+}
+
+TEST(Integers, AnInvertedResidualWithBatchNormsIsStillOneStep) {
+  for_each_case<IntegerCase>(8, [](IntegerCase& c) {
+    const Map x = c.input({1, 9, c.dice.between(3, 14), c.dice.between(3, 14)});
+    const Map wide = c.rounded(normalized(c, c.conv(x, 70)));
+    const Map filtered = c.rounded(normalized(c, same_conv(c, wide, 70, 3, 70)));
+    const Map y = c.apply("Add", c.rounded(normalized(c, c.conv(filtered, 9))), {x.name});
+    EXPECT_THAT(c.check_integers(c.rounded(y)),
+                AllOf(Contains("bands"), Not(Contains("depthwise"))));
+  });
+}
+
+TEST(Integers, WinogradInInt16IsExact) {
+  if (sets_with_exact_winograd().empty()) GTEST_SKIP() << "no products of int16";
+  for_each_case<IntegerCase>(40, [](IntegerCase& c) {
+    c.sets = sets_with_exact_winograd();
+    const Shape shape{c.dice.between(1, 2), c.dice.pick({32, 64}), c.dice.between(3, 7),
+                      c.dice.between(3, 9)};
+    if (c.dice.one_in(4)) {
+      c.weight_pattern = c.dice.pick<Shape>({{127}, {-128}, {127, -128}});
+      c.inputs = {make_tensor(std::vector(element_count(shape), 1e9F), shape)};
+    }
+    const Map x = c.input(shape);
+    const auto pad = [&] { return c.dice.between(0, 2); };
+    const bool has_residual = c.dice.one_in(3);
+    Map y = has_residual ? same_conv(c, x, x.channels, 3)
+                         : c.conv(x, c.dice.pick({16, 48, 80}), {3, 3},
+                                  {{"pads", Shape{pad(), pad(), pad(), pad()}}});
+    if (c.dice.one_in(3)) y = normalized(c, y);
+    if (has_residual) y = c.apply("Add", y, {x.name});
+    EXPECT_THAT(c.check_integers(ended(c, y)), Contains("winograd2x2"));
   });
 }
 

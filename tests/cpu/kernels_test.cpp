@@ -106,6 +106,27 @@ TEST_F(Kernel, GroupedConvolution) {
   });
 }
 
+TEST_F(Kernel, GroupsThatShareAVector) {
+  check(40, [](ModelBuilder& model, Dice& dice) {
+    const int64_t width = dice.pick({2, 4, 8});
+    const int64_t channels = dice.pick({16, 48});
+    const auto pad = [&] { return dice.between(0, 1); };
+    const Attributes window{{"group", channels / width},
+                            {"strides", Shape{dice.between(1, 2), dice.between(1, 2)}},
+                            {"pads", Shape{pad(), pad(), pad(), pad()}}};
+    const std::string x =
+        model.input({dice.between(1, 2), channels, dice.between(3, 5), dice.between(8, 20)});
+    const auto conv = [&] {
+      return model.node(
+          "Conv",
+          {x, model.weights({channels, width, 3, 3}, -0.3F, 0.3F), model.weights({channels})},
+          window);
+    };
+    model.output(random_activation(model, dice, model.node("Add", {conv(), conv()})));
+    return 9 * width;
+  });
+}
+
 TEST_F(Kernel, DepthwiseConvolution) {
   check(250, [](ModelBuilder& model, Dice& dice) {
     return add_convolution(model, dice, dice.between(1, dice.pick({26, 26, 70})), 1, 1);

@@ -70,7 +70,7 @@ TEST(LargeMaps, ComeOutAsTheyDoOnTheGeneralKernels) {
   const std::vector<Tensor> inputs = random_inputs(network);
   const auto outputs = [&](Kernels kernels) {
     return backend_outputs(
-        network, *cpu::make_backend(*cpu::supported_kernel_sets()[0], kernels, ThreadPool(2)),
+        network, *cpu::make_backend(cpu::supported_kernel_sets()[0], kernels, ThreadPool(2)),
         inputs);
   };
   EXPECT_TRUE(
@@ -84,8 +84,8 @@ TEST(Winograd, DoesNotHideNaN) {
   std::vector<Tensor> inputs = random_inputs(network);
   inputs[0].mutable_values<float>()[6 * 14 + 6] = std::numeric_limits<float>::quiet_NaN();
   const Tensor expected = reference_outputs(network, inputs)[0];
-  for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
-    const auto backend = cpu::make_backend(*set, Kernels::automatic, ThreadPool(1));
+  for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
+    const auto backend = cpu::make_backend(set, Kernels::automatic, ThreadPool(1));
     EXPECT_THAT(
         backend->compile(optimized_schedule(network, *backend, inputs))->plan().steps[1].kernel,
         testing::StartsWith("winograd"));
@@ -94,7 +94,7 @@ TEST(Winograd, DoesNotHideNaN) {
     for (std::size_t i = 0; i < output.values<float>().size(); ++i) {
       if (std::isnan(expected.values<float>()[i]) && std::isnan(output.values<float>()[i])) ++kept;
     }
-    EXPECT_EQ(kept, 9 * 32) << set->name;
+    EXPECT_EQ(kept, 9 * 32) << set.name;
   }
 }
 
@@ -209,8 +209,7 @@ double arena_share_of_a_large_batch(const std::function<std::string(Case&, const
   const std::vector<Tensor> expected = reference_outputs(network, inputs);
   std::size_t arena_bytes = 0;
   for (const Kernels kernels : {Kernels::eigen, Kernels::automatic}) {
-    const auto backend =
-        cpu::make_backend(*cpu::supported_kernel_sets()[0], kernels, ThreadPool(1));
+    const auto backend = cpu::make_backend(cpu::supported_kernel_sets()[0], kernels, ThreadPool(1));
     EXPECT_TRUE(
         are_close(backend_outputs(network, *backend, inputs), expected, tolerance_for(4096)));
     arena_bytes =

@@ -44,7 +44,8 @@ TEST_F(Upload, PicturesCrossAsBytesAndOneKernelMakesTheInput) {
        {std::tuple{false, 3, "torchvision"}, {true, 3, "caffe"}, {false, 1, "keras"}}) {
     SCOPED_TRACE(preset);
     const auto file = classifier_file(channels_last, channels);
-    Classifier expected(load(file, {.device = "cpu"}), {.preset = preset});
+    Classifier expected(load(file, {.device = "cpu", .precision = Precision::fp32}),
+                        {.preset = preset});
     Classifier actual(load(file, {.device = "cuda"}), {.preset = preset});
     std::vector<Tensor> batch;
     batch.reserve(files.size());

@@ -1,6 +1,5 @@
 #include <thread>
 
-#include "cpu/packing.h"
 #include "engine/recent.h"
 #include "infer/infer.h"
 #include "support/allocations.h"
@@ -126,15 +125,6 @@ TEST(Session, PlansEachNewShapeOnceAndForgetsTheOldest) {
   run(cached_plans);
   run(0);
   EXPECT_EQ(plans, cached_plans + 2);
-}
-
-TEST(FilterCache, PacksAFilterOnceForAsLongAsAPlanHoldsIt) {
-  cpu::FilterCache cache;
-  const Tensor weights = make_vector<float>({1, 2});
-  auto first = cache.pack(weights, nullptr, {.outputs = 2, .panel_width = 4});
-  EXPECT_EQ(cache.pack(weights, nullptr, {.outputs = 2, .panel_width = 4}), first);
-  EXPECT_NE(cache.pack(weights, &weights, {.outputs = 2, .panel_width = 4}), first);
-  EXPECT_EQ(first.use_count(), 1);
 }
 
 TEST(Session, NamesInputsThatDoNotFitAndCarriesOn) {

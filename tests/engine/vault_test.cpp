@@ -55,6 +55,17 @@ void expect_right(const ModelBuilder& builder, const Model& model, const Shape& 
       << shape_text(shape);
 }
 
+TEST(FilterCache, PacksAFilterOnceForAsLongAsAPlanHoldsIt) {
+  cpu::FilterCache cache;
+  const Tensor weights = make_vector<float>({1, 2});
+  const cpu::Method method{
+      {.outputs = 2}, cpu::supported_kernel_sets()[0].products_for(cpu::Element::float32), 4};
+  auto first = cache.pack(weights, nullptr, method);
+  EXPECT_EQ(cache.pack(weights, nullptr, method), first);
+  EXPECT_NE(cache.pack(weights, &weights, method), first);
+  EXPECT_EQ(first.use_count(), 1);
+}
+
 TEST(Vault, FreesWeightsForTheirFilterAndRefusesAnotherForm) {
   auto elements = std::make_shared<std::vector<float>>(2, 5.0F);
   const std::weak_ptr watched = elements;
@@ -63,12 +74,12 @@ TEST(Vault, FreesWeightsForTheirFilterAndRefusesAnotherForm) {
       vault.deposit({DataType::float32, {2}, std::as_bytes(std::span(*elements)), elements});
   elements.reset();
   cpu::FilterCache cache(&vault);
-  const cpu::FilterFormat format{.outputs = 2, .panel_width = 4};
+  const cpu::ProductKernels* floats =
+      cpu::supported_kernel_sets()[0].products_for(cpu::Element::float32);
+  const cpu::Method format{{.outputs = 2}, floats, 4};
   cache.pack(stand_in, nullptr, format);  // A plan that fails before it is filled costs nothing.
   const ThreadPool pool(2);
-  const auto fill = [&] {
-    cache.fill(*cpu::supported_kernel_sets().front(), WorkerPool::of(pool));
-  };
+  const auto fill = [&] { cache.fill(cpu::supported_kernel_sets().front(), WorkerPool::of(pool)); };
   fill();
   EXPECT_FALSE(watched.expired());
 
@@ -79,8 +90,11 @@ TEST(Vault, FreesWeightsForTheirFilterAndRefusesAnotherForm) {
   filter.reset();
   cache.sweep();
   EXPECT_EQ(cache.pack(stand_in, nullptr, format).get(), address);
-  EXPECT_THAT([&] { cache.pack(stand_in, nullptr, {.outputs = 2, .panel_width = 8}); },
-              fails_with(ErrorCode::bad_input, "in another form"));
+  EXPECT_THAT(
+      [&] {
+        cache.pack(stand_in, nullptr, {{.outputs = 2}, floats, 8});
+      },
+      fails_with(ErrorCode::bad_input, "in another form"));
 }
 
 TEST(Vault, ServesEveryBatchFromManyThreadsWhilePlansAreForgotten) {

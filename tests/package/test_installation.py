@@ -108,7 +108,7 @@ def test_the_library_exports_its_interface_and_nothing_else(library):
     exported = sorted({re.sub(noise, "", line) for line in lines} - {"INFER_0"})
     listed = (HERE / "exported_symbols.txt").read_text().splitlines()
     assert exported == [f"{name}@@INFER_0" for name in listed]
-    assert "[libinfer.so.2]" in run("readelf", "--dynamic", library)
+    assert "[libinfer.so.3]" in run("readelf", "--dynamic", library)
 
 
 def test_the_library_leaves_the_host_s_process_alone(host, mobilenet, gpu):
@@ -142,7 +142,7 @@ def test_the_manual_page_has_every_flag(prefix):
         ("serve --max-q", "--max-queue"),
         ("model.onnx --max-q", ""),
         ("model.onnx --device c", "cpu cuda"),
-        ("bench --precision ''", "fp32 tf32 fp16 fast"),
+        ("bench --precision ''", "auto fp32 tf32 fp16 fast"),
         ("cache ''", "list clear"),
     ],
 )

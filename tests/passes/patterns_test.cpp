@@ -244,5 +244,64 @@ TEST_F(Patterns, QuantisingRoundsAndSaturatesInFloat) {
   }
 }
 
+/// A block of a transformer, of whose tokens `take` keeps some.
+class Hoisting : public Patterns {
+ protected:
+  double flops(const std::function<std::string(const std::string&)>& take,
+               int64_t softmax_axis = -1) {
+    const auto dense = [&](const std::string& x) {
+      return of("MatMul", x, model_.weights({8, 8}));
+    };
+    const auto heads = [&](const std::string& x, const Shape& order) {
+      return model_.node("Transpose", {reshape(dense(x), {2, 12, 2, 4})}, {{"perm", order}});
+    };
+    const std::string x = model_.input({2, 12, 8});
+    const std::string scores = of("MatMul", heads(x, {0, 2, 1, 3}), heads(x, {0, 2, 3, 1}));
+    const std::string mixed =
+        of("MatMul", model_.node("Softmax", {scores}, {{"axis", softmax_axis}}),
+           heads(x, {0, 2, 1, 3}));
+    const std::string joined =
+        reshape(model_.node("Transpose", {mixed}, {{"perm", Shape{0, 2, 1, 3}}}), {2, 12, 8});
+    const std::string y = of("Add", of("Add", x, dense(joined)), model_.weights({12, 8}));
+    const std::string z = of("Add", y, dense(of("Relu", dense(layer_norm(y, {})))));
+    model_.output(take(z));
+    const std::vector<NamedBackend> backends = all_backends();
+    expect_matches_reference(model_, backends, tolerance_for(100));
+    const Network network = import_model(model_);
+    double sum = 0;
+    for (const Task& task :
+         optimized_schedule(network, *backends[0].backend, random_inputs(network)).tasks)
+      sum += task.summary.flops;
+    std::destroy_at(&model_);
+    std::construct_at(&model_);
+    return sum;
+  }
+
+  auto slice(int64_t begin, int64_t end, int64_t axis = 1, int64_t step = 1) {
+    return [=, this](const std::string& x) {
+      return model_.node("Slice", {x, model_.integers({begin}), model_.integers({end}),
+                                   model_.integers({axis}), model_.integers({step})});
+    };
+  }
+};
+
+TEST_F(Hoisting, ComputesOnlyTheTokensThatAreReadButAllKeysAndValues) {
+  constexpr double layer = 2 * 24 * 8 * 8;
+  constexpr double attention = 2 * 24 * 12 * 8;
+  const auto for_tokens = [&](double count) {
+    return 2 * layer + (4 * layer + 2 * attention) * count / 12;
+  };
+  const auto last = [&](const std::string& x) {
+    return model_.node("Gather", {x, model_.integers({-1})}, {{"axis", 1}});
+  };
+  EXPECT_EQ(flops(last), for_tokens(1));
+  EXPECT_EQ(flops(slice(-9, 6)), for_tokens(3));
+  EXPECT_EQ(flops(slice(0, 1), 2), 3 * layer + attention + (3 * layer + attention) / 12);
+  EXPECT_EQ(flops(slice(0, 12, 1, 4)), for_tokens(12));
+  EXPECT_EQ(flops(slice(0, 2, 2)), for_tokens(12));
+  EXPECT_EQ(flops([&](const std::string& x) { return of("Add", slice(0, 1)(x), slice(1, 2)(x)); }),
+            for_tokens(12));
+}
+
 }  // namespace
 }  // namespace infer::test

@@ -161,23 +161,25 @@ def test_a_label_with_a_comma_is_one_label(tmp_path):
     assert (result["verdict"], result["frames"]["worst"]) == ("block", 1)
 
 
-def test_fast_precision_takes_bfloats_where_the_processor_has_them(tmp_path):
+def test_pictures_are_rounded_by_default_and_tensors_on_request(tmp_path):
+    weights = np.random.default_rng(0).normal(size=(64, 3, 16, 16)).astype(np.float32)
     path = save_model(
         tmp_path / "layer.onnx",
-        [helper.make_node("MatMul", ["x", "ones"], ["y"])],
-        [helper.make_tensor_value_info("x", TensorProto.FLOAT, [1, 2])],
-        [helper.make_tensor_value_info("y", TensorProto.FLOAT, [1, 64])],
-        [numpy_helper.from_array(np.ones((2, 64), np.float32), "ones")],
+        [helper.make_node("Conv", ["x", "weights"], ["y"])],
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, [1, 3, 16, 16])],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, [1, 64, 1, 1])],
+        [numpy_helper.from_array(weights, "weights")],
     )
-    exact = 1 + 2**-12
 
-    def result(**options):
-        session = infer.Session(infer.Model.load(path, device="cpu", **options))
-        return session.run(np.array([[exact, 0]], np.float32))[0][0, 0]
+    def results(**options):
+        model = infer.Model.load(path, device="cpu", **options)
+        predictor = infer.Predictor(model, task="embedding")
+        (of_tensor,) = infer.Session(model).run(predictor.prepare(picture(AMBER)))
+        return predictor.predict(picture(AMBER)).embedding.tolist(), of_tensor.ravel().tolist()
 
-    has_bfloats = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
-    assert result() == exact
-    assert result(precision="fast") == (1 if has_bfloats else exact)
+    strict, fast = results(precision="fp32"), results(precision="fast")
+    assert results() == (fast[0], strict[1])
+    assert (strict != fast) == ("avx2" in Path("/proc/cpuinfo").read_text())
 
 
 def test_failures_are_exceptions_that_name_their_cause(model, loaded):

@@ -1,7 +1,6 @@
 #include "support/emulated_products.h"
 
 #include <array>
-#include <bit>
 
 #include "cpu/kernels/dense.h"
 #include "cpu/kernels/dots.h"
@@ -37,23 +36,12 @@ struct ByteDot : isa::Dot<Element::byte> {
   }
 };
 
-struct BfloatDot : isa::Dot<Element::bfloat16> {
-  [[gnu::noinline]] static Vector add(Vector input, Vector weights, Vector sum) {
-    const auto widened = [](std::uint32_t half) { return std::bit_cast<float>(half << 16U); };
-    const auto x = elements_of<std::uint16_t>(input);
-    const auto w = elements_of<std::uint16_t>(weights);
-    auto sums = elements_of<float>(sum);
-    for (std::size_t i = 0; i < x.size(); ++i) sums[i / 2] += widened(x[i]) * widened(w[i]);
-    return __builtin_bit_cast(Vector, sums);
-  }
-};
-
 }  // namespace
 
-constinit const cpu::ProductKernels bytes = isa::products_on<ByteDot<0, false>>("emulated");
-constinit const cpu::ProductKernels paired_bytes = isa::products_on<ByteDot<0, true>>("paired");
+constinit const cpu::ProductKernels bytes = isa::direct_products_on<ByteDot<0, false>>("emulated");
+constinit const cpu::ProductKernels paired_bytes =
+    isa::direct_products_on<ByteDot<0, true>>("paired");
 constinit const cpu::ProductKernels centred_bytes =
-    isa::products_on<ByteDot<128, false>>("centred");
-constinit const cpu::ProductKernels bfloats = isa::products_on<BfloatDot>("emulated");
+    isa::direct_products_on<ByteDot<128, false>>("centred");
 
 }  // namespace infer::test::emulated

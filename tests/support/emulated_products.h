@@ -1,5 +1,5 @@
-// The narrow products in software, on the host's lowest instruction set. With them every host tests
-// all the lowering and packing, whichever instructions it has.
+// The products of bytes in software, on the host's lowest instruction set. With them every host
+// tests all the lowering and packing, whichever instructions it has.
 #pragma once
 
 #include "cpu/kernels/kernels.h"
@@ -10,7 +10,5 @@ namespace infer::test::emulated {
 extern const cpu::ProductKernels bytes;
 extern const cpu::ProductKernels paired_bytes;
 extern const cpu::ProductKernels centred_bytes;
-
-extern const cpu::ProductKernels bfloats;
 
 }  // namespace infer::test::emulated

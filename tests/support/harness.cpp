@@ -116,14 +116,14 @@ std::shared_ptr<Backend> open_test_gpu(Precision precision, const std::filesyste
 
 std::vector<NamedBackend> all_backends() {
   std::vector<NamedBackend> backends;
-  for (const cpu::KernelSet* set : cpu::supported_kernel_sets()) {
-    const std::string name = set->name;
+  for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
+    const std::string name = set.name;
     backends.push_back(
-        {name + " tuned", cpu::make_backend(*set, Kernels::automatic, ThreadPool(1))});
+        {name + " tuned", cpu::make_backend(set, Kernels::automatic, ThreadPool(1))});
     backends.push_back(
-        {name + " tuned, 3 threads", cpu::make_backend(*set, Kernels::automatic, ThreadPool(3))});
+        {name + " tuned, 3 threads", cpu::make_backend(set, Kernels::automatic, ThreadPool(3))});
     backends.push_back(
-        {name + " eigen, 2 threads", cpu::make_backend(*set, Kernels::eigen, ThreadPool(2))});
+        {name + " eigen, 2 threads", cpu::make_backend(set, Kernels::eigen, ThreadPool(2))});
   }
   if (const std::string name = environment("INFER_TEST_GPU"); !name.empty()) {
     const Precision precision = std::map<std::string, Precision>{

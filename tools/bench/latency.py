@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from chart import draw
 from networks import Network, prepare, with_free_shapes
-from peers import PEERS, PEERS_AT_DEFAULTS, plain_session
+from peers import PEERS, PEERS_AT_DEFAULTS, Peer, plain_session
 from precisions import Precision
 from quantisation import in_int8
 from report import Ratio, table
@@ -83,6 +83,11 @@ def take_turns(runners: dict[str, Runner], rounds: int) -> dict[str, list[float]
     return turns
 
 
+def peers_for(setup: Setup, precision: Precision) -> list[Peer]:
+    chosen = {peer.name for peer in setup.peers}
+    return [p for p in (PEERS if precision.is_pinned else PEERS_AT_DEFAULTS) if p.name in chosen]
+
+
 def race(setup: Setup, precision: Precision, model: str, threads: int) -> Race:
     network = prepare(model, setup.work)
     print(f"{network.title}, {precision.name}, threads: {threads}", file=sys.stderr)
@@ -91,9 +96,7 @@ def race(setup: Setup, precision: Precision, model: str, threads: int) -> Race:
     if precision.is_quantised:
         network = in_int8(network)
     infer = dataclasses.replace(setup.infer, flags=precision.flags)
-    chosen = {peer.name for peer in setup.peers}
-    peers = PEERS if precision.is_pinned else PEERS_AT_DEFAULTS
-    with started(infer, [p for p in peers if p.name in chosen], network, threads) as runners:
+    with started(infer, peers_for(setup, precision), network, threads) as runners:
         difference, wrong = check_outputs(network, precision, runners)
         turns = take_turns(runners, setup.rounds)
     return Race(network.title, threads, turns, difference, wrong)
@@ -123,6 +126,16 @@ def summary_table(results: dict[str, list[Race]], thread_counts: list[int]) -> s
     return table(["Precision", "Threads", "Geometric mean over all peers", "Least"], rows)
 
 
+def caption_of(setup: Setup, precision: Precision) -> str:
+    """Where each runtime chooses its own arithmetic, the caption says what they chose."""
+    if precision.is_pinned or precision.is_quantised:
+        return precision.caption
+    network = prepare((setup.models or precision.models)[0], setup.work)
+    ours = dataclasses.replace(setup.infer, flags=precision.flags).arithmetic(network.file)
+    theirs = [f"{peer.name} in {peer.arithmetic()}" for peer in peers_for(setup, precision)]
+    return f"{precision.caption}: {', '.join([f'infer in {ours}', *theirs])}"
+
+
 def speed(setup: Setup) -> str:
     charted = setup.threads[0]
     results, groups, tables = {}, {}, []
@@ -130,8 +143,9 @@ def speed(setup: Setup) -> str:
         cases = itertools.product(setup.threads, setup.models or precision.models)
         races = [race(setup, precision, model, threads) for threads, model in cases]
         results[precision.name] = races
-        groups[precision.caption] = {r.title: r.medians() for r in races if r.threads == charted}
-        tables.append(f"### {precision.caption}\n\n{race_table(races)}")
+        heading = caption_of(setup, precision)
+        groups[heading] = {r.title: r.medians() for r in races if r.threads == charted}
+        tables.append(f"### {heading}\n\n{race_table(races)}")
     caption = f"Milliseconds a picture, shorter is better. Batch 1, threads: {charted}"
     setup.chart.write_text(draw(caption, groups))
     return "\n\n".join([summary_table(results, setup.threads), *tables])

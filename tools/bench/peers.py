@@ -52,6 +52,13 @@ def load_openvino(model: Path, threads: int, data: Array, **hints: str) -> Run:
     return lambda: np.asarray(request.infer(data, share_inputs=True, share_outputs=True)[0])
 
 
+def openvino_arithmetic() -> str:
+    import openvino
+
+    kind = openvino.Core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    return "fp32" if kind == "f32" else str(kind)
+
+
 def load_ncnn(model: Path, threads: int, data: Array) -> Run:
     import ncnn
 
@@ -111,6 +118,7 @@ class Peer:
     name: str
     package: str
     load: Callable[[Path, int, Array], Run]  # The model's shapes are fixed, and its weights inside.
+    arithmetic: Callable[[], str] = lambda: "fp32"  # For a float32 file, on this processor.
 
 
 # Each computes in float32.
@@ -121,4 +129,4 @@ PEERS = [
     Peer("MNN", "MNN", load_mnn),
 ]
 # Each chooses its own arithmetic: OpenVINO takes bf16 where the processor has it.
-PEERS_AT_DEFAULTS = [PEERS[0], Peer("OpenVINO", "openvino", load_openvino)]
+PEERS_AT_DEFAULTS = [PEERS[0], Peer("OpenVINO", "openvino", load_openvino, openvino_arithmetic)]

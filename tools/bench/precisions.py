@@ -35,11 +35,11 @@ FP32 = Precision(
 )
 FAST = Precision(
     "fast",
-    "fast: infer --precision fast, and the peers at their defaults",
+    "Defaults for a picture",
     ("mobilenetv2", "inceptionv3", "resnet50", "vit", "yolo"),
-    tolerance=0.04,
+    tolerance=5e-3,
     peer_tolerance=0.04,
-    flags=("--precision", "fast"),
+    flags=("--precision", "fast"),  # Gives tensors the CPU kernels that pictures get by default.
 )
 INT8 = Precision(
     "int8",
@@ -49,4 +49,4 @@ INT8 = Precision(
     peer_tolerance=0.06,
     is_quantised=True,
 )
-PRECISIONS = {precision.name: precision for precision in (INT8, FAST, FP32)}
+PRECISIONS = {precision.name: precision for precision in (FAST, INT8, FP32)}

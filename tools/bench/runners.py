@@ -41,6 +41,11 @@ class Infer:
         command.append("--quiet")
         return json.loads(subprocess.check_output(command))
 
+    def arithmetic(self, model: Path) -> str:
+        """That of the step which has the most work."""
+        steps = self.bench(model, 1, 1, "--profile")["steps"]
+        return str(max(steps, key=lambda step: step["flops"])["type"])
+
     def runner(self, network: Network, threads: int) -> Runner:
         with tempfile.TemporaryDirectory() as folder:
             np.save(data := Path(folder, "input.npy"), network.sample())

@@ -1,7 +1,8 @@
 add_library(infer_kernels STATIC)
 
-set(tuned activate.cpp byte_products.cpp convert.cpp depthwise.cpp finish.cpp float_products.cpp
-          instruction_set.cpp int16.cpp int16_products.cpp pool.cpp transpose.cpp winograd.cpp)
+set(tuned activate.cpp byte_products.cpp convert.cpp depthwise.cpp exact_winograd.cpp finish.cpp
+          float_products.cpp instruction_set.cpp int16.cpp int16_products.cpp pool.cpp transpose.cpp
+          winograd.cpp)
 set(general arrays.cpp combine.cpp multiply.cpp normalize.cpp resample.cpp)
 
 # Compiles the SOURCES once more, with the given FLAGS. isa.h explains the precautions.

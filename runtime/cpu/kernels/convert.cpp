@@ -1,4 +1,4 @@
-// Element-wise work that feeds the products: changes of type, tables and gates.
+// Element-wise work that feeds the products: changes of type and of scale, tables and gates.
 #include "cpu/kernels/narrow.h"
 
 namespace infer::cpu::INFER_ISA {
@@ -54,6 +54,31 @@ void convert_run(int64_t count, const std::byte* from, std::byte* to, int zero,
           [=](Vector x) { return at_most(divide(x, scale), highest); });
     }
   }
+}
+
+// The zero points' terms are whole numbers, which floats subtract exactly up to 2^24.
+[[INFER_FLATTEN]] void rescale(const Rescaling& shared, const Epilogue& epilogue) {
+  const Rescaling work = shared;  // Stores may alias anything, and would force a reread.
+  const Bounds bounds(epilogue.activation);
+  const Vector less_zero = broadcast(static_cast<float>(-work.grid.zero));
+  const Vector scale = broadcast(work.grid.scale);
+  for (int64_t pixel = 0; pixel < work.pixels; ++pixel) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(work.input.from(pixel).data);
+    int levels = static_cast<int>(-work.depth * work.grid.zero);
+    for (int64_t i = 0; i < work.depth; ++i) levels += bytes[i];
+    const Vector less_levels = broadcast(static_cast<float>(-levels));
+    auto* output = reinterpret_cast<float*>(epilogue.output.from(pixel).data);
+    const auto* residual = reinterpret_cast<const float*>(epilogue.residual.from(pixel).data);
+    for_each_vector(work.channels, [&](auto at) {
+      Vector x = fused(less_zero, at.load(work.weight_sums), at.load(output));
+      x = fused(less_levels, at.load(work.weight_zeros), x);
+      x = fused(x, multiply(scale, at.load(work.weight_scales)), at.load(work.biases));
+      Vector one[] = {residual != nullptr ? add(x, at.load(residual)) : x};
+      bounds.apply(one);
+      at.store(output, one[0]);
+    });
+  }
+  finish_activation(epilogue.activation, work.pixels, work.channels, epilogue.output);
 }
 
 void look_up(int64_t count, const std::uint8_t* table, const std::uint8_t* input,

@@ -11,16 +11,15 @@ template <typename Dot, int Pixels, int Vectors>
 struct IndirectTile {
   [[INFER_FLATTEN]] static void run(const Tile& tile, int64_t first_byte, const Panel<Dot>& panel,
                                     const Destination& shared, Lookahead& shared_ahead) {
-    const Destination to = shared;
     Lookahead ahead = shared_ahead;
-    TileSums<Dot, Pixels, Vectors> sums(panel, tile.skipped, to);
+    TileSums<Dot, Pixels, Vectors> sums(panel, tile.skipped, shared);
     for (int64_t run = 0; run < tile.runs; ++run) {
       const std::byte* inputs[Pixels];
       unrolled<Pixels>([&](int p) { inputs[p] = tile.sources[run * Pixels + p] + first_byte; });
       sums.add_run(inputs, tile.run_length, ahead);
     }
     shared_ahead = ahead;
-    sums.finish(to);
+    sums.finish(Destination(shared));  // Stores may alias anything, and would force a reread.
   }
 };
 

@@ -44,7 +44,8 @@ void convolve_row(const Convolution& work, const ConvolutionData& data, const Ro
   const int64_t pitch = pitch_of(data);
   Destination to(data.epilogue, row.pixel, at.first, Vectors * at.count);
   const int64_t panel_size = (1 + work.y.kernel * work.x.kernel) * lanes;
-  const float* panel = reinterpret_cast<const float*>(data.filter.data) + at.first / lanes * panel_size;
+  const float* panel =
+      reinterpret_cast<const float*>(data.filter.data) + at.first / lanes * panel_size;
   for (int64_t x = 0; x < work.x.output; ++x) {
     const Range columns = inner_taps(work.x, x);
     Vector sums[Vectors];
@@ -83,17 +84,17 @@ void convolve_row(const Convolution& work, const ConvolutionData& data, const Ro
 
 /// Adds one row of taps to vector `v` of a strip of neighbouring outputs. Each input is loaded
 /// once, and feeds every sum whose window covers it. `inside` are the strip's input columns that
-/// are not padding, and column 0 would be at `row[offset]`.
-template <int Kernel, int Stride, int Pixels, int Count>
+/// are not padding, and column 0 would be at `row[offset]`. `arrange` moves the lanes of an input.
+template <int Kernel, int Stride, int Pixels, int Count, typename Arrange>
 void add_taps(Vector (&sums)[Count], int v, const float* row, int64_t offset, int64_t pitch,
-              Range inside, const float* taps) {
+              Range inside, Strided<const float> taps, const Arrange& arrange) {
   constexpr int span = (Pixels - 1) * Stride + Kernel;
   Vector weights[Kernel];
-  unrolled<Kernel>([&](int j) { weights[j] = load(taps + j * lanes); });
+  unrolled<Kernel>([&](int j) { weights[j] = load(taps.data + j * taps.stride); });
   unrolled<span>([&](int column) {
     if (column < Kernel / 2 && column < inside.begin) return;
     if (column >= span - Kernel / 2 && column >= inside.end) return;
-    const Vector input = in_register(load(row + (offset + column * pitch)));
+    const Vector input = in_register(arrange(load(row + (offset + column * pitch))));
     unrolled<Pixels>([&](int p) {
       const int j = column - p * Stride;
       Vector& sum = sums[p * (Count / Pixels) + v];
@@ -126,9 +127,10 @@ template <int Kernel, int Stride, int Pixels, int64_t Pitch, int Vectors = 1>
         int64_t offset = left * pitch + channel;
         for (int64_t i = row.taps.begin; i < row.taps.end; ++i, offset += row.input_step) {
           unrolled<Vectors>([&](int v) {
-            add_taps<Kernel, Stride, Pixels>(sums, v, row.input, offset + v * lanes, pitch,
-                                             {-left, work.x.input - left},
-                                             panel + v * panel_size + (1 + i * Kernel) * lanes);
+            add_taps<Kernel, Stride, Pixels>(
+                sums, v, row.input, offset + v * lanes, pitch, {-left, work.x.input - left},
+                {panel + v * panel_size + (1 + i * Kernel) * lanes, lanes},
+                [](Vector input) { return input; });
           });
         }
         finish<Vectors, Element::byte>(sums, whole.from(row.pixel + x, channel));
@@ -137,13 +139,60 @@ template <int Kernel, int Stride, int Pixels, int64_t Pitch, int Vectors = 1>
   });
 }
 
+/// Lane `i` of the result is lane `indices[i]` of `x`.
+Vector gathered(Vector x, Words indices) {
+#if defined(__clang__)
+  Vector result;
+  unrolled<lanes>([&](int i) { result[i] = x[indices[i]]; });
+  return result;
+#else
+  return __builtin_shuffle(x, indices);
+#endif
+}
+
+/// Groups that share a vector, under a window 3 wide. Each input of a group in turn is copied to
+/// all lanes of its group, and then the sum is that of a depthwise layer.
+template <int Stride>
+[[INFER_FLATTEN]] void convolve_groups(const Convolution& shared, const ConvolutionData& data,
+                                       Range rows) {
+  constexpr int kernel = 3;
+  const Convolution work = shared;
+  const int64_t width = work.group_inputs;
+  const int64_t pitch = pitch_of(data);
+  const int64_t panel_size = (1 + work.y.kernel * kernel * width) * lanes;
+  const Destination whole(data.epilogue, 0, 0, lanes);
+  Words group_starts{};
+  unrolled<lanes>([&](int i) { group_starts[i] = i - i % static_cast<int>(width); });
+  for_each_row(work, data, rows, [&](const Row& row) {
+    for (int64_t next = 0; next < work.x.output; next += wide_strip) {
+      const int64_t x = std::min(next, work.x.output - wide_strip);
+      const int64_t left = x * Stride - work.x.pad_before;
+      const auto* panel = reinterpret_cast<const float*>(data.filter.data);
+      for (int64_t first = 0; first < work.groups * width; first += lanes, panel += panel_size) {
+        Vector sums[wide_strip];
+        unrolled<wide_strip>([&](int p) { sums[p] = load(panel); });
+        int64_t offset = left * pitch + first;
+        for (int64_t i = row.taps.begin; i < row.taps.end; ++i, offset += row.input_step) {
+          for (int input = 0; input < width; ++input) {
+            add_taps<kernel, Stride, wide_strip>(
+                sums, 0, row.input, offset, pitch, {-left, work.x.input - left},
+                {panel + (1 + i * kernel * width + input) * lanes, width * lanes},
+                [&](Vector v) { return gathered(v, group_starts + input); });
+          }
+        }
+        finish<1>(sums, whole.from(row.pixel + x, first));
+      }
+    }
+  });
+}
+
 using StripKernel = void (*)(const Convolution&, const ConvolutionData&, Range);
 
-/// Seven sums all but hide the latency of two FMA units, and leave registers for five weights.
-/// Narrow strips serve the small maps where those would not fit, or would overlap almost wholly.
+/// Narrow strips serve the small maps where wide ones would not fit, or would overlap almost
+/// wholly.
 template <int Kernel, int Stride>
 StripKernel strips_of(const Convolution& work, int64_t pitch) {
-  constexpr int wide = 7;
+  constexpr int wide = wide_strip;
   constexpr int narrow = 4;
   if (work.x.output < narrow) return nullptr;
   if (work.x.output < wide || work.x.output == wide + 1) {
@@ -180,11 +229,17 @@ StripKernel strip_kernel(const Convolution& work, int64_t pitch) {
 }  // namespace
 
 void depthwise(const Convolution& work, const ConvolutionData& data, Range rows) {
-  const StripKernel strips = strip_kernel(work, pitch_of(data));
-  const int64_t done = strips != nullptr ? work.groups / lanes * lanes : 0;
-  if (done > 0) strips(work, data, rows);
-  if (done < work.groups) convolve_pixels(work, data, rows, done);
-  finish_activation(data.epilogue.activation, (rows.end - rows.begin) * work.x.output, work.groups,
+  if (work.group_inputs > 1) {
+    work.x.stride == 1 ? convolve_groups<1>(work, data, rows)
+                       : convolve_groups<2>(work, data, rows);
+  } else {
+    const StripKernel strips = strip_kernel(work, pitch_of(data));
+    const int64_t done = strips != nullptr ? work.groups / lanes * lanes : 0;
+    if (done > 0) strips(work, data, rows);
+    if (done < work.groups) convolve_pixels(work, data, rows, done);
+  }
+  finish_activation(data.epilogue.activation, (rows.end - rows.begin) * work.x.output,
+                    work.groups * work.group_outputs,
                     data.epilogue.output.from(rows.begin * work.x.output));
 }
 

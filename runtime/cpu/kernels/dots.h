@@ -20,7 +20,7 @@ struct Dot {
 
 struct FloatDot : Dot<Element::float32> {
   static Vector add(Vector input, Vector weights, Vector sum) {
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__AVX2__)
     // Given the choice of three forms, GCC moves the sums about until one of them spills.
     asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));
     return sum;
@@ -34,6 +34,7 @@ struct FloatDot : Dot<Element::float32> {
 
 /// Sums each pair of products in 16 bits first, which packing keeps from saturating.
 struct PairedByteDot : Dot<Element::byte> {
+  static constexpr double vectors_a_cycle = lanes == 16 ? 2.0 / 3 : 1;
   static constexpr bool saturates = true;
 
   static Vector add(Vector input, Vector weights, Vector sum) {
@@ -76,11 +77,18 @@ struct PairedInt16Dot : Dot<Element::int16> {
   }
 
   /// Both products come before the sums, and one of them takes the input's register.
-  static void add_two(Vector input, const Vector (&weights)[2], Vector& first, Vector& second) {
+  /// Operands of an `asm` must be locals: a reference would keep the whole tile in memory.
+  static void add_two(Vector input, const Vector (&weights)[2], Vector* sums) {
+    const Vector left = weights[0];
+    const Vector right = weights[1];
+    Vector first = sums[0];
+    Vector second = sums[1];
     Vector products;
     asm("vpmaddwd %4, %2, %3\n\tvpmaddwd %5, %2, %2\n\tvpaddd %3, %0, %0\n\tvpaddd %2, %1, %1"
         : "+v"(first), "+v"(second), "+&v"(input), "=&v"(products)
-        : "v"(weights[0]), "v"(weights[1]));
+        : "v"(left), "v"(right));
+    sums[0] = first;
+    sums[1] = second;
   }
 };
 

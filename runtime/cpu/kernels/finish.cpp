@@ -14,9 +14,10 @@ namespace infer::cpu::INFER_ISA {
     }
   };
 
-  if (levels.rounds || to.residual.data != nullptr) {
+  if (levels.rounds || to.residual.data != nullptr || to.epilogue->norm.scales != nullptr) {
     each([&](Vector& value, int64_t p, int64_t channel, int64_t count) {
       Vector one[] = {value};
+      apply_norm<1>(one, to.epilogue->norm, to.first + channel);
       add_residual<true, 1>(one, to, [&]<typename T>(T, int, int) {
         const std::byte* from = to.residual.data + p * to.residual.stride + channel * sizeof(T);
         return sizeof(T) == 1 ? to_floats(load_bytes(from, count))

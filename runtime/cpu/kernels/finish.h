@@ -11,6 +11,7 @@ struct Destination {
       : epilogue(&whole),
         output(whole.output.from(first_pixel, first_channel)),
         residual(whole.residual.from(first_pixel, first_channel)),
+        first(first_channel),
         channels(count),
         bounds(whole.activation),
         in_registers(count % lanes == 0 &&
@@ -25,16 +26,31 @@ struct Destination {
     Destination moved = *this;
     moved.output.data += pixel * output.stride + channel * size_of(output.element);
     moved.residual = residual.from(pixel, channel);
+    moved.first += channel;
     return moved;
   }
 
   const Epilogue* epilogue;
   Target output;
   Source residual;
+  int64_t first;  ///< Of the epilogue's channels.
   int64_t channels;
   Bounds bounds;
   bool in_registers;  ///< Whether finish() needs no help.
 };
+
+/// For `Vectors` vectors of each pixel, from `channel` of the epilogue on.
+template <int Vectors, int Count>
+void apply_norm(Vector (&values)[Count], const BatchNorm& norm, int64_t channel) {
+  if (norm.scales == nullptr) return;
+  const Vector low = broadcast(norm.lowest);
+  const Vector high = broadcast(norm.lowest + 255);
+  unrolled<Count>([&](int i) {
+    const float* scale = norm.scales + channel + i % Vectors * lanes;
+    values[i] = fused(nearest_integer(bounded(values[i], low, high)), load(scale),
+                      load(scale + norm.to_shift));
+  });
+}
 
 /// What comes before the activation, for `Vectors` vectors of each pixel. `residual(p, v)` loads.
 template <bool Quantized, int Vectors, int Count, typename Residual>
@@ -80,6 +96,7 @@ void finish(Vector (&values)[Count], const Destination& to) {
     unrolled<Count>([&](int i) { copies[i] = values[i]; });
     return finish_slowly(copies, Count / Vectors, Destination(to));
   }
+  if constexpr (sizeof...(Kinds) > 0) apply_norm<Vectors>(values, to.epilogue->norm, to.first);
   add_residual<(sizeof...(Kinds) > 0), Vectors>(values, to, [&]<typename T>(T, int p, int v) {
     const std::byte* from = to.residual.data + p * to.residual.stride + v * lanes * sizeof(T);
     return sizeof(T) == 1 ? to_floats(load_bytes(from))

@@ -13,8 +13,8 @@ constinit const GeneralKernels general_kernels{multiply_add,   copy,     combine
 namespace {
 
 constinit const TunedKernels tuned{
-    lanes, depthwise, pool, convert, exponentials, look_up, scale,
-    transpose, winograd_weights, winograd_inputs, winograd_outputs};
+    lanes,   depthwise, pool,      convert,          rescale,         exponentials,
+    look_up, scale,     transpose, winograd_weights, winograd_inputs, winograd_outputs};
 
 constexpr const ProductKernels* products[] = {
 #if defined(__AVX2__)

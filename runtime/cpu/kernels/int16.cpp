@@ -16,6 +16,7 @@ constexpr float input_length = 32'700;
 /// The rows that are staged together. Each gets one lane of an `Octet`.
 constexpr int group_rows = 8;
 using Octet = __m256;
+using Bits [[gnu::vector_size(sizeof(Vector))]] = std::uint32_t;
 
 /// Lane `i` is the sum of the lanes of `rows[i]`. Every row is added up in the same order.
 Octet sums_of(const Vector (&rows)[group_rows]) {
@@ -35,14 +36,19 @@ Octet sums_of(const Vector (&rows)[group_rows]) {
   return _mm256_permute2f128_ps(low, high, 0x20) + _mm256_permute2f128_ps(low, high, 0x31);
 }
 
-/// The lanes of `a` and then those of `b`, each rounded to 16 bits.
-Vector to_int16(Vector a, Vector b) {
+/// The lanes of `a` and then those of `b`, each times `scale` and rounded to 16 bits.
+Vector to_int16(Vector a, Vector b, Vector scale) {
 #if defined(__AVX512F__)
-  const __m512i packed = _mm512_packs_epi32(_mm512_cvtps_epi32(a), _mm512_cvtps_epi32(b));
-  return Vector(_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed));
+  // Adding this leaves the nearest integer in the low half of a float.
+  const auto rounded = [&](Vector x) { return __m512i(fused(x, scale, broadcast(0x1.8p23F))); };
+  constexpr auto low_halves = []<short... I>(std::integer_sequence<short, I...>) {
+    return __v32hi{short{2 * I}...};
+  }
+  (std::make_integer_sequence<short, 2 * lanes>{});
+  return Vector(_mm512_permutex2var_epi16(rounded(a), __m512i(low_halves), rounded(b)));
 #else
-  const __m256i packed = _mm256_packs_epi32(_mm256_cvtps_epi32(a), _mm256_cvtps_epi32(b));
-  return Vector(_mm256_permute4x64_epi64(packed, 0xD8));
+  const auto rounded = [&](Vector x) { return _mm256_cvtps_epi32(multiply(x, scale)); };
+  return Vector(_mm256_permute4x64_epi64(_mm256_packs_epi32(rounded(a), rounded(b)), 0xD8));
 #endif
 }
 
@@ -53,100 +59,180 @@ Vector to_pairs(Vector low, Vector high) {
 #else
   const auto rounded = [](Vector x) { return Words(_mm256_cvtps_epi32(x)); };
 #endif
-  using Bits [[gnu::vector_size(sizeof(Vector))]] = std::uint32_t;
   return Vector((Bits(rounded(low)) & 0xFFFFU) | Bits(rounded(high)) << 16U);
 }
 
-/// Up to `group_rows` rows of a Staging. The last row stands in for any that are lacking.
-class RowGroup {
- public:
-  RowGroup(const Staging& work, int64_t first)
-      : work_(work), first_(first), last_(std::min<int64_t>(group_rows, work.pixels - first) - 1) {}
+/// Keeps the compiler from holding each of a series of addresses in a variable of its own.
+template <typename Byte>
+Byte* opaque(Byte* address) {
+  asm("" : "+r"(address));
+  return address;
+}
 
+/// The floats of a run: `whole` in pairs of vectors, and then `rest` more.
+struct RunShape {
+  explicit RunShape(int64_t length) : rest(length % (2 * lanes)), whole(length - rest) {}
+
+  /// Calls `visit(i, load...)` for each pair of vectors, or for a last single one. Each `load`
+  /// takes the start of a run.
+  template <typename Visit>
+  void for_each_pair(const Visit& visit) const {
+    const auto all = [](int64_t at) { return [at](const float* run) { return load(run + at); }; };
+    const auto some = [](int64_t at, int64_t count) {
+      return [at, count](const float* run) { return load_part(run + at, count); };
+    };
+    for (int64_t i = 0; i < whole; i += 2 * lanes) visit(i, all(i), all(i + lanes));
+    if (rest > lanes) {
+      visit(whole, all(whole), some(whole + lanes, rest - lanes));
+    } else if (rest > 0) {
+      visit(whole, some(whole, rest));
+    }
+  }
+
+  int64_t rest;
+  int64_t whole;
+};
+
+/// Stages `Rows` rows at a time. `locate(pixel, run, starts)` finds one run of each.
+template <int Rows, typename Locate>
+class RowStager {
+ public:
+  RowStager(const Staging& work, Locate locate)
+      : work_(work), shape_(work.run_length), locate_(locate) {}
+
+  // The lengths of several groups are measured first, since each ends in a long chain of
+  // instructions. Their inputs stay in L1 meanwhile. A last group overlaps the one before.
+  void run() const {
+    constexpr int most_groups = 8;
+    constexpr int cached_floats = 4096;
+    const auto depth = static_cast<int>(work_.runs * work_.run_length);
+    const int64_t batch = Rows * std::clamp(cached_floats / Rows / depth, 1, most_groups);
+    for (int64_t first = 0; first < work_.pixels; first += batch) {
+      const auto each_group = [&, end = std::min(first + batch, work_.pixels)](const auto& visit) {
+        for (int64_t pixel = first, group = 0; pixel < end; pixel += Rows, ++group)
+          visit(std::min(pixel, work_.pixels - Rows), group);
+      };
+      float multipliers[most_groups][group_rows];
+      float scales[most_groups][group_rows];
+      each_group([&](int64_t pixel, int64_t group) {
+        const Octet found = multipliers_from(pixel);
+        _mm256_storeu_ps(multipliers[group], found);
+        _mm256_storeu_ps(scales[group], 1 / found);
+      });
+      each_group(
+          [&](int64_t pixel, int64_t group) { write(pixel, multipliers[group], scales[group]); });
+    }
+  }
+
+ private:
   /// What scales each row to `input_length`. It is NaN for a row that is not finite.
-  [[nodiscard]] Octet multipliers() const {
+  [[nodiscard]] Octet multipliers_from(int64_t pixel) const {
     const Octet length = _mm256_set1_ps(input_length);
-    const Octet squares = sums_of_squares([](Vector x, int /*row*/) { return x; });
+    const Octet squares = sums_of_squares(pixel, [](Vector x, int /*row*/) { return x; });
     const auto is_tiny = squares < 0x1p-90F;
     const auto is_huge = !(squares < 0x1p120F);
-    if (_mm256_movemask_ps(Octet(is_tiny | is_huge)) == 0) return length / _mm256_sqrt_ps(squares);
+    if (__builtin_expect(_mm256_movemask_ps(Octet(is_tiny | is_huge)) == 0, 1))
+      return length / _mm256_sqrt_ps(squares);
 
     const Octet one = _mm256_set1_ps(1);
     const Octet boosts = is_tiny ? one * 0x1p90F : is_huge ? one * 0x1p-80F : one;
-    const Octet boosted =
-        sums_of_squares([&](Vector x, int row) { return multiply(x, broadcast(boosts[row])); });
+    const Octet boosted = sums_of_squares(
+        pixel, [&](Vector x, int row) { return multiply(x, broadcast(boosts[row])); });
     const Octet multipliers = length / _mm256_sqrt_ps(boosted) * boosts + boosted * 0;
     return _mm256_min_ps(one * 0x1p120F, multipliers);  // For a row of zeros. NaN passes.
   }
 
-  void write(const float* multipliers, const float* scales) const {
-    const int64_t length = work_.run_length;
-    std::byte* outputs[group_rows];
-    unrolled<group_rows>(
-        [&](int row) { outputs[row] = work_.output.data + pixel(row) * work_.output.stride; });
-    for (int64_t run = 0; run < work_.runs; ++run) {
-      const float* inputs[group_rows];
-      locate(run, inputs);
-      const float* factors = work_.factors + run * length;
-      const auto convert = [&](int64_t i, const auto& low, const auto& high) {
-        const Vector low_factors = low(factors);
-        const Vector high_factors = high(factors);
-        unrolled<group_rows>([&](int row) {
-          const Vector multiplier = broadcast(multipliers[row]);
-          store(reinterpret_cast<float*>(outputs[row] + (run * length + i) * 2),
-                to_int16(multiply(multiply(low(inputs[row]), low_factors), multiplier),
-                         multiply(multiply(high(inputs[row]), high_factors), multiplier)));
-        });
-      };
-      const auto whole = [](int64_t at) { return [at](const float* x) { return load(x + at); }; };
-      const auto rest = [&](int64_t at) {
-        return [at, length](const float* x) { return load_part(x + at, length - at); };
-      };
-      int64_t i = 0;
-      for (; i + 2 * lanes <= length; i += 2 * lanes) convert(i, whole(i), whole(i + lanes));
-      if (i + lanes < length) {
-        convert(i, whole(i), rest(i + lanes));
-      } else if (i < length) {
-        convert(i, rest(i), [](const float* /*x*/) { return broadcast(0); });
-      }
-    }
-    const int64_t end = round_up(work_.runs * length * 2, word_bytes);
-    unrolled<group_rows>([&](int row) { std::memcpy(outputs[row] + end, scales + row, word_bytes); });
-  }
-
- private:
-  [[nodiscard]] int64_t pixel(int row) const { return first_ + std::min<int64_t>(row, last_); }
-
-  void locate(int64_t run, const float* (&inputs)[group_rows]) const {
-    const auto each = [&](const auto& find) {
-      unrolled<group_rows>(
-          [&](int row) { inputs[row] = reinterpret_cast<const float*>(find(pixel(row))); });
-    };
-    if (work_.sources != nullptr) return each([&](int64_t p) { return work_.sources[p * work_.runs + run]; });
-    each([&](int64_t p) { return work_.input.data + p * work_.input.stride + run * work_.run_stride; });
-  }
-
   template <typename Boost>
-  [[nodiscard]] Octet sums_of_squares(const Boost& boost) const {
-    Vector sums[group_rows] = {};
-    for (int64_t run = 0; run < work_.runs; ++run) {
-      const float* inputs[group_rows];
-      locate(run, inputs);
-      for_each_vector(work_.run_length, [&](auto at) {
-        const Vector factors = at.load(work_.factors + run * work_.run_length);
-        unrolled<group_rows>([&](int row) {
-          const Vector x = boost(multiply(at.load(inputs[row]), factors), row);
+  [[nodiscard]] Octet sums_of_squares(int64_t pixel, const Boost& boost) const {
+    Vector sums[Rows] = {};
+    for_each_run(pixel, [&](int64_t start, const float* const(&inputs)[Rows]) {
+      const auto add_squares = [&](const auto& read) {
+        const Vector factors = read(work_.factors + start);
+        unrolled<Rows>([&](int row) {
+          const Vector x = boost(multiply(read(inputs[row]), factors), row);
           sums[row] = fused(x, x, sums[row]);
         });
-      });
-    }
-    return sums_of(sums);
+      };
+      shape_.for_each_pair([&](int64_t /*i*/, const auto&... reads) { (add_squares(reads), ...); });
+    });
+    Vector all[group_rows];
+    unrolled<group_rows>([&](int row) { all[row] = sums[row % Rows]; });
+    return sums_of(all);
   }
 
-  const Staging& work_;
-  int64_t first_;
-  int64_t last_;
+  void write(int64_t pixel, const float* multipliers, const float* scales) const {
+    const int64_t stride = work_.output.stride;
+    std::byte* output = work_.output.data + pixel * stride;
+    Vector scaling[Rows];
+    unrolled<Rows>([&](int row) { scaling[row] = broadcast(multipliers[row]); });
+    for_each_run(pixel, [&](int64_t start, const float* const(&inputs)[Rows]) {
+      shape_.for_each_pair([&](int64_t i, const auto&... reads) {
+        const Vector factors[] = {reads(work_.factors + start)...};
+        std::byte* to = output + (start + i) * 2;
+        unrolled<Rows>([&](int row) {
+          Vector values[2] = {reads(inputs[row])...};
+          unrolled<sizeof...(reads)>([&](int v) { values[v] = multiply(values[v], factors[v]); });
+          store(reinterpret_cast<float*>(to), to_int16(values[0], values[1], scaling[row]));
+          to = opaque(to + stride);
+        });
+      });
+    });
+    output += round_up(work_.runs * work_.run_length * 2, word_bytes);
+    unrolled<Rows>([&](int row) {
+      std::memcpy(output, scales + row, word_bytes);
+      output = opaque(output + stride);
+    });
+  }
+
+  template <typename Visit>
+  void for_each_run(int64_t pixel, const Visit& visit) const {
+    for (int64_t run = 0; run < (Locate::has_runs ? work_.runs : 1); ++run) {
+      const float* inputs[Rows];
+      locate_(pixel, run, inputs);
+      visit(run * work_.run_length, inputs);
+    }
+  }
+
+  const Staging work_;  // Stores may alias anything, and would force a reread.
+  const RunShape shape_;
+  const Locate locate_;
 };
+
+template <bool HasRuns>
+struct EvenRows {
+  static constexpr bool has_runs = HasRuns;
+
+  template <int Rows>
+  void operator()(int64_t pixel, int64_t run, const float* (&starts)[Rows]) const {
+    const std::byte* start = input.data + pixel * input.stride + run * run_stride;
+    unrolled<Rows>([&](int row) {
+      starts[row] = reinterpret_cast<const float*>(start);
+      start = opaque(start + input.stride);
+    });
+  }
+
+  Source input;
+  int64_t run_stride;
+};
+
+struct ListedRows {
+  static constexpr bool has_runs = true;
+
+  template <int Rows>
+  void operator()(int64_t pixel, int64_t run, const float* (&starts)[Rows]) const {
+    const std::byte* const* list = sources + run * pixels + pixel;
+    unrolled<Rows>([&](int row) { starts[row] = reinterpret_cast<const float*>(list[row]); });
+  }
+
+  const std::byte* const* sources;
+  int64_t pixels;
+};
+
+template <typename Locate>
+[[gnu::noinline, INFER_FLATTEN]] void stage_rows(const Staging& work, Locate locate) {
+  if (work.pixels >= group_rows) return RowStager<group_rows, Locate>(work, locate).run();
+  RowStager<1, Locate>(work, locate).run();
+}
 
 float reciprocal(float x) { return x < std::numeric_limits<float>::min() ? 0 : 1 / x; }
 
@@ -190,26 +276,10 @@ void invert(int64_t count, const float* from, float* to) {
 
 }  // namespace
 
-[[INFER_FLATTEN]] void stage_int16(const Staging& shared) {
-  // The lengths of several groups are measured first, since each ends in a long chain of
-  // instructions. Their inputs stay in L1 meanwhile.
-  constexpr int most_groups = 8;
-  constexpr int64_t cached_floats = 4096;
-  const Staging work = shared;  // Stores may alias anything, and would force a reread.
-  const int64_t batch =
-      group_rows * std::clamp<int64_t>(cached_floats / group_rows / (work.runs * work.run_length), 1, most_groups);
-  for (int64_t first = 0; first < work.pixels; first += batch) {
-    const int64_t count = std::min(batch, work.pixels - first);
-    float multipliers[most_groups * group_rows];
-    float scales[most_groups * group_rows];
-    for (int64_t row = 0; row < count; row += group_rows) {
-      const Octet found = RowGroup(work, first + row).multipliers();
-      _mm256_storeu_ps(multipliers + row, found);
-      _mm256_storeu_ps(scales + row, 1 / found);
-    }
-    for (int64_t row = 0; row < count; row += group_rows)
-      RowGroup(work, first + row).write(multipliers + row, scales + row);
-  }
+void stage_int16(const Staging& work) {
+  if (work.sources != nullptr) return stage_rows(work, ListedRows{work.sources, work.pixels});
+  if (work.runs > 1) return stage_rows(work, EvenRows<true>{work.input, work.run_stride});
+  stage_rows(work, EvenRows<false>{work.input, 0});
 }
 
 // Outputs may differ in scale too, so each one's weights are first brought to one size.

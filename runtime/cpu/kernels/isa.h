@@ -53,6 +53,7 @@ void fetch_some(Upcoming& upcoming);
 
 // convert.cpp, depthwise.cpp, pool.cpp, transpose.cpp
 void convert(int64_t pixels, int64_t channels, Source from, Target to, Grid grid);
+void rescale(const Rescaling& work, const Epilogue& epilogue);
 void look_up(int64_t count, const std::uint8_t* table, const std::uint8_t* input,
              std::uint8_t* output);
 void scale(int64_t pixels, int64_t channels, const float* input, const float* factors,
@@ -67,7 +68,8 @@ void equalize(int64_t inputs, int64_t outputs, Matrix<const float> weights, floa
 void pack_int16(int64_t depth, float* rows, const float* factors, std::byte* panel);
 void stage_int16(const Staging& work);
 
-// winograd.cpp
+// winograd.cpp, exact_winograd.cpp
+extern const ExactWinograd exact_winograd;
 void winograd_weights(Tiling tiling, int64_t count, const float* taps, Strided<float> points);
 void winograd_inputs(const Convolution& work, Tiling tiling, const float* input, Range tiles,
                      Strided<float> points);

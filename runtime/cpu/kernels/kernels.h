@@ -69,6 +69,10 @@ struct Product {
   Upcoming* upcoming = nullptr;  ///< May be null.
 };
 
+/// The pixels that the depthwise kernel sums at once. Seven sums all but hide the latency of two
+/// FMA units, and leave registers for five weights.
+inline constexpr int wide_strip = 7;
+
 /// The most tiles that one call of the dense kernel takes.
 inline constexpr int64_t max_block_tiles = 48;
 
@@ -83,7 +87,8 @@ struct Staging {
   int64_t run_length = 0;  ///< A pixel's floats are `runs` runs of this many.
   int64_t runs = 1;
   int64_t run_stride = 0;  ///< In bytes.
-  /// If set, it has the start of each run of each pixel in turn, in place of `input`.
+  /// If set, it has the start of each pixel's first run, then of each second, and so on, in place
+  /// of `input`.
   const std::byte* const* sources = nullptr;
   const float* factors = nullptr;  ///< What equalize() gave, for each float of a row.
   Target output{};                 ///< Its stride is at least staged_row_bytes().
@@ -96,6 +101,23 @@ struct Staging {
   const int64_t used = 2 * run_length * runs + 2 + word_bytes;
   return ((written > used ? written : used) + line - 1) / line * line;
 }
+
+/// F(2,3) on both axes for a quantised layer, without any rounding. A point of the input is a sum
+/// of four levels, and the weights' points are kept whole by a factor of 4, so both fit 16 bits.
+/// `tiles` and `points` are as for Winograd's transforms of floats.
+struct ExactWinograd {
+  /// Four times a sum of 9 * `most_inputs` products of bytes still fits 32 bits.
+  static constexpr int64_t most_inputs = 1792;
+  static constexpr Tiling tiling{1, 1};
+
+  /// Each point gets a row of int16 for each tile, `row_bytes` apart. Channels come in whole
+  /// vectors of those.
+  void (*inputs)(const Convolution& work, Source map, int zero, Range tiles, Strided<float> points,
+                 int64_t row_bytes);
+  /// The points hold `Element::sum`s. `headers` are those of the panels for these outputs.
+  void (*outputs)(const Convolution& work, Strided<const float> headers, const Epilogue& epilogue,
+                  Range tiles, Strided<const float> points);
+};
 
 /// One arithmetic for the dense layers: all that lowering needs to know of it.
 ///
@@ -129,18 +151,36 @@ struct ProductKernels {
   /// spoils. `factors` has one for each row.
   void (*pack)(int64_t depth, float* rows, const float* factors, std::byte* panel) = nullptr;
   void (*stage)(const Staging& work) = nullptr;
+  const ExactWinograd* exact_winograd = nullptr;
+};
+
+/// What turns sums of bytes times weights into the real values of a dynamically quantised layer.
+struct Rescaling {
+  int64_t pixels;
+  int64_t channels;
+  int64_t depth;
+  Source input;  ///< The bytes that were multiplied.
+  Grid grid;     ///< Of those bytes.
+  // One of each for every channel.
+  const float* weight_sums;
+  const float* weight_zeros;
+  const float* weight_scales;
+  const float* biases;
 };
 
 /// Hand-tiled loops on Eigen's packet math.
 struct TunedKernels {
   int64_t lanes;  ///< Floats in a vector, and channels in a depthwise panel.
 
-  /// On floats or levels. `rows` counts output rows through the whole batch.
+  /// For work that suits_depthwise_kernel(), on floats or levels. `rows` counts output rows through
+  /// the whole batch.
   void (*depthwise)(const Convolution& work, const ConvolutionData& data, Range rows);
   /// On floats, or on bytes: then a result, less the zero point, is multiplied by the grid's scale.
   void (*pool)(const Pooling& work, Source input, Grid grid, const Epilogue& epilogue, Range rows);
   /// From floats to bytes, from bytes to floats or levels, or a copy.
   void (*convert)(int64_t pixels, int64_t channels, Source from, Target to, Grid grid);
+  /// The sums are in the epilogue's output, as floats.
+  void (*rescale)(const Rescaling& work, const Epilogue& epilogue);
   /// Replaces each x by exp(factor * (x - largest x)), and returns the sum. `factor` is positive.
   float (*exponentials)(int64_t count, float factor, float* values);
   /// Replaces each byte by the one at its place in a table of 256.
@@ -197,7 +237,8 @@ struct GeneralKernels {
   float (*reduce)(Fold kind, int64_t count, const float* values);
   /// `output` may be `input`.
   void (*activate)(const Activation& activation, int64_t count, const float* input, float* output);
-  /// For `lines` that start at neighbouring floats. The stride is along a line, in both arrays.
+  /// The stride is along a line, in both arrays. If it is 1, each line follows the one before;
+  /// otherwise they start at neighbouring floats.
   void (*softmax)(int64_t length, int64_t lines, Strided<const float> input, float* output,
                   bool logarithm);
   /// Some groups of one of the `outer` arrays. `scratch` holds two doubles for each channel.

@@ -36,7 +36,8 @@ template <typename Dot>
 struct Panel {
   /// Number `index` of those with `rows` rows of weights.
   Panel(const Panels& panels, int64_t rows, int64_t index)
-      : header(reinterpret_cast<const float*>(panels.data) + index * size(rows)), end(header + size(rows)) {
+      : header(reinterpret_cast<const float*>(panels.data) + index * size(rows)),
+        end(header + size(rows)) {
     for (int v = 0; Dot::saturates && v < tile_vectors; ++v)
       spills[v] = panels.spills[index * tile_vectors + v];
   }
@@ -56,7 +57,8 @@ struct Panel {
     const float* biases = weights() - tile_channels + v * lanes;
     const Vector scales = load(biases - tile_channels);
     if (Dot::element == Element::byte) return fused(to_floats(bits_of(sums)), scales, load(biases));
-    return fused(multiply(to_floats(bits_of(sums)), scales), broadcast_word(input_end), load(biases));
+    return fused(multiply(to_floats(bits_of(sums)), scales), broadcast_word(input_end),
+                 load(biases));
   }
 
   const float* header;
@@ -87,8 +89,8 @@ class TileSums {
       unrolled<Pixels>([&](int p) {
         const Vector input = broadcast_word(inputs[p] + k * word_bytes);
         Vector* sums = sums_ + p * Vectors;
-        if constexpr (requires { Dot::add_two(input, row, sums[0], sums[1]); }) {
-          Dot::add_two(input, row, sums[0], sums[1]);
+        if constexpr (requires { Dot::add_two(input, row, sums); }) {
+          Dot::add_two(input, row, sums);
         } else {
           unrolled<Vectors>([&](int v) { sums[v] = Dot::add(input, row[v], sums[v]); });
         }
@@ -110,7 +112,11 @@ class TileSums {
 
   /// `ends` has the end of each pixel's input, which only int16 needs.
   void finish(const Destination& to, Source ends = {}) {
-    each([&](int p, int v, Vector& sum) { sum = panel_.scaled(sum, v, ends.data + p * ends.stride); });
+    if (Dot::element == Element::int16 && to.output.element == Element::sum)
+      return store_pixels<Element::sum, Vectors>(sums_, to.output, 0);
+    each([&](int p, int v, Vector& sum) {
+      sum = panel_.scaled(sum, v, ends.data + p * ends.stride);
+    });
     if constexpr (Dot::element == Element::byte) {
       INFER_ISA::finish<Vectors, Element::byte, Element::level>(sums_, to);
     } else {

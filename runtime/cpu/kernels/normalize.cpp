@@ -7,6 +7,8 @@
 namespace infer::cpu::INFER_ISA {
 namespace {
 
+constexpr int64_t longest_short_row = 32;
+
 void softmax_of_row(int64_t length, const float* input, float* output, bool logarithm) {
   const Vector largest = broadcast(reduce(Fold::maximum, length, input));
   for_each_vector(length, [&](auto at) {
@@ -39,6 +41,18 @@ void softmax_of_columns(Lanes at, int64_t length, Strided<const float> input, fl
   for (int64_t i = 0; i < end; i += input.stride) {
     const Vector value = at.load(output + i);
     at.store(output + i, logarithm ? subtract(value, scale) : multiply(value, scale));
+  }
+}
+
+/// A few rows at a time become columns, so that no sum runs across a vector.
+void softmax_of_short_rows(int64_t length, int64_t rows, const float* input, float* output,
+                           bool logarithm) {
+  float columns[longest_short_row * lanes] = {};
+  for (int64_t first = 0; first < rows; first += lanes) {
+    const int64_t count = std::min(lanes, rows - first);
+    transpose(count, length, {input + first * length, length}, {columns, lanes});
+    softmax_of_columns(Place<true>{0, lanes}, length, {columns, lanes}, columns, logarithm);
+    transpose(length, count, {columns, lanes}, {output + first * length, length});
   }
 }
 
@@ -112,9 +126,15 @@ void normalize_map(const Normalization& work, int64_t channels, const Normalizat
 
 [[INFER_FLATTEN]] void softmax(int64_t length, int64_t lines, Strided<const float> input,
                                float* output, bool logarithm) {
-  if (input.stride == 1) return softmax_of_row(length, input.data, output, logarithm);
-  for_each_vector(lines,
-                  [&](auto at) { softmax_of_columns(at, length, input, output, logarithm); });
+  if (input.stride != 1) {
+    for_each_vector(lines,
+                    [&](auto at) { softmax_of_columns(at, length, input, output, logarithm); });
+  } else if (length <= longest_short_row) {
+    softmax_of_short_rows(length, lines, input.data, output, logarithm);
+  } else {
+    for (int64_t i = 0; i < lines * length; i += length)
+      softmax_of_row(length, input.data + i, output + i, logarithm);
+  }
 }
 
 [[INFER_FLATTEN]] void normalize(const Normalization& work, Range groups,

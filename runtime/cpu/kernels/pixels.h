@@ -10,9 +10,10 @@ namespace infer::cpu {
 
 enum class Element {
   float32,
-  level,     ///< A float that holds a quantised value less its zero point.
-  int16,     ///< A float that has been scaled and rounded. Only staged rows and filters have it.
-  byte,      ///< A quantised value: unsigned in a map, and signed in a filter.
+  level,  ///< A float that holds a quantised value less its zero point.
+  int16,  ///< A float that has been scaled and rounded. Only staged rows and filters have it.
+  byte,   ///< A quantised value: unsigned in a map, and signed in a filter.
+  sum,  ///< A sum of int16 products in 32 bits, which skips the scales, the bias and the epilogue.
 };
 
 /// Products take their inputs and weights a word at a time: a float, two int16 or four bytes.
@@ -50,8 +51,20 @@ using Target = Pixels<std::byte>;
   return {static_cast<std::byte*>(data), pitch * size_of(element), element};
 }
 
-/// What a quantised layer does to each sum `v`, besides its activation. Lowering chooses the units
-/// of `v` so that the usual layer has little to do.
+/// A quantised layer's batch norm: each sum is rounded to an integer from `lowest` to `lowest +
+/// 255`, multiplied by its channel's scale, and moved by its channel's shift.
+struct BatchNorm {
+  const float* scales = nullptr;  ///< Null if there is none. A whole vector may be read at any.
+  int64_t to_shift = 0;           ///< From a channel's scale to its shift.
+  float lowest = 0;
+
+  [[nodiscard, gnu::always_inline]] BatchNorm from(int64_t channel) const {
+    return {scales != nullptr ? scales + channel : nullptr, to_shift, lowest};
+  }
+};
+
+/// What a quantised layer then does to each sum `v`, besides its activation. Lowering chooses the
+/// units of `v` so that the usual layer has little to do.
 struct Requantization {
   /// First, if this is set, `v` is rounded to an integer from `lowest` to `highest`.
   bool rounds = false;
@@ -72,9 +85,11 @@ struct Epilogue {
   Source residual{};
   Activation activation{};
   Requantization requantization{};
+  BatchNorm norm{};
 
   [[nodiscard, gnu::always_inline]] Epilogue from(int64_t pixel, int64_t channel = 0) const {
-    return {output.from(pixel, channel), residual.from(pixel, channel), activation, requantization};
+    return {output.from(pixel, channel), residual.from(pixel, channel), activation, requantization,
+            norm.from(channel)};
   }
 };
 

@@ -18,7 +18,7 @@ struct EqualTiles {
     for (; count > 0; --count, input += Pixels * stride, to.skip(Pixels)) {
       if (work.upcoming != nullptr) fetch_some(*work.upcoming);
       TileSums<Dot, Pixels, Vectors> sums(panel, 0, to);
-      for (int64_t run = 0; run < work.runs; ++run) {
+      for (int64_t run = 0; run < (Dot::element == Element::int16 ? 1 : work.runs); ++run) {
         const std::byte* inputs[Pixels];
         unrolled<Pixels>([&](int p) { inputs[p] = input + run * work.run_stride + p * stride; });
         sums.add_run(inputs, work.run_length, ahead);
@@ -58,7 +58,8 @@ template <typename Dot, int Streams>
 template <typename Dot>
 void product(const Product& work) {
   int64_t first = 0;
-  if (!Dot::saturates && work.pixels == 1 && work.runs == 1) {
+  if (!Dot::saturates && work.pixels == 1 && work.runs == 1 &&
+      work.epilogue.output.element != Element::sum) {
     constexpr int streams = 3;
     for (; first + (streams - 1) * tile_channels < work.channels;
          first += streams * tile_channels) {
@@ -82,7 +83,8 @@ void product(const Product& work) {
 /// The record for one dot product, as far as that alone settles it.
 template <typename Dot>
 constexpr ProductKernels products_on(const char* name) noexcept {
-  return {name, Dot::feature, Dot::element, tile_pixels, tile_channels, Dot::vectors_a_cycle,
+  return {name,        Dot::feature,   Dot::element,
+          tile_pixels, tile_channels,  Dot::vectors_a_cycle,
           Dot::centre, Dot::saturates, product<Dot>};
 }
 

@@ -5,6 +5,7 @@
 
 #include "cpu/kernels/packet.h"
 #include "cpu/kernels/winograd_matrices.h"
+#include "cpu/kernels/winograd_tiles.h"
 
 namespace infer::cpu::INFER_ISA {
 namespace {
@@ -217,19 +218,6 @@ template <typename Float, typename Byte>
 Lines<Float> columns_of(Pixels<Byte> map, int64_t width) {
   const int64_t pitch = map.stride / word_bytes;
   return {reinterpret_cast<Float*>(map.data), width * pitch, pitch};
-}
-
-/// Calls `visit(index, image, y, x)` with the first output of each tile, and its place in `tiles`.
-template <typename Visit>
-void for_each_tile(const Convolution& work, Tiling tiling, Range tiles, const Visit& visit) {
-  const int64_t height = winograd_forms[tiling.y].outputs;
-  const int64_t width = winograd_forms[tiling.x].outputs;
-  const int64_t down = divide_up(work.y.output, height);
-  const int64_t across = divide_up(work.x.output, width);
-  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    visit(tile - tiles.begin, tile / across / down, tile / across % down * height,
-          tile % across * width);
-  }
 }
 
 }  // namespace

@@ -54,7 +54,13 @@ typedef struct infer_model infer_model;
 INFER_API infer_status infer_pool_create(int threads, infer_pool** pool);
 INFER_API void infer_pool_free(infer_pool* pool);
 
-typedef enum infer_precision { INFER_AUTO, INFER_FP32, INFER_TF32, INFER_FP16, INFER_FAST } infer_precision;
+typedef enum infer_precision {
+  INFER_AUTO,
+  INFER_FP32,
+  INFER_TF32,
+  INFER_FP16,
+  INFER_FAST
+} infer_precision;
 
 /* A field that is 0 or NULL has its default, and so has every field if the options are NULL. */
 typedef struct infer_options {

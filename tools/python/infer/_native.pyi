@@ -23,7 +23,7 @@ class ModelOptions(TypedDict, total=False):
     device: str | None
     threads: int | None
     kernels: Literal["auto", "eigen"] | None
-    precision: Literal["fp32", "tf32", "fp16", "fast"] | None
+    precision: Literal["auto", "fp32", "tf32", "fp16", "fast"] | None
     workspace_limit: int | None
     gpu_memory_limit: int | None
     gpu_timeout: float | None

@@ -60,7 +60,7 @@ def run(
     address: str | None,
     actors: int | None,
     gpus_per_actor: float,
-    precision: Literal["fp32", "tf32", "fp16", "fast"] | None,
+    precision: Literal["auto", "fp32", "tf32", "fp16", "fast"] | None,
     cuda_path: list[str] | None,
     **options: "Unpack[ModeratorOptions]",
 ) -> int:
