@@ -18,7 +18,7 @@ bool is_on(const char* variable) {
 /// The first of the variables that is set, or else `usual`.
 fs::path path_in(std::initializer_list<const char*> variables, const fs::path& usual) {
   for (const char* variable : variables) {
-    const std::string value = environment(variable);
+    std::string value = environment(variable);
     if (value.starts_with("~/")) return environment("HOME") + value.substr(1);
     if (!value.empty()) return value;
   }

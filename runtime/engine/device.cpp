@@ -56,14 +56,15 @@ bool cpu_rounds() {
   return cpu::supported_kernel_sets().front().products_for(cpu::Element::int16) != nullptr;
 }
 
-std::shared_ptr<Backend> open_gpu(Options options, gpu::Cache cache, gpu::Blocks blocks) {
+std::shared_ptr<Backend> open_gpu(const Options& options, gpu::Cache cache, gpu::Blocks blocks) {
   const DeviceChoice choice = DeviceChoice::parse(options.device);
   gpu::require_sound_stack(options, cache, choice.ordinal,
                            choice.cpu ? gpu::Failures::remembered : gpu::Failures::tried_again);
   return gpu::load_module(options).open(options, cache, choice.ordinal, blocks);
 }
 
-std::shared_ptr<Backend> open_gpu_profile(Options options, const std::filesystem::path& path) {
+std::shared_ptr<Backend> open_gpu_profile(const Options& options,
+                                          const std::filesystem::path& path) {
   const gpu::Profile profile = gpu::read_profile(path);
   gpu::Cache cache(options);
   gpu::require_sound_stack(options, cache, profile, gpu::Failures::tried_again);

@@ -31,9 +31,10 @@ Options resolved(Options options);
 
 // These take resolved options. The two for a GPU try its libraries in a child process first.
 std::shared_ptr<Backend> open_cpu(const Options& options, Vault* vault = nullptr);
-std::shared_ptr<Backend> open_gpu(Options options, gpu::Cache cache,
+std::shared_ptr<Backend> open_gpu(const Options& options, gpu::Cache cache,
                                   gpu::Blocks blocks = gpu::Blocks::shared);
-std::shared_ptr<Backend> open_gpu_profile(Options options, const std::filesystem::path& path);
+std::shared_ptr<Backend> open_gpu_profile(const Options& options,
+                                          const std::filesystem::path& path);
 
 /// Whether this processor has products that Precision::automatic takes for pictures.
 bool cpu_rounds();

@@ -1,5 +1,7 @@
 #include "infer/hashes.h"
 
+#include <algorithm>
+
 #include "base/digest.h"
 #include "base/error.h"
 #include "media/byte_source.h"

@@ -46,7 +46,7 @@ Network any_dynamic_layer(Case& c) {
   const int64_t depth = c.dice.pick({3, 16, 30, 65});
   const int64_t rows = c.dice.pick({1, 5, 70});
   const Shape shape =
-      c.dice.one_in(2) ? Shape{c.dice.between(1, 3), depth, 2, rows} : Shape{1, rows, depth};
+      c.dice.one_in(2) ? Shape{1, depth, c.dice.between(1, 3), rows} : Shape{1, rows, depth};
   const bool has_residual = c.dice.one_in(3);
   std::string x = c.model.input(shape);
   // A layer before this one makes the map channels-last.

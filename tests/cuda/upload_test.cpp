@@ -46,7 +46,8 @@ TEST_F(Upload, PicturesCrossAsBytesAndOneKernelMakesTheInput) {
     const auto file = classifier_file(channels_last, channels);
     Classifier expected(load(file, {.device = "cpu", .precision = Precision::fp32}),
                         {.preset = preset});
-    Classifier actual(load(file, {.device = "cuda"}), {.preset = preset});
+    Classifier actual(load(file, {.device = "cuda", .precision = Precision::fp32}),
+                      {.preset = preset});
     std::vector<Tensor> batch;
     batch.reserve(files.size());
     for (const std::string& picture : files)

@@ -65,7 +65,9 @@ def test_the_cat_is_a_cat(model):
 
 
 def test_scores_match_pillow_and_onnx_runtime(model, expected):
-    predictions = json.loads(infer(model, CAT, "--json", "--top", 0))["predictions"]
+    predictions = json.loads(infer(model, CAT, "--json", "--top", 0, "--precision=fp32"))[
+        "predictions"
+    ]
     scores = [each["score"] for each in sorted(predictions, key=lambda each: each["index"])]
     weights = np.exp(expected[0].astype(np.float64))
     np.testing.assert_allclose(scores, weights / weights.sum(), rtol=1e-3)

@@ -280,7 +280,7 @@ def test_a_trained_model_ranks_as_in_timm(tmp_path):
         pixels = as_timm(shown(path), 224).transpose(2, 0, 1)[None].astype(np.float32)
         weights = np.exp(session.run(None, {"image": pixels})[0][0].astype(np.float64))
         best = np.argsort(-weights)[:5]
-        predictions = json.loads(infer(model, path, "--json"))["predictions"]
+        predictions = json.loads(infer(model, path, "--json", "--precision=fp32"))["predictions"]
         assert [each["index"] for each in predictions] == list(best)
         scores = [each["score"] for each in predictions]
         np.testing.assert_allclose(scores, weights[best] / weights.sum(), atol=1e-4, rtol=0)

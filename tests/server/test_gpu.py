@@ -28,6 +28,7 @@ def gpu(model, tmp_path_factory):
             "ASAN_OPTIONS": "verify_asan_link_order=0",
             "SIMULATED_GPU": settings,
             "INFER_DEVICE": device,
+            "INFER_PRECISION": "fp32",
             "INFER_CACHE_DIR": str(folder / "cache"),
         }
 

@@ -32,7 +32,8 @@ def under_load(host: Host, precision: str) -> None:
     """Every answer must come from the GPU, and be the CPU's."""
     picture = host.bundle / "cat.jpg"
     model = [network("MobileNetV2", host.scratch).file, "--preset=torchvision"]
-    expected = scores_in(host.infer(*model, picture, "--device=cpu", "--top=1000")[0])
+    strict = ["--device=cpu", "--precision=fp32", "--top=1000"]
+    expected = scores_in(host.infer(*model, picture, *strict)[0])
     log = host.scratch / "server.log"
     flags = ["--port=0", "--device=cuda", f"--precision={precision}"]
     flags += ["--max-batch=2"] if host.simulator else []

@@ -106,7 +106,7 @@ class RowStager {
     constexpr int most_groups = 8;
     constexpr int cached_floats = 4096;
     const auto depth = static_cast<int>(work_.runs * work_.run_length);
-    const int64_t batch = Rows * std::clamp(cached_floats / Rows / depth, 1, most_groups);
+    const int64_t batch = int64_t{Rows} * std::clamp(cached_floats / Rows / depth, 1, most_groups);
     for (int64_t first = 0; first < work_.pixels; first += batch) {
       const auto each_group = [&, end = std::min(first + batch, work_.pixels)](const auto& visit) {
         for (int64_t pixel = first, group = 0; pixel < end; pixel += Rows, ++group)

@@ -53,7 +53,7 @@ void fetch_some(Upcoming& upcoming);
 
 // convert.cpp, depthwise.cpp, pool.cpp, transpose.cpp
 void convert(int64_t pixels, int64_t channels, Source from, Target to, Grid grid);
-void rescale(const Rescaling& work, const Epilogue& epilogue);
+void rescale(const Rescaling& shared, const Epilogue& epilogue);
 void look_up(int64_t count, const std::uint8_t* table, const std::uint8_t* input,
              std::uint8_t* output);
 void scale(int64_t pixels, int64_t channels, const float* input, const float* factors,
