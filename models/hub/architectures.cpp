@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/file.h"
-#include "base/library.h"
+#include "base/os/library.h"
 #include "hub/name.h"
 #include "hub/networks.h"
 

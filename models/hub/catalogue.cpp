@@ -1,4 +1,4 @@
-#include "hub/hub.h"
+#include "infer/hub.h"
 
 namespace infer::hub {
 

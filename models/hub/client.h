@@ -1,7 +1,7 @@
 // Requests to the hub, or to a mirror of it.
 #pragma once
 
-#include "hub/hub.h"
+#include "infer/hub.h"
 
 namespace infer::hub {
 

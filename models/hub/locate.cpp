@@ -1,7 +1,7 @@
 #include "hub/locate.h"
 
 #include "base/json.h"
-#include "base/storage.h"
+#include "base/os/environment.h"
 #include "hub/architectures.h"
 #include "hub/store.h"
 

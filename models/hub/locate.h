@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hub/architectures.h"
-#include "hub/hub.h"
+#include "infer/hub.h"
 
 namespace infer::hub {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "hub/hub.h"
+#include "infer/hub.h"
 
 namespace infer::hub {
 

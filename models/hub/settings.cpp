@@ -1,7 +1,7 @@
 #include "hub/settings.h"
 
 #include "base/error.h"
-#include "base/storage.h"
+#include "base/os/environment.h"
 #include "base/text.h"
 #include "hub/name.h"
 

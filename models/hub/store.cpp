@@ -6,7 +6,7 @@
 #include "base/digest.h"
 #include "base/draft.h"
 #include "base/json.h"
-#include "base/storage.h"
+#include "base/os/environment.h"
 
 namespace infer::hub {
 namespace {

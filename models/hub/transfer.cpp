@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/library.h"
-#include "base/storage.h"
+#include "base/os/library.h"
+#include "base/os/environment.h"
 #include "base/text.h"
 #include "hub/settings.h"
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <map>
 
-#include "hub/hub.h"
+#include "infer/hub.h"
 
 namespace infer::hub {
 

@@ -9,7 +9,7 @@
 
 #include "base/arithmetic.h"
 #include "base/float_mode.h"
-#include "base/processor.h"
+#include "base/os/processor.h"
 #include "infer/model.h"
 
 namespace infer {

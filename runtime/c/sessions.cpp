@@ -1,5 +1,5 @@
 #include "c/boundary.h"
-#include "graph/tensor_type.h"
+#include "engine/graph/tensor_type.h"
 #include "infer/session.h"
 
 struct infer_session {  // NOLINT(readability-identifier-naming)

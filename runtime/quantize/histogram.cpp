@@ -13,10 +13,10 @@ constexpr int steps = 255;
 /// A narrower range holds nothing but noise, and its scale would underflow in products.
 constexpr float least_width = 1e-12F;
 
-Grid grid_over(Range range) {
+Quantization quantization_over(Range range) {
   const float width = range.high - range.low;
   float scale = width / steps;
-  // A runtime drops a Clip before a QuantizeLinear only if the grid ends within its bounds.
+  // A runtime drops a Clip before a QuantizeLinear only if the quantization ends within its bounds.
   if (scale * steps > width) scale = std::nextafter(scale, 0.0F);
   return {scale, static_cast<int>(std::lround(-range.low / scale))};
 }
@@ -58,7 +58,7 @@ double Histogram::error_within(Range kept) const {
   return error;
 }
 
-Grid Histogram::best_grid() const {
+Quantization Histogram::best_quantization() const {
   constexpr int candidates = 128;
   Range best = range_;
   double least = error_within(best);
@@ -73,7 +73,7 @@ Grid Histogram::best_grid() const {
       }
     }
   }
-  return grid_over(best);
+  return quantization_over(best);
 }
 
 }  // namespace infer::quantize

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/grid.h"
+#include "engine/graph/quantization.h"
 
 namespace infer::quantize {
 
@@ -32,14 +32,14 @@ class Histogram {
   /// Adds the counts of a histogram of the same range.
   void merge(const Histogram& other);
 
-  /// The grid within the range on which rounding and clipping cost the least squared error.
-  [[nodiscard]] Grid best_grid() const;
+  /// The quantization within the range on which rounding and clipping cost the least squared error.
+  [[nodiscard]] Quantization best_quantization() const;
 
  private:
   [[nodiscard]] double error_within(Range kept) const;
 
   Range range_;
-  std::vector<std::uint64_t> counts_;  // Without the zeros, which every grid holds exactly.
+  std::vector<std::uint64_t> counts_;  // Without the zeros, which every quantization holds exactly.
 };
 
 }  // namespace infer::quantize

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "ops/axes.h"
-#include "ops/registry.h"
-#include "passes/patterns.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/registry.h"
+#include "engine/passes/patterns.h"
 
 namespace infer::quantize {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "graph/graph.h"
+#include "engine/graph/graph.h"
 
 namespace infer::quantize {
 

@@ -4,7 +4,7 @@
 
 #include "base/worker_pool.h"
 #include "infer/session.h"
-#include "ops/axes.h"
+#include "engine/ops/axes.h"
 #include "quantize/onnx_writer.h"
 
 namespace infer::quantize {
@@ -95,7 +95,7 @@ Channels measure_channels(const Network& network, std::span<const Layer> layers,
   return channels;
 }
 
-Grids choose_grids(const Network& network, const Pairs& pairs, const Channels& channels,
+Quantizations choose_quantizations(const Network& network, const Pairs& pairs, const Channels& channels,
                    const Calibration& calibration) {
   std::map<ValueId, Range> ranges;
   for (const auto& [value, pair] : pairs) {
@@ -110,10 +110,10 @@ Grids choose_grids(const Network& network, const Pairs& pairs, const Channels& c
   for (const auto& [value, pair] : pairs) {
     if (pair.group != value) histograms.at(pair.group).merge(histograms.at(value));
   }
-  Grids grids;
-  for (const auto& [group, range] : ranges) grids[group] = histograms.at(group).best_grid();
-  for (const auto& [value, pair] : pairs) grids[value] = grids.at(pair.group);
-  return grids;
+  Quantizations quantizations;
+  for (const auto& [group, range] : ranges) quantizations[group] = histograms.at(group).best_quantization();
+  for (const auto& [value, pair] : pairs) quantizations[value] = quantizations.at(pair.group);
+  return quantizations;
 }
 
 }  // namespace infer::quantize

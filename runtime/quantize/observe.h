@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "onnx/import.h"
+#include "engine/onnx/import.h"
 #include "quantize/histogram.h"
 #include "quantize/pairs.h"
 #include "quantize/quantizer.h"
@@ -29,10 +29,10 @@ using Channels = std::map<ValueId, std::vector<Channel>>;
 Channels measure_channels(const Network& network, std::span<const Layer> layers, const Pairs& pairs,
                           const Calibration& calibration);
 
-using Grids = std::map<ValueId, Grid>;
+using Quantizations = std::map<ValueId, Quantization>;
 
-/// For each tensor in `pairs`, the grid that suits its group best.
-Grids choose_grids(const Network& network, const Pairs& pairs, const Channels& channels,
+/// For each tensor in `pairs`, the quantization that suits its group best.
+Quantizations choose_quantizations(const Network& network, const Pairs& pairs, const Channels& channels,
                    const Calibration& calibration);
 
 }  // namespace infer::quantize

@@ -8,7 +8,7 @@
 #include <unordered_set>
 
 #include "base/file.h"
-#include "onnx/tensors.h"
+#include "engine/onnx/tensors.h"
 
 namespace infer::quantize {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "onnx/import.h"
+#include "engine/onnx/import.h"
 
 namespace infer::quantize {
 

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <utility>
 
-#include "ops/axes.h"
-#include "ops/registry.h"
-#include "passes/passes.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/registry.h"
+#include "engine/passes/passes.h"
 #include "quantize/layers.h"
 
 namespace infer::quantize {

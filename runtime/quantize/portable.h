@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "onnx/import.h"
+#include "engine/onnx/import.h"
 
 namespace infer::quantize {
 

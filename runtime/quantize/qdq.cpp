@@ -8,7 +8,7 @@ namespace {
 
 class Rewriter {
  public:
-  Rewriter(Graph& graph, const Grids& grids) : graph_(graph), grids_(grids) {}
+  Rewriter(Graph& graph, const Quantizations& quantizations) : graph_(graph), quantizations_(quantizations) {}
 
   void rewrite(std::span<const IntegerLayer> layers) {
     std::map<std::size_t, const IntegerLayer*> by_node;
@@ -49,10 +49,10 @@ class Rewriter {
     for (const ValueId value : values) {
       if (!pairs_.contains(value)) continue;
       const std::string name = graph_.values[value].name;
-      const Grid grid = grids_.at(value);
-      const auto zero_byte = static_cast<std::uint8_t>(grid.zero);
+      const Quantization quantization = quantizations_.at(value);
+      const auto zero_byte = static_cast<std::uint8_t>(quantization.zero);
       const ValueId scale =
-          graph_.add_constant(name + "_scale", make_tensor(std::vector{grid.scale}, {}));
+          graph_.add_constant(name + "_scale", make_tensor(std::vector{quantization.scale}, {}));
       const ValueId zero =
           graph_.add_constant(name + "_zero_point", make_tensor(std::vector{zero_byte}, {}));
       const ValueId integers = add("QuantizeLinear", name + "_quantized", {value, scale, zero});
@@ -82,14 +82,14 @@ class Rewriter {
     std::vector<float> units;
     std::vector<std::int32_t> levels;
     for (int64_t output = 0; output < layer.outputs; ++output) {
-      units.push_back(grids_.at(node.inputs[0]).scale * scales[output]);
+      units.push_back(quantizations_.at(node.inputs[0]).scale * scales[output]);
       levels.push_back(static_cast<std::int32_t>(std::lround(bias[output] / units.back())));
     }
     node.set_input(bias_input, dequantized(name, make_vector(levels), units, 0));
   }
 
   Graph& graph_;
-  const Grids& grids_;
+  const Quantizations& quantizations_;
   Pairs pairs_;
   std::map<ValueId, ValueId> rounded_;  // What each pair makes of its tensor.
 };
@@ -97,8 +97,8 @@ class Rewriter {
 }  // namespace
 
 Network with_integer_layers(Network network, std::span<const IntegerLayer> layers,
-                            const Grids& grids) {
-  Rewriter(network.graph, grids).rewrite(layers);
+                            const Quantizations& quantizations) {
+  Rewriter(network.graph, quantizations).rewrite(layers);
   return network;
 }
 

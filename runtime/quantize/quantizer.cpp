@@ -64,15 +64,15 @@ QuantizedModel Quantizer::run(std::span<const Tensor> pictures, double max_drift
 
     const Pairs pairs = place_pairs(graph, body);
     const Channels channels = measure_channels(network, body, pairs, calibration);
-    const Grids grids = choose_grids(network, pairs, channels, calibration);
+    const Quantizations quantizations = choose_quantizations(network, pairs, channels, calibration);
     std::vector<IntegerLayer> layers;
     for (const Layer& layer : body) {
       const ValueId input = graph.nodes[layer.node].inputs[0];
-      layers.push_back(quantize_weights(graph, layer, channels.at(input), grids.at(input)));
+      layers.push_back(quantize_weights(graph, layer, channels.at(input), quantizations.at(input)));
     }
-    const Selection chosen = select_layers(network, layers, grids, max_drift, calibration);
+    const Selection chosen = select_layers(network, layers, quantizations, max_drift, calibration);
 
-    QuantizedModel result{.file = write_onnx(with_integer_layers(network, chosen.integer, grids)),
+    QuantizedModel result{.file = write_onnx(with_integer_layers(network, chosen.integer, quantizations)),
                           .integer_layers = chosen.integer.size(),
                           .float_layers = state_->always_float,
                           .drift = chosen.drift};

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "infer/classifier.h"
-#include "onnx/source.h"
+#include "engine/onnx/source.h"
 
 namespace infer::quantize {
 

@@ -38,8 +38,8 @@ double logit_error(std::span<const Prediction> before, std::span<const Predictio
 
 class Trials {
  public:
-  Trials(const Network& network, const Grids& grids, const Calibration& calibration)
-      : network_(network), grids_(grids), calibration_(calibration) {}
+  Trials(const Network& network, const Quantizations& quantizations, const Calibration& calibration)
+      : network_(network), quantizations_(quantizations), calibration_(calibration) {}
 
   /// Starts a stage of at most so many trials, each on so many pictures.
   void begin(std::string_view stage, std::size_t trials, std::size_t pictures) {
@@ -63,7 +63,7 @@ class Trials {
  private:
   std::vector<Scores> scores_with(std::span<const IntegerLayer> layers) {
     Classifier classifier(
-        Model::from_bytes(write_onnx(with_integer_layers(network_, layers, grids_)),
+        Model::from_bytes(write_onnx(with_integer_layers(network_, layers, quantizations_)),
                           calibration_.options),
         {.top = 0});
     std::vector<Scores> scores;
@@ -77,7 +77,7 @@ class Trials {
   }
 
   const Network& network_;
-  const Grids& grids_;
+  const Quantizations& quantizations_;
   const Calibration& calibration_;
   std::vector<Scores> reference_;
   std::string_view stage_;
@@ -106,8 +106,8 @@ double drift(std::span<const Prediction> before, std::span<const Prediction> aft
 }
 
 Selection select_layers(const Network& network, std::vector<IntegerLayer> layers,
-                        const Grids& grids, double max_drift, const Calibration& calibration) {
-  Trials trials(network, grids, calibration);
+                        const Quantizations& quantizations, double max_drift, const Calibration& calibration) {
+  Trials trials(network, quantizations, calibration);
   trials.begin("Measuring drift", 2, pictures_for_drift);
   trials.take_reference();
   std::map<std::size_t, double> drifts{{0, trials.mean(drift, layers)}};  // By layers in float.

@@ -36,7 +36,7 @@ void round_window(std::span<const float> exact, std::span<float> levels) {
 }  // namespace
 
 IntegerLayer quantize_weights(const Graph& graph, const Layer& layer,
-                              std::span<const Channel> input, Grid grid) {
+                              std::span<const Channel> input, Quantization quantization) {
   const Node& node = graph.nodes[layer.node];
   const Tensor& original = *graph.constant(node.inputs[weights_input]);
   const std::span<const float> weights = original.values<float>();
@@ -53,7 +53,7 @@ IntegerLayer quantize_weights(const Graph& graph, const Layer& layer,
     exact.clear();
     layer.for_each_weight(output, [&](int64_t i, int64_t) { exact.push_back(weights[i]); });
     // Batch norms leave dead channels, whose tiny weights would make the bias overflow.
-    float scale = static_cast<float>(std::abs(bias)) / grid.scale / largest_bias_level;
+    float scale = static_cast<float>(std::abs(bias)) / quantization.scale / largest_bias_level;
     for (const float weight : exact) scale = std::max(scale, std::abs(weight) / largest_level);
     scale = std::max(scale, least_scale);
     for (float& weight : exact) weight = std::clamp(weight / scale, -largest_level, largest_level);

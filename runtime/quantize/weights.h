@@ -14,8 +14,8 @@ struct IntegerLayer {
   std::vector<float> bias;
 };
 
-/// `input` describes the channels of the layer's input, which lies on `grid`.
+/// `input` describes the channels of the layer's input, which lies on `quantization`.
 IntegerLayer quantize_weights(const Graph& graph, const Layer& layer,
-                              std::span<const Channel> input, Grid grid);
+                              std::span<const Channel> input, Quantization quantization);
 
 }  // namespace infer::quantize

@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "base/cgroup.h"
+#include "base/os/linux/cgroup.h"
 #include "base/worker_pool.h"
 #include "infer/model.h"
 #include "support/scratch_folder.h"

@@ -1,8 +1,8 @@
 #include "base/error.h"
-#include "config/sources.h"
+#include "pictures/config/sources.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"
-#include "vision/prepare/recipe.h"
+#include "pictures/vision/prepare/recipe.h"
 
 namespace infer::test {
 namespace {

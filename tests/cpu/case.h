@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cpu/checked_run.h"
-#include "cpu/cpu_backend.h"
-#include "cpu/instruction_sets.h"
+#include "engine/cpu/cpu_backend.h"
+#include "engine/cpu/instruction_sets.h"
 #include "support/dice.h"
 #include "support/harness.h"
 #include "support/map.h"

@@ -1,6 +1,6 @@
 #include "cpu/checked_run.h"
 
-#include "cpu/cpu_backend.h"
+#include "engine/cpu/cpu_backend.h"
 #include "support/allocations.h"
 
 namespace infer::test {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/instruction_sets.h"
+#include "engine/cpu/instruction_sets.h"
 #include "support/harness.h"
 
 namespace infer::test {

@@ -7,7 +7,7 @@
 #include <limits>
 #include <numbers>
 
-#include "cpu/instruction_sets.h"
+#include "engine/cpu/instruction_sets.h"
 
 namespace infer::test {
 namespace {
@@ -71,7 +71,7 @@ TEST(Functions, AreRightToAFewUnitsInTheLastPlace) {
   }
 }
 
-TEST(Functions, RoundingGoesToTheEvenLevelAndStopsAtTheEndsOfTheGrid) {
+TEST(Functions, RoundingGoesToTheEvenLevelAndSaturates) {
   std::vector<float> inputs{nan, infinity, -infinity, 1e30F, -1e30F};
   for (int eighths = -600; eighths <= 600; ++eighths) {
     inputs.push_back(static_cast<float>(eighths) / 8);

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cpu/checked_run.h"
-#include "cpu/cpu_backend.h"
+#include "engine/cpu/cpu_backend.h"
 
 namespace infer::test {
 namespace {

@@ -257,11 +257,11 @@ TEST(Integers, ASumThatCouldOverflowStaysInFloats) {
   }
 }
 
-TEST(Integers, SumsFarBeyondTheOutputsGridSaturate) {
+TEST(Integers, SumsFarBeyondTheOutputsRangeSaturate) {
   for_each_case<IntegerCase>(20, [](IntegerCase& c) {
     const Map x = c.input({1, edgy_channels(c.dice), 2, 9});
     const Map y = same_conv(c, x, x.channels, 3, c.dice.pick<int64_t>({1, x.channels}));
-    c.check_integers(c.rounded(c.activated(y), {0x1p-40F, c.any_grid().zero}));
+    c.check_integers(c.rounded(c.activated(y), {0x1p-40F, c.any_quantization().zero}));
   });
 }
 
@@ -270,17 +270,17 @@ TEST(Integers, MaximaAndAveragesOfAPowerOfTwo) {
     const bool max = c.dice.one_in(2);
     const int64_t side = max ? c.dice.between(2, 3) : c.dice.pick({2, 4});
     const auto pad = [&] { return c.dice.between(0, side - 1); };
-    const Grid grid = c.any_grid();
+    const Quantization quantization = c.any_quantization();
     const Map x = c.rounded(c.float_input({c.dice.between(1, 2), edgy_channels(c.dice),
                                            c.dice.between(4, 7), c.dice.between(4, 7)}),
-                            grid);
+                            quantization);
     const Attributes window{
         {"kernel_shape", Shape{side, side}},
         {"strides", Shape{c.dice.between(1, 2), c.dice.between(1, 2)}},
         {"pads", Shape{pad(), pad(), pad(), pad()}},
         {max ? "ceil_mode" : "count_include_pad", max ? c.dice.between(0, 1) : 1}};
     const Map y = c.apply(max ? "MaxPool" : "AveragePool", x, {}, window);
-    c.model.output(c.dice.pick<Map>({y, c.rounded(y), c.rounded(y, grid)}).name);
+    c.model.output(c.dice.pick<Map>({y, c.rounded(y), c.rounded(y, quantization)}).name);
     for (const Plan& plan : c.check()) {
       EXPECT_THAT(plan.steps,
                   Contains(AllOf(Field(&Plan::Step::kernel, testing::StartsWith("pool")),
@@ -297,16 +297,16 @@ TEST(Integers, OtherAveragesAreWithinALevel) {
                                              {{"kernel_shape", Shape{3, 3}},
                                               {"pads", Shape{1, 1, 1, 1}},
                                               {"count_include_pad", c.dice.between(0, 1)}});
-    const Grid grid = c.any_grid();
-    EXPECT_THAT(c.check_integers(c.rounded(y, grid), 1.001 * grid.scale), Contains("pool"));
+    const Quantization quantization = c.any_quantization();
+    EXPECT_THAT(c.check_integers(c.rounded(y, quantization), 1.001 * quantization.scale), Contains("pool"));
   });
 }
 
 TEST(Integers, LayersAndPoolsWriteAndReadInsideAConcatenation) {
   for_each_case<IntegerCase>(40, [](IntegerCase& c) {
     const Map x = c.input({c.dice.between(1, 2), edgy_channels(c.dice), 3, c.dice.between(1, 9)});
-    const Grid grid = c.any_grid();
-    const Map first = c.rounded(c.conv(x, c.dice.between(2, 20)), grid);
+    const Quantization quantization = c.any_quantization();
+    const Map first = c.rounded(c.conv(x, c.dice.between(2, 20)), quantization);
     const Map second = c.apply("Add",
                                same_conv(c, first, first.channels, c.dice.pick({1, 3}),
                                          c.dice.pick<int64_t>({1, first.channels})),
@@ -314,7 +314,7 @@ TEST(Integers, LayersAndPoolsWriteAndReadInsideAConcatenation) {
     const Map pooled =
         c.apply("MaxPool", x, {}, {{"kernel_shape", Shape{2, 2}}, {"auto_pad", "SAME_UPPER"}});
     const Map joined =
-        c.rounded(c.concat({c.rounded(pooled, grid), first, c.rounded(second, grid)}), grid);
+        c.rounded(c.concat({c.rounded(pooled, quantization), first, c.rounded(second, quantization)}), quantization);
     EXPECT_THAT(c.check_integers(ended(c, c.conv(joined, 7))), Not(Contains("copy")));
   });
 }
@@ -337,13 +337,13 @@ TEST(Integers, ConcatenationsAndSlicesCopyBytes) {
 TEST(Integers, TablesHoldEveryLevelOfAnyFunction) {
   for_each_case<IntegerCase>(30, [](IntegerCase& c) {
     c.has_any_scales = true;
-    const Grid grid = c.any_grid();
+    const Quantization quantization = c.any_quantization();
     std::vector<float> levels(c.dice.between(256, 330));
     for (int i = 0; i < std::ssize(levels); ++i) {
-      levels[i] = static_cast<float>(i % 256 - grid.zero) * grid.scale;
+      levels[i] = static_cast<float>(i % 256 - quantization.zero) * quantization.scale;
     }
     c.inputs = {make_tensor(levels, {1, std::ssize(levels)})};
-    const Map x = c.rounded(c.float_input(c.inputs[0].shape()), grid);
+    const Map x = c.rounded(c.float_input(c.inputs[0].shape()), quantization);
     Map y = c.apply(c.dice.pick({"Sigmoid", "Tanh", "HardSwish", "Softplus", "Erf"}), x);
     if (c.dice.one_in(2)) y = c.apply("Sub", c.rounded(y), {x.name});
     EXPECT_THAT(c.check_integers(c.rounded(y)),
@@ -358,8 +358,8 @@ TEST(Integers, ALayerWithAnyScalesAndActivationIsWithinALevel) {
     Map y = same_conv(c, x, x.channels, c.dice.pick({1, 3}), c.dice.pick<int64_t>({1, x.channels}));
     if (c.dice.one_in(2)) y = c.apply("Add", y, {x.name});
     y = c.apply(c.dice.pick({"Identity", "Relu", "HardSwish", "Sigmoid", "Tanh"}), y);
-    const Grid grid = c.any_grid();
-    c.check_integers(c.rounded(y, grid), 1.001 * grid.scale);
+    const Quantization quantization = c.any_quantization();
+    c.check_integers(c.rounded(y, quantization), 1.001 * quantization.scale);
   });
 }
 

@@ -3,7 +3,7 @@
 #include <limits>
 #include <numeric>
 
-#include "gpu/fault.h"
+#include "engine/gpu/fault.h"
 #include "support/dice.h"
 #include "support/harness.h"
 

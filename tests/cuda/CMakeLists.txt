@@ -43,7 +43,7 @@ target_compile_definitions(planning_tests
 # The library in this process, and the command in others, on the simulated GPU.
 add_infer_test(gpu_tests backend_test.cpp branches_test.cpp dispatch_test.cpp faults_test.cpp
                overflow_test.cpp team_test.cpp tuning_test.cpp upload_test.cpp
-               ${PROJECT_SOURCE_DIR}/runtime/cuda/order.cpp)
+               ${PROJECT_SOURCE_DIR}/runtime/engine/cuda/order.cpp)
 target_link_libraries(gpu_tests PRIVATE infer_test_zoo infer_test_harness infer_test_command
                       infer_test_pictures simulated_gpu dependency::cuda_headers)
 target_compile_definitions(gpu_tests PRIVATE SIMULATOR_FOLDER="${simulator_folder}"

@@ -1,6 +1,6 @@
 // What the back end computes, which algorithms it chooses, and how much memory it takes.
 #include "cuda/simulation.h"
-#include "gpu/cache.h"
+#include "engine/gpu/cache.h"
 #include "support/precision_model.h"
 #include "support/random_quantized_graph.h"
 #include "support/zoo.h"

@@ -1,5 +1,5 @@
 // Branches that run side by side, on a GPU that takes them in hostile orders.
-#include "cuda/order.h"
+#include "engine/cuda/order.h"
 #include "cuda/simulation.h"
 #include "support/dice.h"
 

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <gmock/gmock.h>
 
-#include "base/storage.h"
-#include "engine/device.h"
-#include "gpu/cache.h"
+#include "base/os/environment.h"
+#include "engine/session/device.h"
+#include "engine/gpu/cache.h"
 #include "support/harness.h"
 #include "support/scratch_folder.h"
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "engine/setback.h"
+#include "engine/session/backoff.h"
 #include "infer/infer.h"
 #include "support/harness.h"
 #include "support/scratch_folder.h"
@@ -31,7 +31,7 @@ class Simulation : public testing::Test {
     EXPECT_EQ(simulated::Machine::current_gpu(), -1) << "the thread's own context must return";
   }
 
-  static void outwait_the_first_delay() { std::this_thread::sleep_for(Setback::first_delay); }
+  static void outwait_the_first_delay() { std::this_thread::sleep_for(Backoff::first_delay); }
 
   /// cuDNN with a workspace, a depthwise kernel, a 1x1 convolution, a pool and cuBLAS.
   static ModelBuilder small_network() {

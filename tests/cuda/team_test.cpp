@@ -7,7 +7,7 @@
 #include <set>
 #include <thread>
 
-#include "cuda/kernels/pack.h"
+#include "engine/cuda/kernels/pack.h"
 
 // NOLINTBEGIN(readability-identifier-naming,bugprone-reserved-identifier)
 namespace {
@@ -41,7 +41,7 @@ float __shfl_xor_sync(unsigned /*mask*/, float value, int distance) {
 #undef __shared__
 #define __shared__ static
 #define __CUDA_ARCH__ 900
-#include "cuda/kernels/team.h"
+#include "engine/cuda/kernels/team.h"
 // NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier)
 
 namespace infer::test {

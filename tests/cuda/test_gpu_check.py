@@ -13,7 +13,7 @@ from machine_code import kernels
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build"
-FATBIN = BUILD / "runtime/cuda/kernels.fatbin"
+FATBIN = BUILD / "runtime/engine/cuda/kernels.fatbin"
 
 pytestmark = pytest.mark.skipif(not FATBIN.exists(), reason="the build has no CUDA module")
 

@@ -1,6 +1,6 @@
 // Choosing algorithms: what is timed, for how long, and what is kept.
 #include "cuda/simulation.h"
-#include "gpu/cache.h"
+#include "engine/gpu/cache.h"
 
 namespace infer::test {
 namespace {

@@ -4,11 +4,11 @@
 #include <cstdlib>
 
 #include "base/json.h"
-#include "config/labels.h"
-#include "config/pipelines.h"
-#include "moderation/hash_list.h"
+#include "pictures/config/labels.h"
+#include "pictures/config/pipelines.h"
+#include "pictures/moderation/hash_list.h"
 #include "options/table.h"
-#include "vision/prepare/recipe.h"
+#include "pictures/vision/prepare/recipe.h"
 
 namespace infer {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "graph/tensor_type.h"
+#include "engine/graph/tensor_type.h"
 #include "infer/infer.h"
 #include "support/scratch_folder.h"
 

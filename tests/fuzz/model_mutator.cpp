@@ -5,7 +5,7 @@
 #include <random>
 
 #include "onnx.pb.h"
-#include "ops/registry.h"
+#include "engine/ops/registry.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
 

@@ -8,11 +8,11 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "media/fields.h"
-#include "media/formats.h"
-#include "media/orientation.h"
-#include "vision/prepare/recipe.h"
-#include "vision/views/views.h"
+#include "pictures/media/fields.h"
+#include "pictures/media/formats.h"
+#include "pictures/media/orientation.h"
+#include "pictures/vision/prepare/recipe.h"
+#include "pictures/vision/views/views.h"
 
 namespace infer {
 namespace {

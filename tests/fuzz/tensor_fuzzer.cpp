@@ -2,9 +2,9 @@
 #include <cstdlib>
 
 #include "base/file.h"
-#include "graph/npy.h"
-#include "graph/tensor_type.h"
-#include "onnx/tensors.h"
+#include "engine/graph/npy.h"
+#include "engine/graph/tensor_type.h"
+#include "engine/onnx/tensors.h"
 #include "support/scratch_folder.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {

@@ -1,12 +1,12 @@
 // The parts of the GPU's policy that need no CUDA.
-#include "gpu/cache.h"
+#include "engine/gpu/cache.h"
 
 #include <sys/stat.h>
 
 #include <thread>
 
 #include "base/file.h"
-#include "engine/setback.h"
+#include "engine/session/backoff.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"
 
@@ -116,24 +116,24 @@ TEST_F(Cache, ReadersSeeOnlyWholeEntriesAmongManyWriters) {
   EXPECT_EQ(cache.list().size(), 1U);
 }
 
-TEST(Setback, DoublesItsDelayUpToAMinuteAndForgetsAfterAQuietSpell) {
-  Setback setback;
-  Setback::Clock::time_point now{};
-  EXPECT_FALSE(setback.holds_at(now));
+TEST(Backoff, DoublesItsDelayUpToAMinuteAndForgetsAfterAQuietSpell) {
+  Backoff backoff;
+  Backoff::Clock::time_point now{};
+  EXPECT_FALSE(backoff.holds_at(now));
   for (const auto delay : {1s, 2s, 4s, 8s, 16s, 32s, 60s, 60s}) {
-    setback.record({Fault::Kind::out_of_memory, "full"}, now);
-    EXPECT_TRUE(setback.holds_at(now + delay - 1ms));
+    backoff.record({Fault::Kind::out_of_memory, "full"}, now);
+    EXPECT_TRUE(backoff.holds_at(now + delay - 1ms));
     now += delay;
-    EXPECT_FALSE(setback.holds_at(now));
+    EXPECT_FALSE(backoff.holds_at(now));
   }
   now += 10min;
-  setback.record({Fault::Kind::passing, "busy"}, now);
-  EXPECT_EQ(setback.retry_at(), now + 1s);
+  backoff.record({Fault::Kind::passing, "busy"}, now);
+  EXPECT_EQ(backoff.retry_at(), now + 1s);
 
-  setback.record({Fault::Kind::lasting, "broken"}, now);
-  setback.record({Fault::Kind::passing, "busy"}, now);
-  EXPECT_TRUE(setback.holds_at(now + 1000h));
-  EXPECT_EQ(setback.reason(), "broken");
+  backoff.record({Fault::Kind::lasting, "broken"}, now);
+  backoff.record({Fault::Kind::passing, "busy"}, now);
+  EXPECT_TRUE(backoff.holds_at(now + 1000h));
+  EXPECT_EQ(backoff.reason(), "broken");
 }
 
 }  // namespace

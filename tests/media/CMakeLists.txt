@@ -2,7 +2,7 @@ add_library(infer_test_pictures OBJECT ../support/animations.cpp ../support/pict
 target_link_libraries(infer_test_pictures PUBLIC infer_test_support)
 
 add_infer_test(picture_tests animation_test.cpp bitmaps_test.cpp confinement_test.cpp
-               decode_test.cpp ../../runtime/media/confined/sandbox.cpp
+               decode_test.cpp ../../runtime/pictures/media/confined/sandbox.cpp
                ../c/c_test.cpp ../config/config_test.cpp ../engine/embedding_test.cpp
                ../moderation/moderator_test.cpp ../vision/classifier_test.cpp
                ../vision/preprocess_test.cpp)

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "infer/picture.h"
-#include "media/codec_library.h"
-#include "media/frame_source.h"
+#include "pictures/media/codec_library.h"
+#include "pictures/media/frame_source.h"
 #include "support/animations.h"
 #include "support/errors.h"
 

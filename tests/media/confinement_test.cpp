@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "media/confined/sandbox.h"
+#include "base/os/sandbox.h"
 #include "support/animations.h"
 #include "support/errors.h"
 

@@ -4,12 +4,12 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "infer/classifier.h"
-#include "media/codec_library.h"
-#include "media/orientation.h"
+#include "pictures/media/codec_library.h"
+#include "pictures/media/orientation.h"
 #include "support/errors.h"
 #include "support/pictures.h"
 #include "support/scratch_folder.h"
-#include "vision/prepare/resize.h"
+#include "pictures/vision/prepare/resize.h"
 
 namespace infer::test {
 namespace {

@@ -1,6 +1,6 @@
 // Loading model files: the odd but valid, the damaged and the unsupported.
 #include "base/file.h"
-#include "engine/loading.h"
+#include "engine/session/loading.h"
 #include "infer/infer.h"
 #include "onnx.pb.h"
 #include "support/errors.h"

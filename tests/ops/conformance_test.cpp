@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/file.h"
-#include "base/storage.h"
-#include "engine/loading.h"
+#include "base/os/environment.h"
+#include "engine/session/loading.h"
 #include "onnx.pb.h"
-#include "ops/registry.h"
+#include "engine/ops/registry.h"
 #include "support/harness.h"
 #include "support/scratch_folder.h"
 

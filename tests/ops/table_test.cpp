@@ -3,8 +3,8 @@
 
 #include "base/draft.h"
 #include "base/file.h"
-#include "base/storage.h"
-#include "ops/registry.h"
+#include "base/os/environment.h"
+#include "engine/ops/registry.h"
 
 namespace infer::test {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/storage.h"
+#include "base/os/environment.h"
 #include "base/text.h"
 #include "options/table.h"
 #include "server/settings.h"

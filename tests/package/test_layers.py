@@ -48,11 +48,11 @@ def test_each_folder_includes_just_what_the_table_says():
 
 
 def test_the_engine_knows_no_pictures_and_media_no_model():
-    compiler = list(USES)[: list(USES).index("runtime/cuda") + 1]
-    assert "runtime/engine" in compiler
+    compiler = list(USES)[: list(USES).index("runtime/engine/cuda") + 1]
+    assert "runtime/engine/session" in compiler
     for folder in compiler:
         assert not public_headers(folder) & PICTURE_HEADERS, folder
-    assert not public_headers("runtime/media") & MODEL_HEADERS
+    assert not public_headers("runtime/pictures/media") & MODEL_HEADERS
 
 
 def test_no_front_end_links_another():

@@ -12,8 +12,8 @@ using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 
-constexpr Grid fine{1.0F / 64, 100};
-constexpr Grid coarse{1.0F / 16, 128};
+constexpr Quantization fine{1.0F / 64, 100};
+constexpr Quantization coarse{1.0F / 16, 128};
 
 /// Maps have one pixel, so nothing is transposed.
 class QuantizedPasses : public testing::Test, protected IntegerCase {
@@ -56,7 +56,7 @@ TEST_F(QuantizedPasses, AClipBeforeTwoRoundingsJoinsItToo) {
               ElementsAre("Conv 1x1 + Clip: int8"));
 }
 
-TEST_F(QuantizedPasses, AReluAfterARoundingKeepsTheGrid) {
+TEST_F(QuantizedPasses, AReluAfterARoundingKeepsTheQuantization) {
   EXPECT_THAT(steps(conv(apply("Relu", rounded(conv(x, 8), coarse)), 8)),
               ElementsAre("Conv 1x1 + Relu: int8", "Conv 1x1: int8"));
 }
@@ -107,7 +107,7 @@ TEST_F(QuantizedPasses, WeightsWithAZeroPointStayFloats) {
   EXPECT_THAT(steps(rounded(conv(x, 8))), Contains("Conv 1x1: fp32"));
 }
 
-TEST_F(QuantizedPasses, ALayerWhoseInputIsOnNoGridStaysFloats) {
+TEST_F(QuantizedPasses, ALayerWhoseInputIsNotQuantizedStaysFloats) {
   const Map y = concat({x, rounded(conv(x, 8), coarse)});
   EXPECT_THAT(steps(conv(y, 8)), AllOf(Contains("Conv 1x1: int8"), Contains("Conv 1x1: fp32")));
 }

@@ -1,4 +1,4 @@
-#include "plan/arena.h"
+#include "engine/plan/arena.h"
 
 #include "support/dice.h"
 #include "support/harness.h"

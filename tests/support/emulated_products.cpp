@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "cpu/kernels/dense.h"
-#include "cpu/kernels/dots.h"
+#include "engine/cpu/kernels/dense.h"
+#include "engine/cpu/kernels/dots.h"
 
 namespace infer::test::emulated {
 namespace {

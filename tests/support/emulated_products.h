@@ -2,7 +2,7 @@
 // tests all the lowering and packing, whichever instructions it has.
 #pragma once
 
-#include "cpu/kernels/kernels.h"
+#include "engine/cpu/kernels/kernels.h"
 
 namespace infer::test::emulated {
 

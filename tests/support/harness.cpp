@@ -6,13 +6,13 @@
 #include <limits>
 #include <set>
 
-#include "base/storage.h"
-#include "cpu/cpu_backend.h"
-#include "cpu/instruction_sets.h"
-#include "engine/compiler.h"
-#include "engine/device.h"
-#include "engine/loading.h"
-#include "gpu/fault.h"
+#include "base/os/environment.h"
+#include "engine/cpu/cpu_backend.h"
+#include "engine/cpu/instruction_sets.h"
+#include "engine/session/compiler.h"
+#include "engine/session/device.h"
+#include "engine/session/loading.h"
+#include "engine/gpu/fault.h"
 #include "support/scratch_folder.h"
 
 namespace infer::test {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "backend/backend.h"
-#include "onnx/import.h"
+#include "engine/backend/backend.h"
+#include "engine/onnx/import.h"
 #include "support/model_builder.h"
 
 namespace infer::test {

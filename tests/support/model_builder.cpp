@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "onnx.pb.h"
-#include "onnx/tensors.h"
+#include "engine/onnx/tensors.h"
 
 namespace infer::test {
 namespace {

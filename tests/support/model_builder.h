@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/attributes.h"
-#include "graph/tensor_type.h"
+#include "engine/graph/attributes.h"
+#include "engine/graph/tensor_type.h"
 
 namespace onnx {
 class ModelProto;

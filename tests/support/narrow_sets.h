@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cpu/instruction_sets.h"
+#include "engine/cpu/instruction_sets.h"
 
 namespace infer::test {
 

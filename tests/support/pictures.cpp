@@ -10,8 +10,8 @@
 #include <jpeglib.h>
 
 #include "base/file.h"
-#include "media/formats.h"
-#include "media/picture_view.h"
+#include "pictures/media/formats.h"
+#include "pictures/media/picture_view.h"
 
 namespace infer::test {
 namespace {

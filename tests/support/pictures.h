@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "media/decoder.h"
+#include "pictures/media/decoder.h"
 
 namespace infer::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/instruction_sets.h"
+#include "engine/cpu/instruction_sets.h"
 #include "support/model_builder.h"
 
 namespace infer::test {

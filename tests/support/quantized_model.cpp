@@ -20,15 +20,15 @@ std::string QuantizedModel::bytes(const std::vector<int64_t>& levels, const Shap
   return model.constant(tensor);
 }
 
-Grid QuantizedModel::any_grid() {
+Quantization QuantizedModel::any_quantization() {
   return {
       scale(dice.between(-6, -4)),
       static_cast<int>(dice.pick<int64_t>({0, 128, dice.between(1, 255), dice.between(90, 160)}))};
 }
 
-Map QuantizedModel::rounded(const Map& x, Grid grid) {
-  const std::vector parameters{model.scalar(grid.scale),
-                               bytes({grid.zero - 128}, {}, dice.one_in(2))};
+Map QuantizedModel::rounded(const Map& x, Quantization quantization) {
+  const std::vector parameters{model.scalar(quantization.scale),
+                               bytes({quantization.zero - 128}, {}, dice.one_in(2))};
   return apply("DequantizeLinear", apply("QuantizeLinear", x, parameters), parameters);
 }
 
@@ -93,7 +93,7 @@ Map QuantizedModel::activated(const Map& x) {
     case 0:
     case 1: return apply("Relu", x);
     case 2: return clip(x, 0, 6);
-    case 3: return clip(x, -91.0F / 128, 165.0F / 128);  // Between the levels of every grid.
+    case 3: return clip(x, -91.0F / 128, 165.0F / 128);  // Between the levels of every quantization.
     case 4: return apply("LeakyRelu", x, {}, {{"alpha", 0.5F}});
     default: return x;
   }

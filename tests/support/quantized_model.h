@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/grid.h"
+#include "engine/graph/quantization.h"
 #include "support/dice.h"
 #include "support/map.h"
 #include "support/model_builder.h"
@@ -17,11 +17,11 @@ class QuantizedModel {
   explicit QuantizedModel(unsigned seed) : dice(seed) {}
 
   /// One that spans most values of a map.
-  Grid any_grid();
+  Quantization any_quantization();
 
   /// A QuantizeLinear and a DequantizeLinear.
-  Map rounded(const Map& x, Grid grid);
-  Map rounded(const Map& x) { return rounded(x, any_grid()); }
+  Map rounded(const Map& x, Quantization quantization);
+  Map rounded(const Map& x) { return rounded(x, any_quantization()); }
 
   Map float_input(const Shape& shape) { return {model.input(shape), shape[1]}; }
   Map input(const Shape& shape) { return rounded(float_input(shape)); }
@@ -30,7 +30,7 @@ class QuantizedModel {
   std::string weights(const Shape& shape, int64_t axis = 0);
   /// Dequantised from int32.
   std::string bias(int64_t outputs);
-  /// Floats for an input or a constant. Some are ties on a grid, and some lie beyond its ends.
+  /// Floats for an input or a constant. Some are ties on a quantization, and some lie beyond its ends.
   Tensor values(const Shape& shape);
 
   // None of these rounds its result.

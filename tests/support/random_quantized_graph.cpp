@@ -11,7 +11,7 @@ constexpr int64_t side = 4;
 class Grower {
  public:
   explicit Grower(QuantizedModel& quantized)
-      : q_(quantized), dice_(q_.dice), model_(q_.model), usual_(q_.any_grid()) {}
+      : q_(quantized), dice_(q_.dice), model_(q_.model), usual_(q_.any_quantization()) {}
 
   void grow() {
     values_.push_back({q_.float_input({2, 3, side, side}), true});
@@ -37,9 +37,9 @@ class Grower {
     return values_[dice_.between(dice_.one_in(4) ? 0 : std::max<int64_t>(0, last - 1), last)];
   }
 
-  /// Many share a grid, so that roundings are idle and concatenations are copies.
+  /// Many share a quantization, so that roundings are idle and concatenations are copies.
   Value rounded(const Map& x) {
-    return {q_.rounded(x, dice_.one_in(2) ? usual_ : q_.any_grid()), true};
+    return {q_.rounded(x, dice_.one_in(2) ? usual_ : q_.any_quantization()), true};
   }
   Value shortened(const Value& x) { return x.is_short ? x : rounded(x); }
 
@@ -183,7 +183,7 @@ class Grower {
   QuantizedModel& q_;
   Dice& dice_;
   ModelBuilder& model_;
-  Grid usual_;
+  Quantization usual_;
   std::vector<Value> values_;
 };
 

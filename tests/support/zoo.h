@@ -3,7 +3,7 @@
 #include <array>
 #include <filesystem>
 
-#include "graph/tensor_type.h"
+#include "engine/graph/tensor_type.h"
 #include "support/scratch_folder.h"
 
 namespace infer::test {

@@ -11,7 +11,7 @@
 #include "support/errors.h"
 #include "support/pictures.h"
 #include "support/scratch_folder.h"
-#include "vision/heads/classes.h"
+#include "pictures/vision/heads/classes.h"
 
 namespace infer::test {
 namespace {

@@ -1,11 +1,11 @@
-#include "vision/prepare/preprocess.h"
+#include "pictures/vision/prepare/preprocess.h"
 
 #include <zlib.h>
 
 #include "support/errors.h"
 #include "support/pictures.h"
-#include "vision/prepare/recipe.h"
-#include "vision/prepare/resize.h"
+#include "pictures/vision/prepare/recipe.h"
+#include "pictures/vision/prepare/resize.h"
 
 namespace infer::test {
 namespace {

@@ -1,6 +1,6 @@
 """Reads from the CUDA module's machine code how each kernel waits for memory.
 
-Usage: python tools/gpu/machine_code.py build/runtime/cuda/kernels.fatbin [ARCHITECTURE]
+Usage: python tools/gpu/machine_code.py build/runtime/engine/cuda/kernels.fatbin [ARCHITECTURE]
 It needs the packages nvidia-cuda-cuobjdump and nvidia-cuda-nvdisasm, and no GPU.
 """
 

@@ -7,7 +7,7 @@
 
 #include "frontend/general.h"
 #include "frontend/program.h"
-#include "hub/hub.h"
+#include "infer/hub.h"
 #include "infer/infer.h"
 
 namespace infer::cli {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "arrays.h"
-#include "hub/hub.h"
+#include "infer/hub.h"
 #include "options.h"
 
 namespace infer::python {

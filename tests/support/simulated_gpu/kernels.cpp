@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "cuda/kernels/kernel.h"
+#include "engine/cuda/kernels/kernel.h"
 #include "support/simulated_gpu/arrays.h"
 
 using namespace infer::test::simulated;

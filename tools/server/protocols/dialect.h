@@ -9,7 +9,7 @@ namespace infer::server {
 struct Verdicts {
   std::span<const Upload> uploads;
   std::span<const Moderation> results;  ///< One for each.
-  const Lineup::Panel& panel;
+  const Lineup::Filter& filter;
   const Settings& settings;
 
   [[nodiscard]] const Moderation& gravest() const;

@@ -13,8 +13,8 @@ namespace {
 
 Response document(const Json& json, int status = 200) { return {status, json.text() + "\n"}; }
 
-Json policy_json(const Lineup::Panel* panel) {
-  return panel != nullptr ? Json::of_text(to_json(panel->moderator.policy())) : Json();
+Json policy_json(const Lineup::Filter* filter) {
+  return filter != nullptr ? Json::of_text(to_json(filter->moderator.policy())) : Json();
 }
 
 Json decoders_json(const std::optional<Confinement>& confinement) {
@@ -80,12 +80,12 @@ Response status_document(Service& service, bool is_ready, int queue_depth) {
         {{"task",
           model.takes_pictures() ? Json(options::name_of(model.predictor().setup().task)) : Json()},
          {"classes", model.labels().size()},
-         {"policy", policy_json(lineup->panel(std::string(Lineup::default_policy), &model))}});
+         {"policy", policy_json(lineup->filter(std::string(Lineup::default_policy), &model))}});
     models.push(item);
   }
   Json policies = Json::object();
   for (const std::string& name : lineup->policies())
-    policies.add({{name, policy_json(lineup->panel(name, nullptr))}});
+    policies.add({{name, policy_json(lineup->filter(name, nullptr))}});
   return document({{"version", version()},
                    {"ready", is_ready},
                    {"queue_depth", queue_depth},

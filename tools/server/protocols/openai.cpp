@@ -77,7 +77,7 @@ Response write(const Verdicts& verdicts) {
                     {"category_applied_input_types", types},
                     {"verdict", to_string(gravest.verdict)}};
   return {.body = Json{{"id", "modr-" + gravest.identity.sha256.substr(0, 32)},
-                       {"model", verdicts.panel.models[gravest.model]->name()},
+                       {"model", verdicts.filter.models[gravest.model]->name()},
                        {"results", std::vector{result}}}
                       .text() +
                   "\n"};

@@ -28,9 +28,9 @@ Response response_for(std::span<ServedModel* const> models, std::span<const Uplo
 }
 
 Response write(const Verdicts& verdicts) {
-  return response_for(verdicts.panel.models, verdicts.uploads, verdicts.results,
+  return response_for(verdicts.filter.models, verdicts.uploads, verdicts.results,
                       [&](std::string_view name, const Moderation& result) {
-                        return result_json(name, result, verdicts.panel.moderator);
+                        return result_json(name, result, verdicts.filter.moderator);
                       });
 }
 
@@ -45,9 +45,9 @@ void account_for(const Verdicts& verdicts, Response& response) {
                         {"rule", result.rule},
                         {"error", std::string(result.error ? code_of(*result.error) : "")},
                         {"sha256", result.identity.sha256},
-                        {"model", verdicts.panel.models[result.model]->name()},
+                        {"model", verdicts.filter.models[result.model]->name()},
                         {"model_digest", result.model_digest},
-                        {"policy", verdicts.panel.policy},
+                        {"policy", verdicts.filter.policy},
                         {"policy_digest", result.policy_digest}});
     if (&result == &verdicts.gravest()) std::swap(accounts.front(), accounts.back());
   }
@@ -72,9 +72,9 @@ void answer_pictures(const std::shared_ptr<Exchange>& exchange, const PictureQue
                           exchange->request.header("content-type"), settings.max_pictures);
   metrics.time_stage("parse", start);
 
-  const Pictures::Order order{query.models, query.panel, body->uploads, query.top,
+  const Pictures::Order order{query.models, query.filter, body->uploads, query.top,
                               exchange->is_abandoned};
-  if (query.panel == nullptr) {
+  if (query.filter == nullptr) {
     return pictures.classify(
         order, [exchange, body, query](const std::vector<PlacedAnswer>& answers) {
           const ModelTask task = query.models[0]->predictor().setup().task;
@@ -86,7 +86,7 @@ void answer_pictures(const std::shared_ptr<Exchange>& exchange, const PictureQue
   }
   pictures.moderate(order,
                     [exchange, body, query, &settings](const std::vector<Moderation>& results) {
-                      const Verdicts verdicts{body->uploads, results, *query.panel, settings};
+                      const Verdicts verdicts{body->uploads, results, *query.filter, settings};
                       Response response = query.dialect->write(verdicts);
                       account_for(verdicts, response);
                       exchange->response = std::move(response);

@@ -10,7 +10,7 @@ namespace infer::server {
 struct PictureQuery {
   std::shared_ptr<const Lineup> lineup;
   std::vector<ServedModel*> models;
-  const Lineup::Panel* panel;  ///< Null if it wants no verdict.
+  const Lineup::Filter* filter;  ///< Null if it wants no verdict.
   const Dialect* dialect;
   std::size_t top;
 };

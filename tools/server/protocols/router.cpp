@@ -57,7 +57,7 @@ const std::string* parameter(const Request& head, const std::string& name) {
 }
 
 /// `model` is null for all.
-const Lineup::Panel& find_panel(const Lineup& lineup, const std::string* named_policy,
+const Lineup::Filter& find_filter(const Lineup& lineup, const std::string* named_policy,
                                 const ServedModel* model) {
   const std::string policy =
       named_policy != nullptr ? *named_policy : std::string(Lineup::default_policy);
@@ -65,7 +65,7 @@ const Lineup::Panel& find_panel(const Lineup& lineup, const std::string* named_p
     throw Refusal::not_found(fmt::format("there is no such policy; the server has: {}",
                                          fmt::join(lineup.policies(), " ")));
   }
-  if (const Lineup::Panel* panel = lineup.panel(policy, model)) return *panel;
+  if (const Lineup::Filter* filter = lineup.filter(policy, model)) return *filter;
   if (model == nullptr) model = lineup.models()[0].get();
   std::ignore = model->predictor();
   throw Refusal::bad_request(
@@ -76,7 +76,7 @@ const Lineup::Panel& find_panel(const Lineup& lineup, const std::string* named_p
 
 bool Router::is_admitted(const Request& head, const RouteMatch& match) const {
   const std::shared_ptr<const Token> token = parts_.token.get();
-  const std::string* in_url = match.route == Route::gate ? parameter(head, "token") : nullptr;
+  const std::string* in_url = match.route == Endpoint::gate ? parameter(head, "token") : nullptr;
   return !match.needs_token || token->admits(head.header("authorization")) ||
          (in_url != nullptr && token->is(*in_url));
 }
@@ -84,8 +84,8 @@ bool Router::is_admitted(const Request& head, const RouteMatch& match) const {
 /// Neither Misskey nor pict-rs tries again. The gate's clients have time-outs of their own.
 std::optional<Clock::duration> Router::patience(const Request& head) const {
   switch (match_route(head.path).route) {
-    case Route::misskey: return parts_.settings.misskey_timeout;
-    case Route::gate: return std::chrono::hours(24);
+    case Endpoint::misskey: return parts_.settings.misskey_timeout;
+    case Endpoint::gate: return std::chrono::hours(24);
     default: return std::nullopt;
   }
 }
@@ -98,7 +98,7 @@ std::optional<Response> Router::screen(const Request& head) {
     return response;
   }
   const bool is_post = match.method == "POST";
-  if (match.route != Route::unknown && head.method != match.method &&
+  if (match.route != Endpoint::unknown && head.method != match.method &&
       (is_post || head.method != "HEAD")) {
     Response response =
         refuse(head, {405, "bad_request", fmt::format("this route takes {}", match.method)});
@@ -109,10 +109,10 @@ std::optional<Response> Router::screen(const Request& head) {
     if (!is_post) return describe(match);
     check_queue(head, parts_.http.load().queue_depth);
     const std::shared_ptr<const Lineup> lineup = parts_.service.lineup();
-    const std::vector models = match.route == Route::infer
+    const std::vector models = match.route == Endpoint::infer
                                    ? std::vector{&find_model(*lineup, match.model, match.version)}
                                    : picture_query(head, match.route, lineup).models;
-    if (match.route == Route::infer) check_parameters(head, {});
+    if (match.route == Endpoint::infer) check_parameters(head, {});
     for (const ServedModel* model : models) {
       if (!model->is_ready()) throw Error(ErrorCode::device_unavailable, model->placement().reason);
     }
@@ -139,7 +139,7 @@ void Router::work_on(const std::shared_ptr<Exchange>& exchange) {
   try {
     const RouteMatch match = match_route(request.path);
     const std::shared_ptr<const Lineup> lineup = parts_.service.lineup();
-    if (match.route == Route::infer) {
+    if (match.route == Endpoint::infer) {
       answer_tensors(exchange, lineup, find_model(*lineup, match.model, match.version),
                      parts_.settings.http);
     } else {
@@ -208,23 +208,23 @@ Response Router::describe(const RouteMatch& match) {
     return find_model(*lineup, match.model, match.version);
   };
   switch (match.route) {
-    case Route::page: return page_document();
-    case Route::openapi: return openapi_document();
-    case Route::live: return health_document("live", true);
-    case Route::ready: return health_document("ready", is_ready());
-    case Route::misskey_health:
+    case Endpoint::page: return page_document();
+    case Endpoint::openapi: return openapi_document();
+    case Endpoint::live: return health_document("live", true);
+    case Endpoint::ready: return health_document("ready", is_ready());
+    case Endpoint::misskey_health:
       return {is_ready() ? 200 : 503,
               Json{{"status", is_ready() ? "ok" : "unavailable"}}.text() + "\n"};
-    case Route::status:
+    case Endpoint::status:
       return status_document(parts_.service, is_ready(), parts_.http.load().queue_depth);
-    case Route::metrics: return metrics_document();
-    case Route::server: return server_document();
-    case Route::model: return model_document(model());
-    case Route::model_ready:
+    case Endpoint::metrics: return metrics_document();
+    case Endpoint::server: return server_document();
+    case Endpoint::model: return model_document(model());
+    case Endpoint::model_ready:
       return health_document("ready",
                              model().is_ready() && parts_.service.is_moving() && !is_draining_,
                              {{"name", model().name()}});
-    case Route::model_config: return model_config_document(model());
+    case Endpoint::model_config: return model_config_document(model());
     default: throw Refusal::not_found("there is no such route; /openapi.json lists them");
   }
 }
@@ -244,14 +244,14 @@ Response Router::metrics_document() {
   return {.body = metrics.text(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 
-PictureQuery Router::picture_query(const Request& head, Route route,
+PictureQuery Router::picture_query(const Request& head, Endpoint route,
                                    const std::shared_ptr<const Lineup>& lineup) const {
   const Dialect& dialect = dialect_of(route);
-  const bool shows_results = &dialect == &own_dialect || route == Route::gate;
+  const bool shows_results = &dialect == &own_dialect || route == Endpoint::gate;
   std::vector<std::string_view> known{"model"};
   if (shows_results) known.emplace_back("top");
-  if (route != Route::classify) known.emplace_back("policy");
-  if (route == Route::gate) known.emplace_back("token");
+  if (route != Endpoint::classify) known.emplace_back("policy");
+  if (route == Endpoint::gate) known.emplace_back("token");
   check_parameters(head, known);
   const std::string* named = parameter(head, "model");
   ServedModel* model = named != nullptr ? &find_model(*lineup, *named, "") : nullptr;
@@ -260,9 +260,9 @@ PictureQuery Router::picture_query(const Request& head, Route route,
                                          : shows_results  ? parts_.settings.classifier.top
                                                           : 0;
   if (!top) throw Refusal::bad_request("top must be a count, or 0 for every class");
-  if (route != Route::classify) {
-    const Lineup::Panel& panel = find_panel(*lineup, parameter(head, "policy"), model);
-    return {lineup, panel.models, &panel, &dialect, *top};
+  if (route != Endpoint::classify) {
+    const Lineup::Filter& filter = find_filter(*lineup, parameter(head, "policy"), model);
+    return {lineup, filter.models, &filter, &dialect, *top};
   }
   if (model == nullptr) model = lineup->models()[0].get();
   std::ignore = model->predictor();

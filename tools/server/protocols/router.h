@@ -37,7 +37,7 @@ class Router : public Handler {
   void work_on(const std::shared_ptr<Exchange>& exchange);
 
   // These throw a Refusal.
-  [[nodiscard]] PictureQuery picture_query(const Request& head, Route route,
+  [[nodiscard]] PictureQuery picture_query(const Request& head, Endpoint route,
                                            const std::shared_ptr<const Lineup>& lineup) const;
   void check_queue(const Request& head, int others) const;
 

@@ -11,23 +11,23 @@ namespace {
 constexpr bool open = false;
 
 constexpr std::array routes{
-    RouteMatch{Route::page, "/", "GET", open},
-    RouteMatch{Route::openapi, "/openapi.json", "GET", open},
-    RouteMatch{Route::live, "/v2/health/live", "GET", open},
-    RouteMatch{Route::ready, "/v2/health/ready", "GET", open},
-    RouteMatch{Route::status, "/v1/status"},
-    RouteMatch{Route::metrics, "/metrics"},
-    RouteMatch{Route::classify, "/v1/classify", "POST"},
-    RouteMatch{Route::moderate, "/v1/moderate", "POST"},
-    RouteMatch{Route::gate, "/v1/gate", "POST"},
-    RouteMatch{Route::misskey, "/v1/detect-images", "POST"},
-    RouteMatch{Route::misskey_health, "/health", "GET", open},
-    RouteMatch{Route::openai, "/v1/moderations", "POST"},
-    RouteMatch{Route::server, "/v2"},
-    RouteMatch{Route::model, "/v2/models/{model}"},
-    RouteMatch{Route::model_ready, "/v2/models/{model}/ready"},
-    RouteMatch{Route::model_config, "/v2/models/{model}/config"},
-    RouteMatch{Route::infer, "/v2/models/{model}/infer", "POST"},
+    RouteMatch{Endpoint::page, "/", "GET", open},
+    RouteMatch{Endpoint::openapi, "/openapi.json", "GET", open},
+    RouteMatch{Endpoint::live, "/v2/health/live", "GET", open},
+    RouteMatch{Endpoint::ready, "/v2/health/ready", "GET", open},
+    RouteMatch{Endpoint::status, "/v1/status"},
+    RouteMatch{Endpoint::metrics, "/metrics"},
+    RouteMatch{Endpoint::classify, "/v1/classify", "POST"},
+    RouteMatch{Endpoint::moderate, "/v1/moderate", "POST"},
+    RouteMatch{Endpoint::gate, "/v1/gate", "POST"},
+    RouteMatch{Endpoint::misskey, "/v1/detect-images", "POST"},
+    RouteMatch{Endpoint::misskey_health, "/health", "GET", open},
+    RouteMatch{Endpoint::openai, "/v1/moderations", "POST"},
+    RouteMatch{Endpoint::server, "/v2"},
+    RouteMatch{Endpoint::model, "/v2/models/{model}"},
+    RouteMatch{Endpoint::model_ready, "/v2/models/{model}/ready"},
+    RouteMatch{Endpoint::model_config, "/v2/models/{model}/config"},
+    RouteMatch{Endpoint::infer, "/v2/models/{model}/infer", "POST"},
 };
 
 bool take_prefix(std::string_view& text, std::string_view prefix) {
@@ -55,11 +55,11 @@ RouteMatch match_route(std::string_view path) {
   return match;
 }
 
-const Dialect& dialect_of(Route route) {
+const Dialect& dialect_of(Endpoint route) {
   switch (route) {
-    case Route::gate: return gate_dialect;
-    case Route::misskey: return misskey_dialect;
-    case Route::openai: return openai_dialect;
+    case Endpoint::gate: return gate_dialect;
+    case Endpoint::misskey: return misskey_dialect;
+    case Endpoint::openai: return openai_dialect;
     default: return own_dialect;
   }
 }

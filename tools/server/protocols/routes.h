@@ -8,7 +8,7 @@
 
 namespace infer::server {
 
-enum class Route {
+enum class Endpoint {
   unknown,
   page,
   openapi,
@@ -30,7 +30,7 @@ enum class Route {
 };
 
 struct RouteMatch {
-  Route route = Route::unknown;
+  Endpoint route = Endpoint::unknown;
   /// With "{model}" in place of a name, so it holds nothing of the client's.
   std::string_view pattern = "other";
   std::string_view method = "GET";
@@ -42,6 +42,6 @@ struct RouteMatch {
 /// The result points into `path`.
 RouteMatch match_route(std::string_view path);
 
-const Dialect& dialect_of(Route route);
+const Dialect& dialect_of(Endpoint route);
 
 }  // namespace infer::server

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <utility>
 
-#include "graph/half.h"
+#include "engine/graph/half.h"
 #include "server/http/message.h"
 
 namespace infer::server {

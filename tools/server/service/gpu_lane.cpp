@@ -14,7 +14,7 @@ GpuLane::GpuLane(std::string name, const Model& model, const std::optional<Predi
       metrics_(metrics) {
   while (threads_.size() < 2) {
     // For batches of up to 1, 2, 4 and so on. Each keeps its plan and its pinned memory.
-    std::vector<Runner> runners;
+    std::vector<JobRunner> runners;
     while (runners.size() <= std::bit_width(limit_ - 1)) runners.emplace_back(model, predictor);
     threads_.emplace_back(std::bind_front(&GpuLane::work, this), std::move(runners));
   }
@@ -27,7 +27,7 @@ void GpuLane::submit(Job job) {
   changed_.notify_all();
 }
 
-void GpuLane::work(const std::stop_token& stop, std::vector<Runner> runners) {
+void GpuLane::work(const std::stop_token& stop, std::vector<JobRunner> runners) {
   while (!stop.stop_requested()) {
     try {
       if (const std::vector<Job> batch = next_batch(stop); !batch.empty()) {
@@ -38,7 +38,7 @@ void GpuLane::work(const std::stop_token& stop, std::vector<Runner> runners) {
   }
 }
 
-void GpuLane::run(std::span<const Job> batch, Runner& runner) {
+void GpuLane::run(std::span<const Job> batch, JobRunner& runner) {
   std::vector<Outcome> outcomes;
   {
     const absl::Cleanup make_way = [&] {

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "server/service/metrics.h"
-#include "server/service/runner.h"
+#include "server/service/job_runner.h"
 
 namespace infer::server {
 
@@ -21,8 +21,8 @@ class GpuLane {
   void submit(Job job);
 
  private:
-  void work(const std::stop_token& stop, std::vector<Runner> runners);
-  void run(std::span<const Job> batch, Runner& runner);
+  void work(const std::stop_token& stop, std::vector<JobRunner> runners);
+  void run(std::span<const Job> batch, JobRunner& runner);
   std::vector<Job> next_batch(const std::stop_token& stop);
 
   const std::string name_;

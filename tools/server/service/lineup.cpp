@@ -56,7 +56,7 @@ void Lineup::add_policy(const std::string& name, const Policy& policy, bool must
                          ? NamedPredictor{model->name(), model->predictor()}.juror()
                          : Juror{model->name()});
   }
-  const auto add_panel = [&](const ServedModel* only, const Policy& settled) {
+  const auto add_filter = [&](const ServedModel* only, const Policy& settled) {
     std::vector<NamedPredictor> named;
     std::vector<ServedModel*> used;
     for (const auto& model : models_) {
@@ -67,20 +67,20 @@ void Lineup::add_policy(const std::string& name, const Policy& policy, bool must
       used.push_back(model.get());
       metrics.expect_verdicts(model->name(), name, settled);
     }
-    if (!used.empty()) panels_.emplace(std::pair(name, only), Panel{name, {named, settled}, used});
+    if (!used.empty()) filters_.emplace(std::pair(name, only), Filter{name, {named, settled}, used});
   };
-  add_panel(nullptr, settle_policy(policy, jurors));
+  add_filter(nullptr, settle_policy(policy, jurors));
   for (std::size_t i = 0; models_.size() > 1 && i < models_.size(); ++i)
-    add_panel(models_[i].get(), settle_policy(policy, jurors, i));
-  if (must_fit && panel(name, nullptr) == nullptr) {
+    add_filter(models_[i].get(), settle_policy(policy, jurors, i));
+  if (must_fit && filter(name, nullptr) == nullptr) {
     fail(ErrorCode::bad_config, "model '{}' cannot moderate: {}", models_.front()->name(),
          no_policy_advice);
   }
 }
 
-const Lineup::Panel* Lineup::panel(const std::string& policy, const ServedModel* model) const {
-  const auto found = panels_.find({policy, models_.size() > 1 ? model : nullptr});
-  return found != panels_.end() ? &found->second : nullptr;
+const Lineup::Filter* Lineup::filter(const std::string& policy, const ServedModel* model) const {
+  const auto found = filters_.find({policy, models_.size() > 1 ? model : nullptr});
+  return found != filters_.end() ? &found->second : nullptr;
 }
 
 }  // namespace infer::server

@@ -10,7 +10,7 @@ namespace infer::server {
 class Lineup {
  public:
   /// A policy, and the models that its rules use.
-  struct Panel {
+  struct Filter {
     std::string policy;
     Moderator moderator;
     std::vector<ServedModel*> models;
@@ -27,11 +27,11 @@ class Lineup {
   [[nodiscard]] const std::vector<std::string>& policies() const { return policies_; }
 
   /// For one model on its own, or for all if that is null. Null if the policy has no rule for it.
-  [[nodiscard]] const Panel* panel(const std::string& policy, const ServedModel* model) const;
+  [[nodiscard]] const Filter* filter(const std::string& policy, const ServedModel* model) const;
 
   /// All policies share them.
   [[nodiscard]] Moderator::Lists lists() const {
-    return panels_.empty() ? Moderator::Lists{} : panels_.begin()->second.moderator.lists();
+    return filters_.empty() ? Moderator::Lists{} : filters_.begin()->second.moderator.lists();
   }
 
   [[nodiscard]] bool is_ready() const {
@@ -43,7 +43,7 @@ class Lineup {
 
   std::vector<std::shared_ptr<ServedModel>> models_;
   std::vector<std::string> policies_;
-  std::map<std::pair<std::string, const ServedModel*>, Panel> panels_;
+  std::map<std::pair<std::string, const ServedModel*>, Filter> filters_;
 };
 
 }  // namespace infer::server

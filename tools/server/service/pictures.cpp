@@ -93,7 +93,7 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
     if (order_.is_abandoned) return;
     if constexpr (moderates) {
       const auto attempt =
-          std::make_shared<Attempt>(index, Assessment(order_.panel->moderator, order_.top), lane);
+          std::make_shared<Attempt>(index, Assessment(order_.filter->moderator, order_.top), lane);
       const Upload& upload = order_.uploads[index];
       if (lane == 0 && !upload.fault) hashes_[index] = sha256(upload.bytes());
       attempt->own.identify(hashes_[index]);
@@ -169,7 +169,7 @@ class Pictures::Batch : public std::enable_shared_from_this<Batch<Case>> {
     const ServedModel* model = order_.models[0];
     if constexpr (moderates) {
       model = order_.models[result.model];
-      pictures_.metrics_.count_verdict(model->name(), order_.panel->policy, result);
+      pictures_.metrics_.count_verdict(model->name(), order_.filter->policy, result);
     }
     const std::string outcome(result.error ? code_of(*result.error) : "ok");
     pictures_.metrics_.pictures.Add({{"model", model->name()}, {"outcome", outcome}}).Increment();

@@ -27,8 +27,8 @@ class Pictures {
  public:
   /// What it refers to must last as long as the `Done` that comes with it.
   struct Order {
-    std::vector<ServedModel*> models;  ///< The panel's, or else one.
-    const Lineup::Panel* panel;        ///< For moderating.
+    std::vector<ServedModel*> models;  ///< The filter's, or else one.
+    const Lineup::Filter* filter;        ///< For moderating.
     std::span<const Upload> uploads;   ///< At least one.
     std::size_t top;                   ///< 0 for every class.
     const std::atomic<bool>& is_abandoned;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/storage.h"
+#include "base/os/environment.h"
 
 namespace infer::server {
 namespace {
@@ -56,7 +56,7 @@ ServedModel::ServedModel(std::string name, const hub::Located& located, Classifi
     why_no_predictor_ = error.what();
     log.write("info", "tensors_only", {{"model", name_}, {"message", error.what()}});
   }
-  std::list<Runner> runners;
+  std::list<JobRunner> runners;
   while (!demands_gpu_ && std::ssize(runners) < workers) {
     warm_up(runners.emplace_back(model_, predictor_));
   }
@@ -88,7 +88,7 @@ Model ServedModel::load(const hub::Located& located) {
   return located.load(options);
 }
 
-void ServedModel::warm_up(Runner& runner) const {
+void ServedModel::warm_up(JobRunner& runner) const {
   Job job{predictor_ ? Job::Kind::picture : Job::Kind::tensors};
   if (predictor_) {
     const std::uint8_t grey = 128;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hub/hub.h"
+#include "infer/hub.h"
 #include "server/service/gpu_lane.h"
 #include "server/service/log.h"
 
@@ -42,7 +42,7 @@ class ServedModel {
  private:
   Model load(const hub::Located& located);
   [[nodiscard]] std::string stamp_of(const hub::Located& located) const;
-  void warm_up(Runner& runner) const;
+  void warm_up(JobRunner& runner) const;
   void report(const Placement& placement, bool has_failed);
   [[nodiscard]] Placement shown(Placement placement) const;
 
@@ -63,7 +63,7 @@ class ServedModel {
   Model model_;
   std::optional<Predictor> predictor_;
   std::string why_no_predictor_;
-  std::optional<RunnerPool> runners_;
+  std::optional<JobRunnerPool> runners_;
   std::optional<GpuLane> lane_;
 };
 

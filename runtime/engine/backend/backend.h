@@ -1,0 +1,63 @@
+// All that the engine knows of a device. Failures are infer::Error.
+//
+//   Backend    one a model: the device, and the weights in the device's own form
+//   Program    one for each set of input shapes: steps and offsets; immutable
+//   Executor   one a session: what a run needs to itself, such as an arena
+//
+// Each must outlive those that it made.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "engine/backend/schedule.h"
+#include "infer/inspect.h"
+#include "engine/passes/passes.h"
+
+namespace infer {
+
+/// What a GPU computes a schedule in: fp32, tf32 or fp16.
+constexpr Precision gpu_precision(Precision asked, bool is_for_pictures) {
+  if (asked == Precision::automatic) return is_for_pictures ? Precision::tf32 : Precision::fp32;
+  return asked == Precision::fast ? Precision::fp16 : asked;
+}
+
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// Runs the program on host memory of the schedule's input and output types, and allocates
+  /// nothing. `step_seconds` is empty, or receives the time of each step.
+  virtual void run(const Operands& buffers, std::span<double> step_seconds) = 0;
+};
+
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  [[nodiscard]] virtual const Plan& plan() const = 0;
+
+  /// May be called from many threads at once.
+  [[nodiscard]] virtual std::unique_ptr<Executor> make_executor() const = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// As Placement::device names it.
+  [[nodiscard]] virtual std::string device() const = 0;
+
+  /// The hardware and the libraries on which its results depend, where those are not ours.
+  [[nodiscard]] virtual std::string stack() const { return {}; }
+
+  /// What the passes may fuse in the graphs for this back end.
+  [[nodiscard]] virtual Fusions fusions() const = 0;
+
+  /// Lowers a schedule to steps and plans their memory. Throws, naming the task, if the device
+  /// cannot run one. Calls do not overlap each other, but may overlap runs.
+  [[nodiscard]] virtual std::unique_ptr<Program> compile(Schedule schedule) = 0;
+};
+
+}  // namespace infer

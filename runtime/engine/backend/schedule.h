@@ -1,0 +1,60 @@
+// An optimised graph as a back end sees it: tasks in order, and the memory that each touches.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "infer/inspect.h"
+#include "engine/ops/operator.h"
+#include "engine/plan/arena.h"
+
+namespace infer {
+
+struct Operand {
+  enum class Space {
+    absent,  ///< An optional input that was left out.
+    constant,
+    input,   ///< The caller's input number `index`.
+    output,  ///< The caller's output number `index`.
+    arena,   ///< Schedule::blocks[index].
+  };
+
+  Space space = Space::absent;
+  std::size_t index = 0;
+  int64_t offset = 0;  ///< In bytes. Not 0 for a value that lives inside a concatenation.
+  TensorType type{};
+  std::optional<Tensor> constant{};
+};
+
+struct Task {
+  Plan::Step summary;  ///< The back end adds the kernel.
+  Work work;           ///< Never a View: those became shared memory.
+  Evaluation evaluate;
+  std::vector<Operand> inputs{};
+  std::vector<Operand> outputs{};
+
+  [[nodiscard]] bool has(std::size_t input) const {
+    return input < inputs.size() && inputs[input].space != Operand::Space::absent;
+  }
+  /// Null unless that input is present and constant.
+  [[nodiscard]] const Tensor* constant(std::size_t input) const {
+    return has(input) && inputs[input].constant ? &*inputs[input].constant : nullptr;
+  }
+};
+
+struct Schedule {
+  std::vector<Task> tasks;
+  std::vector<Block> blocks;  ///< Lifetimes count tasks. A back end adds its own scratch blocks.
+  std::vector<TensorType> inputs;
+  std::vector<TensorType> outputs;
+  bool is_for_pictures = false;  ///< See Precision::automatic.
+};
+
+/// For a graph whose inputs are bound and in which no node is refused.
+Schedule make_schedule(const Graph& graph);
+
+/// The schedule's part of a plan's description, given where its blocks went. Lacks the kernels.
+Plan summarize(const Schedule& schedule, const ArenaLayout& layout);
+
+}  // namespace infer

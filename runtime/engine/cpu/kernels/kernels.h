@@ -1,0 +1,277 @@
+// The line between the engine and the code that is compiled once per instruction set. Only plain
+// data and raw pointers cross it. A kernel computes a part of one step, and knows no graph, thread
+// or allocator. None reads or writes outside its tensors.
+#pragma once
+
+#include <span>
+
+#include "base/os/processor.h"
+#include "engine/cpu/kernels/pixels.h"
+#include "engine/cpu/kernels/upcoming.h"
+#include "engine/cpu/kernels/winograd_forms.h"
+#include "engine/ops/geometry.h"
+
+namespace infer::cpu {
+
+/// The weights in one column of a panel's vectors that would make a saturating product saturate.
+/// They are zero in the panel itself, and come in extra vectors.
+struct Spills {
+  const std::int32_t* rows = nullptr;  ///< Where each belongs, in order. INT32_MAX ends the list.
+  const float* weights = nullptr;
+};
+
+/// A row of panels. A panel serves a fixed number of output channels, with a word for each in every
+/// row: first a header, then the weights for each tap and input channel in turn. See packing.h.
+struct Panels {
+  const std::byte* data = nullptr;
+  const Spills* spills = nullptr;  ///< For each column of each panel, if the product saturates.
+};
+
+/// A panel's header ends in a row of biases. For integers, the row before has the floats by which
+/// the sums are multiplied. For bytes, a first row has the integers from which the sums start.
+[[gnu::always_inline]] constexpr int64_t header_rows(Element element) {
+  return element == Element::byte ? 3 : element == Element::int16 ? 2 : 1;
+}
+
+/// The maps' pitches are here, and those of the Convolution are ignored.
+struct ConvolutionData {
+  Source input;
+  Panels filter;
+  Epilogue epilogue;
+  /// Real zeros, as long as a pixel and as one group's row of the window. Only dense() reads them.
+  const std::byte* padding = nullptr;
+  bool padding_counts = false;   ///< Whether its products are other than zero.
+  Upcoming* upcoming = nullptr;  ///< May be null.
+};
+
+template <typename T>
+struct Strided {
+  T* data = nullptr;
+  int64_t stride = 1;
+};
+
+template <typename T>
+struct Matrix {
+  T* data = nullptr;
+  MatrixStrides strides;
+};
+
+/// `input * panels` for evenly spaced pixels.
+struct Product {
+  int64_t pixels = 0;
+  int64_t channels = 0;  ///< Of the output.
+  Source input;
+  int64_t run_length = 0;  ///< A pixel's inputs are `runs` runs of this many words.
+  int64_t runs = 1;
+  int64_t run_stride = 0;  ///< In bytes.
+  Panels panels;
+  Epilogue epilogue;
+  Upcoming* upcoming = nullptr;  ///< May be null.
+};
+
+/// The pixels that the depthwise kernel sums at once. Seven sums all but hide the latency of two
+/// FMA units, and leave registers for five weights.
+inline constexpr int wide_strip = 7;
+
+/// The most tiles that one call of the dense kernel takes.
+inline constexpr int64_t max_block_tiles = 48;
+
+/// Rows of floats, one for each pixel, that are to become a product's input of int16.
+///
+/// A staged row is its numbers, each multiplied by its factor, scaled and rounded, and padded to a
+/// whole word. One more word has the float that undoes the scaling. It is NaN if a number was not
+/// finite. A row depends on no other row.
+struct Staging {
+  int64_t pixels = 0;
+  Source input{};
+  int64_t run_length = 0;  ///< A pixel's floats are `runs` runs of this many.
+  int64_t runs = 1;
+  int64_t run_stride = 0;  ///< In bytes.
+  /// If set, it has the start of each pixel's first run, then of each second, and so on, in place
+  /// of `input`.
+  const std::byte* const* sources = nullptr;
+  const float* factors = nullptr;  ///< What equalize() gave, for each float of a row.
+  Target output{};                 ///< Its stride is at least staged_row_bytes().
+};
+
+/// With room for the whole vectors in which `runs` runs of `run_length` are written.
+[[gnu::always_inline]] constexpr int64_t staged_row_bytes(int64_t run_length, int64_t runs = 1) {
+  constexpr int64_t line = 64;
+  const int64_t written = 2 * run_length * (runs - 1) + (2 * run_length + line - 1) / line * line;
+  const int64_t used = 2 * run_length * runs + 2 + word_bytes;
+  return ((written > used ? written : used) + line - 1) / line * line;
+}
+
+/// F(2,3) on both axes for a quantised layer, without any rounding. A point of the input is a sum
+/// of four levels, and the weights' points are kept whole by a factor of 4, so both fit 16 bits.
+/// `tiles` and `points` are as for Winograd's transforms of floats.
+struct ExactWinograd {
+  /// Four times a sum of 9 * `most_inputs` products of bytes still fits 32 bits.
+  static constexpr int64_t most_inputs = 1792;
+  static constexpr Tiling tiling{1, 1};
+
+  /// Each point gets a row of int16 for each tile, `row_bytes` apart. Channels come in whole
+  /// vectors of those.
+  void (*inputs)(const Convolution& work, Source map, int zero, Range tiles, Strided<float> points,
+                 int64_t row_bytes);
+  /// The points hold `Element::sum`s. `headers` are those of the panels for these outputs.
+  void (*outputs)(const Convolution& work, Strided<const float> headers, const Epilogue& epilogue,
+                  Range tiles, Strided<const float> points);
+};
+
+/// One arithmetic for the dense layers: all that lowering needs to know of it.
+///
+/// Its tile is `tile_pixels` by `tile_channels` sums in registers, and its weights lie in panels of
+/// `tile_channels` outputs. Only bytes are requantised; the other elements give floats.
+struct ProductKernels {
+  const char* name;
+  Feature feature;  ///< What the processor must have.
+  Element element;
+  int64_t tile_pixels;
+  int64_t tile_channels;
+  double vectors_a_cycle;  ///< Of words, for the cost model.
+  int centre;              ///< What the instruction takes from each input before it multiplies.
+  bool saturates;          ///< Whether a pair of weights whose sum is beyond 128 must be spilled.
+
+  void (*product)(const Product& work);
+  /// A window over a map where that lies. It is null if there is a `stage`. `work.group_inputs`
+  /// counts words, and `panels` through all groups. `sources` has room for a pointer for each tap
+  /// of each pixel, with the pixels rounded up to whole tiles.
+  void (*dense)(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,
+                const std::byte** sources) = nullptr;
+
+  // The rest is for an arithmetic that rounds floats, and is null for any other.
+
+  /// Gives each input a factor that is about the size of its weights. Inputs are multiplied by it,
+  /// and weights divided, so that a channel's share of the bits follows its share of the result.
+  /// `weights` has a row for each input, and a stride of 1. `scratch` has a float for each output.
+  void (*equalize)(int64_t inputs, int64_t outputs, Matrix<const float> weights, float* factors,
+                   float* scratch) = nullptr;
+  /// Makes a panel, but for its biases, from `depth` rows of `tile_channels` floats, which it
+  /// spoils. `factors` has one for each row.
+  void (*pack)(int64_t depth, float* rows, const float* factors, std::byte* panel) = nullptr;
+  void (*stage)(const Staging& work) = nullptr;
+  const ExactWinograd* exact_winograd = nullptr;
+};
+
+/// What turns sums of bytes times weights into the real values of a dynamically quantised layer.
+struct Rescaling {
+  int64_t pixels;
+  int64_t channels;
+  int64_t depth;
+  Source input;  ///< The bytes that were multiplied.
+  Quantization quantization;     ///< Of those bytes.
+  // One of each for every channel.
+  const float* weight_sums;
+  const float* weight_zeros;
+  const float* weight_scales;
+  const float* biases;
+};
+
+/// Hand-tiled loops on Eigen's packet math.
+struct TunedKernels {
+  int64_t lanes;  ///< Floats in a vector, and channels in a depthwise panel.
+
+  /// For work that suits_depthwise_kernel(), on floats or levels. `rows` counts output rows through
+  /// the whole batch.
+  void (*depthwise)(const Convolution& work, const ConvolutionData& data, Range rows);
+  /// On floats, or on bytes: then a result, less the zero point, is multiplied by the quantization's scale.
+  void (*pool)(const Pooling& work, Source input, Quantization quantization, const Epilogue& epilogue, Range rows);
+  /// From floats to bytes, from bytes to floats or levels, or a copy.
+  void (*convert)(int64_t pixels, int64_t channels, Source from, Target to, Quantization quantization);
+  /// The sums are in the epilogue's output, as floats.
+  void (*rescale)(const Rescaling& work, const Epilogue& epilogue);
+  /// Replaces each x by exp(factor * (x - largest x)), and returns the sum. `factor` is positive.
+  float (*exponentials)(int64_t count, float factor, float* values);
+  /// Replaces each byte by the one at its place in a table of 256.
+  void (*look_up)(int64_t count, const std::uint8_t* table, const std::uint8_t* input,
+                  std::uint8_t* output);
+  /// Multiplies each of some adjacent pixels by `factors`, one for each channel.
+  void (*scale)(int64_t pixels, int64_t channels, const float* input, const float* factors,
+                float* output);
+  /// Row `i` of `from` becomes column `i` of `to`. The strides are between rows.
+  void (*transpose)(int64_t rows, int64_t columns, Strided<const float> from, Strided<float> to);
+
+  // Winograd's three transforms. The stride of `points` is from one point of a tile to the next.
+  // `tiles` counts through the whole batch, and channels come in whole vectors.
+
+  /// `taps` has `count` floats for each tap in turn, and each point gets as many.
+  void (*winograd_weights)(Tiling tiling, int64_t count, const float* taps, Strided<float> points);
+  /// Each point gets a row of input channels for each tile.
+  void (*winograd_inputs)(const Convolution& work, Tiling tiling, const float* input, Range tiles,
+                          Strided<float> points);
+  /// Each point has a row of output channels for each tile. `bias` may be null.
+  void (*winograd_outputs)(const Convolution& work, Tiling tiling, const float* bias,
+                           const Epilogue& epilogue, Range tiles, Strided<const float> points);
+};
+
+/// NaN wins a maximum and a minimum.
+enum class Fold { sum, sum_of_squares, maximum, minimum };
+
+struct NormalizationData {
+  const float* input = nullptr;
+  const float* scale = nullptr;
+  const float* bias = nullptr;  ///< May be null.
+  float* output = nullptr;
+};
+
+/// Each of `outputs` pixels is the weighted sum of the input pixels at its `count` indices.
+struct RowTaps {
+  int64_t outputs = 0;
+  int64_t count = 1;
+  const int64_t* indices = nullptr;
+  const float* weights = nullptr;
+};
+
+/// Eigen's expressions and packets over strided memory, from which any work can be put together.
+struct GeneralKernels {
+  /// c += alpha * a * b. One stride each of a and b is 1, and the rows of c are dense.
+  void (*multiply_add)(int64_t rows, int64_t columns, int64_t depth, float alpha,
+                       Matrix<const float> a, Matrix<const float> b, Matrix<float> c);
+  void (*copy)(int64_t rows, int64_t columns, Matrix<const float> from, Matrix<float> to);
+  /// The column strides of `a` and `b` are 0 or 1. `output` is dense, and may be either of them.
+  void (*combine)(Operation operation, int64_t rows, int64_t columns, Matrix<const float> a,
+                  Matrix<const float> b, float* output);
+  /// sums += a * b.
+  void (*accumulate)(int64_t count, const float* a, Strided<const float> b, float* sums);
+  float (*reduce)(Fold kind, int64_t count, const float* values);
+  /// `output` may be `input`.
+  void (*activate)(const Activation& activation, int64_t count, const float* input, float* output);
+  /// The stride is along a line, in both arrays. If it is 1, each line follows the one before;
+  /// otherwise they start at neighbouring floats.
+  void (*softmax)(int64_t length, int64_t lines, Strided<const float> input, float* output,
+                  bool logarithm);
+  /// Some groups of one of the `outer` arrays. `scratch` holds two doubles for each channel.
+  void (*normalize)(const Normalization& work, Range groups, const NormalizationData& data,
+                    double* scratch);
+  /// `squares` is scratch memory of three floats for each channel.
+  void (*local_response)(const LocalResponse& work, const float* input, float* output,
+                         float* squares);
+  void (*resample)(const RowTaps& taps, int64_t channels, const float* input, float* output);
+  void (*widen)(int64_t count, const std::uint8_t* bytes, float* output);
+};
+
+/// All that is compiled for one width of vector.
+struct InstructionSet {
+  Feature feature;
+  const TunedKernels& tuned;
+  const GeneralKernels& general;
+  /// The faster of two for one element comes first. Floats are always among them.
+  std::span<const ProductKernels* const> products;
+};
+
+namespace baseline {
+extern const InstructionSet instruction_set;
+}
+namespace avx2 {
+extern const InstructionSet instruction_set;
+extern const GeneralKernels general_kernels;
+}  // namespace avx2
+namespace avx512 {
+extern const InstructionSet instruction_set;
+}
+namespace neon {
+extern const InstructionSet instruction_set;
+}
+
+}  // namespace infer::cpu

@@ -1,0 +1,76 @@
+#include "engine/gpu/libraries.h"
+
+#include "engine/gpu/fault.h"
+
+namespace infer::gpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<fs::path> find_in(const std::vector<fs::path>& folders, const std::string& name) {
+  std::error_code ignored;
+  for (const fs::path& folder : folders) {
+    if (fs::exists(folder / name, ignored)) return folder / name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string cublas_library(std::size_t cuda_version) {
+  return fmt::format("libcublasLt.so.{}", cuda_version / 1000);
+}
+
+fs::path module_folder() {
+  if (INFER_HAS_CUDA == 0) {
+    fault(Fault::Kind::lasting,
+          "this build has no CUDA back end: it was made without the CUDA Toolkit and cuDNN");
+  }
+  // The probe lies in the folder itself.
+  const fs::path here = own_folder();
+  return here.filename() == "infer-cuda" ? here : here / "infer-cuda";
+}
+
+// Each may be a folder of libraries, an installation, site-packages, or its "nvidia" folder.
+std::vector<fs::path> search_folders(const Options& options) {
+  std::vector<fs::path> folders;
+  std::error_code ignored;
+  for (const fs::path& given : options.cuda_path) {
+    if (given.empty()) continue;
+    const fs::path root = fs::absolute(given, ignored);
+    const fs::path packages = fs::exists(root / "nvidia", ignored) ? root / "nvidia" : root;
+    folders.insert(folders.end(), {root, root / "lib", root / "lib64"});
+    for (const char* package : {"cudnn", "cublas", "cu13"}) {
+      folders.push_back(packages / package / "lib");
+    }
+  }
+  return folders;
+}
+
+std::vector<fs::path> build_folders() { return {INFER_CUDA_FOLDER, INFER_CUDNN_FOLDER}; }
+
+SharedLibrary load_library(const std::string& name, const Options& options) {
+  auto file = find_in(search_folders(options), name);
+  if (!file && !SharedLibrary::is_installed(name)) {
+    file = find_in(build_folders(), name);
+  }
+  return SharedLibrary(file.value_or(name));
+}
+
+std::size_t cuda_version_of(const SharedLibrary& cudnn) {
+  return cudnn.symbol<std::size_t()>("cudnnGetCudartVersion")();
+}
+
+// The module names these libraries too, and gets the ones that are loaded already.
+const Module& load_module(const Options& options) {
+  const fs::path file = module_folder() / "libinfer_cuda.so";
+  load_library(cublas_library(cuda_version_of(load_library(cudnn_library, options))), options);
+  const Module& module = *SharedLibrary(file).symbol<const Module>(module_symbol);
+  if (module.version != std::string_view(INFER_VERSION)) {
+    fault(Fault::Kind::lasting, "{} is of infer {}, not {}", file.string(), module.version,
+          INFER_VERSION);
+  }
+  return module;
+}
+
+}  // namespace infer::gpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "engine/onnx/source.h"
+
+namespace infer {
+
+/// What a network was read from. Files are hashed only on demand, since that takes longer than to
+/// load them.
+class Provenance {
+ public:
+  /// Before each is read.
+  void note(const ModelSource& source);
+  void note_file(const std::filesystem::path& path);
+
+  // As Model's.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
+  [[nodiscard]] bool has_changed() const;
+  [[nodiscard]] std::string digest() const;
+
+  /// Whether the files would give the same bytes once more. A pipe would not.
+  [[nodiscard]] bool can_be_read_again() const;
+
+ private:
+  struct File {
+    std::filesystem::path path;
+    std::string stamp;
+  };
+  struct Known {
+    std::mutex mutex;
+    std::string digest;
+  };
+
+  std::vector<File> files_;
+  std::shared_ptr<Known> known_ = std::make_shared<Known>();
+};
+
+}  // namespace infer

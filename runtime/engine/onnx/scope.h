@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "engine/graph/graph.h"
+#include "engine/onnx/messages.h"
+
+namespace infer {
+
+using AttributeProtos = std::map<std::string_view, const proto::Attribute*>;
+
+/// The names of the main graph, of one call of a function, or of one branch of an If.
+struct Scope {
+  /// What a branch sees of the scope around it, it sees through Gate nodes.
+  struct Outside {
+    Scope* scope = nullptr;
+    ValueId condition = no_value;
+    bool opens_on = false;
+  };
+
+  int64_t opset = 0;
+  std::size_t depth = 0;
+  std::string prefix{};                        ///< Of its nodes' names.
+  const AttributeProtos* arguments = nullptr;  ///< Of the function call, if it is within one.
+  Outside outside{};
+  std::unordered_map<std::string_view, ValueId> values{};
+  std::unordered_set<std::string_view> read_names{};
+};
+
+}  // namespace infer

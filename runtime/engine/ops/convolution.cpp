@@ -1,0 +1,132 @@
+#include "engine/ops/families.h"
+#include "engine/ops/reals.h"
+#include "engine/ops/window.h"
+
+namespace infer::ops {
+namespace {
+
+/// The spatial axes of the weights, once the bias and the attributes are found to agree with them.
+Shape kernel_of(const Call& call, int64_t outputs) {
+  const Shape& weights = call.shape(weights_input);
+  Shape kernel(weights.begin() + 2, weights.end());
+  require(call.node.attribute("kernel_shape", kernel) == kernel,
+          "kernel_shape does not match the weights {}", shape_text(weights));
+  require(!call.has(bias_input) || call.float_shape(bias_input) == Shape{outputs},
+          "the bias must have {} elements", outputs);
+  return kernel;
+}
+
+/// The node's groups, provided that the weights read all channels of the input.
+int64_t groups_of(const Call& call, const FeatureMap& input, bool transposed) {
+  const Shape& weights = call.real_shape(weights_input);
+  const auto groups = call.node.attribute<int64_t>("group", 1);
+  require(std::ssize(weights) == call.rank() && element_count(weights) > 0 && groups > 0 &&
+              weights[0] % groups == 0 &&
+              (transposed ? weights[0] : weights[1] * groups) == input.channels,
+          "weights {} with group = {} do not fit an input {} of {} channels", shape_text(weights),
+          groups, shape_text(call.shape()), input.channels);
+  return groups;
+}
+
+}  // namespace
+
+// The weights are [outputs, inputs / groups, height, width] in either layout.
+Binding conv(const Call& call) {
+  const FeatureMap input = FeatureMap::input_of(call);
+  const int64_t groups = groups_of(call, input, false);
+  const Shape& weights = call.shape(weights_input);
+  const Shape kernel = kernel_of(call, weights[0]);
+  const Window window = Window::of(call, input, kernel);
+  const FeatureMap output = input.output(call, weights[0], window.extent(&Axis::output));
+  FeatureMap residual = output;
+  if (call.has(residual_input)) {
+    require(call.real_shape(residual_input) == output.type().shape,
+            "the residual does not match the output");
+    residual.pitch = call.graph.pitch(call.node.inputs[residual_input]);
+  }
+  const Convolution work{.batch = input.batch,
+                         .y = window.axes[1],
+                         .x = window.axes[2],
+                         .groups = groups,
+                         .group_inputs = weights[1],
+                         .group_outputs = weights[0] / groups,
+                         .input_pitch = input.pitch,
+                         .output_pitch = output.pitch,
+                         .residual_pitch = residual.pitch,
+                         .activation = call.node.activation,
+                         .rounds_sums = call.node.sum_quantization.has_value(),
+                         .sum_quantization = call.node.sum_quantization.value_or(Quantization{}),
+                         .norm_quantization = call.node.norm_quantization,
+                         .dynamic_rows = call.node.dynamic_run / input.channels};
+  const TensorType type = call.real_output(output.type().shape);
+  const Reals x(call.type());
+  const Reals w(call.type(weights_input));
+  const Reals r(call.has(residual_input) ? call.type(residual_input) : type);
+  const Reals y(type);
+
+  const auto evaluate = [=, taps = element_count(kernel)](const Operands& data) {
+    output.for_each([&](int64_t image, int64_t channel, const Point& at) {
+      double sum = data.in(bias_input) != nullptr ? data.in(bias_input)[channel] : 0;
+      const int64_t first_input = channel / work.group_outputs * work.group_inputs;
+      const int64_t filter = channel * work.group_inputs * taps;
+      window.for_each_tap(at, [&](int64_t tap, const Point& source) {
+        for (int64_t i = 0; i < work.group_inputs; ++i) {
+          sum += double{x.load(data.inputs[0], input.offset(image, first_input + i, source))} *
+                 w.load(data.inputs[weights_input], filter + i * taps + tap);
+        }
+      });
+      if (const float* norm = data.in(norm_input)) {
+        sum = level_of(static_cast<float>(sum), work.norm_quantization) * work.norm_quantization.scale;
+        sum = sum * norm[channel] + norm[output.channels + channel];
+      }
+      if (work.rounds_sums) {
+        sum = level_of(static_cast<float>(sum), work.sum_quantization) * work.sum_quantization.scale;
+      }
+      if (const void* added = data.in<void>(residual_input)) {
+        sum += r.load(added, residual.offset(image, channel, at));
+      }
+      y.store(data.outputs[0], output.offset(image, channel, at),
+              activate(work.activation, static_cast<float>(sum)));
+    });
+  };
+  return {{type}, input.suits_kernels() ? Work(work) : Plain{}, evaluate};
+}
+
+Window conv_transpose_window(const Call& call) {
+  const FeatureMap input = FeatureMap::input_of(call);
+  const int64_t groups = groups_of(call, input, true);
+  return Window::transposed(call, input, kernel_of(call, groups * call.shape(weights_input)[1]));
+}
+
+// The weights are [inputs, outputs / groups, height, width]. Each input is spread over the outputs
+// that a convolution would have gathered it from.
+Binding conv_transpose(const Call& call) {
+  const FeatureMap input = FeatureMap::input_of(call);
+  const int64_t groups = groups_of(call, input, true);
+  const int64_t group_inputs = input.channels / groups;
+  const int64_t group_outputs = call.shape(weights_input)[1];
+  const Window window = conv_transpose_window(call);
+  const FeatureMap output = input.output(call, groups * group_outputs, window.extent(&Axis::input));
+  const int64_t taps = element_count(window.extent(&Axis::kernel));
+
+  const auto evaluate = [=](const Operands& data) {
+    output.for_each([&](int64_t image, int64_t channel, const Point& at) {
+      const float* bias = data.in(bias_input);
+      data.out()[output.offset(image, channel, at)] = bias != nullptr ? bias[channel] : 0;
+    });
+    input.for_each([&](int64_t image, int64_t channel, const Point& at) {
+      const float value = data.in()[input.offset(image, channel, at)];
+      const int64_t first_output = channel / group_inputs * group_outputs;
+      const float* filter = data.in(weights_input) + channel * group_outputs * taps;
+      window.for_each_tap(at, [&](int64_t tap, const Point& target) {
+        for (int64_t i = 0; i < group_outputs; ++i) {
+          data.out()[output.offset(image, first_output + i, target)] +=
+              value * filter[i * taps + tap];
+        }
+      });
+    });
+  };
+  return {{output.type()}, Plain{}, evaluate};
+}
+
+}  // namespace infer::ops

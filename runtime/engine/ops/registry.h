@@ -1,0 +1,57 @@
+#pragma once
+
+#include <limits>
+#include <span>
+
+#include "engine/ops/operator.h"
+
+namespace infer {
+
+struct Operator {
+  struct Inputs {
+    std::size_t most;
+    /// From this one on they decide shapes or kernels, and so must be known when a plan is made.
+    std::size_t first_constant = std::numeric_limits<std::size_t>::max();
+  };
+
+  std::string_view name;
+  /// Null for an operator that is rewritten into others before anything is bound.
+  Binding (*bind)(const Call&);
+  /// The inputs and attributes that a file may give. Any other is refused, so that one from a
+  /// newer opset is never ignored, or taken for one that the passes add.
+  Inputs inputs;
+  std::vector<std::string_view> attributes{};
+  /// Refuses the forms that can be recognised without shapes.
+  void (*check)(const Graph&, const Node&) = nullptr;
+};
+
+/// A row of the table in docs/operators.md.
+struct Family {
+  std::string_view name;  ///< Empty for the operators that only we write.
+  std::string_view limits;
+  /// Whether each output element depends on the inputs' elements at its own position alone.
+  bool elementwise;
+  std::vector<Operator> operators;
+};
+
+std::span<const Family> families();
+
+/// Throws unsupported_model for what can be seen without shapes: an unknown operator, input,
+/// attribute or form.
+void check(const Graph& graph, const Node& node);
+
+/// Binds a node whose inputs all have types. Throws if it is invalid or unsupported.
+Binding bind_node(const Graph& graph, const Node& node);
+
+// For a node that has no refusal:
+
+/// The inputs whose elements must be known when a plan is made.
+std::span<const ValueId> constant_inputs(const Node& node);
+
+/// The inputs whose elements the node reads, and not only their types.
+std::span<const ValueId> read_inputs(const Node& node);
+
+/// Whether the node gives the same in any order of axes, so long as its read inputs share it.
+bool is_elementwise(const Node& node);
+
+}  // namespace infer

@@ -1,0 +1,129 @@
+// The rewrites, a file each. Every one keeps the graph sorted, pruned and numerically equivalent.
+#pragma once
+
+#include <span>
+
+#include "engine/graph/graph.h"
+#include "engine/ops/work.h"
+
+namespace infer {
+
+/// What a back end can do in one step, and so what the passes may fuse for it.
+struct Fusions {
+  /// Whether `work` can end in `activation`.
+  bool (*activation)(const Work& work, const Activation& activation);
+  /// Whether `work`, a Convolution or Pooling, can read and write channels of a wider tensor.
+  bool (*channel_slices)(const Work& work);
+  /// Whether it takes quantised operands: in layers with integer weights, in pools, and in copies.
+  bool integers = false;
+};
+
+/// The rewrites that need no shapes. They run once, at load, and are the only ones that compute
+/// new weights, so every plan shares the result.
+void simplify(Graph& graph);
+
+/// Gives every value its type for these input types. Nodes that cannot run get a refusal.
+void bind_inputs(Graph& graph, std::span<const TensorType> inputs);
+
+/// The rewrites for one plan, on a graph whose inputs are bound.
+void optimize(Graph& graph, const Fusions& fusions);
+
+/// Replaces each Identity by its input.
+void remove_identities(Graph& graph);
+
+/// Types every node whose inputs have types, and evaluates those whose inputs are constant.
+void fold_constants(Graph& graph);
+
+/// Puts each operator that moves or compares quantised levels between a DequantizeLinear and a
+/// QuantizeLinear, so that it takes floats like any other.
+void dequantize_byte_operators(Graph& graph);
+
+/// Gives one quantization to an activation that has one for each channel and that a convolution reads. The
+/// scales go into products on either side, or into the weights of a depthwise reader.
+void merge_channel_scales(Graph& graph);
+
+/// Folds batch norms, and products and sums with one constant a channel, into the weights and bias
+/// of the convolution or matrix product before them.
+void fold_batch_norm(Graph& graph);
+
+/// Gives each ConvTranspose with constant weights the filter of the convolution that will stand for
+/// it. The node itself stays until there are shapes to check it against, and to crop by.
+void add_phase_filters(Graph& graph);
+
+/// Turns each Einsum that is a transpose, or a product of matrices, into those.
+void expand_einsums(Graph& graph);
+
+/// Turns each ConvTranspose that has such a filter into a Conv, an interleaving and a crop.
+void expand_transposed_convolutions(Graph& graph);
+
+/// In a graph with quantised activations, lets folding leave the weights of layers as int8 with
+/// scales. Those with zero points become floats all the same.
+void keep_integer_weights(Graph& graph);
+
+/// Turns all integer weights into floats.
+void dequantize_weights(Graph& graph);
+
+/// Does so for the layers whose input is on no quantization, or that no integer kernel takes.
+void dequantize_unusable_weights(Graph& graph);
+
+/// Makes one FakeQuantize of each QuantizeLinear and the DequantizeLinear after it.
+void recognise_roundings(Graph& graph);
+
+/// Drops the roundings that change nothing, and moves the rest to where they can be fused.
+void settle_roundings(Graph& graph);
+
+/// Keeps rounded values as bytes between the nodes that can take them. A chain of element-wise
+/// nodes from bytes to bytes becomes one table.
+void use_integers(Graph& graph);
+
+/// Replaces Neg, Abs, Reciprocal, a Pow by an integer and a Gather that moves nothing with
+/// operators that have kernels, or need none.
+void substitute_operators(Graph& graph);
+
+/// Makes one node of PyTorch's instance normalisation between two reshapes.
+void recognise_group_norm(Graph& graph);
+
+/// Turns the batch norms that remain into a Mul and an Add.
+void expand_batch_norm(Graph& graph);
+
+/// Makes windows and normalisations channels-last. Transposes sink through the graph, and through
+/// reshapes too, until they cancel.
+void use_channels_last(Graph& graph);
+
+/// Makes one node of each swish, hard swish, GELU and Mish that is spelled out.
+void recognise_activations(Graph& graph);
+
+/// Makes one node of each normalisation of the last axis that is spelled out.
+void recognise_layer_norm(Graph& graph);
+
+/// Folds products and sums with one constant a channel into the normalisation before them. Any
+/// other such product and its sum, as a batch norm leaves them, become one depthwise convolution.
+void fuse_scales(Graph& graph);
+
+/// Where only a slice of a value is read, computes only that slice, as far up as the work goes row
+/// by row. A ViT that classifies reads one token of its last block.
+void hoist_slices(Graph& graph);
+
+/// Folds a Pad with zeros into the channels-last window that reads it.
+void fold_padding(Graph& graph);
+
+/// Lets each pointwise layer with integer weights do the RoundEachPicture before it, so that the
+/// layer can multiply bytes.
+void fuse_dynamic_rounding(Graph& graph);
+
+/// Fuses residuals, activations and the batch norms of quantised layers into their producers.
+void fuse_epilogues(Graph& graph, const Fusions& fusions);
+
+/// Moves the product and the softmax of an attention down to the product that reads them, so that
+/// a back end finds them side by side.
+void gather_attention(Graph& graph);
+
+/// Lets a concatenation that adds one part to an earlier one read that one, as DenseNet's can. Each
+/// part then has a single home.
+void nest_concatenations(Graph& graph);
+
+/// Lets the producers of a concatenation of channels write straight into it. Runs last, since no
+/// other pass knows about Value::home.
+void concatenate_in_place(Graph& graph, const Fusions& fusions);
+
+}  // namespace infer

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/session/runner.h"
+
+namespace infer {
+
+/// Runs single items together, as a model's first input, and learns how many the model can take.
+class Batch {
+ public:
+  /// Throws unless the outputs for a batch of that size can be shared out among its items.
+  using Check = std::function<void(std::span<const TensorType> outputs, int64_t batch)>;
+
+  /// The model's other inputs, for a batch of that shape.
+  using Companions = std::function<std::vector<Tensor>(const Shape&)>;
+
+  /// `runner` must outlive it.
+  Batch(Runner& runner, Check check, Companions companions = {});
+
+  /// The signatures of ever larger batches, with which it would run up to `count` items on a GPU.
+  [[nodiscard]] std::vector<Signature> gpu_signatures(int64_t count, const TensorType& item,
+                                                      const std::optional<Levels>& levels) const;
+
+  /// Returns how many of `count` items the next run takes: at least one, or it throws.
+  int64_t make_room(int64_t count, const TensorType& item,
+                    const std::optional<Levels>& levels = {});
+
+  /// The places that there are, which may be more than was asked for.
+  [[nodiscard]] int64_t size() const { return inputs_[0].shape()[0]; }
+  [[nodiscard]] std::byte* place(int64_t index);
+
+  /// Clears the places after the first `count`. The outputs last until the next call of either.
+  std::span<const Tensor> run(int64_t count);
+
+ private:
+  [[nodiscard]] int64_t size_for(int64_t count, bool on_gpu) const;
+  [[nodiscard]] std::vector<Tensor> companions(const Shape& shape) const;
+  [[nodiscard]] Signature signature_of(int64_t batch, TensorType item,
+                                       const std::optional<Levels>& levels) const;
+  void shape_for(const Signature& signature);
+
+  Runner& runner_;
+  Check check_;
+  Companions companions_;
+  int64_t least_ = 1;
+  int64_t largest_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+};
+
+}  // namespace infer

@@ -1,0 +1,150 @@
+// The policy on devices: which one takes a request, what happens when the GPU fails, and when it
+// gets another try.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "engine/session/compiler.h"
+#include "engine/session/device.h"
+#include "engine/session/recent.h"
+#include "engine/session/backoff.h"
+#include "engine/onnx/import.h"
+
+namespace infer {
+
+/// Where requests with one signature go, for now.
+struct Route {
+  SharedPlan plan;
+  Placement placement;
+  /// When a route that fell back should be asked for again.
+  Backoff::Clock::time_point expiry = Backoff::Clock::time_point::max();
+
+  [[nodiscard]] bool is_on_gpu() const { return placement.device != "cpu"; }
+};
+
+/// Safe to call from many threads. Where it would fall back but may not, it throws
+/// device_unavailable.
+class Dispatcher {
+ public:
+  /// Reads the network's graph again. Nothing if it would not be the same.
+  using Reload = std::function<std::optional<Graph>()>;
+
+  /// Opens the GPU, if the options allow one and wait for it. The network must outlive it. It
+  /// makes the network's weights floats if the CPU takes no integers, and if no GPU can ever need
+  /// them, it leaves stand-ins for most: see Vault.
+  Dispatcher(Network& network, const Options& options, Reload reload);
+
+  /// A GPU plan has been checked against the CPU.
+  Route route(const Signature& inputs);
+
+  /// As route(), but an expired route stands for as long as another thread is trying the GPU.
+  /// Without Options::wait_for_gpu, the try is made in the background.
+  Route renew(const Route& expired);
+
+  /// The way round a GPU route that has failed.
+  Route fall_back(const Route& failed, const gpu::Fault& fault);
+
+  /// Those of route(), but without Options::wait_for_gpu this leaves the GPU alone.
+  std::vector<TensorType> output_types(const Signature& inputs);
+
+  /// Plans these, which are ever larger batches, on the GPU in the background, up to the first
+  /// that fails, and tries that again whenever it is due. The first of them decides placement().
+  void keep_on_gpu(std::span<const Signature> batches);
+
+  /// The largest batch that is kept on the GPU, if a larger one has failed there.
+  [[nodiscard]] std::optional<int64_t> gpu_batch_limit() const;
+
+  [[nodiscard]] Placement placement() const;
+
+  /// The graph with no stand-ins, for planning on a GPU that is only described.
+  [[nodiscard]] Graph readable_graph() const;
+
+  /// False if that was clear from the start.
+  [[nodiscard]] bool may_use_gpu() const { return may_use_gpu_; }
+
+ private:
+  // The reasons for the CPU until the GPU has been tried.
+  static constexpr auto not_yet = "the GPU takes longer to start than the work so far";
+  static constexpr auto starting = "the GPU is still starting";
+
+  /// A plan, or else why there is none.
+  struct GpuEntry {
+    SharedPlan plan;
+    Backoff backoff;
+    bool has_refused_an_input = false;
+  };
+
+  using Entries = std::vector<Recent<GpuEntry>::Entry>;
+
+  /// What requests may read while the background holds `gpu_mutex_`.
+  struct Published {
+    Placement placement{};
+    std::vector<SharedPlan> kept_plans{};
+    std::optional<int64_t> batch_limit{};
+  };
+
+  SharedPlan cpu_plan(const Signature& inputs);
+  SharedPlan compile_for_cpu(Signature inputs);
+  bool borrow_weights();
+  [[nodiscard]] std::optional<Route> kept_route(const Signature& inputs) const;
+  Route route_at_once(const SharedPlan& on_cpu, bool may_start);
+
+  // The background, in background.cpp. All but the first need `gpu_mutex_`.
+  void tend(const std::stop_token& stop);
+  void wake();
+  Backoff::Clock::time_point restore(const std::stop_token& stop);
+  void publish();
+
+  // These need `gpu_mutex_`, except in the constructor.
+  GpuEntry& entry_for(const Signature& inputs);
+  void try_gpu(const Signature& inputs);
+  Route choose(const Signature& inputs);
+  Route detour(const Signature& inputs, const Backoff& backoff);
+  std::shared_ptr<Backend> gpu_backend();
+  SharedPlan gpu_plan(const std::shared_ptr<Backend>& backend, const CompiledPlan& on_cpu);
+  std::string check(const CompiledPlan& on_gpu, const CompiledPlan& on_cpu);
+  const Graph& gpu_graph();
+  bool drop_idle_gpu_plans();
+  void record(Backoff& backoff, const gpu::Fault& fault);
+  [[nodiscard]] const Backoff& obstacle(const GpuEntry& entry) const;
+  [[noreturn]] void refuse(const Backoff& backoff) const;
+
+  void announce(const Placement& placement, LogLevel level);
+
+  const Graph& graph_;
+  Reload reload_;
+  Options options_;  // With a pool, which the CPU shares with the GPU's staging of inputs.
+  DeviceChoice choice_;
+  bool waits_ = true;
+  bool may_use_gpu_ = false;
+
+  mutable std::mutex cpu_mutex_;
+  Vault vault_;
+  std::optional<bool> rounds_pictures_;  // The first plan for pictures settles it.
+  std::shared_ptr<Backend> cpu_;
+  Recent<SharedPlan> cpu_plans_;
+
+  // The GPU's back end lives as long as one of its plans does, so falling back returns its memory.
+  std::mutex gpu_mutex_;
+  std::shared_ptr<Backend> awaiting_first_plan_;
+  std::weak_ptr<Backend> gpu_;
+  std::optional<Graph> in_floats_;  // For the GPU, whose plans share weights by their addresses.
+  Backoff device_backoff_;
+  Recent<GpuEntry> gpu_plans_;
+  gpu::Cache cache_;
+
+  std::optional<Entries> kept_;
+  std::optional<Signature> wanted_;  // A request's, for the background to try once.
+  bool has_news_ = false;
+  std::condition_variable_any news_;
+
+  mutable std::mutex published_mutex_;
+  Published published_;
+
+  std::jthread background_;  // The last, since it uses all the others.
+};
+
+}  // namespace infer

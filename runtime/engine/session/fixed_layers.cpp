@@ -1,0 +1,74 @@
+#include "engine/session/fixed_layers.h"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/session/loading.h"
+#include "engine/ops/registry.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/patterns.h"
+
+namespace infer {
+namespace {
+
+bool varies_only_in_batch(const Network& network) {
+  const auto is_fixed = [](const TensorInfo& input) {
+    return input.has_shape &&
+           (input.shape.empty() || std::count(input.shape.begin() + 1, input.shape.end(), -1) == 0);
+  };
+  return network.deciding_inputs.empty() && std::ranges::all_of(network.inputs, is_fixed) &&
+         std::ranges::count(network.graph.nodes, "If", &Node::op) == 0;
+}
+
+/// By their weights, the layers that run at this batch size, each with the shape of one map of its
+/// input. A matrix product has no maps. One without a bias is left out, since with
+/// enough rows it may become part of an attention, which takes its operands as they are.
+std::map<ValueId, Shape> layers_at(const Network& network, int64_t batch) {
+  constexpr std::size_t least_bytes = std::size_t{64} << 10U;
+  const Graph& loaded = network.graph;
+  Graph trial = loaded;
+  const Links links(trial);
+  set_typical_inputs(trial, network, batch);
+  fold_constants(trial);
+  refuse_if_any(refused_nodes(trial));
+
+  std::map<ValueId, Shape> layers;
+  for (const Node& node : trial.nodes) {
+    const ValueId weights = node.input(weights_input);
+    const Tensor* tensor = float_constant(loaded, weights);
+    const ValueId bias = node.input(bias_input);
+    if (tensor == nullptr || tensor->bytes().size() < least_bytes || links.reads[weights] != 1 ||
+        (bias != no_value && loaded.constant(bias) == nullptr)) {
+      continue;
+    }
+    if (node.op == "Conv") {
+      const Shape& input = trial.shape(node.inputs[0]);
+      layers[weights] = Shape(input.begin() + 1, input.end());
+    } else if (bias != no_value &&
+               as_convolution(bind_node(trial, node).work, loaded.type(bias).count())) {
+      layers[weights] = {};
+    }
+  }
+  return layers;
+}
+
+}  // namespace
+
+std::vector<ValueId> weights_of_fixed_layers(const Network& network) {
+  // A network may move its batch into a map, as one for video does with frames. Two trials tell.
+  constexpr int64_t large_batch = 16;
+  if (!varies_only_in_batch(network)) return {};
+  std::vector<ValueId> fixed;
+  try {
+    const std::map<ValueId, Shape> alone = layers_at(network, 1);
+    if (alone.empty()) return {};
+    for (const auto& [weights, map] : layers_at(network, large_batch)) {
+      if (alone.contains(weights) && alone.at(weights) == map) fixed.push_back(weights);
+    }
+  } catch (const Error&) {
+    return {};  // It takes only some batch sizes, so the trials say nothing about the others.
+  }
+  return fixed;
+}
+
+}  // namespace infer

@@ -1,0 +1,20 @@
+// What the bytes stand for, where a quantised model takes or gives them.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "engine/graph/graph.h"
+
+namespace infer {
+
+/// That of the DequantizeLinear that reads the first input, if it is one for the whole tensor.
+std::optional<Quantization> input_quantization(const Graph& graph, DataType element);
+
+/// The same for the QuantizeLinear that writes an output.
+std::optional<Quantization> output_quantization(const Graph& graph, std::size_t output, DataType element);
+
+/// Fills `reals` from the elements of an int8 or uint8 tensor, starting at `first`.
+void dequantize(const Tensor& tensor, std::size_t first, Quantization quantization, std::span<float> reals);
+
+}  // namespace infer

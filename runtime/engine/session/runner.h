@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/session/engine.h"
+
+namespace infer {
+
+/// What a Session is: the present route, and the working memory for its plan.
+class Runner {
+ public:
+  explicit Runner(std::shared_ptr<const Engine> engine, bool takes_pictures = false);
+
+  [[nodiscard]] const Engine& engine() const { return *engine_; }
+  /// Whether infer makes its inputs. See Precision::automatic.
+  [[nodiscard]] bool takes_pictures() const { return takes_pictures_; }
+
+  /// With levels, it takes bytes in place of the model's own input.
+  void set_levels(std::optional<Levels> levels) { levels_ = std::move(levels); }
+
+  std::vector<Tensor> allocate_outputs(std::span<const Tensor> inputs);
+
+  /// `profile`, if given, receives the plan that ran, with its times.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, Plan* profile = nullptr);
+
+  [[nodiscard]] Placement placement() const;
+
+ private:
+  void prepare(std::span<const Tensor> inputs);
+  void take(Route route);
+  void execute(Plan* profile);
+  void check_outputs(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
+
+  bool takes_pictures_;
+  // Each of these three must outlive the next.
+  std::shared_ptr<const Engine> engine_;
+  Route route_;
+  std::unique_ptr<Executor> executor_;
+  std::optional<Levels> levels_;
+  std::vector<const void*> inputs_;
+  std::vector<void*> outputs_;
+};
+
+}  // namespace infer

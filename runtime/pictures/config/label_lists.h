@@ -1,0 +1,16 @@
+// Class names in lines of text: bare, numbered, in a table, or as a training tool lists them.
+#pragma once
+
+#include "pictures/config/labels.h"
+
+namespace infer {
+
+/// Throws bad_config.
+Labels labels_from_lines(std::string_view text);
+
+/// Whether a table would head its names with this word.
+bool is_heading(std::string_view word);
+
+bool is_utf8_text(const std::string& line);
+
+}  // namespace infer

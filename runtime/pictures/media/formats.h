@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "pictures/media/decoder.h"
+
+namespace infer {
+
+struct Format {
+  std::string_view name;
+  std::string_view signature;  ///< '?' matches any byte.
+  const Codec* codec;          ///< Null if this build lacks the library.
+};
+
+/// As many bytes as tell a format, or what else a file is.
+inline constexpr std::size_t format_head = 256;
+
+/// The first format of that name. Throws as the next does.
+const Format& format_named(std::string_view name);
+
+/// The format that a file's first bytes announce. Throws bad_image, with what the file is instead,
+/// unless this build decodes it.
+const Format& decodable_format(std::string_view head);
+
+}  // namespace infer

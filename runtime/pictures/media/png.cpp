@@ -1,0 +1,348 @@
+// libpng knows nothing of APNG. So the chunks are sorted here, and libpng reads each frame as a PNG
+// of its own, which holds only the chunks that decide a pixel.
+#include <fmt/core.h>
+#include <png.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "base/file.h"
+#include "pictures/media/animation.h"
+#include "pictures/media/fields.h"
+
+namespace infer {
+namespace {
+
+constexpr std::string_view format = "PNG";
+constexpr int64_t signature_size = 8;
+using Numbers = Fields<std::endian::big>;
+
+constexpr std::string_view colouring_types[] = {"IHDR", "PLTE", "tRNS", "cICP",
+                                                "iCCP", "sRGB", "gAMA", "cHRM"};
+
+bool holds_pixels(std::string_view type) { return type == "IDAT" || type == "fdAT"; }
+
+struct Chunk {
+  std::string_view type;
+  Numbers contents;
+  Encoded whole;  ///< With the length and type before, and the checksum after.
+
+  /// The one that `bytes` start with.
+  static Chunk first_of(Encoded bytes) {
+    const Numbers file{format, bytes};
+    const int64_t size = file.number(0, 4);
+    return {as_text(file.at(4, 4)), {format, file.at(8, size)}, file.at(0, size + 12)};
+  }
+
+  [[nodiscard]] bool is_sound() const {
+    const auto* checked = reinterpret_cast<const Bytef*>(type.data());
+    return std::cmp_equal(crc32_z(0, checked, whole.size() - 8),
+                          Numbers{format, whole.last(4)}.number(0, 4));
+  }
+
+  void check() const {
+    if (!is_sound()) fail_damaged(format, "a chunk fails its checksum");
+  }
+};
+
+std::string big_endian(int64_t number) {
+  std::string bytes(4, '\0');
+  png_save_uint_32(reinterpret_cast<png_bytep>(bytes.data()), static_cast<png_uint_32>(number));
+  return bytes;
+}
+
+/// A frame as a PNG. Its checksums are void: the true ones are checked as the chunks are taken.
+class FrameStream {
+ public:
+  FrameStream(std::string head, Encoded chunks, std::string tail)
+      : framing_(std::move(head)),
+        piece_(as_bytes(framing_)),
+        chunks_(chunks),
+        tail_(std::move(tail)) {}
+
+  static void read(png_structp png, png_bytep into, std::size_t count) {
+    auto& stream = *static_cast<FrameStream*>(png_get_io_ptr(png));
+    while (count > 0) {
+      while (stream.piece_.empty()) stream.advance();
+      const std::size_t part = std::min(count, stream.piece_.size());
+      into = std::copy_n(reinterpret_cast<png_const_bytep>(stream.piece_.data()), part, into);
+      stream.piece_ = stream.piece_.subspan(part);
+      count -= part;
+    }
+  }
+
+ private:
+  void advance() {
+    piece_ = std::exchange(pixels_, {});
+    if (!piece_.empty()) return;
+    if (chunks_.empty() && !tail_.empty()) {
+      piece_ = as_bytes(framing_ = std::exchange(tail_, {}));
+      return;
+    }
+    const Chunk chunk = Chunk::first_of(chunks_);
+    chunks_ = chunks_.subspan(chunk.whole.size());
+    if (!holds_pixels(chunk.type)) return;
+    chunk.check();
+    const int64_t sequence_number = chunk.type == "fdAT" ? 4 : 0;
+    const int64_t size = std::max<int64_t>(std::ssize(chunk.contents.bytes) - sequence_number, 0);
+    // It takes the checksum that follows as well, to stand in for the new chunk's.
+    pixels_ = chunk.whole.last(size + 4);
+    framing_ = big_endian(size) + "IDAT";
+    piece_ = as_bytes(framing_);
+  }
+
+  std::string framing_;
+  Encoded piece_;   // Being read.
+  Encoded pixels_;  // Next.
+  Encoded chunks_;  // The rest.
+  std::string tail_;
+};
+
+struct Context {
+  Context()
+      : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_error, ignore_warning)),
+        info(png_create_info_struct(png)) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { png_destroy_read_struct(&png, &info, nullptr); }
+
+  [[noreturn]] static void throw_error(png_structp /*png*/, png_const_charp message) {
+    fail_damaged(format, message);
+  }
+  static void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+
+  png_structp png;
+  png_infop info;
+};
+
+class Png final : public Animation {
+ public:
+  Png(Encoded bytes, const PictureLimits& limits)
+      : signature_(bytes.first(signature_size)),
+        header_chunk_(Chunk::first_of(bytes.subspan(signature_size))),
+        is_apples_(header_chunk_.type == "CgBI") {
+    if (is_apples_)
+      header_chunk_ = Chunk::first_of(bytes.subspan(signature_size + header_chunk_.whole.size()));
+    if (header_chunk_.type != "IHDR" || header_chunk_.contents.bytes.size() != 13) {
+      fail_damaged(format, "it does not start with its header");
+    }
+    const Layer whole{.width = header_chunk_.contents.number(0, 4),
+                      .height = header_chunk_.contents.number(4, 4),
+                      .blend = is_apples_ ? Blend::replace_premultiplied : Blend::replace};
+    check_limits({whole.width, whole.height}, limits);
+    header_chunk_.check();
+    sort_chunks(bytes.subspan(signature_size), whole, limits);
+    notes_.colours = colour_space();
+    set_canvas(whole.width, whole.height, limits);
+  }
+
+ private:
+  /// Finds the layers, and the chunks that bear on them.
+  void sort_chunks(Encoded rest, const Layer& whole, const PictureLimits& limits) {
+    int64_t frames_to_come = 0;
+    // A picture that precedes its animation is all that some viewers show, so it is a frame too.
+    Layer layer = whole;
+    const auto end_layer = [&] {
+      if (!layer.data.empty()) add_layer(layer, limits);
+    };
+    bool has_pixels = false;
+    while (const std::optional<Chunk> chunk = next_chunk(rest)) {
+      if (chunk->type == (layers().empty() ? "IDAT" : "fdAT")) {
+        layer.data = {layer.data.empty() ? chunk->whole.data() : layer.data.data(), rest.data()};
+        has_pixels = true;
+      } else if (chunk->type == "fcTL" && frames_to_come > 0) {
+        end_layer();
+        layer = controlled_layer(*chunk, whole);
+        if (!has_pixels && layer.area().pixels() < whole.area().pixels()) {
+          dispute_ = "its first frame is smaller than the picture";
+          layer = {.width = whole.width, .height = whole.height, .seconds = layer.seconds};
+        }
+        --frames_to_come;
+      } else if (chunk->type == "fcTL" && !layers().empty()) {
+        fail_damaged(format, "it has more frames than it announces");
+      } else if (chunk->type == "eXIf") {
+        notes_.orientations.add(exif_orientation(chunk->contents.bytes), !has_pixels);
+      } else if (chunk->type == "acTL" && !has_pixels && frames_to_come == 0) {
+        chunk->check();
+        frames_to_come = chunk->contents.number(0, 4);
+        check_limits({whole.width, whole.height, frames_to_come}, limits);
+        layer.disposal = Disposal::clear;
+      } else if (holds_pixels(chunk->type) || chunk->type == "acTL") {
+        dispute_ = fmt::format("its {} chunk is out of place", chunk->type);
+      } else if (std::ranges::count(colouring_types, chunk->type) > 0) {
+        keep_colouring(*chunk, has_pixels);
+      }
+    }
+    if (frames_to_come > 0 || layer.data.empty()) fail_truncated(format);
+    end_layer();
+  }
+
+  /// As in libpng and in browsers, the first that is in its place counts.
+  void keep_colouring(const Chunk& chunk, bool follows_pixels) {
+    const bool is_needed = chunk.type == "PLTE" || chunk.type == "tRNS";
+    if (is_needed && !follows_pixels) chunk.check();
+    const bool is_indexed = header_chunk_.contents.number(9, 1) == PNG_COLOR_TYPE_PALETTE;
+    const Chunk* first = colouring(chunk.type);
+    if (first != nullptr && std::ranges::equal(first->whole, chunk.whole)) return;
+    if (first != nullptr) {
+      dispute_ = fmt::format("it has two {} chunks", chunk.type);
+    } else if (follows_pixels ||
+               (chunk.type == "tRNS" && is_indexed && colouring("PLTE") == nullptr)) {
+      dispute_ = fmt::format("its {} chunk is out of place", chunk.type);
+    } else {
+      colouring_.push_back(chunk);
+    }
+  }
+
+  [[nodiscard]] const Chunk* colouring(std::string_view type) const {
+    const auto found = std::ranges::find(colouring_, type, &Chunk::type);
+    return found != colouring_.end() ? &*found : nullptr;
+  }
+
+  /// In the specification's order of precedence.
+  [[nodiscard]] ColourSpace colour_space() {
+    const auto contents = [&](std::string_view type, int64_t size) -> const Numbers* {
+      const Chunk* chunk = colouring(type);
+      const bool fits = chunk != nullptr && std::ssize(chunk->contents.bytes) >= size;
+      return fits ? &chunk->contents : nullptr;
+    };
+    if (const Numbers* codes = contents("cICP", 4)) {
+      return ColourSpace::from_codes(static_cast<int>(codes->number(0, 1)),
+                                     static_cast<int>(codes->number(1, 1)));
+    }
+    ColourSpace colours;
+    if (const Numbers* profile = contents("iCCP", 0)) colours.profile = unpack(profile->bytes);
+    if (!colours.profile.empty() || colouring("sRGB") != nullptr) return colours;
+    const auto fraction = [](const Numbers& numbers, int64_t i) {
+      return static_cast<double>(numbers.number(4 * i, 4)) / PNG_FP_1;
+    };
+    const Numbers* gamma = contents("gAMA", 4);
+    // Writers put 1/2.2 for sRGB.
+    if (gamma != nullptr && fraction(*gamma, 0) > 0 &&
+        std::abs(fraction(*gamma, 0) - 0.4545) > 0.01) {
+      colours.curve = ColourSpace::Curve::power;
+      colours.exponent = 1 / fraction(*gamma, 0);
+    }
+    if (const Numbers* xy = contents("cHRM", 32)) {
+      for (int64_t i = 0; double& value : colours.primaries.emplace()) value = fraction(*xy, i++);
+    }
+    return colours;
+  }
+
+  /// The profile of an iCCP chunk, which follows a name and the method of compression.
+  std::string unpack(Encoded chunk) {
+    constexpr std::size_t largest = std::size_t{8} << 20U;
+    const Encoded packed = chunk.subspan(std::min(as_text(chunk).find('\0') + 2, chunk.size()));
+    for (std::size_t room = std::size_t{8} << 10U; room <= largest; room *= 4) {
+      std::string profile(room, '\0');
+      uLongf size = room;
+      const int status = uncompress(reinterpret_cast<Bytef*>(profile.data()), &size,
+                                    reinterpret_cast<const Bytef*>(packed.data()), packed.size());
+      if (status == Z_MEM_ERROR) throw std::bad_alloc();
+      if (status != Z_BUF_ERROR) return profile.substr(0, size);
+    }
+    dispute_ = "its colour profile is past 8 MiB";
+    return {};
+  }
+
+  /// What follows the pixels may be missing or damaged, so the chunks end at the first that is not
+  /// whole, unless that holds pixels.
+  static std::optional<Chunk> next_chunk(Encoded& rest) {
+    if (rest.size() < 8) return std::nullopt;
+    const bool is_whole = Numbers{format, rest}.number(0, 4) + 12 <= std::ssize(rest);
+    if (!is_whole && !holds_pixels(as_text(rest.subspan(4, 4)))) return std::nullopt;
+    const Chunk chunk = Chunk::first_of(rest);
+    rest = rest.subspan(chunk.whole.size());
+    return chunk.type != "IEND" ? std::optional(chunk) : std::nullopt;
+  }
+
+  static Layer controlled_layer(const Chunk& chunk, const Layer& whole) {
+    chunk.check();
+    const Numbers& control = chunk.contents;
+    const int64_t disposal = control.number(24, 1);
+    const int64_t ticks_a_second = control.number(22, 2) != 0 ? control.number(22, 2) : 100;
+    const Layer layer{.left = control.number(12, 4),
+                      .top = control.number(16, 4),
+                      .width = control.number(4, 4),
+                      .height = control.number(8, 4),
+                      .blend = control.number(25, 1) == 0 ? Blend::replace : Blend::over,
+                      .disposal = disposal == 1   ? Disposal::clear
+                                  : disposal == 2 ? Disposal::restore
+                                                  : Disposal::keep,
+                      .seconds = static_cast<double>(control.number(20, 2)) /
+                                 static_cast<double>(ticks_a_second)};
+    if (layer.left + layer.width > whole.width || layer.top + layer.height > whole.height) {
+      fail_damaged(format, "a frame lies outside the picture");
+    }
+    return layer;
+  }
+
+  /// All that precedes a layer's pixels.
+  [[nodiscard]] std::string head_of(const Layer& layer) const {
+    const std::string_view header = as_text(header_chunk_.whole);
+    std::string head(as_text(signature_));
+    head.append(header.substr(0, 8)).append(big_endian(layer.width));
+    head.append(big_endian(layer.height)).append(header.substr(16));
+    for (const std::string_view type : {"PLTE", "tRNS"}) {
+      if (const Chunk* chunk = colouring(type)) head.append(as_text(chunk->whole));
+    }
+    return is_apples_ ? head + big_endian(2) + "IDAT\x78\x01" + big_endian(0) : head;
+  }
+
+  void draw(int64_t frame, Picture& canvas) override {
+    const Layer& layer = layers()[frame];
+    FrameStream stream(head_of(layer), layer.data,
+                       is_apples_ ? big_endian(4) + "IDAT" + big_endian(0) + big_endian(0) : "");
+    const Context context;
+    if (context.info == nullptr) throw std::bad_alloc();
+    png_structp png = context.png;
+    png_set_read_fn(png, &stream, FrameStream::read);
+    png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);      // Ours are checked.
+    png_set_option(png, PNG_MAXIMUM_INFLATE_WINDOW, PNG_OPTION_ON);  // Some writers understate it.
+#ifdef PNG_IGNORE_ADLER32
+    if (is_apples_) png_set_option(png, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+#endif
+    png_read_info(png, context.info);
+    if (is_apples_) png_set_bgr(png);
+    png_set_expand(png);
+    png_set_scale_16(png);
+    png_set_gray_to_rgb(png);
+    const int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, context.info);
+
+    if (png_get_channels(png, context.info) == Picture::channels) {
+      for (int64_t row = 0; row < passes * layer.height; ++row) {
+        png_read_row(png, canvas.pixel(layer.left, layer.top + row % layer.height), nullptr);
+      }
+      canvas.fill_alpha(layer.area(), 255);
+      return;
+    }
+    // Each pass of an interlaced picture adds to the rows of the one before, so those are all kept.
+    const int64_t row_bytes = layer.width * 4;
+    const Buffer rows(passes > 1 ? row_bytes * layer.height : row_bytes);
+    for (int pass = 1; pass <= passes; ++pass) {
+      for (int64_t y = 0; y < layer.height; ++y) {
+        std::uint8_t* row = rows.as<std::uint8_t>() + (passes > 1 ? y * row_bytes : 0);
+        png_read_row(png, row, nullptr);
+        if (pass == passes) paint(layer, y, row, canvas);
+      }
+    }
+  }
+
+  Encoded signature_;
+  Chunk header_chunk_;
+  /// Xcode's form has no zlib header or checksum, and its pixels are BGR, multiplied by their
+  /// alpha.
+  bool is_apples_;
+  std::vector<Chunk> colouring_;
+};
+
+}  // namespace
+
+constinit const Codec png_codec{open_whole<Png>};
+
+}  // namespace infer

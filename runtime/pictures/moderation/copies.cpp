@@ -1,0 +1,113 @@
+// Copies of a picture, with what the rules find in its first frame blurred or outlined.
+#include "pictures/moderation/moderator.h"
+#include "pictures/vision/marks.h"
+
+namespace infer {
+namespace {
+
+struct Region {
+  Detection found;
+  bool offends;
+};
+
+/// A detector's boxes, and the views that a classifier or the block list objects to.
+class Regions {
+ public:
+  Regions(PictureReader& picture, const ModerationSetup& shared, std::deque<Pipeline>& pipelines)
+      : shared_(shared), identity_(identity_of(picture)) {
+    const std::string sha256 = picture.sha256();
+    const Box all{0, 0, identity_.width, identity_.height};
+    if (shared.block_list && shared.block_list->has(sha256)) {
+      listed_.push_back({{.box = all}, true});
+    } else if (shared.allow_list && shared.allow_list->has(sha256)) {
+      return;
+    }
+    for (std::size_t model = 0; model < pipelines.size(); ++model) {
+      Views::Settings settings = shared.view_settings(model);
+      settings.frames = 0;
+      settings.is_first_only = true;
+      settings.hashes = model == 0 && shared.block_list;
+      Views views(FrameSource::of(picture), shared.stages[model]->preparer, settings);
+      while (std::optional<Views::View> view = views.next())
+        look_at(*view, model, pipelines[model]);
+    }
+  }
+
+  [[nodiscard]] std::vector<Region> all() const {
+    const Judge& judge = shared_.judge;
+    std::vector<Region> regions = listed_;
+    for (const Sight& sight : sights_) {
+      const auto any_rule = [&](const auto& objects) {
+        for (std::size_t i = 0; i < highest_.size(); ++i) {
+          if (sight.scores[i] && judge.fires(i, highest_) && objects(i)) return true;
+        }
+        return false;
+      };
+      for (const Detection& found : sight.detections) {
+        regions.push_back({found, any_rule([&](std::size_t i) {
+                             return judge.has_class(i, found.index) &&
+                                    judge.verdict_of(i, found.score) != Verdict::allow;
+                           })});
+      }
+      if (!sight.has_boxes && any_rule([&](std::size_t i) {
+            return judge.verdict_of(i, *sight.scores[i]) != Verdict::allow;
+          })) {
+        regions.push_back({{.box = sight.box}, true});
+      }
+    }
+    return regions;
+  }
+
+ private:
+  struct Sight {
+    Box box;
+    bool has_boxes;
+    Judge::Scores scores;
+    std::vector<Detection> detections;
+  };
+
+  void look_at(Views::View& view, std::size_t model, Pipeline& pipeline) {
+    const Judge& judge = shared_.judge;
+    const Moderation::View place = describe(view);
+    if (view.hashes && shared_.block_list->nearest(*view.hashes))
+      listed_.push_back({{.box = place.box}, true});
+    const Predictor::Input input = shared_.input_of(model, view);
+    Answer answer = pipeline.predict({&input, 1}, 0)[0];
+    if (answer.error) throw Error(*answer.error);
+    for (Detection& found : answer.detections) found.box = within(place, found.box);
+    sights_.push_back({place.box, judge.jurors()[model].has_boxes,
+                       judge.rule_scores(model, identity_, judge.class_scores(model, answer)),
+                       answer.detections});
+    keep_highest(highest_, sights_.back().scores);
+  }
+
+  const ModerationSetup& shared_;
+  Identity identity_;
+  Judge::Scores highest_ = shared_.judge.blank();
+  std::vector<Sight> sights_;
+  std::vector<Region> listed_;
+};
+
+}  // namespace
+
+Image Moderator::censor(PictureReader& picture) {
+  return guarded([&] {
+    const std::vector<Region> regions = Regions(picture, *state_->shared, state_->pipelines).all();
+    Image image = as_shown(picture);
+    for (const auto& [found, offends] : regions) {
+      if (offends) blur(image, found.box);
+    }
+    return image;
+  });
+}
+
+Image Moderator::draw(PictureReader& picture) {
+  return guarded([&] {
+    std::vector<Detection> all;
+    for (const Region& region : Regions(picture, *state_->shared, state_->pipelines).all())
+      all.push_back(region.found);
+    return infer::draw(picture, all);
+  });
+}
+
+}  // namespace infer

@@ -1,0 +1,24 @@
+// From a model's output to ranked predictions.
+#pragma once
+
+#include <cmath>
+
+#include "infer/predictor.h"
+#include "pictures/vision/heads/output.h"
+
+namespace infer {
+
+/// Reads a list as one score for each class.
+struct ClassHead {
+  Output output;
+  Scores scores;
+};
+
+void make_scores(std::span<float> values, Scores how);
+
+/// The `top` best of those that reach `least`, or all for 0. Ties go to the lower index. Throws if
+/// one is not finite.
+std::vector<Prediction> rank(std::span<const float> scores, std::span<const std::string> labels,
+                             int top, float least = -HUGE_VALF);
+
+}  // namespace infer

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "pictures/vision/heads/output.h"
+
+namespace infer {
+
+/// Reads an output as one vector for each picture.
+class EmbeddingHead {
+ public:
+  /// Whether the output's name, or its last step, shows that it holds no scores.
+  static bool suits(const Output& output);
+
+  /// Among outputs that suit, the lower the better.
+  static int preference(const Output& output);
+
+  /// Unless it `keeps_all`, a map of features gives its means, and a row of tokens the first.
+  EmbeddingHead(Output output, bool keeps_all, bool channels_last);
+
+  [[nodiscard]] const Output& output() const { return output_; }
+
+  [[nodiscard]] std::vector<float> read(std::vector<float> values) const;
+
+ private:
+  Output output_;
+  int64_t length_;
+  int64_t places_ = 1;  // That are averaged.
+  bool channels_last_;
+};
+
+}  // namespace infer

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/graph/graph.h"
+
+namespace infer {
+
+/// What a graph's operators show of its values, whatever the picture.
+class ValueRanges {
+ public:
+  /// `graph` must outlive it.
+  explicit ValueRanges(const Graph& graph);
+
+  /// Whether it is sure to lie between 0 and 1: a softmax or a sigmoid, even one that is spelled
+  /// out, or a mean of several.
+  [[nodiscard]] bool is_score(ValueId value) const { return known_[value].highest <= 1.001; }
+  /// Whether it comes of a sigmoid.
+  [[nodiscard]] bool is_independent(ValueId value) const { return known_[value].is_independent; }
+
+  /// The last node before it that does more than to move or to round it. Null if there is none.
+  [[nodiscard]] const Node* source(ValueId value) const;
+
+ private:
+  struct Known {
+    double highest;  ///< NaN if it may be negative.
+    bool is_independent = false;
+  };
+
+  [[nodiscard]] Known range_of(const Node& node) const;
+  [[nodiscard]] Known quotient(ValueId dividend, ValueId divisor) const;
+  [[nodiscard]] Known operand(ValueId value) const;
+  [[nodiscard]] std::span<const float> numbers(ValueId value) const;
+  [[nodiscard]] double lowest(ValueId constant) const;
+  [[nodiscard]] const Node* made_by(ValueId value, std::string_view op) const;
+
+  const Graph& graph_;
+  std::vector<const Node*> producers_;
+  std::vector<Known> known_;
+};
+
+}  // namespace infer

@@ -1,0 +1,33 @@
+// How a model wants its pictures, from all that says so.
+#pragma once
+
+#include "engine/session/engine.h"
+#include "infer/predictor.h"
+#include "pictures/vision/prepare/preprocess.h"
+
+namespace infer {
+
+/// Throws unsupported_model unless the model takes one picture, and at most DETR's mask beside it.
+PictureInput picture_input(const Network& network);
+
+/// That mask, which counts every pixel, for a batch of that shape. Nothing if the model has none.
+std::vector<Tensor> companions_of(const Network& network, const Shape& pictures);
+
+struct InputSetup {
+  Preprocessing recipe;
+  std::string source;
+  bool is_guessed;
+  bool has_size;        ///< The description or the options give one.
+  std::string notice;   ///< If something had to be assumed, the words before the recipe's.
+  std::string doubt{};  ///< As in Predictor::Setup.
+};
+
+/// Whether the model's files or its graph say what values it takes.
+bool knows_its_values(const Engine& engine, const PictureInput& input,
+                      const ClassifierOptions& options);
+
+/// `usual` holds where nothing else says.
+InputSetup settle_input(const Engine& engine, const PictureInput& input,
+                        const ClassifierOptions& options, const Preprocessing& usual);
+
+}  // namespace infer

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "pictures/media/frame_source.h"
+#include "pictures/vision/pdq.h"
+#include "pictures/vision/prepare/preparer.h"
+
+namespace infer {
+
+/// All that a viewer can see of a file, as inputs for a model: each reading of each frame, over
+/// each backdrop, whole and in its regions. What repeats a recent view is left out.
+class Views {
+ public:
+  struct View {
+    int frame;
+    double seconds;
+    std::string name;
+    Area area;  ///< In the pixels of that reading, at its full size.
+    Tensor input;
+    int turns = 0;  ///< The clockwise quarters by which the input shows the area turned.
+    std::optional<PdqHashes> hashes{};
+  };
+
+  struct Settings {
+    int frames;  ///< Evenly spaced, with the last among them. 0 for all.
+    int most_views;
+    int threads;
+    /// Only the usual reading of the first frame, and its repeats too, since each has its own
+    /// place.
+    bool is_first_only = false;
+    bool turns = false;   ///< Each view is followed by its three turns.
+    bool hashes = false;  ///< Of each view that is not turned.
+  };
+
+  /// `source` must outlive it.
+  Views(FrameSource& source, const Preparer& preparer, Settings settings);
+
+  /// Nothing after the last. Throws limit_exceeded in place of a view too many.
+  std::optional<View> next();
+
+  /// Those that have been looked at so far, repeats included.
+  [[nodiscard]] int frames_seen() const { return frames_seen_; }
+
+ private:
+  enum class Region { whole, part, subject };
+  struct Look {
+    Backdrop backdrop;
+    Region region;
+    Area area;
+  };
+  struct Original {
+    Picture glimpse;
+    Area area;
+  };
+
+  bool take_frame();
+  bool is_sampled(int index);
+  PictureView pixels_of(const Look& look);
+  bool copies_original(const Look& look, const Picture& glimpse);
+  void plan_closer_looks(const Look& look, const Picture& glimpse);
+  void plan_turns(const View& view, const PictureView& pixels);
+  [[nodiscard]] std::string name_of(const Look& look) const;
+
+  FrameSource& source_;
+  const Preparer preparer_;
+  const Settings settings_;
+  const int64_t total_frames_;
+  const Preprocessing::Size glimpse_size_;
+
+  std::optional<Frame> frame_;
+  bool is_transparent_ = false;
+  bool is_frame_sampled_ = false;
+  int64_t samples_due_ = 0;
+  std::deque<Look> looks_;
+  std::deque<View> turned_;
+  std::optional<Original> original_;  // The file's first view.
+  std::deque<Picture> recent_;
+  int frames_seen_ = 0;
+  int64_t looks_taken_ = 0;
+  int views_given_ = 0;
+};
+
+}  // namespace infer

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "frontend/budget.h"
+#include "infer/infer.h"
+#include "server/settings.h"
+
+namespace infer::server {
+
+struct Outcome {
+  Answer answer{};                ///< For a picture. Its error is that of any job.
+  std::vector<Tensor> outputs{};  ///< For tensors.
+  Placement placement{};
+};
+
+/// One request for a model's work.
+struct Job {
+  enum class Kind {
+    picture,
+    tensors,
+    lone_tensor,  ///< One picture of the predictor's size, which can share a run.
+  };
+
+  Kind kind = Kind::picture;
+  std::vector<Tensor> inputs{};  ///< For tensors.
+  std::optional<Predictor::Input> picture{};
+  /// Called once, on any thread. Only for want of memory may it throw, or be dropped.
+  std::function<void(Outcome)> finish{};
+  Clock::time_point made = Clock::now();
+};
+
+/// One thread's working memory for a model. It keeps the plan of its latest shapes.
+class JobRunner {
+ public:
+  JobRunner(const Model& model, std::optional<Predictor> predictor)
+      : session_(model), predictor_(std::move(predictor)) {}
+
+  /// An outcome for each job. They must be of one kind, and `tensors` come singly.
+  std::vector<Outcome> run(std::span<const Job> jobs);
+
+ private:
+  std::vector<Outcome> run_or_throw(std::span<const Job> jobs);
+
+  Session session_;
+  std::optional<Predictor> predictor_;
+};
+
+/// Runners that threads borrow in turn. So no more runs share the cores than there are runners.
+class JobRunnerPool {
+ public:
+  explicit JobRunnerPool(std::list<JobRunner> runners)
+      : seats_(std::ssize(runners)), idle_(std::move(runners)) {}
+
+  Outcome run(const Job& job);
+
+ private:
+  Budget seats_;
+  std::mutex mutex_;
+  std::list<JobRunner> idle_;
+};
+
+}  // namespace infer::server
