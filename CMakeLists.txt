@@ -2,7 +2,10 @@ cmake_minimum_required(VERSION 3.22)
 project(infer VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A lean runtime for ONNX convolutional networks")
 
-option(INFER_BUILD_TOOLS "Build the infer command" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(INFER_ENGINE_ONLY "Build only the engine, which runs tensors and needs no codec" OFF)
+cmake_dependent_option(INFER_BUILD_TOOLS "Build the infer command" ${PROJECT_IS_TOP_LEVEL}
+                       "NOT INFER_ENGINE_ONLY" OFF)
 option(INFER_BUILD_PYTHON "Build the Python module; it needs the tools" OFF)
 option(INFER_BUILD_TESTS "Build the tests" OFF)
 option(INFER_INSTALL "Add the rules for installing" ${PROJECT_IS_TOP_LEVEL})
@@ -23,12 +26,11 @@ elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   add_compile_options(-O3 -DNDEBUG)
 endif()
 # An enclosing project's -ffast-math would drop the checks for NaN.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math>)
+add_compile_options(-fno-fast-math -fno-semantic-interposition)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
@@ -45,18 +47,19 @@ include(third_party/cuda.cmake)
 
 # From here on, the code is ours. Indices are signed, so sign conversions are the one thing allowed.
 set(flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion)
+# GCC takes the sources in a unity build for headers, and would object to their private types.
+list(APPEND flags $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(INFER_WARNINGS_AS_ERRORS)
   list(APPEND flags -Werror)
 endif()
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+add_compile_options(${flags})
 
-# Most sources are short, and would spend a third of their time in reading these.
-set(common_headers <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory>
-                   <mutex> <optional> <set> <span> <string> <thread> <variant> <vector> <fmt/format.h>)
-
+include(packaging/sources.cmake)
 add_subdirectory(runtime)
-if(INFER_BUILD_TOOLS OR INFER_BUILD_TESTS)
+if(INFER_CURL_SONAME AND NOT INFER_ENGINE_ONLY)
   add_subdirectory(models/hub)
+endif()
+if(INFER_BUILD_TOOLS OR INFER_BUILD_TESTS)
   add_subdirectory(tools/frontend)
   add_subdirectory(tools/server)
   add_subdirectory(tools/infer)

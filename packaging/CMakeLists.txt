@@ -2,10 +2,16 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-install(TARGETS infer EXPORT infer
-        LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
-        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS infer_decoder DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+foreach(target infer_headers infer_engine_static infer_engine infer infer_hub)
+  if(TARGET ${target})
+    install(TARGETS ${target} EXPORT infer ARCHIVE COMPONENT development
+            LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
+            INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  endif()
+endforeach()
+if(TARGET infer_decoder)
+  install(TARGETS infer_decoder DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+endif()
 if(INFER_HAS_CUDA)
   install(TARGETS infer_cuda infer_probe DESTINATION ${CMAKE_INSTALL_LIBDIR}/infer-cuda
           COMPONENT runtime)
@@ -24,9 +30,17 @@ write_basic_package_version_file(inferConfigVersion.cmake COMPATIBILITY AnyNewer
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/inferConfigVersion.cmake DESTINATION ${package_folder}
         COMPONENT development)
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(infer.pc.in infer.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/infer.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
-        COMPONENT development)
+function(add_pkg_config target name libraries)
+  if(TARGET ${target})
+    configure_file(infer.pc.in ${name}.pc @ONLY)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc COMPONENT development
+            DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  endif()
+endfunction()
+add_pkg_config(infer_engine infer-engine -linfer_engine)
+add_pkg_config(infer_engine_static infer-engine-static "-linfer_engine_static -pthread -ldl")
+add_pkg_config(infer infer -linfer)
+add_pkg_config(infer_hub infer-hub "-linfer_hub -linfer")
 
 if(TARGET infer_command)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -57,7 +71,7 @@ if(TARGET infer_command AND NOT CMAKE_CROSSCOMPILING)
           COMPONENT manual)
 endif()
 
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT INFER_ENGINE_ONLY)
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_PACKAGE_CONTACT "The infer maintainers")
   set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)

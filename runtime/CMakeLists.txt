@@ -1,57 +1,45 @@
-# Everything, with its insides showing. The tests link this; all else links the shared library.
-add_library(infer_objects OBJECT
-  base/buffer.cpp base/cgroup.cpp base/draft.cpp base/error.cpp base/file.cpp base/float_mode.cpp
-  base/json.cpp
-  base/library.cpp base/process.cpp base/processor.cpp base/shape.cpp base/slab.cpp
-  base/storage.cpp base/unreadable.cpp base/worker_pool.cpp
-  graph/graph.cpp graph/npy.cpp graph/tensor.cpp
-  onnx/decoder.cpp onnx/dynamic_quantization.cpp onnx/expansions.cpp onnx/external_data.cpp
-  onnx/graph_reader.cpp onnx/import.cpp onnx/model_file.cpp onnx/opsets.cpp
-  onnx/ends.cpp onnx/fused_operators.cpp onnx/packed_weights.cpp onnx/provenance.cpp
-  onnx/sequences.cpp onnx/quantized_operators.cpp onnx/tensors.cpp onnx/wide_quantization.cpp
-  plan/arena.cpp
-  backend/describe.cpp backend/schedule.cpp backend/vault.cpp
-  gpu/cache.cpp gpu/libraries.cpp gpu/probe.cpp gpu/profile.cpp gpu/sound_stack.cpp
-  engine/background.cpp engine/batch.cpp engine/compiler.cpp engine/device.cpp engine/dispatcher.cpp
-  engine/doctor.cpp engine/engine.cpp engine/fixed_layers.cpp engine/loading.cpp engine/model.cpp
-  engine/quantized_ends.cpp engine/runner.cpp engine/session.cpp engine/signature.cpp
-  engine/tensor_file.cpp engine/verify.cpp
-  config/csv.cpp config/label_lists.cpp config/labels.cpp config/outputs.cpp config/processors.cpp
-  config/pipelines.cpp config/sources.cpp
-  moderation/assessment.cpp moderation/copies.cpp moderation/hash_file.cpp
-  moderation/hash_list.cpp moderation/hashes.cpp
-  moderation/judge.cpp moderation/labels.cpp moderation/moderator.cpp moderation/panel.cpp
-  moderation/policy.cpp moderation/policy_file.cpp moderation/rules.cpp
-  c/classifiers.cpp c/models.cpp c/moderators.cpp c/predictors.cpp c/sessions.cpp c/status.cpp)
-foreach(folder ops passes cpu options media vision)
-  add_subdirectory(${folder})
-endforeach()
-target_precompile_headers(infer_objects PRIVATE ${common_headers})
-target_include_directories(infer_objects PUBLIC . include)
-target_compile_definitions(infer_objects PRIVATE INFER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(infer_objects PUBLIC infer_kernels infer_options dependency::csv dependency::fmt
-                      dependency::json dependency::nettle dependency::protozero dependency::threads
-                      ${CMAKE_DL_LIBS})
+add_library(infer_headers INTERFACE)
+target_include_directories(infer_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_features(infer_headers INTERFACE cxx_std_20)
+set_target_properties(infer_headers PROPERTIES EXPORT_NAME headers)
 
-add_library(infer SHARED)
-add_library(infer::infer ALIAS infer)
-target_link_libraries(infer PRIVATE infer_objects)
-target_include_directories(infer PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_compile_features(infer PUBLIC cxx_std_20)
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-# A release that changes the layout of a public C++ struct raises this.
-set_target_properties(infer PROPERTIES SOVERSION 3 LINK_DEPENDS ${exports})
-# It is never unloaded, since its tables are never freed and its threads may outlive a dlclose.
-target_link_options(infer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+# For our own code, which may also include the private headers.
+add_library(infer_private_headers INTERFACE)
+target_include_directories(infer_private_headers INTERFACE .)
+target_compile_definitions(infer_private_headers INTERFACE INFER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(infer_private_headers INTERFACE infer_headers dependency::fmt_headers
+                      dependency::json dependency::protozero dependency::utf8)
 
+# Helper programs and the CUDA module lie beside the libraries, which look for them there.
+set(library_folder ${CMAKE_CURRENT_BINARY_DIR})
+if(CMAKE_LIBRARY_OUTPUT_DIRECTORY)
+  set(library_folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+endif()
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${library_folder})
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${library_folder})
+
+add_library(infer_base OBJECT)
+infer_add_folders(infer_base base base/os/linux EXCEPT base/os/linux/sandbox.cpp)
+target_link_libraries(infer_base PRIVATE infer_private_headers)
+set(system_libraries dependency::threads ${CMAKE_DL_LIBS})
+
+add_subdirectory(engine)
+if(INFER_ENGINE_ONLY)
+  return()
+endif()
+add_subdirectory(pictures)
+
+add_library(infer_interfaces OBJECT)
+infer_add_folders(infer_interfaces options c COLD)
+target_link_libraries(infer_interfaces PRIVATE infer_private_headers)
+
+# This library holds the engine too, so that a program loads and ships one file.
+infer_add_shared_library(infer infer)
+target_link_libraries(infer PRIVATE ${engine_objects} ${picture_objects} infer_interfaces
+                      dependency::fmt ${system_libraries})
 add_dependencies(infer infer_decoder)
-
-add_subdirectory(quantize)
-
-set_source_files_properties(gpu/libraries.cpp PROPERTIES COMPILE_DEFINITIONS
-  "INFER_HAS_CUDA=$<BOOL:${INFER_HAS_CUDA}>;\
-INFER_CUDA_FOLDER=\"${INFER_CUDA_FOLDER}\";INFER_CUDNN_FOLDER=\"${INFER_CUDNN_FOLDER}\"")
-if(INFER_HAS_CUDA)
-  add_subdirectory(cuda)
+if(INFER_HAS_CUDA AND NOT PROJECT_IS_TOP_LEVEL)
   add_dependencies(infer infer_cuda infer_probe)
 endif()
+
+add_subdirectory(quantize)

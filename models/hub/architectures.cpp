@@ -1,6 +1,6 @@
 #include "hub/architectures.h"
 
-#include <fnmatch.h>
+#include <regex>
 
 #include "base/file.h"
 #include "base/os/library.h"
@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 struct Architecture {
   std::string_view key;  ///< timm's, or transformers'.
-  const char* pattern;   ///< An extended one of the shell's.
+  const char* pattern;   ///< A regular expression.
   std::string (*build)(Builder&, const Json&);
 };
 
@@ -22,10 +22,10 @@ constexpr std::string_view timm_key = "architecture";
 constexpr std::string_view transformers_key = "model_type";
 
 constexpr Architecture architectures[] = {
-    {timm_key, "@(resnet+([0-9])|wide_resnet+([0-9])_2|resnext+([0-9])_+([0-9x])d)", timm_resnet},
-    {timm_key, "@(mobilenetv2_+([0-9])?(d)|?(tf_)efficientnet_b[0-8])", timm_inverted_residuals},
+    {timm_key, "resnet[0-9]+|wide_resnet[0-9]+_2|resnext[0-9]+_[0-9x]+d", timm_resnet},
+    {timm_key, "mobilenetv2_[0-9]+d?|(tf_)?efficientnet_b[0-8]", timm_inverted_residuals},
     {timm_key, "inception_v3", timm_inception},
-    {timm_key, "@(vit|deit)_@(tiny|small|base|large|huge)_patch+([0-9])_+([0-9])", timm_vit},
+    {timm_key, "(vit|deit)_(tiny|small|base|large|huge)_patch[0-9]+_[0-9]+", timm_vit},
     {transformers_key, "resnet", transformers_resnet},
     {transformers_key, "mobilenet_v2", transformers_mobilenet},
     {transformers_key, "efficientnet", transformers_efficientnet},
@@ -34,12 +34,12 @@ constexpr Architecture architectures[] = {
 
 /// Those of timm's `model_args` that the weights show, that are read, or that only train.
 constexpr const char* harmless_arguments =
-    "@(num_classes|in_chans|img_size|patch_size|embed_dim|depth|num_heads|mlp_ratio|qkv_bias|"
-    "global_pool|*drop*|pretrained*)";
+    "num_classes|in_chans|img_size|patch_size|embed_dim|depth|num_heads|mlp_ratio|qkv_bias|"
+    "global_pool|.*drop.*|pretrained.*";
 
 bool matches(const char* pattern, const std::string& text) {
   constexpr std::size_t longest = 64;  // The matcher recurses.
-  return text.size() <= longest && fnmatch(pattern, text.c_str(), FNM_EXTMATCH) == 0;
+  return text.size() <= longest && std::regex_match(text, std::regex(pattern));
 }
 
 bool is_timm(const Json& config) { return member(config, timm_key) != nullptr; }
@@ -71,7 +71,7 @@ std::string as_shell_word(const std::string& text) {
   return word + "'";
 }
 
-/// The command, the server and Python's module lie at different depths of the installed tree.
+/// The library's folder may be lib/ or lie deeper, as on Debian.
 std::string export_script() {
   for (fs::path folder = own_folder(); folder.has_relative_path(); folder = folder.parent_path()) {
     if (const fs::path script = folder / "share/infer/export.py"; fs::exists(script)) return script;

@@ -31,7 +31,7 @@ Identity identity_in(const Reply& reply) {
 class Part {
  public:
   Part(const Remote& remote, const fs::path& file)
-      : remote_(remote), file_(file), version_file_(file.native() + "-version") {
+      : remote_(remote), file_(file), version_file_(file.string() + "-version") {
     if (fs::exists(file) && fs::exists(version_file_)) version_ = read_text_file(version_file_);
     if (!version_.empty()) size_ = fs::file_size(file);
   }
@@ -46,7 +46,7 @@ class Part {
     if (!(output_ << bytes << std::flush)) {
       const int error = errno;
       discard();
-      fail(ErrorCode::io_error, "cannot write {}: {}", file_.native(),
+      fail(ErrorCode::io_error, "cannot write {}: {}", file_.string(),
            std::generic_category().message(error));
     }
     return true;
@@ -72,7 +72,7 @@ class Part {
     check_size(size_ +
                std::min(to_count(reply.header("content-length")).value_or(0), SIZE_MAX / 2));
     output_.open(file_, is_rest ? std::ios::app : std::ios::trunc);
-    about(version_file_.native(), [&] { replace_file(version_file_, {as_bytes(version)}); });
+    about(version_file_, [&] { replace_file(version_file_, {as_bytes(version)}); });
     return true;
   }
 

@@ -1,7 +1,7 @@
 #include "hub/locate.h"
 
 #include "base/json.h"
-#include "base/os/environment.h"
+#include "base/os/file.h"
 #include "hub/architectures.h"
 #include "hub/store.h"
 
@@ -15,7 +15,7 @@ Located in_folder(const fs::path& folder, const Origin& origin) {
   for (const fs::path inner : {"", "onnx"}) {
     for (std::error_code missing;
          const fs::path& file : fs::directory_iterator(folder / inner, missing)) {
-      if (!file.filename().native().starts_with('.')) files.push_back(inner / file.filename());
+      if (!file.filename().string().starts_with('.')) files.push_back(inner / file.filename());
     }
   }
   if (const std::string model = choose_onnx(files); !model.empty()) return {folder / model};
@@ -57,7 +57,7 @@ std::vector<fs::path> Located::files() const {
 }
 
 std::string Located::stamp() const {
-  std::string text = file.native();
+  std::string text = file.string();
   for (const fs::path& each : files()) text += file_stamp(each);
   return text;
 }
@@ -93,6 +93,10 @@ Located locate(const std::string& argument, const Listener& listener, const Mode
          catalogue_names());
   }
   return {argument};
+}
+
+Model load(const std::string& argument, const Options& options, const Listener& listener) {
+  return guarded([&] { return locate(argument, listener, options.limits).load(options); });
 }
 
 }  // namespace infer::hub

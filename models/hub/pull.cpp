@@ -1,5 +1,4 @@
 // Which of a repository's files a model needs, and their way into the store.
-#include <unistd.h>
 
 #include <set>
 
@@ -146,7 +145,7 @@ class Puller {
     if (!sha256) return false;
     record_.files[path] = *sha256;
     const InputFile fetched(file);
-    fsync(fetched.descriptor());
+    fetched.sync();
     if (const std::string_view mistake = failed_download(fetched.read(256));
         fetched.size() > 0 && !mistake.empty())
       fail(ErrorCode::io_error, "what came for its {} is {}", path, mistake);
@@ -205,7 +204,7 @@ class Puller {
   const ModelLimits& limits_;
   std::uintmax_t room_;
   const Shelf shelf_{name_};
-  const std::unique_ptr<InputFile> lock_ = shelf_.lock();
+  const File lock_ = shelf_.lock();
   const std::optional<Record> earlier_ = shelf_.record();
   Record record_{name_.text, ""};
   std::optional<Source> source_;
@@ -218,7 +217,7 @@ Stored pull(const std::string& name, const Listener& listener, const ModelLimits
   try {
     return guarded([&] { return Puller(parsed, listener, limits).run(); });
   } catch (const fs::filesystem_error& error) {
-    fail(ErrorCode::io_error, "{}: {}: {}", name, error.path1().native(), error.code().message());
+    fail(ErrorCode::io_error, "{}: {}: {}", name, error.path1().string(), error.code().message());
   } catch (const Unreachable& error) {
     throw Unreachable(fmt::format("{}: {}", name, error.what()));
   } catch (const Error& error) {

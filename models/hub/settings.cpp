@@ -1,6 +1,7 @@
 #include "hub/settings.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/os/environment.h"
 #include "base/text.h"
 #include "hub/name.h"
@@ -19,7 +20,7 @@ bool is_on(const char* variable) {
 fs::path path_in(std::initializer_list<const char*> variables, const fs::path& usual) {
   for (const char* variable : variables) {
     std::string value = environment(variable);
-    if (value.starts_with("~/")) return environment("HOME") + value.substr(1);
+    if (value.starts_with("~/")) return home_folder() / value.substr(2);
     if (!value.empty()) return value;
   }
   return usual;
@@ -60,7 +61,7 @@ std::string token() {
   }
   if (is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
   const fs::path file = path_in({"HF_TOKEN_PATH"}, in_home("token"));
-  return checked_token(word_in(file), file.native());
+  return checked_token(word_in(file), file.string());
 }
 
 fs::path shared_snapshot(const std::string& repository, const std::string& revision) {

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view offline_advice = "it is not stored, and HF_HUB_OFFLINE is set";
 
 std::string git_hash(const fs::path& file) {
-  Sha1 hash;
+  Digest hash = Digest::sha1();
   hash.add(as_bytes(fmt::format("blob {}{}", fs::file_size(file), '\0')));
   hash.add_file(file);
   return hash.text();
@@ -123,7 +123,7 @@ std::optional<std::string> Source::fetch(const std::string& path, const fs::path
 }
 
 std::optional<std::string> Source::download_checked(const Remote& remote, const fs::path& file) {
-  const fs::path partial = file.native() + ".partial";
+  const fs::path partial = file.string() + ".partial";
   // What an earlier process left may be at fault, so that earns a second try.
   for (bool may_repeat = fs::exists(partial);; may_repeat = false) {
     const std::optional<Identity> identity = download(remote, partial, listener_);

@@ -1,8 +1,5 @@
 #include "hub/store.h"
 
-#include <sys/file.h>
-#include <sys/stat.h>
-
 #include "base/digest.h"
 #include "base/draft.h"
 #include "base/json.h"
@@ -29,10 +26,10 @@ Shelf::Shelf(const Name& name) : folder_(store_folder() / percent_encoded(name.t
 std::optional<Record> Shelf::record() const {
   const fs::path path = folder_ / record_file;
   if (std::error_code error; !fs::exists(path, error)) return std::nullopt;
-  const Json json = Json::parse(
-      about(path.native(), [&] { return InputFile(path).read_all(1U << 24U); }), nullptr, false);
+  const Json json =
+      Json::parse(about(path, [&] { return InputFile(path).read_all(1U << 24U); }), nullptr, false);
   if (json.contains("version") && json["version"] != format_version) {
-    fail(ErrorCode::bad_config, "{}: its version is {}, but this infer reads {}", path.native(),
+    fail(ErrorCode::bad_config, "{}: its version is {}, but this infer reads {}", path.string(),
          json["version"].dump(), format_version);
   }
   try {
@@ -53,24 +50,14 @@ Stored Shelf::describe(const Record& record) const {
 }
 
 // Whoever held the lock before may have removed the folder, and then it is made again.
-std::unique_ptr<InputFile> Shelf::lock() const {
+File Shelf::lock() const {
   while (true) {
     std::error_code error;
     fs::create_directories(folder_, error);
     if (error)
-      fail(ErrorCode::io_error, "cannot create {}: {}; XDG_CACHE_HOME moves it", folder_.native(),
+      fail(ErrorCode::io_error, "cannot create {}: {}; XDG_CACHE_HOME moves it", folder_.string(),
            error.message());
-    try {
-      auto folder = std::make_unique<InputFile>(folder_);
-      TEMP_FAILURE_RETRY(flock(folder->descriptor(), LOCK_EX));
-      struct stat held {};
-      struct stat named {};
-      if (fstat(folder->descriptor(), &held) == 0 && stat(folder_.c_str(), &named) == 0 &&
-          held.st_ino == named.st_ino)
-        return folder;
-    } catch (const Error&) {
-      if (errno != ENOENT) throw;
-    }
+    if (std::optional<File> lock = File::lock_folder(folder_)) return std::move(*lock);
   }
 }
 

@@ -28,7 +28,7 @@ class Shelf {
   [[nodiscard]] Stored describe(const Record& record) const;
 
   /// Makes the folder, and waits for other processes. The lock lasts as long as the result.
-  [[nodiscard]] std::unique_ptr<InputFile> lock() const;
+  [[nodiscard]] File lock() const;
 
   /// Where a pull gathers. The model's files go into its folder "files".
   [[nodiscard]] std::filesystem::path incoming() const { return folder_ / ".incoming"; }

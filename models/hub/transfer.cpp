@@ -1,13 +1,12 @@
 #include "hub/transfer.h"
 
 #include <curl/curl.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/os/library.h"
 #include "base/os/environment.h"
+#include "base/os/library.h"
 #include "base/text.h"
 #include "hub/settings.h"
 
@@ -84,7 +83,7 @@ class Transfer {
 
   Reply run() && {
     const CURLcode code = libcurl().curl_easy_perform(handle_.get());
-    if (drawn_ != Clock::time_point{}) std::fputs("\r\x1b[K", stderr);
+    if (reported_ != Clock::time_point{}) listener_.progress(0, 0);
     if (failure_) std::rethrow_exception(failure_);
     if (code == CURLE_OK && received_ == 0) take_body("");
     curl_off_t retry_after = 0;
@@ -123,7 +122,7 @@ class Transfer {
   static int on_progress(void* self, curl_off_t total, curl_off_t done, curl_off_t /*to_send*/,
                          curl_off_t /*sent*/) {
     auto& transfer = *static_cast<Transfer*>(self);
-    return transfer.attempt([&] { transfer.watch(done, static_cast<double>(total)); }) ? 0 : 1;
+    return transfer.attempt([&] { transfer.watch(done, total); }) ? 0 : 1;
   }
 
   void take_header(std::string_view line) {
@@ -145,18 +144,14 @@ class Transfer {
     received_ += bytes.size();
   }
 
-  void watch(curl_off_t arrived, double total) {
+  void watch(curl_off_t arrived, curl_off_t total) {
     constexpr curl_off_t longest_redirection = 1 << 20;
     has_stopped_ = has_stopped_ || (reply_.status / 100 == 3 && arrived > longest_redirection);
     if (listener_.watch) listener_.watch();
-    if (!listener_.shows_progress || total < 1e6 || Clock::now() - drawn_ < Seconds(0.1) ||
-        isatty(STDERR_FILENO) == 0)
-      return;
-    drawn_ = Clock::now();
-    const double before = reply_.status == 206 ? static_cast<double>(start_) : 0;
-    const double done = before + static_cast<double>(received_);
-    fmt::print(stderr, "\r{:3.0f}%  {:.1f} of {:.1f} MB\x1b[K", 100 * done / (before + total),
-               done / 1e6, (before + total) / 1e6);
+    if (!listener_.progress || total <= 0 || Clock::now() - reported_ < Seconds(0.1)) return;
+    reported_ = Clock::now();
+    const std::uintmax_t before = reply_.status == 206 ? start_ : 0;
+    listener_.progress(before + received_, before + total);
   }
 
   const std::uintmax_t start_;
@@ -167,7 +162,7 @@ class Transfer {
   Reply reply_;
   std::uintmax_t received_ = 0;
   bool has_stopped_ = false;  // By our own choice.
-  Clock::time_point drawn_;
+  Clock::time_point reported_;
   std::exception_ptr failure_;
 };
 

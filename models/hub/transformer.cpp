@@ -88,8 +88,9 @@ class Transformer {
       fail(ErrorCode::unsupported_model, "its {} positions fit no size of picture", count);
 
     builder_.require(vit_.patches + ".bias");
-    const Value quantization = builder_.convolve(builder_.input(vit_.input, vit_.patches, size[0], size[1]),
-                                         vit_.patches, patch, Shape(4, 0));
+    const Value quantization =
+        builder_.convolve(builder_.input(vit_.input, vit_.patches, size[0], size[1]), vit_.patches,
+                          patch, Shape(4, 0));
     const Value patches =
         builder_.node("Transpose", {reshape(quantization, {0, 0, -1})}, {{"perm", Shape{0, 2, 1}}});
     const Value batch = builder_.node("Shape", {patches}, {{"end", int64_t{1}}});
@@ -97,7 +98,8 @@ class Transformer {
         builder_.node("Concat", {batch, builder_.integers({1, 1})}, {{"axis", int64_t{0}}});
     const Value first = builder_.node("Expand", {builder_.weight(vit_.class_token), one_each});
     const Value all = builder_.node("Concat", {first, patches}, {{"axis", int64_t{1}}});
-    return {builder_.node("Add", {all, builder_.weight(vit_.positions)}).name, quantization.channels};
+    return {builder_.node("Add", {all, builder_.weight(vit_.positions)}).name,
+            quantization.channels};
   }
 
   Value attend(const Value& x, const std::string& block) {

@@ -1,28 +1,22 @@
 #include "base/buffer.h"
 
-#include <sys/mman.h>
-
 #include "base/error.h"
+#include "base/os/memory.h"
 
 namespace infer {
-namespace {
-
-constexpr std::size_t huge_page = std::size_t{2} << 20U;
-
-}  // namespace
 
 // Not by posix_memalign(). glibc cannot reuse a freed block for the next of the same size and
 // alignment once small allocations surround it, and a long run then grows by hundreds of megabytes.
 Buffer::Buffer(std::size_t size) : size_(size) {
-  const bool huge = size >= huge_page;
-  const std::size_t boundary = huge ? huge_page : alignment;
+  const bool huge = size >= huge_page_size;
+  const std::size_t boundary = huge ? huge_page_size : alignment;
   std::size_t room = size + boundary;
   memory_.reset(room > size ? std::malloc(room) : nullptr);
   if (!memory_) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", size);
   void* start = memory_.get();
   data_ = static_cast<std::byte*>(std::align(boundary, size, start, room));
-  // Only advice: strided walks over a feature map miss the TLB far less on huge pages.
-  if (huge) madvise(data_, size / huge_page * huge_page, MADV_HUGEPAGE);
+  // Strided walks over a feature map miss the TLB far less on huge pages.
+  if (huge) prefer_huge_pages({data_, size});
 }
 
 }  // namespace infer

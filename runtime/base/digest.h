@@ -1,55 +1,45 @@
-// Cryptographic hashes, by Nettle.
+// SHA-256 and SHA-1, by FIPS 180-4. They are written here because the engine links no library.
 #pragma once
 
-#include <fmt/format.h>
-#include <nettle/sha1.h>
-#include <nettle/sha2.h>
-
 #include <array>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
 
 #include "base/file.h"
 
 namespace infer {
 
-template <typename Context, std::size_t length, auto start, auto update, auto finish>
+/// A hash of the bytes that are added, one after another.
 class Digest {
  public:
-  Digest() { start(&context_); }
+  using State = std::array<std::uint32_t, 8>;
+  /// Works whole blocks of 64 bytes into the state.
+  using Compress = void (*)(State&, std::span<const std::byte> blocks);
 
-  void add(std::span<const std::byte> bytes) {
-    update(&context_, bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
-  }
+  /// `is_accelerated` takes the processor's own instructions, if it has them.
+  static Digest sha256(bool is_accelerated = true);
+  static Digest sha1();
 
-  void add_file(const std::filesystem::path& path) {
-    const InputFile file(path);
-    std::array<std::byte, std::size_t{1} << 16U> chunk{};
-    while (const std::size_t count = file.read(chunk)) add(std::span(chunk).first(count));
-  }
+  void add(std::span<const std::byte> bytes);
+  void add_file(const std::filesystem::path& path);
 
-  /// In hexadecimal. It starts the hash afresh.
-  std::string text() {
-    std::array<std::uint8_t, length> bytes{};
-    finish(&context_, length, bytes.data());
-    return fmt::format("{:02x}", fmt::join(bytes, ""));
-  }
+  /// The hash so far, in hexadecimal.
+  [[nodiscard]] std::string text() const;
 
  private:
-  Context context_{};
+  Digest(Compress compress, State state, int words)
+      : compress_(compress), state_(state), words_(words) {}
+
+  Compress compress_;
+  State state_;
+  int words_;
+  std::array<std::byte, 64> block_{};  // Holds the last `length_ % 64` bytes.
+  std::uint64_t length_ = 0;
 };
 
-using Sha1 = Digest<sha1_ctx, SHA1_DIGEST_SIZE, sha1_init, sha1_update, sha1_digest>;
-using Sha256 = Digest<sha256_ctx, SHA256_DIGEST_SIZE, sha256_init, sha256_update, sha256_digest>;
-
-inline std::string sha256_of(std::span<const std::byte> bytes) {
-  Sha256 hash;
-  hash.add(bytes);
-  return hash.text();
-}
-
-inline std::string sha256_of(const std::filesystem::path& file) {
-  Sha256 hash;
-  hash.add_file(file);
-  return hash.text();
-}
+std::string sha256_of(std::span<const std::byte> bytes);
+std::string sha256_of(const std::filesystem::path& file);
 
 }  // namespace infer

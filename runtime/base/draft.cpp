@@ -1,14 +1,7 @@
 #include "base/draft.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
 #include <fstream>
 #include <random>
-#include <tuple>
 #include <utility>
 
 #include "base/error.h"
@@ -20,66 +13,41 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view draft_prefix = ".infer-draft-";
-constexpr mode_t usual_mode = 0666;
-constexpr int creating = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-
-void check(bool has_succeeded) {
-  if (!has_succeeded) fail_with_errno("write");
-}
 
 }  // namespace
 
-// The name has nothing of the target's, which may be as long as a name can be.
+// The draft's name has nothing of the target's name, which may be as long as a name can be.
 Draft::Draft(fs::path target) : target_(std::move(target)) {
   std::random_device random;  // Process numbers repeat between containers that share a volume.
   path_ = target_.parent_path() / fmt::format("{}{:08x}{:08x}", draft_prefix, random(), random());
-  struct stat old {};
-  replaces_ = lstat(target_.c_str(), &old) == 0 && S_ISREG(old.st_mode);
-  descriptor_ = open(path_.c_str(), creating, replaces_ ? S_IRUSR | S_IWUSR : usual_mode);
-  check(descriptor_ >= 0);
-  if (!replaces_) return;
-  // Only root can give a file away, but any member of a group can give it that group.
-  std::ignore = fchown(descriptor_, old.st_uid, old.st_gid) == 0 ||
-                fchown(descriptor_, geteuid(), old.st_gid) == 0;
-  fchmod(descriptor_, old.st_mode & ACCESSPERMS);
+  file_ = File::create(path_, target_);
 }
 
 Draft::~Draft() {
-  if (descriptor_ >= 0) close(descriptor_);
-  unlink(path_.c_str());
+  file_ = {};
+  std::error_code renamed;
+  fs::remove(path_, renamed);
 }
 
-void Draft::write(std::span<const std::byte> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    check(count >= 0 || errno == EINTR);
-    if (count > 0) bytes = bytes.subspan(count);
-  }
-}
+void Draft::write(std::span<const std::byte> bytes) const { file_.write(bytes); }
 
 /// A power cut may lose a new file, but must not lose the old contents too.
 void Draft::finish_writing() {
-  if (descriptor_ < 0) return;
-  if (replaces_) check(fsync(descriptor_) == 0 || errno == EINVAL);
-  check(close(std::exchange(descriptor_, -1)) == 0);
+  if (!file_.is_open()) return;
+  if (std::error_code missing; fs::is_regular_file(target_, missing)) file_.sync();
+  file_.close();
 }
 
 void Draft::replace_target() {
   finish_writing();
-  check(std::rename(path_.c_str(), target_.c_str()) == 0);
+  std::error_code error;
+  fs::rename(path_, target_, error);
+  if (error) fail(ErrorCode::io_error, "cannot write: {}", error.message());
 }
 
 bool Draft::create_target() {
   finish_writing();
-  if (renameat2(AT_FDCWD, path_.c_str(), AT_FDCWD, target_.c_str(), RENAME_NOREPLACE) == 0)
-    return true;
-  // NFS and others lack that flag. There an empty file claims the name first.
-  const int claim = errno == EINVAL ? open(target_.c_str(), creating, usual_mode) : -1;
-  if (claim < 0 && errno == EEXIST) return false;
-  check(claim >= 0);
-  close(claim);
-  replace_target();
-  return true;
+  return rename_if_free(path_, target_);
 }
 
 fs::path behind_links(const fs::path& path) {
@@ -88,7 +56,7 @@ fs::path behind_links(const fs::path& path) {
   return missing ? path : real;
 }
 
-bool is_draft(const fs::path& file) { return file.filename().native().starts_with(draft_prefix); }
+bool is_draft(const fs::path& file) { return file.filename().string().starts_with(draft_prefix); }
 
 bool is_stream(const fs::path& path) {
   std::error_code missing;
@@ -99,7 +67,8 @@ void replace_file(const fs::path& path, std::initializer_list<std::span<const st
   if (is_stream(path)) {
     std::ofstream stream(path, std::ios::binary);
     for (const auto part : parts) stream << as_text(part);
-    return check(stream.flush().good());
+    if (!stream.flush()) fail_with_errno("write");
+    return;
   }
   Draft draft(behind_links(path));
   for (const auto part : parts) draft.write(part);

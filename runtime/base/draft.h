@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <span>
 
+#include "base/os/file.h"
+
 namespace infer {
 
 /// A hidden file beside `target`, which is removed unless it takes the target's place. Readers of
@@ -32,8 +34,7 @@ class Draft {
 
   std::filesystem::path target_;
   std::filesystem::path path_;
-  int descriptor_ = -1;
-  bool replaces_ = false;
+  File file_;
 };
 
 /// The file that `path` leads to, or `path` itself if there is none. A user's link stays a link.

@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <concepts>
+#include <filesystem>
 #include <new>
 #include <string_view>
 #include <utility>
@@ -37,6 +39,11 @@ decltype(auto) about(std::string_view subject, Body&& body) {
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", subject, error.what());
   }
+}
+
+template <typename Body>
+decltype(auto) about(const std::same_as<std::filesystem::path> auto& file, Body&& body) {
+  return about(guarded([&] { return file.string(); }), body);
 }
 
 /// The exception that is being handled, as an Error.

@@ -8,39 +8,26 @@
 #include <string>
 #include <string_view>
 
+#include "base/os/file.h"
+
 namespace infer {
 
 /// A file, pipe or device that is open for reading.
-class InputFile {
+class InputFile : public File {
  public:
-  explicit InputFile(const std::filesystem::path& path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
+  explicit InputFile(const std::filesystem::path& path) : File(open(path)) {}
 
-  [[nodiscard]] int descriptor() const { return descriptor_; }
-
-  /// The length of a regular file; 0 for anything else.
-  [[nodiscard]] std::uint64_t size() const { return size_; }
-
-  void seek(std::uint64_t offset) const;
-
-  /// Fills `bytes` unless the file ends first. Returns how many it read.
-  [[nodiscard]] std::size_t read(std::span<std::byte> bytes) const;
+  using File::read;
 
   /// The next `count` bytes, or as many as remain.
   [[nodiscard]] std::string read(std::size_t count) const;
 
   /// `head` followed by all that remains. Throws if that comes to more than `limit` bytes.
   [[nodiscard]] std::string read_all(std::size_t limit, std::string head = {}) const;
-
- private:
-  int descriptor_;
-  std::uint64_t size_ = 0;
 };
 
-/// Throws "cannot `action`: " and errno's text.
-[[noreturn]] void fail_with_errno(std::string_view action);
+/// The text of a settings file of up to 1 MiB, by decode_text(). Errors name the file.
+std::string read_text_file(const std::filesystem::path& path);
 
 /// What a file is when a download went wrong, judged from its first bytes: "empty", "a Git LFS
 /// pointer ..." or "a web page ...". Empty if it is none of these.

@@ -1,35 +1,14 @@
 #include "base/text.h"
 
-#include <fmt/core.h>
+#include <utf8/core.h>
 
 #include <algorithm>
 #include <cctype>
-#include <cerrno>
 #include <charconv>
-#include <fstream>
-#include <system_error>
 
-#include "infer/error.h"
+#include "base/error.h"
 
 namespace infer {
-namespace {
-
-/// Of the first character, by table 3-7 of the Unicode standard. 0 if it is ill-formed.
-std::size_t character_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return i < text.size() ? text[i] & 0xFF : 0; };
-  const int lead = byte(0);
-  if (lead < 0x80) return 1;
-  const int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  if (lead < 0xC2 || lead > 0xF4 || byte(1) < lowest || byte(1) > highest) return 0;
-  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  for (std::size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  return length;
-}
-
-}  // namespace
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -62,12 +41,13 @@ bool holds_hex_run(std::string_view text, std::size_t length) {
 
 std::string as_utf8(std::string_view bytes) {
   std::string text;
-  while (!bytes.empty()) {
-    const std::size_t length = character_length(bytes);
-    text += length > 0 ? bytes.substr(0, length) : fmt::format("\\x{:02x}", bytes[0] & 0xFF);
-    bytes.remove_prefix(std::max<std::size_t>(length, 1));
+  while (true) {
+    const std::size_t valid = utf8::find_invalid(bytes.begin(), bytes.end()) - bytes.begin();
+    text += bytes.substr(0, valid);
+    if (valid == bytes.size()) return text;
+    text += fmt::format("\\x{:02x}", bytes[valid] & 0xFF);
+    bytes.remove_prefix(valid + 1);
   }
-  return text;
 }
 
 std::string name_as_utf8(std::string_view name) {
@@ -78,21 +58,36 @@ std::string name_as_utf8(std::string_view name) {
   return as_utf8(marked);
 }
 
-std::string read_text_file(const std::filesystem::path& path) {
-  const auto fault = [&](ErrorCode code, const std::string& what) {
-    return Error(code, path.string() + ": " + what);
-  };
-  std::string text(std::size_t{1} << 20U, '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (file.read(text.data(), std::ssize(text))) {
-    throw fault(ErrorCode::limit_exceeded, "the file is past the limit of 1 MiB");
+// After a mismatch, only the latest * needs to take one more byte, so the time is at most
+// quadratic.
+bool matches_wildcards(std::string_view pattern, std::string_view text) {
+  std::optional<std::pair<std::string_view, std::string_view>> after_star;
+  while (!text.empty()) {
+    if (pattern.starts_with('*')) {
+      pattern.remove_prefix(1);
+      after_star = {pattern, text};
+    } else if (pattern.starts_with('?') || pattern.starts_with(text[0])) {
+      text.remove_prefix(1);
+      while (pattern[0] == '?' && !text.empty() && (text[0] & 0xC0) == 0x80) text.remove_prefix(1);
+      pattern.remove_prefix(1);
+    } else if (after_star) {
+      after_star->second.remove_prefix(1);
+      std::tie(pattern, text) = *after_star;
+    } else {
+      return false;
+    }
   }
-  if (!file.eof()) throw fault(ErrorCode::io_error, std::generic_category().message(errno));
-  text.resize(file.gcount());
-  if (text.find('\0') != std::string::npos) {
-    throw fault(ErrorCode::bad_config, "this is UTF-16, or not text; save it as UTF-8");
-  }
-  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+  return pattern.find_first_not_of('*') == std::string_view::npos;
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.substr(utf8::starts_with_bom(text.begin(), text.end()) ? sizeof utf8::bom : 0);
+}
+
+std::string_view decode_text(std::string_view bytes) {
+  if (bytes.find('\0') != std::string_view::npos)
+    fail(ErrorCode::bad_config, "the file is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+  return without_bom(bytes);
 }
 
 }  // namespace infer

@@ -1,7 +1,6 @@
-// Plain text. The front ends compile this too, so it needs nothing that the library hides.
+// Plain text, in UTF-8.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,7 +29,13 @@ std::string as_utf8(std::string_view bytes);
 /// The same for a file's name, where no two may become one: its own "\x" starts with \x5c.
 std::string name_as_utf8(std::string_view name);
 
-/// A settings file of up to 1 MiB, less any byte-order mark. Throws an Error that names it.
-std::string read_text_file(const std::filesystem::path& path);
+/// Whether `text` fits a pattern in which * stands for any characters, and ? for any one.
+bool matches_wildcards(std::string_view pattern, std::string_view text);
+
+std::string_view without_bom(std::string_view text);
+
+/// The text of a file that a user has saved: its bytes without a byte-order mark. Throws bad_config
+/// for UTF-16 and for binary files, which hold NUL bytes.
+std::string_view decode_text(std::string_view bytes);
 
 }  // namespace infer

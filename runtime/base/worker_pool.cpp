@@ -1,13 +1,12 @@
 #include "base/worker_pool.h"
 
-#include <unistd.h>
-
 #include <memory>
 #include <optional>
 #include <system_error>
 
 #include "base/error.h"
 #include "base/os/process.h"
+#include "base/os/signals.h"
 
 namespace infer {
 namespace {
@@ -43,7 +42,7 @@ std::optional<int64_t> claim(std::atomic<std::uint64_t>& indices, bool owner) {
 
 }  // namespace
 
-WorkerPool::WorkerPool(int size) : shares_(size), process_(getpid()) {
+WorkerPool::WorkerPool(int size) : shares_(size), process_(process_id()) {
   workers_.reserve(size - 1);
   try {
     const BlockSignals inherited_by_the_workers;
@@ -62,7 +61,7 @@ void WorkerPool::stop() {
   state_ = State::stopping;
   state_.notify_all();
   for (std::thread& worker : workers_) {
-    if (getpid() == process_) {
+    if (process_id() == process_) {
       worker.join();
     } else {
       std::construct_at(&worker);  // Forgets a thread of the parent's, which cannot be joined.

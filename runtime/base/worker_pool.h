@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <cstdint>
 #include <thread>
@@ -50,7 +48,7 @@ class WorkerPool {
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
-  pid_t process_;
+  int64_t process_;
   Loop loop_;  // Read only by a thread that holds an unfinished index.
   std::atomic<State> state_{State::idle};
   std::atomic<std::uint32_t> loops_started_{0};

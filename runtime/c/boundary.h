@@ -72,17 +72,14 @@ Enum enumerator(const Value& from_c, Enum last, std::string_view name) {
   return static_cast<Enum>(number);
 }
 
-/// Options from a caller that was built against this release's header or an earlier one.
+/// The caller's options, or the defaults for NULL.
 template <typename Options>
-Options complete(const Options* options) {
-  Options whole{};
-  if (options == nullptr) return whole;
-  if (options->size < sizeof options->size || options->size > sizeof whole) {
+Options checked(const Options* options) {
+  if (options != nullptr && options->size != sizeof *options) {
     fail(ErrorCode::bad_argument, "the options' size must be their sizeof, {}, not {}",
-         sizeof whole, options->size);
+         sizeof *options, options->size);
   }
-  std::memcpy(&whole, options, options->size);
-  return whole;
+  return options != nullptr ? *options : Options{};
 }
 
 /// Writes `now` for C, and keeps its texts in `kept`.

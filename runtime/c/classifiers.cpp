@@ -12,8 +12,8 @@ struct infer_classifier {  // NOLINT(readability-identifier-naming)
 namespace infer::c {
 namespace {
 
-ClassifierOptions options_from(const infer_classifier_options* partial) {
-  const infer_classifier_options from = complete(partial);
+ClassifierOptions options_from(const infer_classifier_options* given) {
+  const infer_classifier_options from = checked(given);
   ClassifierOptions options{.top = 0, .exact_decode = from.exact_decode != 0};
   if (from.labels != nullptr) options.labels = from.labels;
   if (from.preset != nullptr) options.preset = from.preset;

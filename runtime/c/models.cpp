@@ -14,8 +14,8 @@ void append(std::vector<Item>& items, const char* const* list) {
   for (; list != nullptr && *list != nullptr; ++list) items.emplace_back(*list);
 }
 
-Options options_from(const infer_options* partial) {
-  const infer_options from = complete(partial);
+Options options_from(const infer_options* given) {
+  const infer_options from = checked(given);
   Options options{.threads = from.threads,
                   .precision = enumerator(from.precision, Precision::fast, "precision")};
   if (from.device != nullptr) options.device = from.device;

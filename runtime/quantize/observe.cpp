@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "base/worker_pool.h"
-#include "infer/session.h"
 #include "engine/ops/axes.h"
+#include "infer/session.h"
 #include "quantize/onnx_writer.h"
 
 namespace infer::quantize {
@@ -95,8 +95,8 @@ Channels measure_channels(const Network& network, std::span<const Layer> layers,
   return channels;
 }
 
-Quantizations choose_quantizations(const Network& network, const Pairs& pairs, const Channels& channels,
-                   const Calibration& calibration) {
+Quantizations choose_quantizations(const Network& network, const Pairs& pairs,
+                                   const Channels& channels, const Calibration& calibration) {
   std::map<ValueId, Range> ranges;
   for (const auto& [value, pair] : pairs) {
     for (const Channel& channel : channels.at(value)) ranges[pair.group].include(channel.range);
@@ -111,7 +111,8 @@ Quantizations choose_quantizations(const Network& network, const Pairs& pairs, c
     if (pair.group != value) histograms.at(pair.group).merge(histograms.at(value));
   }
   Quantizations quantizations;
-  for (const auto& [group, range] : ranges) quantizations[group] = histograms.at(group).best_quantization();
+  for (const auto& [group, range] : ranges)
+    quantizations[group] = histograms.at(group).best_quantization();
   for (const auto& [value, pair] : pairs) quantizations[value] = quantizations.at(pair.group);
   return quantizations;
 }

@@ -32,7 +32,7 @@ Channels measure_channels(const Network& network, std::span<const Layer> layers,
 using Quantizations = std::map<ValueId, Quantization>;
 
 /// For each tensor in `pairs`, the quantization that suits its group best.
-Quantizations choose_quantizations(const Network& network, const Pairs& pairs, const Channels& channels,
-                   const Calibration& calibration);
+Quantizations choose_quantizations(const Network& network, const Pairs& pairs,
+                                   const Channels& channels, const Calibration& calibration);
 
 }  // namespace infer::quantize

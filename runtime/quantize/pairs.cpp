@@ -94,7 +94,8 @@ class Placer {
     }
   }
 
-  /// Integers stay integers, on one quantization, through the movers on their way to an integer layer.
+  /// Integers stay integers, on one quantization, through the movers on their way to an integer
+  /// layer.
   void carry_through_movers() {
     std::vector<bool> wanted(graph_.values.size());
     for (const auto& [value, each] : pairs_) wanted[value] = true;

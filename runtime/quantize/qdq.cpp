@@ -8,7 +8,8 @@ namespace {
 
 class Rewriter {
  public:
-  Rewriter(Graph& graph, const Quantizations& quantizations) : graph_(graph), quantizations_(quantizations) {}
+  Rewriter(Graph& graph, const Quantizations& quantizations)
+      : graph_(graph), quantizations_(quantizations) {}
 
   void rewrite(std::span<const IntegerLayer> layers) {
     std::map<std::size_t, const IntegerLayer*> by_node;

@@ -72,10 +72,11 @@ QuantizedModel Quantizer::run(std::span<const Tensor> pictures, double max_drift
     }
     const Selection chosen = select_layers(network, layers, quantizations, max_drift, calibration);
 
-    QuantizedModel result{.file = write_onnx(with_integer_layers(network, chosen.integer, quantizations)),
-                          .integer_layers = chosen.integer.size(),
-                          .float_layers = state_->always_float,
-                          .drift = chosen.drift};
+    QuantizedModel result{
+        .file = write_onnx(with_integer_layers(network, chosen.integer, quantizations)),
+        .integer_layers = chosen.integer.size(),
+        .float_layers = state_->always_float,
+        .drift = chosen.drift};
     for (const Layer& layer : chosen.sensitive) {
       result.float_layers.push_back({graph.nodes[layer.node].name, Reason::sensitive});
     }

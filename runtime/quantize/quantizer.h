@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "infer/classifier.h"
 #include "engine/onnx/source.h"
+#include "infer/classifier.h"
 
 namespace infer::quantize {
 

@@ -106,7 +106,8 @@ double drift(std::span<const Prediction> before, std::span<const Prediction> aft
 }
 
 Selection select_layers(const Network& network, std::vector<IntegerLayer> layers,
-                        const Quantizations& quantizations, double max_drift, const Calibration& calibration) {
+                        const Quantizations& quantizations, double max_drift,
+                        const Calibration& calibration) {
   Trials trials(network, quantizations, calibration);
   trials.begin("Measuring drift", 2, pictures_for_drift);
   trials.take_reference();

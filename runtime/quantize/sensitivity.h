@@ -14,6 +14,7 @@ struct Selection {
 /// Takes the fewest layers out of `layers` that bring the drift down to `max_drift`, and at most a
 /// quarter. `network` must describe its preprocessing.
 Selection select_layers(const Network& network, std::vector<IntegerLayer> layers,
-                        const Quantizations& quantizations, double max_drift, const Calibration& calibration);
+                        const Quantizations& quantizations, double max_drift,
+                        const Calibration& calibration);
 
 }  // namespace infer::quantize

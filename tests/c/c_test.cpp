@@ -292,13 +292,11 @@ TEST(CPrecision, OnlyFastRoundsATensor) {
   EXPECT_EQ(result(INFER_FAST) != 1 + 0x1p-18F, host_has_int16());
 }
 
-TEST_F(CInterface, TakesTheShorterOptionsOfAnEarlierRelease) {
+TEST_F(CInterface, RefusesOptionsOfAnotherSize) {
   infer_classifier_options options{};
   options.size = offsetof(infer_classifier_options, preset);
-  options.preset = "past the end, and so never read";
   infer_classifier* other = nullptr;
-  EXPECT_EQ(infer_classifier_create(model, &options, &other), INFER_OK);
-  infer_classifier_free(other);
+  EXPECT_EQ(infer_classifier_create(model, &options, &other), INFER_BAD_ARGUMENT);
 }
 
 }  // namespace

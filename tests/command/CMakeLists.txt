@@ -1,6 +1,6 @@
-add_infer_test(command_tests command_test.cpp ordered_map_test.cpp)
-target_link_libraries(command_tests PRIVATE infer_test_command infer_test_pictures)
+add_infer_test(command_tests "${whole_library}" . EXCEPT shared_data_test.cpp)
 target_include_directories(command_tests PRIVATE ${PROJECT_SOURCE_DIR}/tools/infer)
+add_dependencies(command_tests infer_command)
 
 if(INFER_SHARED_DATA)
   target_sources(command_tests PRIVATE shared_data_test.cpp)

@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "pictures/config/sources.h"
+#include "pictures/vision/prepare/recipe.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"
-#include "pictures/vision/prepare/recipe.h"
 
 namespace infer::test {
 namespace {

@@ -1,7 +1,4 @@
-target_sources(engine_tests PRIVATE
-  attention_test.cpp checked_run.cpp dynamic_test.cpp functions_test.cpp int16_kernels_test.cpp
-  int16_test.cpp integer_case.cpp integers_test.cpp kernels_test.cpp steps_test.cpp
-  ../support/narrow_sets.cpp)
+target_sources(engine_tests PRIVATE ../support/narrow_sets.cpp)
 
 # It takes the names and the flags of the lowest instruction set, whose other kernels it calls.
 if(TARGET infer_kernels_neon)

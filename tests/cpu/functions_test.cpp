@@ -13,8 +13,6 @@ namespace infer::test {
 namespace {
 
 using Kind = Activation::Kind;
-constexpr float infinity = std::numeric_limits<float>::infinity();
-constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 
 /// Within `ulps` of the exact value, or of `floor` if that is larger.
 testing::AssertionResult is_near(float actual, double exact, double ulps, double floor = 1e-28) {
@@ -52,7 +50,7 @@ TEST(Functions, AreRightToAFewUnitsInTheLastPlace) {
          return x / 2 * (1 + std::tanh(u));
        },
        1}};
-  std::vector<float> inputs{0, nan, infinity, -infinity, 88.7F, 88.8F, 1e30F, -1e30F};
+  std::vector<float> inputs{0, NAN, INFINITY, -INFINITY, 88.7F, 88.8F, 1e30F, -1e30F};
   for (int step = -1500; step < 700; ++step) {
     const float x = std::pow(1.01F, static_cast<float>(step));
     inputs.insert(inputs.end(), {x, -x});
@@ -72,7 +70,7 @@ TEST(Functions, AreRightToAFewUnitsInTheLastPlace) {
 }
 
 TEST(Functions, RoundingGoesToTheEvenLevelAndSaturates) {
-  std::vector<float> inputs{nan, infinity, -infinity, 1e30F, -1e30F};
+  std::vector<float> inputs{NAN, INFINITY, -INFINITY, 1e30F, -1e30F};
   for (int eighths = -600; eighths <= 600; ++eighths) {
     inputs.push_back(static_cast<float>(eighths) / 8);
   }
@@ -96,7 +94,7 @@ TEST(Functions, OfTwoNumbersMeetEveryPairOfSpecialValues) {
       {Operation::power, [](double a, double b) { return std::pow(a, b); }},
       {Operation::prelu, [](double a, double b) { return a < 0 ? a * b : a; }}};
   const std::vector<float> values{0,    1,  -1,    2,     -2,  3,        -3,       0.5F,
-                                  -.5F, 41, 1e-3F, 1e20F, nan, infinity, -infinity};
+                                  -.5F, 41, 1e-3F, 1e20F, NAN, INFINITY, -INFINITY};
   std::vector<float> outputs(values.size());
   for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
     for (const auto& [operation, exact] : operations) {
@@ -118,7 +116,7 @@ TEST(Functions, ReductionsKeepANaNWhereverItLies) {
   for (const cpu::KernelSet& set : cpu::supported_kernel_sets()) {
     for (std::size_t place = 0; place < 45; ++place) {
       std::vector<float> values(45, 1);
-      values[place] = nan;
+      values[place] = NAN;
       for (const Fold fold : {Fold::sum, Fold::sum_of_squares, Fold::maximum, Fold::minimum}) {
         EXPECT_TRUE(std::isnan(set.general.reduce(fold, 45, values.data()))) << place;
       }

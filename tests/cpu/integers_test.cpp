@@ -298,7 +298,8 @@ TEST(Integers, OtherAveragesAreWithinALevel) {
                                               {"pads", Shape{1, 1, 1, 1}},
                                               {"count_include_pad", c.dice.between(0, 1)}});
     const Quantization quantization = c.any_quantization();
-    EXPECT_THAT(c.check_integers(c.rounded(y, quantization), 1.001 * quantization.scale), Contains("pool"));
+    EXPECT_THAT(c.check_integers(c.rounded(y, quantization), 1.001 * quantization.scale),
+                Contains("pool"));
   });
 }
 
@@ -313,8 +314,9 @@ TEST(Integers, LayersAndPoolsWriteAndReadInsideAConcatenation) {
                                {first.name});
     const Map pooled =
         c.apply("MaxPool", x, {}, {{"kernel_shape", Shape{2, 2}}, {"auto_pad", "SAME_UPPER"}});
-    const Map joined =
-        c.rounded(c.concat({c.rounded(pooled, quantization), first, c.rounded(second, quantization)}), quantization);
+    const Map joined = c.rounded(
+        c.concat({c.rounded(pooled, quantization), first, c.rounded(second, quantization)}),
+        quantization);
     EXPECT_THAT(c.check_integers(ended(c, c.conv(joined, 7))), Not(Contains("copy")));
   });
 }

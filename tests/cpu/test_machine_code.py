@@ -34,7 +34,7 @@ def tile_loops(binary):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it reads x86 code")
 def test_no_sum_is_spilled():
-    found = list(tile_loops(INFER.parents[1] / "runtime/engine/cpu/kernels/libinfer_kernels.a"))
+    found = list(tile_loops(INFER.parents[1] / "lib/libinfer_engine_static.a"))
     dots = "FloatDot", "ByteDot", "PairedByteDot", "Int16Dot", "PairedInt16Dot"
     whole = {(isa, dot, n, "2") for isa, n in (("avx2", "6"), ("avx512", "8")) for dot in dots}
     assert whole <= {tile for tile, _ in found}

@@ -1,9 +1,8 @@
 # The simulated GPU takes the driver's name, so that the loader finds it when it is preloaded.
 set(simulator ${PROJECT_SOURCE_DIR}/tests/support/simulated_gpu)
 set(simulator_folder ${PROJECT_BINARY_DIR}/tests/simulated_gpu)
-add_library(simulated_gpu SHARED
-  ${simulator}/cublas.cpp ${simulator}/cudnn.cpp ${simulator}/driver.cpp ${simulator}/machine.cpp
-  ${simulator}/kernels.cpp ${simulator}/operations.cpp ${simulator}/streams.cpp)
+add_library(simulated_gpu SHARED)
+infer_add_folders(simulated_gpu ${simulator})
 target_include_directories(simulated_gpu PRIVATE .. ${PROJECT_SOURCE_DIR}/runtime)
 target_link_libraries(simulated_gpu PRIVATE dependency::cuda_headers ${CMAKE_DL_LIBS})
 target_compile_options(simulated_gpu PRIVATE -O2 -fopenmp-simd -fno-strict-aliasing)
@@ -20,9 +19,6 @@ target_link_libraries(simulated_cublas PRIVATE -Wl,--no-as-needed simulated_gpu)
 set_target_properties(simulated_cublas PROPERTIES OUTPUT_NAME cublasLt SOVERSION 99
                                                   LIBRARY_OUTPUT_DIRECTORY ${simulator_folder})
 
-# The test programs hold the core, so they look for the module beside themselves.
-file(CREATE_LINK ../lib/infer-cuda ${PROJECT_BINARY_DIR}/tests/infer-cuda SYMBOLIC)
-
 add_library(hide_library MODULE ../support/hide_library.cpp)
 target_compile_options(hide_library PRIVATE -fno-sanitize=all)
 target_link_options(hide_library PRIVATE -fno-sanitize=all)
@@ -35,17 +31,17 @@ target_compile_options(infer_test_zoo PRIVATE -O2)
 target_compile_definitions(infer_test_zoo PRIVATE INFER_GRAPHS="${PROJECT_SOURCE_DIR}/models/graphs")
 
 # Real cuDNN and no simulation.
-add_infer_test(planning_tests planning_test.cpp)
+add_infer_test(planning_tests infer::engine_static)
+target_sources(planning_tests PRIVATE planning_test.cpp)
 target_link_libraries(planning_tests PRIVATE infer_test_zoo)
 target_compile_definitions(planning_tests
                            PRIVATE INFER_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
 
 # The library in this process, and the command in others, on the simulated GPU.
-add_infer_test(gpu_tests backend_test.cpp branches_test.cpp dispatch_test.cpp faults_test.cpp
-               overflow_test.cpp team_test.cpp tuning_test.cpp upload_test.cpp
-               ${PROJECT_SOURCE_DIR}/runtime/engine/cuda/order.cpp)
-target_link_libraries(gpu_tests PRIVATE infer_test_zoo infer_test_harness infer_test_command
-                      infer_test_pictures simulated_gpu dependency::cuda_headers)
+add_infer_test(gpu_tests "${whole_library}" . EXCEPT cases_test.cpp planning_test.cpp team_test.cpp)
+target_sources(gpu_tests PRIVATE team_test.cpp ${PROJECT_SOURCE_DIR}/runtime/engine/cuda/order.cpp)
+target_link_libraries(gpu_tests PRIVATE infer_test_zoo simulated_gpu dependency::cuda_headers)
+add_dependencies(gpu_tests infer_command)
 target_compile_definitions(gpu_tests PRIVATE SIMULATOR_FOLDER="${simulator_folder}"
                            CUDNN_FOLDER="${INFER_CUDNN_FOLDER}"
                            INFER_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")

@@ -14,7 +14,8 @@ using testing::Each;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-const Shape large{4, 16, 80, 80};  // Its first convolution would like some 5 MiB of workspace.
+const Shape large_input{4, 16, 80,
+                        80};  // Its first convolution would like some 5 MiB of workspace.
 
 class Gpu : public Simulation {
  protected:
@@ -194,48 +195,48 @@ TEST_F(Gpu, TakesOnlyWhatThePlanNeedsAndSharesWeightsBetweenPlans) {
   EXPECT_EQ(gpu.bytes_in_use(), 0U) << "the handles come first";
   const Plan one = plan(model, {{{1, 16, 12, 12}}});
   EXPECT_EQ(gpu.bytes_in_use(), one.weight_bytes + one.arena_bytes + one.workspace_bytes);
-  const Plan two = plan(model, {&large, 1});
+  const Plan two = plan(model, {&large_input, 1});
   EXPECT_EQ(gpu.bytes_in_use(), one.weight_bytes + one.arena_bytes + one.workspace_bytes +
                                     two.arena_bytes + two.workspace_bytes);
 }
 
 TEST_F(Gpu, StaysWithinEachLimit) {
-  const Plan roomy = plan(load(), {&large, 1});
+  const Plan roomy = plan(load(), {&large_input, 1});
   ASSERT_GT(roomy.workspace_bytes, 4U << 20U);
   const std::size_t needed = roomy.weight_bytes + roomy.arena_bytes;
   for (const std::size_t spare : {0U, 3U << 20U}) {
     for (const Options& options :
          {Options{.workspace_limit = spare}, Options{.gpu_memory_limit = needed + spare}}) {
       gpu.configure("");
-      EXPECT_THAT(answer(load(options), large), on_gpu());
+      EXPECT_THAT(answer(load(options), large_input), on_gpu());
       EXPECT_LE(gpu.peak_bytes(), needed + spare);
     }
   }
-  EXPECT_THAT(answer(load({.gpu_memory_limit = needed - roomy.weight_bytes / 2}), large),
+  EXPECT_THAT(answer(load({.gpu_memory_limit = needed - roomy.weight_bytes / 2}), large_input),
               on_cpu("need .* MiB, past the GPU memory limit"));
 }
 
 TEST_F(Gpu, LeavesRoomWhenLittleIsFree) {
   gpu.configure("free=60");
   const Model model = load();
-  EXPECT_THAT(answer(model, large), on_gpu());
-  EXPECT_EQ(plan(model, {&large, 1}).workspace_bytes, 0U);
+  EXPECT_THAT(answer(model, large_input), on_gpu());
+  EXPECT_EQ(plan(model, {&large_input, 1}).workspace_bytes, 0U);
 }
 
 TEST_F(Gpu, StepsDownToSmallerWorkspacesThenToNoneAndOnlyThenToTheCpu) {
   gpu.configure("spared=20000");
-  EXPECT_THAT(answer(load({.workspace_limit = 0}), large), on_gpu());
+  EXPECT_THAT(answer(load({.workspace_limit = 0}), large_input), on_gpu());
   const int without_workspace = gpu.calls("cuMemAlloc");
 
   gpu.configure(fmt::format("spared=20000 cuMemAlloc=2@{}+", without_workspace + 1));
-  EXPECT_THAT(answer(load(), large), on_gpu());
+  EXPECT_THAT(answer(load(), large_input), on_gpu());
   std::erase_if(debug, [](const auto& line) { return line.find("stepping down") == line.npos; });
   ASSERT_GE(debug.size(), 2U);
   EXPECT_THAT(debug.front(), ContainsRegex("out of memory.*limit of [1-9]"));
   EXPECT_THAT(debug.back(), HasSubstr("limit of 0 bytes"));
 
   gpu.configure(fmt::format("spared=20000 cuMemAlloc=2@{}+", without_workspace));
-  EXPECT_THAT(answer(load(), large), on_cpu("out of memory"));
+  EXPECT_THAT(answer(load(), large_input), on_cpu("out of memory"));
   EXPECT_THAT(notices, Contains(HasSubstr("running on the CPU: cannot allocate")));
 }
 

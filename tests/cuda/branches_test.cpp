@@ -1,6 +1,6 @@
 // Branches that run side by side, on a GPU that takes them in hostile orders.
-#include "engine/cuda/order.h"
 #include "cuda/simulation.h"
+#include "engine/cuda/order.h"
 #include "support/dice.h"
 
 namespace infer::test {
@@ -9,7 +9,7 @@ namespace {
 using testing::Contains;
 using testing::Field;
 
-const Shape picture{1, 16, 7, 9};
+const Shape branch_input{1, 16, 7, 9};
 
 class Branches : public Simulation {
  protected:
@@ -45,7 +45,7 @@ class Branches : public Simulation {
     Session session(model);
     std::mt19937 random;
     for (int run = 0; run < 4; ++run) {
-      const std::vector inputs{random_tensor(picture, random)};
+      const std::vector inputs{random_tensor(branch_input, random)};
       EXPECT_TRUE(are_close(session.run(inputs), reference_outputs(network, inputs), tolerance));
     }
     EXPECT_GT(gpu.tally("overtakings"), 0U);
@@ -54,7 +54,7 @@ class Branches : public Simulation {
 
 TEST_F(Branches, SiblingsMergeAndWriteIntoTheirConcatenation) {
   ModelBuilder builder;
-  const std::string x = conv(builder, builder.input(picture), 16, 16, 3);
+  const std::string x = conv(builder, builder.input(branch_input), 16, 16, 3);
   builder.output(
       builder.node("GlobalMaxPool", {block(builder, x, {{1}, {1, 3}, {1, 3, 3}, {0, 1}})}));
   gpu.configure("cublas_cost=99");
@@ -63,7 +63,7 @@ TEST_F(Branches, SiblingsMergeAndWriteIntoTheirConcatenation) {
   expect_right_in_any_order(builder, model, 1e-2);
 
   // Around the block: the intake, a transpose, two convolutions, the pool and the outlet.
-  Plan planned = plan(model, {&picture, 1});
+  Plan planned = plan(model, {&branch_input, 1});
   std::erase_if(planned.steps, [](const Plan::Step& step) { return step.kernel == "watch.cuda"; });
   EXPECT_EQ(planned.steps.size(), 6U + 7U);
   EXPECT_EQ(planned.longest_chain, 6U + 3U) << "no watch may lengthen it";
@@ -75,7 +75,7 @@ TEST_F(Branches, RandomBlocksAreRightInAnyOrder) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     ModelBuilder builder;
-    std::string x = builder.input(picture);
+    std::string x = builder.input(branch_input);
     for (int count = 0; count < 3; ++count) {
       std::vector<Shape> branches(dice.between(2, 4));
       for (Shape& windows : branches) {

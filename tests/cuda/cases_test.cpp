@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "base/os/environment.h"
-#include "engine/session/device.h"
 #include "engine/gpu/cache.h"
+#include "engine/session/device.h"
 #include "support/harness.h"
 #include "support/scratch_folder.h"
 

@@ -9,7 +9,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const Shape picture{1, 8, 6, 6};
+const Shape small_map{1, 8, 6, 6};
 
 class Overflow : public Simulation {
  protected:
@@ -21,7 +21,7 @@ class Overflow : public Simulation {
 
   static std::vector<Tensor> pixels(float top) {
     std::mt19937 random(1);
-    return {random_tensor(picture, random, 0, top)};
+    return {random_tensor(small_map, random, 0, top)};
   }
 
   /// Expects the right scores, and returns where they came from.
@@ -36,7 +36,7 @@ class Overflow : public Simulation {
   /// Its first layer overflows for pixels of 0 to 255, and not for the check's 0 to 1.
   static ModelBuilder hot_network() {
     ModelBuilder model;
-    std::string x = model.input(picture);
+    std::string x = model.input(small_map);
     for (const float gain : {1000.0F, 0.01F, 1.0F}) x = model.node("Relu", {conv(model, x, gain)});
     model.output(model.node("GlobalAveragePool", {x}));
     return model;
@@ -74,7 +74,7 @@ TEST_F(Overflow, NoRandomNetworkGivesAFiniteWrongScore) {
     gpu.configure(seed % 2 == 0 ? "cublas_cost=1" : "");
     Dice dice(seed);
     ModelBuilder model;
-    std::string x = model.input(picture);
+    std::string x = model.input(small_map);
     const int64_t hot = dice.between(0, 3);
     for (int64_t layer = 0; layer < 5; ++layer) {
       const float gain = layer == hot ? 1000 : layer == hot + 1 ? 0.001F : 1;
@@ -105,12 +105,12 @@ TEST_F(Overflow, NoRandomNetworkGivesAFiniteWrongScore) {
 
 TEST_F(Overflow, AnInputOrAConstantPastTheRangeIsFoundToo) {
   ModelBuilder cool;
-  cool.output(cool.node("Relu", {conv(cool, cool.input(picture), 0.001F)}));
+  cool.output(cool.node("Relu", {conv(cool, cool.input(small_map), 0.001F)}));
   Session session(load(folder.write("cool.onnx", cool.bytes()), {.precision = Precision::fp16}));
   EXPECT_THAT(answer_to(session, cool, 1e5F), on_cpu("not finite in fp16"));
 
   ModelBuilder heavy;
-  heavy.output(heavy.node("Relu", {conv(heavy, heavy.input(picture), 1e6F)}));
+  heavy.output(heavy.node("Relu", {conv(heavy, heavy.input(small_map), 1e6F)}));
   Session other(load(folder.write("heavy.onnx", heavy.bytes()), {.precision = Precision::fp16}));
   EXPECT_THAT(answer_to(other, heavy, 1e-3F), on_cpu("a constant of .* is not finite in fp16"));
 }
@@ -130,12 +130,12 @@ TEST_F(Overflow, NorIsANaNThatTheNetworkMakes) {
     for (const std::string maker :
          {"Sqrt", "Exp"}) {  // Of a negative number; infinity less itself.
       ModelBuilder model;
-      const std::string x = model.node(maker, {model.input(picture)});
+      const std::string x = model.node(maker, {model.input(small_map)});
       model.output(model.node("Relu", {conv(model, x, 1)}));
       Session session(load(folder.write("nan.onnx", model.bytes()), {.precision = precision}));
       EXPECT_THAT(answer_to(session, model, 1), on_gpu());
       const auto outputs = session.run({{make_tensor(
-          std::vector<float>(element_count(picture), maker == "Sqrt" ? -1 : 100), picture)}});
+          std::vector<float>(element_count(small_map), maker == "Sqrt" ? -1 : 100), small_map)}});
       EXPECT_TRUE(std::isnan(outputs[0].values<float>()[0])) << maker;
       EXPECT_THAT(session.placement(), on_cpu("a value is not finite"));
     }
@@ -145,7 +145,7 @@ TEST_F(Overflow, NorIsANaNThatTheNetworkMakes) {
 TEST_F(Overflow, PaddingWithAnInfinityIsNone) {
   ModelBuilder model;
   const std::string x =
-      model.node("Pad", {model.node("Relu", {conv(model, model.input(picture), 1)}),
+      model.node("Pad", {model.node("Relu", {conv(model, model.input(small_map), 1)}),
                          model.integers({0, 0, 0, 0, 0, 0, 1, 1}), model.scalar(-INFINITY)});
   model.output(model.node("MaxPool", {x}, {{"kernel_shape", Shape{2, 2}}}));
   Session session(load(folder.write("same.onnx", model.bytes()), {.precision = Precision::fp16}));
@@ -160,7 +160,7 @@ TEST_F(Overflow, WhatCannotHideOneIsNotReadAgain) {
       return activation == "Relu" ? model.node("Relu", {x})
                                   : model.node("Clip", {x, model.scalar(0), model.scalar(6)});
     };
-    std::string x = activated(conv(model, model.input(picture), 1));
+    std::string x = activated(conv(model, model.input(small_map), 1));
     for (int block = 0; block < 3; ++block) {
       x = model.node("Add", {conv(model, activated(conv(model, x, 1)), 1), x});
       if (activation == "Relu") x = activated(x);
@@ -168,7 +168,8 @@ TEST_F(Overflow, WhatCannotHideOneIsNotReadAgain) {
     model.output(model.node("GlobalMaxPool", {x}));
     const Model loaded = load(folder.write("blocks.onnx", model.bytes()),
                               {.device = "cuda", .precision = Precision::fp16});
-    return std::ranges::count(plan(loaded, {&picture, 1}).steps, "watch.cuda", &Plan::Step::kernel);
+    return std::ranges::count(plan(loaded, {&small_map, 1}).steps, "watch.cuda",
+                              &Plan::Step::kernel);
   };
   EXPECT_EQ(watched("Clip"), 0) << "ReLU6 bounds every sum";
   EXPECT_EQ(watched("Relu"), 3 + 1) << "an infinity stays in the residuals, to the last of them";

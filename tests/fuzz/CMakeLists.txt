@@ -1,11 +1,11 @@
 # Every build compiles the targets, so that they cannot rot. The fuzz preset links them too.
 foreach(name config model picture tensor)
   add_library(${name}_fuzzer_objects OBJECT ${name}_fuzzer.cpp)
-  target_link_libraries(${name}_fuzzer_objects PUBLIC infer_objects)
+  target_link_libraries(${name}_fuzzer_objects PUBLIC ${whole_library} infer_private_headers)
   target_include_directories(${name}_fuzzer_objects PUBLIC ..)
   if(INFER_SANITIZERS MATCHES fuzzer)
     add_executable(${name}_fuzzer ../support/scratch_folder.cpp)
-    target_link_libraries(${name}_fuzzer PRIVATE ${name}_fuzzer_objects infer_objects)
+    target_link_libraries(${name}_fuzzer PRIVATE ${name}_fuzzer_objects)
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
   endif()
 endforeach()

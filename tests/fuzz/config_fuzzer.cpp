@@ -4,10 +4,10 @@
 #include <cstdlib>
 
 #include "base/json.h"
+#include "options/table.h"
 #include "pictures/config/labels.h"
 #include "pictures/config/pipelines.h"
 #include "pictures/moderation/hash_list.h"
-#include "options/table.h"
 #include "pictures/vision/prepare/recipe.h"
 
 namespace infer {

@@ -4,8 +4,8 @@
 #include <limits>
 #include <random>
 
-#include "onnx.pb.h"
 #include "engine/ops/registry.h"
+#include "onnx.pb.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
 

@@ -24,18 +24,19 @@ namespace {
 using namespace std::string_literals;
 using Layers = std::vector<Layer>;
 
-constexpr int width = 8;
-constexpr int height = 10;
+constexpr int canvas_width = 8;
+constexpr int canvas_height = 10;
 
 std::vector<Levels> composed(const Layers& layers) {
-  using Canvas = std::array<std::array<double, 4>, std::size_t{width} * height>;  // Premultiplied.
+  using Canvas = std::array<std::array<double, 4>,
+                            std::size_t{canvas_width} * canvas_height>;  // Premultiplied.
   Canvas canvas{};
   std::vector<Levels> frames;
   for (const Layer& layer : layers) {
     Canvas shown = canvas;
     Canvas cleared = canvas;
     for (int i = 0; i < layer.width * layer.height; ++i) {
-      const int at = (layer.top + i / layer.width) * width + layer.left + i % layer.width;
+      const int at = (layer.top + i / layer.width) * canvas_width + layer.left + i % layer.width;
       const double alpha = layer.rgba[i * 4 + 3] / 255.0;
       for (int c = 0; c < 4; ++c) {
         shown[at][c] = (c < 3 ? layer.rgba[i * 4 + c] : 255) * alpha +
@@ -63,7 +64,7 @@ struct Container {
 
 Layers random_layers(const Container& container, std::mt19937& random) {
   const auto below = [&](int end) { return static_cast<int>(random() % end); };
-  Layers layers(7, {.width = width, .height = height});
+  Layers layers(7, {.width = canvas_width, .height = canvas_height});
   for (Layer& layer : layers) {
     if (&layer != layers.data() && below(2) == 0) {
       layer = {2 * below(2), 2 * below(3), 1 + below(6), 1 + below(6)};
@@ -91,9 +92,9 @@ std::string webp_file(const Layers& layers) {
   const auto chunk = [](const char* type, const std::string& contents) {
     return type + little_endian(std::ssize(contents), 4) + contents;
   };
-  std::string chunks =
-      chunk("VP8X", "\x12\0\0\0"s + little_endian(width - 1, 3) + little_endian(height - 1, 3)) +
-      chunk("ANIM", "\0\0\xFF\xFF\0\0"s);  // Viewers ignore this red background.
+  std::string chunks = chunk("VP8X", "\x12\0\0\0"s + little_endian(canvas_width - 1, 3) +
+                                         little_endian(canvas_height - 1, 3)) +
+                       chunk("ANIM", "\0\0\xFF\xFF\0\0"s);  // Viewers ignore this red background.
   for (const Layer& layer : layers) {
     std::string frame;
     for (const int n : {layer.left / 2, layer.top / 2, layer.width - 1, layer.height - 1, 250}) {
@@ -114,8 +115,11 @@ std::vector<Container> containers() {
   return {
       {"PNG", [](const Layers& layers) { return apng_file(layers); }},
 #ifdef INFER_GIF_LIBRARY
-      {"GIF", [](const Layers& layers) { return gif_file(width, height, layers); }, false},
-      {"GIF", [](const Layers& layers) { return gif_file(width, height, layers, true); }, false},
+      {"GIF", [](const Layers& layers) { return gif_file(canvas_width, canvas_height, layers); },
+       false},
+      {"GIF",
+       [](const Layers& layers) { return gif_file(canvas_width, canvas_height, layers, true); },
+       false},
 #endif
 #ifdef INFER_WEBP_LIBRARY
       {"WebP", webp_file, true, 2},
@@ -158,14 +162,15 @@ std::vector<double> times_of(const std::string& file) {
 
 TEST(Animation, ASourceGivesTheFramesInOrderWithTheirTimes) {
   for (const Container& container : containers()) {
-    const Layers layers(3, flat_layer(width, height, {0, 0, 255}));
+    const Layers layers(3, flat_layer(canvas_width, canvas_height, {0, 0, 255}));
     EXPECT_THAT(times_of(container.write(layers)), testing::ElementsAre(0, 0.25, 0.5));
   }
 }
 
 TEST(Animation, IsCheckedAgainstTheLimitsWhenItIsOpened) {
   for (const Container& container : containers()) {
-    const std::string file = container.write(Layers(20, flat_layer(width, height, {})));
+    const std::string file =
+        container.write(Layers(20, flat_layer(canvas_width, canvas_height, {})));
     const auto open = [&](PictureLimits limits) {
       return [&file, limits] { PictureReader(as_bytes(file), limits); };
     };
@@ -182,7 +187,8 @@ TEST(Animation, IsCheckedAgainstTheLimitsWhenItIsOpened) {
 
 TEST(Animation, ACutInALaterFrameIsFoundWhenItIsOpened) {
   for (const Container& container : containers()) {
-    const std::string file = container.write(Layers(3, flat_layer(width, height, {})));
+    const std::string file =
+        container.write(Layers(3, flat_layer(canvas_width, canvas_height, {})));
     for (const std::size_t length : {file.size() / 2, file.size() - 14}) {
       EXPECT_THAT([&] { PictureReader(as_bytes(file).first(length)); },
                   fails_with(ErrorCode::bad_image, "truncated"))
@@ -192,7 +198,7 @@ TEST(Animation, ACutInALaterFrameIsFoundWhenItIsOpened) {
 }
 
 TEST(Animation, ADamagedFrameCostsOnlyThoseThatShowIt) {
-  Layers layers(4, flat_layer(width, height, {1, 2, 3}));
+  Layers layers(4, flat_layer(canvas_width, canvas_height, {1, 2, 3}));
   layers[3].blends = false;
   std::string file = apng_file(layers);
   file[file.find("fdAT") + 9] ^= 1;
@@ -201,7 +207,8 @@ TEST(Animation, ADamagedFrameCostsOnlyThoseThatShowIt) {
     if (frame == 1 || frame == 2) {
       EXPECT_THAT([&] { reader.frame(frame); }, fails_with(ErrorCode::bad_image, "checksum"));
     } else {
-      EXPECT_EQ(bytes_of(reader.frame(frame)), bytes_of(flat(width, height, {1, 2, 3})));
+      EXPECT_EQ(bytes_of(reader.frame(frame)),
+                bytes_of(flat(canvas_width, canvas_height, {1, 2, 3})));
     }
   }
 }

@@ -19,7 +19,7 @@ TEST(Sandbox, AllowsThreadsButNoFileSocketProcessOrSignal) {
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child == 0) {
-    if (confined::enter_sandbox() != 0) _exit(77);
+    if (enter_sandbox() != 0) _exit(77);
     std::thread([] {}).join();
     const auto is_refused = [](long result) { return result < 0 && errno == EPERM; };
     _exit(is_refused(open("/dev/null", O_RDONLY)) && is_refused(socket(AF_INET, SOCK_STREAM, 0)) &&

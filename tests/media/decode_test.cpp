@@ -6,10 +6,10 @@
 #include "infer/classifier.h"
 #include "pictures/media/codec_library.h"
 #include "pictures/media/orientation.h"
+#include "pictures/vision/prepare/resize.h"
 #include "support/errors.h"
 #include "support/pictures.h"
 #include "support/scratch_folder.h"
-#include "pictures/vision/prepare/resize.h"
 
 namespace infer::test {
 namespace {

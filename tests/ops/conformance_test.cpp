@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 #include "base/os/environment.h"
+#include "engine/ops/registry.h"
 #include "engine/session/loading.h"
 #include "onnx.pb.h"
-#include "engine/ops/registry.h"
 #include "support/harness.h"
 #include "support/scratch_folder.h"
 

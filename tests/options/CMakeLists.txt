@@ -1,5 +1,3 @@
-add_infer_test(options_tests manual_test.cpp values_test.cpp
-               ../../tools/infer/arguments.cpp ../../tools/frontend/general.cpp
-               ../../tools/frontend/terminal.cpp ../../tools/server/settings.cpp)
-target_include_directories(options_tests PRIVATE ../../models ../../tools)
+add_infer_test(options_tests infer_frontend .)
+target_sources(options_tests PRIVATE ../../tools/infer/arguments.cpp ../../tools/server/settings.cpp)
 target_compile_definitions(options_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")

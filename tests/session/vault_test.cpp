@@ -42,7 +42,7 @@ std::size_t freed_weights(const ModelBuilder& model) {
   return weights_of_fixed_layers(import_model(model)).size();
 }
 
-Model load(const ModelBuilder& model, Kernels kernels = Kernels::automatic) {
+Model load_on_cpu(const ModelBuilder& model, Kernels kernels = Kernels::automatic) {
   return Model::from_bytes(model.bytes(), {.device = "cpu", .threads = 2, .kernels = kernels});
 }
 
@@ -101,7 +101,7 @@ TEST(Vault, ServesEveryBatchFromManyThreadsWhilePlansAreForgotten) {
   const ModelBuilder builder = two_layers({-1, channels, 4, 4});
   ASSERT_EQ(freed_weights(builder), 2U);
   for (const Kernels kernels : {Kernels::automatic, Kernels::eigen}) {
-    const Model model = load(builder, kernels);
+    const Model model = load_on_cpu(builder, kernels);
     std::vector<std::jthread> threads(3);
     for (int64_t first = 0; first < 3; ++first) {
       threads[first] = std::jthread([&, first] {
@@ -132,7 +132,7 @@ TEST(Vault, LeavesWeightsThatOnlySomeBatchesPack) {
       "MatMul", {builder.input({-1, channels}), weights(builder, {channels, channels})});
   builder.output(builder.node(
       "MatMul", {builder.node("Softmax", {scores}), weights(builder, {channels, channels})}));
-  const Model model = load(builder);
+  const Model model = load_on_cpu(builder);
   for (const int64_t batch : {1, 9, 1}) expect_right(builder, model, {batch, channels});
 }
 
@@ -143,7 +143,7 @@ TEST(Vault, LeavesTheWeightsOfMapsThatCanChangeInSize) {
   const std::string x = frames.input({-1, channels, 1, 8});
   frames.output(conv(frames, frames.node("Transpose", {x}, {{"perm", Shape{2, 1, 0, 3}}})));
   EXPECT_EQ(freed_weights(frames), 0U);
-  const Model model = load(frames);
+  const Model model = load_on_cpu(frames);
   for (const int64_t batch : {1, 12}) expect_right(frames, model, {batch, channels, 1, 8});
 }
 
@@ -156,7 +156,7 @@ TEST(Vault, LeavesWeightsThatMoreThanAPackedLayerReads) {
   const std::string ones = builder.node("Expand", {builder.scalar(1), builder.node("Shape", {x})});
   builder.output(dense(builder, ones, weights(builder, {channels, channels})));
   EXPECT_EQ(freed_weights(builder), 0U);
-  const Model model = load(builder);
+  const Model model = load_on_cpu(builder);
   for (const int64_t batch : {1, 2}) expect_right(builder, model, {batch, channels});
 }
 

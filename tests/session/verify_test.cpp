@@ -12,7 +12,7 @@ namespace {
 
 /// Deep enough for one level to spread. `gain` scales the weights of the second layer.
 ModelBuilder quantised_network(float gain = 1) {
-  constexpr int64_t channels = 16;
+  constexpr int64_t depth = 16;
   ModelBuilder model;
   std::mt19937 random;
   const std::string zero = model.constant(Tensor(DataType::int8, {}));
@@ -21,9 +21,9 @@ ModelBuilder quantised_network(float gain = 1) {
     return model.node("DequantizeLinear",
                       {model.node("QuantizeLinear", {x, scale, zero}), scale, zero});
   };
-  std::string x = rounded(model.input({1, channels, 8, 8}));
+  std::string x = rounded(model.input({1, depth, 8, 8}));
   for (int layer = 0; layer < 6; ++layer) {
-    Tensor levels(DataType::int8, {channels, channels, 3, 3});
+    Tensor levels(DataType::int8, {depth, depth, 3, 3});
     for (std::byte& level : levels.mutable_bytes()) level = static_cast<std::byte>(random());
     const std::string weights =
         model.node("DequantizeLinear",

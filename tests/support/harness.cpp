@@ -9,10 +9,10 @@
 #include "base/os/environment.h"
 #include "engine/cpu/cpu_backend.h"
 #include "engine/cpu/instruction_sets.h"
+#include "engine/gpu/fault.h"
 #include "engine/session/compiler.h"
 #include "engine/session/device.h"
 #include "engine/session/loading.h"
-#include "engine/gpu/fault.h"
 #include "support/scratch_folder.h"
 
 namespace infer::test {

@@ -1,8 +1,8 @@
 #include "support/model_builder.h"
 
 #include "base/file.h"
-#include "onnx.pb.h"
 #include "engine/onnx/tensors.h"
+#include "onnx.pb.h"
 
 namespace infer::test {
 namespace {

@@ -93,7 +93,8 @@ Map QuantizedModel::activated(const Map& x) {
     case 0:
     case 1: return apply("Relu", x);
     case 2: return clip(x, 0, 6);
-    case 3: return clip(x, -91.0F / 128, 165.0F / 128);  // Between the levels of every quantization.
+    case 3:
+      return clip(x, -91.0F / 128, 165.0F / 128);  // Between the levels of every quantization.
     case 4: return apply("LeakyRelu", x, {}, {{"alpha", 0.5F}});
     default: return x;
   }

@@ -30,7 +30,8 @@ class QuantizedModel {
   std::string weights(const Shape& shape, int64_t axis = 0);
   /// Dequantised from int32.
   std::string bias(int64_t outputs);
-  /// Floats for an input or a constant. Some are ties on a quantization, and some lie beyond its ends.
+  /// Floats for an input or a constant. Some are ties on a quantization, and some lie beyond its
+  /// ends.
   Tensor values(const Shape& shape);
 
   // None of these rounds its result.

@@ -5,16 +5,16 @@
 namespace infer::test {
 namespace {
 
-constexpr int64_t side = 4;
+constexpr int64_t quantized_side = 4;
 
 /// Every value is a [2, channels, side, side] map, so any two can be joined.
-class Grower {
+class QuantizedGrower {
  public:
-  explicit Grower(QuantizedModel& quantized)
+  explicit QuantizedGrower(QuantizedModel& quantized)
       : q_(quantized), dice_(q_.dice), model_(q_.model), usual_(q_.any_quantization()) {}
 
   void grow() {
-    values_.push_back({q_.float_input({2, 3, side, side}), true});
+    values_.push_back({q_.float_input({2, 3, quantized_side, quantized_side}), true});
     values_.push_back(rounded(values_[0]));
     for (int64_t count = dice_.between(4, 24); count > 0; --count) {
       Value value = next(recent());
@@ -80,7 +80,9 @@ class Grower {
     const auto integers = [&](const Shape& values) { return model_.integers(values); };
     switch (dice_.between(0, 13)) {
       case 0: return q_.apply("Transpose", x, {}, {{"perm", Shape{0, 1, 3, 2}}});
-      case 1: return q_.apply("Reshape", q_.apply("Flatten", x), {integers({2, c, side, side})});
+      case 1:
+        return q_.apply("Reshape", q_.apply("Flatten", x),
+                        {integers({2, c, quantized_side, quantized_side})});
       case 2:
         return {q_.apply("Slice", x, {integers({c / 2}), integers({c}), integers({1})}).name,
                 c - c / 2};
@@ -90,7 +92,7 @@ class Grower {
       case 4: {
         const Map half =
             q_.apply("MaxPool", x, {}, {{"kernel_shape", Shape{2, 2}}, {"strides", Shape{2, 2}}});
-        return q_.apply("Resize", half, {"", "", integers({2, c, side, side})});
+        return q_.apply("Resize", half, {"", "", integers({2, c, quantized_side, quantized_side})});
       }
       case 5:
         return q_.apply(
@@ -108,25 +110,29 @@ class Grower {
       case 8: {
         const Map padded = q_.apply("Pad", x, {integers({0, 0, 1, 0, 0, 0, 0, 1})},
                                     {{"mode", dice_.pick({"edge", "reflect"})}});
-        return sliced(padded, {0, 1}, {side, side + 1}, {1, 1});
+        return sliced(padded, {0, 1}, {quantized_side, quantized_side + 1}, {1, 1});
       }
       case 9: {
         const Map twice = dice_.one_in(2) ? q_.apply("Tile", x, {integers({1, 1, 2, 1})})
                                           : q_.apply("Concat", x, {x.name}, {{"axis", 2}});
-        return sliced(twice, {-1, 0}, {0, side}, {-2, 1});
+        return sliced(twice, {-1, 0}, {0, quantized_side}, {-2, 1});
       }
       case 10: {
         const Map deep = q_.apply("SpaceToDepth", x, {}, {{"blocksize", 2}});
         return q_.apply("DepthToSpace", deep, {}, {{"blocksize", 2}, {"mode", "CRD"}});
       }
       case 11:
-        return q_.apply("Expand", q_.apply("GlobalMaxPool", x), {integers({2, c, side, side})});
+        return q_.apply("Expand", q_.apply("GlobalMaxPool", x),
+                        {integers({2, c, quantized_side, quantized_side})});
       case 12: {  // A shuffle of all but the batch.
-        const Map rows = q_.apply("Reshape", x, {integers({2, c, side * side})});
+        const Map rows =
+            q_.apply("Reshape", x, {integers({2, c, quantized_side * quantized_side})});
         return q_.apply("Reshape", q_.apply("Transpose", rows, {}, {{"perm", Shape{0, 2, 1}}}),
-                        {integers({2, c, side, side})});
+                        {integers({2, c, quantized_side, quantized_side})});
       }
-      default: return q_.concat({x, {model_.constant(q_.values({2, 1, side, side})), 1}});
+      default:
+        return q_.concat(
+            {x, {model_.constant(q_.values({2, 1, quantized_side, quantized_side})), 1}});
     }
   }
 
@@ -153,7 +159,8 @@ class Grower {
         return rounded(q_.apply("Mul", y, {dice_.one_in(2) ? gate.name : rounded(gate).name}));
       }
       case 11: {
-        const Tensor operand = q_.values(dice_.pick<Shape>({{}, {c, 1, 1}, {2, c, side, side}}));
+        const Tensor operand =
+            q_.values(dice_.pick<Shape>({{}, {c, 1, 1}, {2, c, quantized_side, quantized_side}}));
         return rounded(
             q_.apply(dice_.pick({"Add", "Mul", "Max"}), shortened(x), {model_.constant(operand)}));
       }
@@ -189,6 +196,6 @@ class Grower {
 
 }  // namespace
 
-void grow_random_graph(QuantizedModel& quantized) { Grower(quantized).grow(); }
+void grow_random_graph(QuantizedModel& quantized) { QuantizedGrower(quantized).grow(); }
 
 }  // namespace infer::test

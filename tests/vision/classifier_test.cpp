@@ -6,12 +6,12 @@
 
 #include "base/file.h"
 #include "onnx.pb.h"
+#include "pictures/vision/heads/classes.h"
 #include "support/animations.h"
 #include "support/colour_model.h"
 #include "support/errors.h"
 #include "support/pictures.h"
 #include "support/scratch_folder.h"
-#include "pictures/vision/heads/classes.h"
 
 namespace infer::test {
 namespace {

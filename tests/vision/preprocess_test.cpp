@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
-#include "support/errors.h"
-#include "support/pictures.h"
 #include "pictures/vision/prepare/recipe.h"
 #include "pictures/vision/prepare/resize.h"
+#include "support/errors.h"
+#include "support/pictures.h"
 
 namespace infer::test {
 namespace {

@@ -2,11 +2,11 @@
 #include "frontend/flags.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 
+#include "base/os/file.h"
 #include "infer/model.h"
 
 namespace infer::cli {
@@ -28,7 +28,7 @@ Words with_implied_values(const options::Table& table, std::span<const char* con
     words.push_back(guarded_word(given[i]));
     const auto option = std::ranges::find(table, words.back(), &Option::flag);
     if (option == table.end() || option->implied.empty()) continue;
-    if (i + 1 == given.size() || given[i + 1][0] == '-' || access(given[i + 1], F_OK) == 0)
+    if (i + 1 == given.size() || given[i + 1][0] == '-' || file_id(given[i + 1]))
       words.emplace_back(option->implied);
   }
   return words;

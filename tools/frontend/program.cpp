@@ -1,10 +1,10 @@
 #include "frontend/program.h"
 
-#include <csignal>
 #include <cstdlib>
 #include <exception>
 #include <system_error>
 
+#include "base/os/signals.h"
 #include "frontend/terminal.h"
 #include "infer/error.h"
 
@@ -56,7 +56,7 @@ Status status_of(const std::function<Status()>& body) {
 
 int run_program(const std::function<Status()>& body) {
   std::set_terminate(end_in_order);
-  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails, as on a full disk.
+  survive_file_size_limit();
   try {
     return static_cast<int>(status_of(body));
   } catch (const std::bad_alloc&) {

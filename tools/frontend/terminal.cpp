@@ -1,22 +1,15 @@
 #include "frontend/terminal.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cmath>
-#include <cstdlib>
 #include <system_error>
 
 namespace infer::cli {
 namespace {
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 void print_line(std::string_view prefix, std::string_view message) {
   std::fputs(fmt::format("{} {}\n", prefix, printable(message)).c_str(), stderr);
@@ -24,12 +17,8 @@ void print_line(std::string_view prefix, std::string_view message) {
 
 }  // namespace
 
-bool is_terminal(std::FILE* stream) {
-  return isatty(fileno(stream)) == 1 && variable("TERM") != "dumb";
-}
-
 std::string styled(std::string_view text, Style style, std::FILE* stream) {
-  if (!is_terminal(stream) || !variable("NO_COLOR").empty()) return std::string(text);
+  if (!is_terminal(stream) || !environment("NO_COLOR").empty()) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
 }
 
@@ -71,6 +60,16 @@ void print_error(std::string_view message) {
 
 void print_notice(std::string_view message) {
   print_line(styled("infer:", Style::dim, stderr), message);
+}
+
+void print_download(std::uintmax_t done, std::uintmax_t total) {
+  if (!is_terminal(stderr)) return;
+  const double done_mb = static_cast<double>(done) / 1e6;
+  const double total_mb = static_cast<double>(total) / 1e6;
+  if (total_mb >= 1)
+    fmt::print(stderr, "\r{:3.0f}%  {:.1f} of {:.1f} MB\x1b[K", 100 * done_mb / total_mb, done_mb,
+               total_mb);
+  if (total == 0) std::fputs("\r\x1b[K", stderr);
 }
 
 void flush_output() {

@@ -6,9 +6,10 @@
 #include <string>
 #include <string_view>
 
-namespace infer::cli {
+#include <cstdint>
+#include "base/os/environment.h"
 
-bool is_terminal(std::FILE* stream);
+namespace infer::cli {
 
 enum class Style { bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
 
@@ -31,5 +32,8 @@ void print_notice(std::string_view message);
 
 /// Throws if standard output has lost anything, as on a full disk.
 void flush_output();
+
+/// For hub::Listener::progress. Draws on standard error, if that is a terminal.
+void print_download(std::uintmax_t done, std::uintmax_t total);
 
 }  // namespace infer::cli

@@ -8,7 +8,7 @@ namespace infer::cli {
 using namespace options;
 
 hub::Listener Arguments::listener() const {
-  return quiet ? hub::Listener{} : hub::Listener{print_notice, true};
+  return quiet ? hub::Listener{} : hub::Listener{print_notice, print_download};
 }
 
 ClassifierOptions Arguments::options_for(const NamedModel& named) const {

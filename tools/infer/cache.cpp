@@ -17,7 +17,7 @@ void clear(const Arguments& arguments) {
   }
 }
 
-void list(const Arguments& arguments) {
+void list_cache_entries(const Arguments& arguments) {
   const std::vector<CacheEntry> entries = list_cache(arguments.options);
   Json json = Json::array();
   for (const CacheEntry& entry : entries) {
@@ -43,7 +43,7 @@ void list(const Arguments& arguments) {
 }  // namespace
 
 Status cache_command(const Arguments& arguments) {
-  (arguments.action == "clear" ? clear : list)(arguments);
+  (arguments.action == "clear" ? clear : list_cache_entries)(arguments);
   return Status::done;
 }
 

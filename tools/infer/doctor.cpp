@@ -10,14 +10,14 @@
 namespace infer::cli {
 namespace {
 
-using Result = Check::Result;
+using CheckResult = Check::Result;
 
-const char* name_of(Result result) {
+const char* name_of(CheckResult result) {
   switch (result) {
-    case Result::ok: return "ok";
-    case Result::warning: return "warning";
-    case Result::failed: return "failed";
-    case Result::skipped: break;
+    case CheckResult::ok: return "ok";
+    case CheckResult::warning: return "warning";
+    case CheckResult::failed: return "failed";
+    case CheckResult::skipped: break;
   }
   return "skipped";
 }
@@ -48,7 +48,7 @@ void print_as_text(const std::vector<Check>& checks, const Check* broken) {
       if (rows.back().size() > 2) rows.push_back({"", ""});
       rows.back().push_back(finding);
     }
-    if (check.result == Result::warning) rows.push_back({"", "", check.cure});
+    if (check.result == CheckResult::warning) rows.push_back({"", "", check.cure});
   }
   print_table(rows, "<<<", false);
   if (broken == nullptr) {
@@ -64,7 +64,7 @@ void print_as_text(const std::vector<Check>& checks, const Check* broken) {
 
 Status doctor_command(const Arguments& arguments) {
   const std::vector<Check> checks = diagnose(arguments.options);
-  const auto failed = std::ranges::find(checks, Result::failed, &Check::result);
+  const auto failed = std::ranges::find(checks, CheckResult::failed, &Check::result);
   const Check* broken = failed != checks.end() ? &*failed : nullptr;
   (arguments.json ? print_as_json : print_as_text)(checks, broken);
   const bool is_demanded = arguments.options.device.starts_with("cuda");

@@ -51,7 +51,7 @@ Findings examine(const Arguments& arguments) {
   options.log = [&](LogLevel level, std::string_view message) {
     // The report repeats what a predictor says of the model's files.
     const bool is_repeated =
-        level == LogLevel::notice && message.starts_with(arguments.located().file.native());
+        level == LogLevel::notice && message.starts_with(arguments.located().file.string());
     if (arguments.verbose || !is_repeated) arguments.options.log(level, message);
   };
   options.pictures_only = true;

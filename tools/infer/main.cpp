@@ -1,29 +1,17 @@
-#include <unistd.h>
+#include <algorithm>
 
-#include <cerrno>
-#include <filesystem>
-#include <system_error>
-
+#include "base/os/process.h"
+#include "base/os/signals.h"
 #include "commands.h"
-#include "signals.h"
-
-namespace {
-
-/// The server is a program of its own, so that no other command has to load its libraries.
-[[noreturn]] void become_server(char** argv) {
-  const auto server = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() /
-                      "libexec/infer/infer";
-  execv(server.c_str(), argv);
-  throw std::system_error(errno, std::generic_category(), "cannot start " + server.string());
-}
-
-}  // namespace
 
 int main(int argc, char** argv) {
-  return infer::cli::run_program([&] {
+  using namespace infer;
+  return cli::run_program([&] {
     const auto words = std::span(argv, argc).subspan(std::min(argc, 1));
-    if (!words.empty() && words[0] == std::string_view("serve")) become_server(argv);
-    infer::cli::end_tidily_on_signals();
-    return infer::cli::run_words(words);
+    // The server is a program of its own, so that no other command has to load its libraries.
+    if (!words.empty() && words[0] == std::string_view("serve"))
+      replace_process(own_program().parent_path().parent_path() / "libexec/infer/infer", argv);
+    end_tidily_on_signals();
+    return cli::run_words(words);
   });
 }

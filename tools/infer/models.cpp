@@ -12,7 +12,7 @@ namespace {
 Json stored_json(const hub::Stored& model) {
   return {{"name", model.name},
           {"commit", model.commit},
-          {"path", name_as_utf8(model.path.native())},
+          {"path", name_as_utf8(model.path.string())},
           {"bytes", model.bytes}};
 }
 
@@ -46,7 +46,7 @@ void list(const Arguments& arguments) {
 Status pull_command(const Arguments& arguments) {
   for (const std::string& name : arguments.inputs) {
     const hub::Stored model = hub::pull(name, arguments.listener(), arguments.options.limits);
-    fmt::print("{}\n", arguments.json ? stored_json(model).text() : model.path.native());
+    fmt::print("{}\n", arguments.json ? stored_json(model).text() : model.path.string());
   }
   return Status::done;
 }

@@ -11,7 +11,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool names_jpeg(const fs::path& name) {
-  const std::string extension = lower_case(name.extension().native());
+  const std::string extension = lower_case(name.extension().string());
   return extension == ".jpg" || extension == ".jpeg";
 }
 
@@ -49,13 +49,13 @@ OutputFolder::OutputFolder(std::string_view flag, fs::path folder, Contents cont
   if (const std::string root = walk.root_of(real_path(folder_)); !root.empty()) {
     fail(ErrorCode::bad_argument,
          "{}: {} lies within {}, whose pictures are being read: write to a folder outside it", flag,
-         folder_.native(), root);
+         folder_.string(), root);
   }
   for (Namer namer; const auto entry = walk.next();) {
     if (!entry->fault.empty() || names_.contains(entry->path)) continue;
     fs::path stem = entry->path == "-" ? "stdin" : entry->inner_path;
     const std::string extension =
-        contents == Contents::copies && names_jpeg(stem) ? stem.extension().native() : ".png";
+        contents == Contents::copies && names_jpeg(stem) ? stem.extension().string() : ".png";
     const std::string name = namer.take(stem.replace_extension(), extension);
     std::error_code missing;
     const bool is_taken = fs::exists(fs::symlink_status(folder_ / name, missing));

@@ -1,13 +1,10 @@
 #include "outputs.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/os/signals.h"
 #include "picture_walk.h"
-#include "signals.h"
 
 namespace infer::cli {
 namespace {
@@ -17,7 +14,7 @@ namespace fs = std::filesystem;
 constexpr auto being_an_input = "is an input of this command, so it is not replaced";
 
 Error refused(std::string_view flag, const fs::path& path, std::string_view reason) {
-  return {ErrorCode::io_error, fmt::format("{}: {} {}", flag, path.native(), reason)};
+  return {ErrorCode::io_error, fmt::format("{}: {} {}", flag, path.string(), reason)};
 }
 
 bool holds(const fs::path& path, std::string_view contents) {
@@ -33,7 +30,7 @@ void make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
-    fail(ErrorCode::io_error, "{}: cannot create the folder: {}", folder.native(), error.message());
+    fail(ErrorCode::io_error, "{}: cannot create the folder: {}", folder.string(), error.message());
 }
 
 Outputs::Outputs(const Arguments& arguments, std::span<const Model> models)
@@ -50,7 +47,7 @@ void Outputs::reserve(std::string_view flag, const std::string& path, const Test
   if (const auto [other, is_new] = reserved_.emplace(real, flag); !is_new)
     fail(ErrorCode::bad_argument, "{} and {} both name {}", other->second, flag, path);
   if (const std::optional<Error> error = obstacle(flag, path, may_be_same)) throw Error(*error);
-  if (access(real.parent_path().c_str(), W_OK) != 0) about(path, [] { fail_with_errno("write"); });
+  about(path, [&] { require_writable(real.parent_path()); });
 }
 
 void Outputs::spare_inputs(std::string_view flag, const fs::path& path) const {
@@ -79,9 +76,9 @@ std::optional<Error> Outputs::obstacle(std::string_view flag, const fs::path& pa
 
 void Outputs::write(std::string_view flag, const fs::path& path, std::string_view contents) const {
   if (streams_.contains(path))
-    return about(path.native(), [&] { replace_file(path, {as_bytes(contents)}); });
+    return about(path, [&] { replace_file(path, {as_bytes(contents)}); });
   const DeferSignals no_draft_is_left;
-  const std::optional<Error> error = about(path.native(), [&]() -> std::optional<Error> {
+  const std::optional<Error> error = about(path, [&]() -> std::optional<Error> {
     Draft draft(behind_links(path));
     draft.write(as_bytes(contents));
     if (draft.create_target()) return std::nullopt;
@@ -92,24 +89,18 @@ void Outputs::write(std::string_view flag, const fs::path& path, std::string_vie
   if (error) throw Error(*error);
 }
 
-std::optional<Outputs::FileId> Outputs::id_of(const fs::path& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return FileId(status.st_dev, status.st_ino);
-}
-
 bool Outputs::is_input(const fs::path& path) const {
-  const std::optional<FileId> id = id_of(path);
+  const std::optional<FileId> id = file_id(path);
   if (!id) return false;
   const std::scoped_lock lock(mutex_);
   if (!inputs_) inputs_ = find_inputs();
   return inputs_->contains(*id);
 }
 
-std::set<Outputs::FileId> Outputs::find_inputs() const {
+std::set<FileId> Outputs::find_inputs() const {
   std::set<FileId> ids;
   const auto add = [&](const fs::path& file) {
-    if (const auto id = id_of(file == "-" ? "/dev/stdin" : file)) ids.insert(*id);
+    if (const auto id = file_id(file == "-" ? standard_input_path() : file)) ids.insert(*id);
   };
   std::ranges::for_each(model_files_, add);
   const Policy& policy = arguments_.policy;

@@ -2,8 +2,6 @@
 // and what the command reads is never replaced.
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -12,6 +10,7 @@
 #include <set>
 
 #include "arguments.h"
+#include "base/os/file.h"
 
 namespace infer::cli {
 
@@ -40,9 +39,6 @@ class Outputs {
              std::string_view contents) const;
 
  private:
-  using FileId = std::pair<dev_t, ino_t>;
-
-  static std::optional<FileId> id_of(const std::filesystem::path& path);
   [[nodiscard]] std::optional<Error> obstacle(std::string_view flag,
                                               const std::filesystem::path& path,
                                               const Test& is_same) const;

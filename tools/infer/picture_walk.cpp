@@ -1,7 +1,5 @@
 #include "picture_walk.h"
 
-#include <dirent.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -94,15 +92,11 @@ std::string PictureWalk::root_of(const std::string& real_path) const {
 
 std::optional<PictureWalk::Entry> PictureWalk::enter(const std::string& folder) {
   Listing listing{folder, {}, given_};
-  // A directory_iterator of libstdc++ ends the program if an allocation fails.
-  const auto close = [](DIR* stream) { closedir(stream); };
-  const std::unique_ptr<DIR, decltype(close)> stream(opendir(folder.c_str()));
-  while (const dirent* entry = stream ? (errno = 0, readdir(stream.get())) : nullptr) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") listing.names.emplace_back(name);
+  try {
+    listing.names = list_folder(folder);
+  } catch (const Error& error) {
+    return Entry{folder, error.what()};
   }
-  if (errno != 0)
-    return Entry{folder, "cannot list the folder: " + std::generic_category().message(errno)};
   std::ranges::sort(listing.names, std::greater{});
   stack_.push_back(std::move(listing));
   return std::nullopt;
@@ -115,12 +109,13 @@ void add_listed_inputs(const std::string& list, std::vector<std::string>& inputs
   if (list == "-" && std::ranges::count(inputs, "-") > 0)
     fail(ErrorCode::bad_argument, "standard input can be read only once");
   const std::string text = about(list, [&] {
-    return InputFile(list == "-" ? "/dev/stdin" : list).read_all(std::size_t{1} << 30U);
+    return InputFile(list == "-" ? standard_input_path() : fs::path(list))
+        .read_all(std::size_t{1} << 30U);
   });
-  std::string_view rest = text;
-  if (rest.starts_with("\xFF\xFE") || rest.starts_with("\xFE\xFF"))
-    fail(ErrorCode::bad_argument, "{}: the list is UTF-16, not UTF-8", list);
-  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+  // `find -print0` ends each name with a NUL, and never writes the two bytes that start UTF-16.
+  const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+  std::string_view rest =
+      is_utf16 ? about(list, [&] { return decode_text(text); }) : without_bom(text);
   const auto has = [&](char c) { return text.find(c) != std::string::npos; };
   const char end = has('\0') ? '\0' : has('\n') ? '\n' : '\r';
   while (!rest.empty()) {

@@ -66,7 +66,7 @@ class Job {
     outputs.write("--output", arguments_.output, result.file);
 
     advise(result, sample);
-    const auto print = arguments_.json ? print_as_json : print_as_text;
+    const auto print = arguments_.json ? print_report_as_json : print_report_as_text;
     print({.output = arguments_.output,
            .model = result,
            .float_bytes = quantizer.float_bytes(),

@@ -33,7 +33,7 @@ std::string layers_text(const QuantizedModel& model) {
 
 }  // namespace
 
-void print_as_json(const QuantizeReport& report) {
+void print_report_as_json(const QuantizeReport& report) {
   const Comparison& comparison = report.comparison;
   Json float_layers = Json::array();
   for (const auto& [name, reason] : report.model.float_layers) {
@@ -60,7 +60,7 @@ void print_as_json(const QuantizeReport& report) {
   print_json(json);
 }
 
-void print_as_text(const QuantizeReport& report) {
+void print_report_as_text(const QuantizeReport& report) {
   constexpr std::size_t most_listed = 10;
   const auto& [pictures, agreeing, drift, changes, ms_before, ms_after] = report.comparison;
   const std::size_t bytes = report.model.file.size();

@@ -21,7 +21,7 @@ struct QuantizeReport {
   std::vector<Json> errors;  ///< One for each picture that failed.
 };
 
-void print_as_json(const QuantizeReport& report);
-void print_as_text(const QuantizeReport& report);
+void print_report_as_json(const QuantizeReport& report);
+void print_report_as_text(const QuantizeReport& report);
 
 }  // namespace infer::cli

@@ -5,11 +5,11 @@
 
 #include "arguments.h"
 #include "base/error.h"
+#include "base/os/signals.h"
 #include "file_kind.h"
 #include "input_shapes.h"
 #include "outputs.h"
 #include "report.h"
-#include "signals.h"
 
 namespace infer::cli {
 namespace {

@@ -6,8 +6,8 @@ find_package(nanobind 3 CONFIG REQUIRED)
 # Our warnings are not for nanobind's own sources.
 get_directory_property(our_options COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN infer
-  arrays.cpp gil.cpp module.cpp models.cpp moderators.cpp options.cpp pictures.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN infer module.cpp)
+infer_add_folders(_native .)
 target_compile_options(_native PRIVATE ${our_options})
 target_link_libraries(_native PRIVATE infer_frontend)
 # With a RUNPATH, the loader would pass over the interpreter's own folder, and so give a conda

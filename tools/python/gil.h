@@ -3,13 +3,13 @@
 
 #include <Python.h>
 #include <cxxabi.h>
-#include <unistd.h>
 
 #include <mutex>
 #include <optional>
 #include <string_view>
 #include <utility>
 
+#include "base/os/signals.h"
 #include "infer/error.h"
 #include "infer/model.h"
 
@@ -22,7 +22,7 @@ auto surviving_exit(const Body& body) {
   try {
     return body();
   } catch (const abi::__forced_unwind&) {
-    while (true) pause();
+    sleep_for_ever();
   }
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "arrays.h"
+#include "frontend/terminal.h"
 #include "infer/hub.h"
 #include "options.h"
 
@@ -74,12 +75,12 @@ hub::Listener listener() {
     const nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   };
-  return {notice, true, heed_signals};
+  return {notice, cli::print_download, heed_signals};
 }
 
 Model load(const std::filesystem::path& path, const nb::kwargs& keywords) {
   const Options options = model_options(keywords);
-  return without_gil([&] { return hub::locate(path, listener(), options.limits).load(options); });
+  return without_gil([&] { return hub::load(path, options, listener()); });
 }
 
 nb::object stored_model(const std::filesystem::path& argument) {

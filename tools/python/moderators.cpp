@@ -74,7 +74,7 @@ void add_account(nb::dict& dict, const Moderation& result, const Moderator& mode
 nb::dict to_dict(const std::filesystem::path& file, const Moderation& result,
                  const Moderator& moderator) {
   nb::dict dict;
-  dict["file"] = text(name_as_utf8(file.native()));
+  dict["file"] = text(name_as_utf8(file.string()));
   add_scores(dict, result, moderator.setup(result.model).task);
   add_account(dict, result, moderator);
   dict["verdict"] = to_string(result.verdict);

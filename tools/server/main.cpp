@@ -1,8 +1,7 @@
 // infer serve MODEL...
-#include <malloc.h>
 
-#include <csignal>
-
+#include "base/os/memory.h"
+#include "base/os/signals.h"
 #include "frontend/flags.h"
 #include "frontend/program.h"
 #include "frontend/terminal.h"
@@ -23,22 +22,15 @@ Usage usage_for(Settings& settings) {
               policy(settings.policy) + lists(settings.policy) + server_flags(settings)};
 }
 
-/// Left alone, glibc moves both thresholds as it goes, and the heap then shrinks and grows with
-/// each burst. This way the buffers of ordinary requests are reused, and huge ones go back at once.
-void steady_the_heap() {
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
-}
-
 /// Until SIGTERM or SIGINT.
 Status serve(const Settings& settings) {
   if (settings.http.max_buffered < settings.http.max_body) {
     throw Error(ErrorCode::bad_argument, "--max-buffered must be at least --max-body");
   }
-  Reloader::hold_signal();
+  hold_reload_requests();
   Swappable<Token> token(std::make_shared<Token>(settings.token_file));
-  steady_the_heap();
-  std::signal(SIGPIPE, SIG_IGN);  // The log's reader may go away.
+  set_heap_thresholds(4 << 20, 16 << 20);  // Ordinary requests then reuse their buffers.
+  survive_closed_pipes();                  // The log's reader may go away.
 
   // The service's threads use all that is above it.
   Log log;

@@ -1,18 +1,10 @@
 #include "server/reloader.h"
 
-#include <csignal>
-
 #include "base/error.h"
+#include "base/os/signals.h"
 
 namespace infer::server {
 namespace {
-
-sigset_t hang_up() {
-  sigset_t signals{};
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGHUP);
-  return signals;
-}
 
 /// A pipe can be read at the start. To open it again might never return.
 void refuse_pipes(const Settings& settings) {
@@ -24,25 +16,18 @@ void refuse_pipes(const Settings& settings) {
   }
   for (std::error_code missing; const std::filesystem::path& file : files) {
     if (std::filesystem::is_fifo(file, missing))
-      fail(ErrorCode::io_error, "{}: a pipe cannot be read again", file.native());
+      fail(ErrorCode::io_error, "{}: a pipe cannot be read again", file.string());
   }
 }
 
 }  // namespace
 
-void Reloader::hold_signal() {
-  const sigset_t signals = hang_up();
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-}
-
 void Reloader::run(const std::stop_token& stop) {
-  const sigset_t signals = hang_up();
-  const std::stop_callback wake(stop, [self = pthread_self()] { pthread_kill(self, SIGHUP); });
+  const std::stop_callback wake(stop, request_reload);
   while (!stop.stop_requested()) {
-    constexpr timespec until_tidying{.tv_sec = 1, .tv_nsec = 0};
+    constexpr std::chrono::seconds until_tidying{1};
     try {
-      if (sigtimedwait(&signals, nullptr, &until_tidying) == SIGHUP && !stop.stop_requested())
-        reload(stop);
+      if (await_reload_request(until_tidying) && !stop.stop_requested()) reload(stop);
       service_.tidy();
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the report is lost.
     }

@@ -10,9 +10,6 @@ namespace infer::server {
 /// Answers SIGHUP, on a thread of its own: all is loaded again and swapped in, or nothing.
 class Reloader {
  public:
-  /// Call it before any thread starts, so that none takes the signal.
-  static void hold_signal();
-
   Reloader(const Settings& settings, Swappable<Token>& token, Service& service, Log& log,
            Metrics& metrics)
       : settings_(settings), token_(token), service_(service), log_(log), metrics_(metrics) {}

@@ -1,18 +1,30 @@
-// Files that outlive the process and are shared with others.
+// What a process inherits: its variables, its standard streams and its limits.
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 namespace infer {
 
 /// The variable's value, or "" if it is not set.
 std::string environment(const char* name);
+void set_environment(const char* name, const char* value);
 
-/// The user's folder for caches, by the XDG rules. Empty if there is none.
+// These two are empty if the user has no such folder.
+std::filesystem::path home_folder();
+/// By the XDG rules.
 std::filesystem::path cache_home();
 
-/// A text that changes when the file or folder is written, replaced, created or removed.
-std::string file_stamp(const std::filesystem::path& path);
+/// Whether the stream shows text to a person, and understands escape sequences.
+bool is_terminal(std::FILE* stream);
+
+/// Bypasses stdio, whose lock a stalled writer would hold against the program's exit. Errors are
+/// ignored.
+void write_to_standard_error(std::string_view text) noexcept;
+
+/// Raises the limit on open files towards `wanted`, as far as is allowed. Returns the new limit.
+std::size_t raise_open_file_limit(std::size_t wanted);
 
 }  // namespace infer

@@ -1,33 +1,92 @@
+// Starting and ending other processes.
 #pragma once
 
 #include <chrono>
-#include <csignal>
+#include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
+#include "base/os/link.h"
+
 namespace infer {
 
-/// While it lives, this thread takes no signal but those of its own faults. The threads that it
-/// starts meanwhile never will, so the host's signals go to the host's threads.
-class BlockSignals {
+/// Changes in the child of a fork().
+std::int64_t process_id();
+
+/// How a child ended.
+struct Exit {
+  enum class Cause {
+    exited,  ///< Also if the host program has collected the child's status itself.
+    crashed,
+    killed,       ///< By us, or by the system for want of memory.
+    out_of_time,  ///< See set_processor_time_left().
+  };
+
+  Cause cause = Cause::exited;
+  int code = 0;  ///< The exit status, or else the signal.
+
+  /// Such as "Segmentation fault". Empty for `exited`.
+  [[nodiscard]] std::string signal_name() const;
+};
+
+/// A child process, which ends with this object. The constructors throw std::system_error.
+class Child {
  public:
-  BlockSignals();
-  BlockSignals(const BlockSignals&) = delete;
-  BlockSignals& operator=(const BlockSignals&) = delete;
-  ~BlockSignals();
+  struct Command {
+    std::filesystem::path program;
+    std::vector<std::string> arguments;
+  };
+
+  /// The child has no input, and both its output and its errors go to `output`.
+  Child(const Command& command, const File& output);
+
+  /// A confined child talks only through its Link. It gets none of the variables that may hold
+  /// secrets, and takes no Ctrl-C, so that it can finish its work while the parent drains.
+  Child(const Command& command, const Link::FarEnd& link);
+
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() { stop(); }
+
+  /// False in a process that has forked from the parent.
+  [[nodiscard]] bool is_ours() const { return parent_ == process_id(); }
+
+  /// Limits the child's address space. False if the child has gone.
+  [[nodiscard]] bool limit_memory(std::int64_t bytes) const;
+
+  /// Kills the child unless it has ended, and waits for it. The wait is bounded, because a process
+  /// that is stuck in a driver cannot be killed.
+  Exit stop() noexcept;
 
  private:
-  sigset_t saved_{};
+  std::int64_t parent_ = process_id();
+  std::int64_t id_ = 0;
+  bool is_confined_ = false;
 };
+
+/// Stops every confined child, for a process that is about to end. A signal handler may call this.
+/// Any thread that then starts or stops such a child sleeps for ever, and so reports no false
+/// error.
+void abandon_confined_children() noexcept;
 
 struct ChildResult {
   std::string output;  ///< Standard output and standard error together.
   bool timed_out = false;
-  int signal = 0;  ///< The one that ended it. 0 if none did, or if the host program reaped it.
+  Exit exit{};
 };
 
-/// Runs the program `command[0]` with an empty input, and kills it if it prints nothing for as long
-/// as `patience`. Throws io_error if it cannot start.
-ChildResult run_child(std::vector<std::string> command, std::chrono::milliseconds patience);
+/// Runs the command, and kills it if it prints nothing for as long as `patience`. Throws io_error
+/// if it cannot start.
+ChildResult run_child(const Child::Command& command, std::chrono::milliseconds patience);
+
+/// For a child whose crash is an answer: it leaves no core dump, and ends when its parent does.
+void become_disposable();
+
+/// The file of the running program.
+std::filesystem::path own_program();
+
+/// Turns this process into another program, which keeps the streams and takes `argv`.
+[[noreturn]] void replace_process(const std::filesystem::path& program, char** argv);
 
 }  // namespace infer

@@ -11,6 +11,7 @@ enum class Feature {
   avx512,  ///< F, BW, DQ and VL.
   avx512_vnni,
   dot_product,  ///< NEON's.
+  sha256,
 };
 
 /// Whether both the processor and the kernel support it.

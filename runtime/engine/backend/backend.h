@@ -12,8 +12,8 @@
 #include <string>
 
 #include "engine/backend/schedule.h"
-#include "infer/inspect.h"
 #include "engine/passes/passes.h"
+#include "infer/inspect.h"
 
 namespace infer {
 

@@ -44,8 +44,9 @@ std::string window_text(const Axis& y, const Axis& x) {
 Plan::Step describe(const Graph& graph, const Node& node, const Work& work) {
   Plan::Step step{.name = node.name, .operation = node.op, .shape = graph.shape(node.outputs[0])};
   const TensorType& output = graph.type(node.outputs[0]);
-  step.type = output.quantization || graph.type(node.inputs[0]).quantization || node.dynamic_run > 0 ? "int8"
-              : output.element == DataType::float32                                  ? "fp32"
+  step.type = output.quantization || graph.type(node.inputs[0]).quantization || node.dynamic_run > 0
+                  ? "int8"
+              : output.element == DataType::float32 ? "fp32"
                                                     : to_string(output.element);
   int64_t depth = 0;
   if (const auto* convolution = std::get_if<Convolution>(&work)) {

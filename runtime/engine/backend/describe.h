@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/graph/graph.h"
-#include "infer/inspect.h"
 #include "engine/ops/work.h"
+#include "infer/inspect.h"
 
 namespace infer {
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
-#include "infer/inspect.h"
 #include "engine/ops/operator.h"
 #include "engine/plan/arena.h"
+#include "infer/inspect.h"
 
 namespace infer {
 

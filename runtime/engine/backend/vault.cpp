@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/shape.h"
 #include "base/os/memory.h"
+#include "base/shape.h"
 
 namespace infer {
 

@@ -5,7 +5,9 @@
 
 namespace infer::cpu {
 
-Element element_of(const TensorType& type) { return type.quantization ? Element::byte : Element::float32; }
+Element element_of(const TensorType& type) {
+  return type.quantization ? Element::byte : Element::float32;
+}
 
 bool can_pack(const Task& task) {
   return task.constant(weights_input) != nullptr &&
@@ -25,8 +27,8 @@ const Convolution* packable_convolution(const Task& task) {
   return work != nullptr && work->dynamic_rows == 0 ? work : nullptr;
 }
 
-// Where it can, a kernel works in levels of the output. Then a clip and the ends of the quantization are
-// one pair of bounds.
+// Where it can, a kernel works in levels of the output. Then a clip and the ends of the
+// quantization are one pair of bounds.
 Ending::Ending(const Activation& real, const TensorType& type, Element stored) : activation(real) {
   using Kind = Activation::Kind;
   constexpr float infinity = std::numeric_limits<float>::infinity();
@@ -63,7 +65,8 @@ Layer::Layer(const Task& task, Method method, const Lowering& lowering,
   levels.highest = levels.lowest + 255;
   levels.step = sum_unit / ending_.unit;
   if (task.has(residual_input)) {
-    const Quantization quantization = task.inputs[residual_input].type.quantization.value_or(Quantization{});
+    const Quantization quantization =
+        task.inputs[residual_input].type.quantization.value_or(Quantization{});
     levels.residual_step = quantization.scale / ending_.unit;
     levels.offset = static_cast<float>(-quantization.zero) * levels.residual_step;
   }

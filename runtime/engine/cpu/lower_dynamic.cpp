@@ -64,7 +64,8 @@ class DynamicRun {
       Memo& memo = *frame.scratch<Memo>(worker);
       const bool is_new = std::exchange(memo.last, part.pixels.begin) != part.pixels.begin;
       for_each_row(part.pixels, work_.dynamic_rows, [&](int64_t picture, Range rows) {
-        const Quantization quantization = quantization_between(bounds[2 * picture], bounds[2 * picture + 1]);
+        const Quantization quantization =
+            quantization_between(bounds[2 * picture], bounds[2 * picture + 1]);
         const int64_t first = picture * work_.dynamic_rows + rows.begin;
         const int64_t pixels = rows.end - rows.begin;
         std::byte* bytes = memo.bytes() + (first - part.pixels.begin) * layer_.staged_bytes();
@@ -76,7 +77,8 @@ class DynamicRun {
   }
 
  private:
-  void multiply(const Frame& frame, Source bytes, Quantization quantization, Range pixels, Range panels) const {
+  void multiply(const Frame& frame, Source bytes, Quantization quantization, Range pixels,
+                Range panels) const {
     const int64_t first = parts_.channel_of(panels.begin);
     const int64_t end = std::min(panels.end * layer_.method().panel_width, work_.group_outputs);
     const Epilogue epilogue = layer_.epilogue(frame.out(), work_.output_pitch, frame.in(residual_))

@@ -121,7 +121,8 @@ bool reads_one_pixel(const Convolution& work) {
 /// The second task of `chain`, if that is a pointwise convolution of floats that can be packed.
 const Convolution* pointwise_second(Chain chain) {
   const Convolution* work = chain.size() > 1 ? packable_convolution(chain[1]) : nullptr;
-  return work != nullptr && is_pointwise(*work) && !chain[1].inputs[0].type.quantization ? work : nullptr;
+  return work != nullptr && is_pointwise(*work) && !chain[1].inputs[0].type.quantization ? work
+                                                                                         : nullptr;
 }
 
 /// Which input of a product of two has one factor for each channel and image of the other.
@@ -187,7 +188,8 @@ std::optional<Step> scaled_step(Chain chain, const Lowering& lowering) {
   const Convolution* second = pointwise_second(chain);
   const Convolution* first = second != nullptr ? packable_convolution(chain[0]) : nullptr;
   if (first == nullptr || !is_depthwise(*first) || !is_identity(first->y) ||
-      !is_identity(first->x) || chain[0].has(residual_input) || chain[0].inputs[0].type.quantization) {
+      !is_identity(first->x) || chain[0].has(residual_input) ||
+      chain[0].inputs[0].type.quantization) {
     return std::nullopt;
   }
   const auto scale = [layer = Layer(chain[0], direct_method(chain[0], lowering), lowering),

@@ -102,8 +102,9 @@ class WinogradRun {
   /// Each tile's points are rounded from `scratch`, while that is in L1.
   void transform(const float* map, Range tiles, float* inputs, float* scratch) const {
     if (method().is_exact_winograd) {
-      return layer_.products().exact_winograd->inputs(work_, layer_.input(map), layer_.quantization().zero,
-                                                      tiles, {inputs, input_stride_}, row_bytes_);
+      return layer_.products().exact_winograd->inputs(work_, layer_.input(map),
+                                                      layer_.quantization().zero, tiles,
+                                                      {inputs, input_stride_}, row_bytes_);
     }
     if (!method().rounds())
       return kernels_.winograd_inputs(work_, method().tiling, map, tiles, {inputs, input_stride_});

@@ -76,9 +76,10 @@ std::vector<Method> direct_candidates(const Task& task, const Convolution& work,
   std::vector<Method> methods;
   for (const ProductKernels* products : lowering.products_for_floats())
     methods.push_back(on(products, products == floats ? 1 : shape.taps));
-  if (methods.size() > 1 && (shape.taps * shape.inputs > deepest_rounded_sum ||
-                             task.inputs[0].type.quantization || task.outputs[0].type.quantization ||
-                             lowering.filters.is_sparse(*task.constant(weights_input), shape))) {
+  if (methods.size() > 1 &&
+      (shape.taps * shape.inputs > deepest_rounded_sum || task.inputs[0].type.quantization ||
+       task.outputs[0].type.quantization ||
+       lowering.filters.is_sparse(*task.constant(weights_input), shape))) {
     methods.resize(1);
   }
   return methods;

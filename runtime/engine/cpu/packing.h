@@ -8,9 +8,9 @@
 #include <tuple>
 #include <vector>
 
-#include "engine/backend/vault.h"
 #include "base/buffer.h"
 #include "base/worker_pool.h"
+#include "engine/backend/vault.h"
 #include "engine/cpu/instruction_sets.h"
 #include "infer/tensor.h"
 

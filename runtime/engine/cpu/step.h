@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "engine/backend/schedule.h"
 #include "base/worker_pool.h"
+#include "engine/backend/schedule.h"
 #include "engine/cpu/chains.h"
 #include "engine/cpu/kernels/kernels.h"
 #include "engine/cpu/packing.h"

@@ -1,12 +1,6 @@
-# The module and its probe. The core looks for them in a folder beside its own file.
-set(folder ${CMAKE_CURRENT_BINARY_DIR}/../infer-cuda)
-if(CMAKE_LIBRARY_OUTPUT_DIRECTORY)
-  set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/infer-cuda)
-endif()
-
-# Both take what they need of the core from an archive, since the library exports only its API.
-add_library(infer_archive STATIC)
-target_link_libraries(infer_archive PUBLIC infer_objects)
+# The module and its probe. Both hold the static engine, so they serve a host of any library.
+set(folder ${library_folder}/infer-cuda)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 # The kernels. An architecture is such as 80-real, 90-virtual, or 90 for both.
 set(nvcc_flags -std=c++20 --threads=2 --expt-relaxed-constexpr --compress-mode=size)
@@ -37,18 +31,15 @@ add_custom_command(OUTPUT ${fatbin} DEPENDS kernels/kernels.cu DEPFILE ${fatbin}
   COMMAND ${INFER_NVCC} --fatbin ${nvcc_flags} -Wno-deprecated-gpu-targets -MD -MF ${fatbin}.d
           -I${PROJECT_SOURCE_DIR}/runtime -o ${fatbin} ${CMAKE_CURRENT_SOURCE_DIR}/kernels/kernels.cu)
 set_source_files_properties(launcher.cpp PROPERTIES OBJECT_DEPENDS ${fatbin}
-                            COMPILE_DEFINITIONS INFER_FATBIN="${fatbin}" SKIP_PRECOMPILE_HEADERS ON)
+                            COMPILE_DEFINITIONS INFER_FATBIN="${fatbin}")
 
 add_library(infer_cuda_driver OBJECT driver.cpp)
 target_compile_definitions(infer_cuda_driver PRIVATE INFER_OLDEST_ARCHITECTURE=${oldest})
-target_link_libraries(infer_cuda_driver PUBLIC infer_archive dependency::cuda_headers)
+target_link_libraries(infer_cuda_driver PUBLIC infer_engine_static infer_private_headers
+                      dependency::cuda_headers)
 
-add_library(infer_cuda MODULE
-  arena.cpp candidates.cpp convolution.cpp device.cpp entrance.cpp launcher.cpp launches.cpp
-  lower.cpp memory.cpp module.cpp order.cpp overflow.cpp port.cpp product.cpp program.cpp
-  replay.cpp selection.cpp sequence.cpp siblings.cpp staging.cpp status.cpp weights.cpp)
-target_precompile_headers(infer_cuda PRIVATE ${common_headers} <cuda_fp16.h> <cublasLt.h>)
-target_compile_definitions(infer_cuda PRIVATE INFER_VERSION="${PROJECT_VERSION}")
+add_library(infer_cuda MODULE launcher.cpp)
+infer_add_folders(infer_cuda . SPLIT 2 EXCEPT driver.cpp launcher.cpp probe_main.cpp)
 target_link_libraries(infer_cuda PRIVATE infer_cuda_driver dependency::cuda)
 target_link_options(infer_cuda PRIVATE LINKER:--exclude-libs,ALL)
 # The core loads NVIDIA's libraries first, so the module needs no path to them.
@@ -56,6 +47,7 @@ set_target_properties(infer_cuda PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${folder} SKIP_BUILD_RPATH ON)
 
 add_executable(infer_probe probe_main.cpp)
+target_compile_options(infer_probe PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(infer_probe PRIVATE infer_cuda_driver)
 set_target_properties(infer_probe PROPERTIES OUTPUT_NAME infer-probe
                                              RUNTIME_OUTPUT_DIRECTORY ${folder})

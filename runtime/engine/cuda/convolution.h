@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "engine/cuda/descriptor.h"
-#include "infer/model.h"
 #include "engine/ops/geometry.h"
+#include "infer/model.h"
 
 namespace infer::cuda {
 

@@ -145,7 +145,7 @@ CUcontext Driver::primary_context(const Gpu& gpu) {
 }
 
 std::optional<MemoryUse> memory_use(const Gpu& gpu) try {
-  static const SharedLibrary nvml("libnvidia-ml.so.1");
+  static const SharedLibrary nvml(gpu::nvml_library);
   static const int started = nvml.symbol<int()>("nvmlInit_v2")();
   auto* find = nvml.symbol<int(const char*, void**)>("nvmlDeviceGetHandleByPciBusId_v2");
   auto* measure = nvml.symbol<int(void*, NvmlMemory*)>("nvmlDeviceGetMemoryInfo");

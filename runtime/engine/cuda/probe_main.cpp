@@ -1,19 +1,18 @@
 // infer-probe: tries the GPU stack link by link. gpu/probe_protocol.h says how it is called.
 #include <cudnn_graph.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
-#include <csignal>
 #include <cstdio>
 
+#include "base/os/environment.h"
+#include "base/os/process.h"
 #include "engine/cuda/driver.h"
-#include "engine/session/device.h"
-#include "engine/session/verify.h"
 #include "engine/gpu/fault.h"
 #include "engine/gpu/libraries.h"
 #include "engine/gpu/probe_protocol.h"
+#include "engine/session/device.h"
+#include "engine/session/verify.h"
 
 namespace infer::cuda {
 namespace {
@@ -73,7 +72,7 @@ void report_library(const SharedLibrary& library, const std::string& version) {
 int try_cudnn(const Options& options, const std::optional<Host>& host) {
   say(protocol::link, "cuDNN");
   // Otherwise a part that is missing or of another version only makes the fast engines vanish.
-  setenv("CUDNN_LIB_CONFIG", "FULL", /*overwrite=*/1);
+  set_environment("CUDNN_LIB_CONFIG", "FULL");
   const SharedLibrary cudnn = gpu::load_library(gpu::cudnn_library, options);
   const std::size_t version = cudnn.symbol<decltype(cudnnGetVersion)>("cudnnGetVersion")();
   const auto cuda = static_cast<int>(gpu::cuda_version_of(cudnn));
@@ -136,8 +135,8 @@ Graph trial_network() {
   return graph;
 }
 
-/// No file can lie below /dev/null, so cuDNN's heuristics are tried too.
-gpu::Cache no_cache() { return gpu::Cache({.cache_dir = "/dev/null"}); }
+/// No file can lie below the null device, so cuDNN's heuristics are tried too.
+gpu::Cache no_cache() { return gpu::Cache({.cache_dir = null_device_path()}); }
 
 void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
   say(protocol::link, "handles");
@@ -185,9 +184,7 @@ void try_all(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   using namespace infer::cuda;
-  const rlimit none{0, 0};
-  setrlimit(RLIMIT_CORE, &none);     // A crash here is an answer, and needs no core file.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);  // Nobody else would end a probe that hangs.
+  infer::become_disposable();
   const auto fault = infer::gpu::fault_from([&] { try_all({argv + 1, argv + argc}); });
   if (fault) say(fault->may_pass() ? protocol::passing : protocol::lasting, fault->what());
   std::_Exit(fault ? 1 : 0);  // A broken library may hang in its clean-up too.

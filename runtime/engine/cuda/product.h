@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/cuda/device.h"
-#include "infer/model.h"
 #include "engine/ops/work.h"
+#include "infer/model.h"
 
 namespace infer::cuda {
 

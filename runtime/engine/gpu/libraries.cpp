@@ -17,18 +17,20 @@ std::optional<fs::path> find_in(const std::vector<fs::path>& folders, const std:
 
 }  // namespace
 
-std::string cublas_library(std::size_t cuda_version) {
-  return fmt::format("libcublasLt.so.{}", cuda_version / 1000);
-}
-
 fs::path module_folder() {
   if (INFER_HAS_CUDA == 0) {
     fault(Fault::Kind::lasting,
           "this build has no CUDA back end: it was made without the CUDA Toolkit and cuDNN");
   }
-  // The probe lies in the folder itself.
+  // This code runs in the library, in the probe, or in a program that has the static engine.
   const fs::path here = own_folder();
-  return here.filename() == "infer-cuda" ? here : here / "infer-cuda";
+  const auto module =
+      find_in({here / "infer-cuda", here, here.parent_path() / "lib/infer-cuda"}, module_library);
+  if (!module) {
+    fault(Fault::Kind::lasting,
+          "the CUDA module is missing: build or copy the folder infer-cuda into {}", here.string());
+  }
+  return module->parent_path();
 }
 
 // Each may be a folder of libraries, an installation, site-packages, or its "nvidia" folder.
@@ -63,7 +65,7 @@ std::size_t cuda_version_of(const SharedLibrary& cudnn) {
 
 // The module names these libraries too, and gets the ones that are loaded already.
 const Module& load_module(const Options& options) {
-  const fs::path file = module_folder() / "libinfer_cuda.so";
+  const fs::path file = module_folder() / module_library;
   load_library(cublas_library(cuda_version_of(load_library(cudnn_library, options))), options);
   const Module& module = *SharedLibrary(file).symbol<const Module>(module_symbol);
   if (module.version != std::string_view(INFER_VERSION)) {

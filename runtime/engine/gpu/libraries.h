@@ -6,16 +6,10 @@
 #include <vector>
 
 #include "base/os/library.h"
+#include "base/os/nvidia.h"
 #include "engine/gpu/module.h"
 
 namespace infer::gpu {
-
-inline constexpr auto driver_library = "libcuda.so.1";
-
-inline constexpr auto cudnn_library = "libcudnn.so.9";
-
-/// The name of the cuBLASLt for a version of CUDA, such as 12090.
-std::string cublas_library(std::size_t cuda_version);
 
 /// Where the module and the probe are. Throws a lasting fault if this build has none.
 std::filesystem::path module_folder();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <sstream>
 
 #include "base/os/process.h"
@@ -95,11 +94,12 @@ class Transcript {
   /// memory can kill it, and both may pass.
   void fail(const ChildResult& child, std::chrono::milliseconds patience) {
     const std::string how = child.timed_out ? fmt::format("hung for {} ms", patience.count())
-                            : child.signal != 0
-                                ? fmt::format("crashed ({})", strsignal(child.signal))
+                            : child.exit.cause != Exit::Cause::exited
+                                ? fmt::format("crashed ({})", child.exit.signal_name())
                                 : "ended early";
-    fail({child.timed_out || child.signal == SIGKILL ? Kind::passing : Kind::lasting,
-          fmt::format("the check of {} {}{:.300}", present().name, how, last_words_)});
+    fail(
+        {child.timed_out || child.exit.cause == Exit::Cause::killed ? Kind::passing : Kind::lasting,
+         fmt::format("the check of {} {}{:.300}", present().name, how, last_words_)});
     present().cure = links.at(present_).cure;
     report_.has_hung = child.timed_out;
   }
@@ -133,10 +133,10 @@ ProbeReport probe(const Options& options, const Subject& subject) {
   const auto fault = fault_from([&] {
     require_driver(subject);
     const auto patience = options.gpu_timeout;
-    std::vector<std::string> command{module_folder() / "infer-probe", gpu_argument(subject),
-                                     std::to_string(patience.count())};
-    command.insert(command.end(), options.cuda_path.begin(), options.cuda_path.end());
-    const ChildResult child = run_child(std::move(command), patience);
+    Child::Command command{module_folder() / "infer-probe",
+                           {gpu_argument(subject), std::to_string(patience.count())}};
+    for (const auto& folder : options.cuda_path) command.arguments.push_back(folder.string());
+    const ChildResult child = run_child(command, patience);
     if (!transcript.read(child.output)) transcript.fail(child, patience);
   });
   if (fault) {

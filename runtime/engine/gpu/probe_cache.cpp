@@ -1,11 +1,11 @@
 #include "engine/gpu/probe_cache.h"
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 #include "base/log.h"
 #include "base/os/environment.h"
+#include "base/os/file.h"
 #include "engine/gpu/libraries.h"
 
 namespace infer::gpu {
@@ -17,10 +17,9 @@ using std::chrono::seconds;
 
 /// What decides which libraries the child loads and which GPUs it sees.
 std::string key_for(const Options& options, const Subject& subject) {
-  std::string setting = fmt::format("{}\n{}", module_folder().string(), gpu_argument(subject));
-  for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT", "CUDA_VISIBLE_DEVICES"}) {
-    setting.append("\n").append(environment(name));
-  }
+  std::string setting =
+      fmt::format("{}\n{}\n{}\n{}", module_folder().string(), gpu_argument(subject),
+                  loader_settings(), environment("CUDA_VISIBLE_DEVICES"));
   for (const fs::path& folder : search_folders(options)) setting.append("\n").append(folder);
   return fmt::format("probe in setting {}", digest(setting));
 }
@@ -35,20 +34,8 @@ Paths entries_of(const fs::path& folder) {
   return entries;
 }
 
-/// The kernel's driver and the cards that it has, from sysfs: a hung driver cannot stall that.
-std::string hardware() {
-  std::ostringstream text;
-  const auto add = [&](const fs::path& file) {
-    if (std::string word; std::ifstream(file) >> word) text << file << word;
-  };
-  add("/sys/module/nvidia/version");
-  add("/sys/module/nvidia_uvm/initstate");
-  for (const fs::path& card : entries_of("/sys/bus/pci/drivers/nvidia")) add(card / "device");
-  return text.str();
-}
-
 std::string stamp_of(const Paths& files) {
-  std::string stamps = hardware();
+  std::string stamps = driver_state();
   for (const fs::path& file : files) stamps.append(file_stamp(file)).append("\n");
   return digest(stamps);
 }
@@ -56,9 +43,7 @@ std::string stamp_of(const Paths& files) {
 /// A library that is added to one of these changes its stamp.
 Paths searched_places(const Options& options) {
   Paths places = search_folders(options);
-  std::istringstream loader_path(environment("LD_LIBRARY_PATH"));
-  for (std::string folder; std::getline(loader_path, folder, ':');) places.emplace_back(folder);
-  places.emplace_back("/etc/ld.so.cache");
+  std::ranges::copy(loader_places(), std::back_inserter(places));
   return places;
 }
 
@@ -77,11 +62,11 @@ bool still_stands(const std::string& success) {
 }
 
 /// A child that fails cannot say what it would have loaded, so this takes all that it might have.
-/// The device files are made anew at each boot.
 std::string stamp_of_suspects(const Options& options) {
   Paths places = searched_places(options);
   std::ranges::copy(build_folders(), std::back_inserter(places));
-  places.insert(places.end(), {module_folder(), "/dev/nvidiactl", "/dev/nvidia-uvm"});
+  places.push_back(module_folder());
+  std::ranges::copy(driver_devices(), std::back_inserter(places));
   Paths files = places;
   for (const fs::path& place : places) {
     std::ranges::copy_if(entries_of(place), std::back_inserter(files), [](const fs::path& file) {
@@ -126,7 +111,7 @@ struct Failure {
 }  // namespace
 
 void require_passed_probe(const Options& options, Cache& cache, const Subject& subject,
-                         Failures failures) {
+                          Failures failures) {
   require_driver(subject);
   const std::string key = key_for(options, subject);
   if (const auto success = cache.find(key); success && still_stands(*success)) return;

@@ -14,7 +14,7 @@ enum class Failures {
 /// Throws the probe's fault. What it finds is kept in the cache, and stands until the driver, a
 /// card or a library changes, or anything that decides which libraries are loaded.
 void require_passed_probe(const Options& options, Cache& cache, const Subject& subject,
-                         Failures failures);
+                          Failures failures);
 
 /// For one who has seen the probe pass.
 void forget_failure(const Options& options, Cache& cache, const Subject& subject);

@@ -55,7 +55,8 @@ struct Node {
   Attributes attributes{};
   Layout layout = Layout::channels_first;
   Activation activation{};
-  std::optional<Quantization> sum_quantization{};  ///< To which a Conv rounds its sums before it goes on.
+  std::optional<Quantization>
+      sum_quantization{};  ///< To which a Conv rounds its sums before it goes on.
   Quantization norm_quantization{};
   /// If positive, the layer is dynamically quantised: it first rounds each run of this many inputs,
   /// which is one picture, to the 256 levels of that run's own range.

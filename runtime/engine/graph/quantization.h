@@ -8,7 +8,9 @@ struct Quantization {
   float scale = 1;
   int zero = 0;
 
-  bool operator==(const Quantization& other) const { return scale == other.scale && zero == other.zero; }
+  bool operator==(const Quantization& other) const {
+    return scale == other.scale && zero == other.zero;
+  }
 };
 
 }  // namespace infer

@@ -28,7 +28,7 @@ std::uint64_t number_field(const proto::Tensor& stored, std::string_view key,
 }
 
 /// With every link followed. Empty if there is no such file.
-fs::path real(const fs::path& path) {
+fs::path real_path(const fs::path& path) {
   std::error_code missing;
   return fs::canonical(path, missing);
 }
@@ -37,8 +37,8 @@ fs::path real(const fs::path& path) {
 /// that really holds the referrer. A Hugging Face cache has REPOSITORY/snapshots/REVISION/FILE link
 /// into REPOSITORY/blobs, and from there perhaps on into a "blobs" beside the repository.
 std::vector<fs::path> homes_of(const fs::path& referrer) {
-  const fs::path folder = real(referrer.parent_path() / ".");
-  std::vector<fs::path> homes{folder, real(referrer).parent_path()};
+  const fs::path folder = real_path(referrer.parent_path() / ".");
+  std::vector<fs::path> homes{folder, real_path(referrer).parent_path()};
   for (fs::path above = folder; above.has_relative_path(); above = above.parent_path()) {
     if (above.filename() != "snapshots") continue;
     // Not resolved, so a "blobs" that is itself a link opens no door.
@@ -79,7 +79,7 @@ Slab::Piece ExternalData::read(const proto::Tensor& stored, std::uint64_t size) 
 
 const InputFile& ExternalData::open(const fs::path& path) {
   if (path == open_path_) return *open_file_;
-  const fs::path target = real(path);
+  const fs::path target = real_path(path);
   if (!target.empty()) {  // Otherwise opening it says why.
     require(std::ranges::any_of(homes_of(referrer_),
                                 [&](const fs::path& home) { return is_within(target, home); }),

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
-#include "infer/model.h"
 #include "engine/onnx/provenance.h"
+#include "infer/model.h"
 
 namespace infer {
 

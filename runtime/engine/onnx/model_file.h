@@ -1,8 +1,8 @@
 #pragma once
 
-#include "infer/model.h"
 #include "engine/onnx/messages.h"
 #include "engine/onnx/source.h"
+#include "infer/model.h"
 
 namespace infer {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
-#include "base/os/environment.h"
+#include "base/os/file.h"
 
 namespace infer {
 
@@ -42,7 +42,7 @@ bool Provenance::can_be_read_again() const {
 std::string Provenance::digest() const {
   const std::scoped_lock lock(known_->mutex);
   if (known_->digest.empty() && can_be_read_again()) {
-    Sha256 hash;
+    Digest hash = Digest::sha256();
     for (const File& file : files_) hash.add_file(file.path);
     if (!has_changed()) known_->digest = hash.text();
   }

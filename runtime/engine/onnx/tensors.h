@@ -8,8 +8,8 @@
 #include "base/slab.h"
 #include "engine/graph/attributes.h"
 #include "engine/graph/tensor_type.h"
-#include "infer/model.h"
 #include "engine/onnx/external_data.h"
+#include "infer/model.h"
 
 namespace infer {
 

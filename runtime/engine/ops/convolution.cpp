@@ -76,11 +76,13 @@ Binding conv(const Call& call) {
         }
       });
       if (const float* norm = data.in(norm_input)) {
-        sum = level_of(static_cast<float>(sum), work.norm_quantization) * work.norm_quantization.scale;
+        sum = level_of(static_cast<float>(sum), work.norm_quantization) *
+              work.norm_quantization.scale;
         sum = sum * norm[channel] + norm[output.channels + channel];
       }
       if (work.rounds_sums) {
-        sum = level_of(static_cast<float>(sum), work.sum_quantization) * work.sum_quantization.scale;
+        sum =
+            level_of(static_cast<float>(sum), work.sum_quantization) * work.sum_quantization.scale;
       }
       if (const void* added = data.in<void>(residual_input)) {
         sum += r.load(added, residual.offset(image, channel, at));

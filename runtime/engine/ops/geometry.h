@@ -34,8 +34,8 @@ struct Convolution {
   Activation activation;
   bool rounds_sums = false;  ///< To `sum_quantization`, ahead of the residual and the activation.
   Quantization sum_quantization{};
-  Quantization norm_quantization{};          ///< See `norm_input`.
-  int64_t dynamic_rows = 0;  ///< `Node::dynamic_run`, in pixels.
+  Quantization norm_quantization{};  ///< See `norm_input`.
+  int64_t dynamic_rows = 0;          ///< `Node::dynamic_run`, in pixels.
 };
 
 struct Pooling {

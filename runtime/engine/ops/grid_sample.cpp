@@ -6,7 +6,7 @@ namespace infer::ops {
 namespace {
 
 /// The pixels along one axis that a position reads. One outside the picture has the weight 0.
-struct Taps {
+struct SampleTaps {
   int count = 0;
   std::array<int64_t, 4> indices{};
   std::array<float, 4> weights{};
@@ -25,14 +25,14 @@ class GridSampler {
   }
 
   /// `place` runs from -1 to 1 across the picture.
-  [[nodiscard]] Taps taps(float place, int64_t length) const {
+  [[nodiscard]] SampleTaps taps(float place, int64_t length) const {
     const auto size = static_cast<double>(length);
     const double centre =
         aligns_corners_ ? (place + 1.0) / 2 * (size - 1) : ((place + 1.0) * size - 1) / 2;
     const double position = count_ < 4 ? padded(centre, size) : centre;
     const double first =
         count_ == 1 ? std::rint(position) : std::floor(position) - (count_ == 4 ? 1 : 0);
-    Taps taps{count_};
+    SampleTaps taps{count_};
     for (int i = 0; i < count_; ++i) {
       const double index = padded(first + i, size);
       if (!(index >= 0 && index < size)) continue;
@@ -63,7 +63,7 @@ class GridSampler {
   int count_;
 };
 
-float sample(const float* plane, int64_t width, const Taps& x, const Taps& y) {
+float sample(const float* plane, int64_t width, const SampleTaps& x, const SampleTaps& y) {
   float sum = 0;
   for (int row = 0; row < y.count; ++row) {
     for (int column = 0; column < x.count; ++column) {
@@ -86,8 +86,8 @@ Binding grid_sample(const Call& call) {
           [sampler = GridSampler(call.node), data,
            points = grid[1] * grid[2]](const Operands& operands) {
             for (int64_t i = 0; i < data[0] * points; ++i) {
-              const Taps x = sampler.taps(operands.in(1)[2 * i], data[3]);
-              const Taps y = sampler.taps(operands.in(1)[2 * i + 1], data[2]);
+              const SampleTaps x = sampler.taps(operands.in(1)[2 * i], data[3]);
+              const SampleTaps y = sampler.taps(operands.in(1)[2 * i + 1], data[2]);
               for (int64_t plane = i / points * data[1], end = plane + data[1]; plane < end;
                    ++plane) {
                 operands.out()[plane * points + i % points] =

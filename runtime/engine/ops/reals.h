@@ -17,8 +17,8 @@ inline float level_of(float x, Quantization quantization) {
 }
 
 inline std::uint8_t byte_of(float x, Quantization quantization) {
-  return static_cast<std::uint8_t>(std::isnan(x) ? 0
-                                                 : static_cast<int>(level_of(x, quantization)) + quantization.zero);
+  return static_cast<std::uint8_t>(
+      std::isnan(x) ? 0 : static_cast<int>(level_of(x, quantization)) + quantization.zero);
 }
 
 /// Reads and writes the elements of one type as the numbers that they stand for.
@@ -32,7 +32,8 @@ class Reals {
   [[nodiscard]] float load(const void* array, int64_t index) const {
     if (quantization_) {
       return quantization_->scale *
-             static_cast<float>(static_cast<const std::uint8_t*>(array)[index] - quantization_->zero);
+             static_cast<float>(static_cast<const std::uint8_t*>(array)[index] -
+                                quantization_->zero);
     }
     if (!scales_) return static_cast<const float*>(array)[index];
     return scales_->real(static_cast<const std::int8_t*>(array)[index],

@@ -9,7 +9,7 @@
 namespace infer::ops {
 namespace {
 
-using Kind = Reduction::Kind;
+using ReductionKind = Reduction::Kind;
 
 /// A reduction is `finish(combine(... combine(start, term(x0)) ..., term(xn)))`.
 enum class Term { itself, magnitude, square };
@@ -20,7 +20,7 @@ struct Formula {
   Term term = Term::itself;
   Combine combine = Combine::sum;
   Finish finish = Finish::nothing;
-  std::optional<Kind> kernel{};
+  std::optional<ReductionKind> kernel{};
 };
 
 /// What reducing nothing gives.
@@ -113,23 +113,24 @@ std::vector<bool> reduced_axes(const Call& call) {
   return axis_flags(axes, call.rank());
 }
 
-Binding reduce_sum(const Call& call) { return reduce(call, {.kernel = Kind::sum}); }
+Binding reduce_sum(const Call& call) { return reduce(call, {.kernel = ReductionKind::sum}); }
 
 Binding reduce_mean(const Call& call) {
-  return reduce(call, {.finish = Finish::mean, .kernel = Kind::mean});
+  return reduce(call, {.finish = Finish::mean, .kernel = ReductionKind::mean});
 }
 
 Binding reduce_max(const Call& call) {
-  return reduce(call, {.combine = Combine::maximum, .kernel = Kind::maximum});
+  return reduce(call, {.combine = Combine::maximum, .kernel = ReductionKind::maximum});
 }
 
 Binding reduce_min(const Call& call) {
-  return reduce(call, {.combine = Combine::minimum, .kernel = Kind::minimum});
+  return reduce(call, {.combine = Combine::minimum, .kernel = ReductionKind::minimum});
 }
 
 Binding reduce_l2(const Call& call) {
-  return reduce(call,
-                {.term = Term::square, .finish = Finish::root, .kernel = Kind::euclidean_norm});
+  return reduce(
+      call,
+      {.term = Term::square, .finish = Finish::root, .kernel = ReductionKind::euclidean_norm});
 }
 
 Binding reduce_l1(const Call& call) { return reduce(call, {.term = Term::magnitude}); }

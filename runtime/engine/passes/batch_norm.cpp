@@ -6,9 +6,9 @@
 
 #include "engine/ops/axes.h"
 #include "engine/ops/operator.h"
-#include "engine/passes/quantizations.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/patterns.h"
+#include "engine/passes/quantizations.h"
 
 namespace infer {
 namespace {

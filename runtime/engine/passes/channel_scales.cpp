@@ -1,12 +1,13 @@
-// To round each channel to a quantization of its own is to stretch it until that quantization is the coarsest of
-// them, round the tensor, and shrink it again. The layers on either side can take in the products.
+// To round each channel to a quantization of its own is to stretch it until that quantization is
+// the coarsest of them, round the tensor, and shrink it again. The layers on either side can take
+// in the products.
 #include <cmath>
 #include <utility>
 
 #include "engine/ops/registry.h"
-#include "engine/passes/quantizations.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/patterns.h"
+#include "engine/passes/quantizations.h"
 
 namespace infer {
 namespace {
@@ -41,7 +42,8 @@ std::optional<ChannelScales> quantizations_of(const Graph& graph, const Node& no
     return std::nullopt;
   }
   const int flip = zeros->type() == DataType::int8 ? 128 : 0;
-  return ChannelScales{{values.begin(), values.end()}, zeros->type(), static_cast<int>(zero) ^ flip};
+  return ChannelScales{
+      {values.begin(), values.end()}, zeros->type(), static_cast<int>(zero) ^ flip};
 }
 
 class Merger {

@@ -11,13 +11,13 @@ namespace infer {
 namespace {
 
 /// The inputs of a QuantizeLinear or a DequantizeLinear that has one scale for the whole tensor.
-struct Quantization {
+struct QuantizationInputs {
   ValueId scale;
   ValueId zero_point;  ///< Or no_value.
   DataType element;
 };
 
-std::optional<Quantization> quantization_of(const Graph& graph, const Node& node) {
+std::optional<QuantizationInputs> quantization_inputs(const Graph& graph, const Node& node) {
   const auto scale = scalar_constant(graph, node.input(1));
   // Outside these, a level times the scale may be too large or too small for a float.
   if (!node.refusal.empty() || !scale || !(*scale > 0x1p-100F && *scale < 0x1p100F)) {
@@ -26,12 +26,12 @@ std::optional<Quantization> quantization_of(const Graph& graph, const Node& node
   if (node.input(2) == no_value) {
     if (node.op != "QuantizeLinear") return std::nullopt;  // Only its input would tell the type.
     const auto element = node.attribute("output_dtype", static_cast<int64_t>(DataType::uint8));
-    return Quantization{node.inputs[1], no_value, static_cast<DataType>(element)};
+    return QuantizationInputs{node.inputs[1], no_value, static_cast<DataType>(element)};
   }
   if (!number_constant(graph, node.inputs[2])) return std::nullopt;
   const DataType element = graph.type(node.inputs[2]).element;
   if (element != DataType::int8 && element != DataType::uint8) return std::nullopt;
-  return Quantization{node.inputs[1], node.inputs[2], element};
+  return QuantizationInputs{node.inputs[1], node.inputs[2], element};
 }
 
 /// Whether a Resize fills in with an attribute, which is then a level.
@@ -75,7 +75,8 @@ class Dequantizer {
         wrap(std::move(node), *quantization);
         continue;
       }
-      if (const auto own = node.op == "QuantizeLinear" ? quantization_of(graph_, node) : std::nullopt) {
+      if (const auto own =
+              node.op == "QuantizeLinear" ? quantization_inputs(graph_, node) : std::nullopt) {
         quantizations_[node.outputs[0]] = own;
       }
       graph_.nodes.push_back(std::move(node));
@@ -83,35 +84,40 @@ class Dequantizer {
   }
 
  private:
-  /// Levels that come from a graph input have no quantization but that of a DequantizeLinear further on.
+  /// Levels that come from a graph input have no quantization but that of a DequantizeLinear
+  /// further on.
   void learn_from_readers() {
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      if (node->op == "DequantizeLinear") learn(node->input(0), quantization_of(graph_, *node));
+      if (node->op == "DequantizeLinear") learn(node->input(0), quantization_inputs(graph_, *node));
       for (const std::size_t i : passed_inputs(*node)) {
         for (const ValueId output : node->outputs) learn(node->inputs[i], quantizations_[output]);
       }
     }
   }
 
-  void learn(ValueId value, const std::optional<Quantization>& quantization) {
-    if (quantization && value != no_value && graph_.constant(value) == nullptr) quantizations_[value] = quantization;
+  void learn(ValueId value, const std::optional<QuantizationInputs>& quantization) {
+    if (quantization && value != no_value && graph_.constant(value) == nullptr)
+      quantizations_[value] = quantization;
   }
 
-  [[nodiscard]] std::optional<Quantization> quantization_of_inputs(const Node& node) const {
+  [[nodiscard]] std::optional<QuantizationInputs> quantization_of_inputs(const Node& node) const {
     for (const std::size_t i : passed_inputs(node)) {
       if (quantizations_[node.inputs[i]]) return quantizations_[node.inputs[i]];
     }
     return std::nullopt;
   }
 
-  void wrap(Node node, const Quantization& quantization) {
+  void wrap(Node node, const QuantizationInputs& quantization) {
     // The zero that these two imply is a level, which is the real zero only at a zero point of 0.
-    const auto zero = [&] { return graph_.add_constant(node.name, Tensor(quantization.element, {})); };
+    const auto zero = [&] {
+      return graph_.add_constant(node.name, Tensor(quantization.element, {}));
+    };
     if (node.op == "Pad" && node.input(2) == no_value) node.set_input(2, zero());
     if (node.op == "Relu") node = {"Clip", node.name, {node.inputs[0], zero()}, node.outputs};
 
     const std::string name = node.name;
-    const ValueId zero_point = quantization.zero_point != no_value ? quantization.zero_point : zero();
+    const ValueId zero_point =
+        quantization.zero_point != no_value ? quantization.zero_point : zero();
     for (const std::size_t i : passed_inputs(node)) {
       const ValueId levels = std::exchange(node.inputs[i], graph_.add_value(name));
       graph_.nodes.push_back(
@@ -128,7 +134,7 @@ class Dequantizer {
   }
 
   Graph& graph_;
-  std::vector<std::optional<Quantization>> quantizations_;  ///< For the values of the file.
+  std::vector<std::optional<QuantizationInputs>> quantizations_;  ///< For the values of the file.
 };
 
 }  // namespace

@@ -1,15 +1,16 @@
 #include "engine/ops/families.h"
 #include "engine/ops/registry.h"
-#include "engine/passes/quantizations.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/patterns.h"
+#include "engine/passes/quantizations.h"
 
 namespace infer {
 namespace {
 
 using Kind = Activation::Kind;
 
-/// A convolution that nothing else reads, and the quantization to which its results are rounded, if any.
+/// A convolution that nothing else reads, and the quantization to which its results are rounded, if
+/// any.
 struct Sums {
   Node* conv = nullptr;
   std::optional<Quantization> quantization{};
@@ -79,8 +80,8 @@ void fuse_batch_norm(Graph& graph, Links& links, Node& norm) {
   const auto [conv, quantization] = sums_behind(graph, links, norm.inputs[0]);
   const Tensor* scales = float_constant(graph, norm.input(weights_input));
   const Tensor* shifts = float_constant(graph, norm.input(bias_input));
-  if (!quantization || scales == nullptr || shifts == nullptr || conv->activation.kind != Kind::none ||
-      conv->input(norm_input) != no_value) {
+  if (!quantization || scales == nullptr || shifts == nullptr ||
+      conv->activation.kind != Kind::none || conv->input(norm_input) != no_value) {
     return;
   }
   const Work work = bind_node(graph, norm).work;

@@ -3,9 +3,9 @@
 #include "engine/ops/axes.h"
 #include "engine/ops/families.h"
 #include "engine/ops/registry.h"
-#include "engine/passes/quantizations.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/patterns.h"
+#include "engine/passes/quantizations.h"
 
 namespace infer {
 namespace {

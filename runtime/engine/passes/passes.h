@@ -38,8 +38,8 @@ void fold_constants(Graph& graph);
 /// QuantizeLinear, so that it takes floats like any other.
 void dequantize_byte_operators(Graph& graph);
 
-/// Gives one quantization to an activation that has one for each channel and that a convolution reads. The
-/// scales go into products on either side, or into the weights of a depthwise reader.
+/// Gives one quantization to an activation that has one for each channel and that a convolution
+/// reads. The scales go into products on either side, or into the weights of a depthwise reader.
 void merge_channel_scales(Graph& graph);
 
 /// Folds batch norms, and products and sums with one constant a channel, into the weights and bias

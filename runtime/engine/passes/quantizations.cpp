@@ -11,9 +11,10 @@
 namespace infer {
 namespace {
 
-/// Appends nodes that quantise `input` to one quantization and dequantise those bytes by another. They stay
-/// in floats, for which every back end has kernels.
-ValueId reinterpret(Graph& graph, const std::string& name, ValueId input, Quantization from, Quantization to) {
+/// Appends nodes that quantise `input` to one quantization and dequantise those bytes by another.
+/// They stay in floats, for which every back end has kernels.
+ValueId reinterpret(Graph& graph, const std::string& name, ValueId input, Quantization from,
+                    Quantization to) {
   NodeWriter writer(graph, name);
   const ValueId scaled = writer.add("Div", {input, writer.scalar(from.scale)});
   const ValueId levels = graph.add_value(name, graph.type(input));
@@ -55,7 +56,8 @@ void round_parts(Graph& graph, Node& concat, Quantization quantization, const Li
       continue;
     }
     const ValueId rounded = graph.add_value(graph.values[part].name, graph.type(part));
-    added.push_back(rounding_node(concat.name, std::exchange(part, rounded), rounded, quantization));
+    added.push_back(
+        rounding_node(concat.name, std::exchange(part, rounded), rounded, quantization));
   }
 }
 
@@ -83,7 +85,8 @@ void move_roundings(Graph& graph) {
 void remove_idle_roundings(Graph& graph) {
   const std::vector<std::optional<Quantization>> quantizations = known_quantizations(graph);
   for (Node& node : graph.nodes) {
-    if (const auto quantization = rounding_of(&node); quantization && quantizations[node.inputs[0]] == quantization) {
+    if (const auto quantization = rounding_of(&node);
+        quantization && quantizations[node.inputs[0]] == quantization) {
       node = {"Identity", node.name, node.inputs, node.outputs};
     }
   }
@@ -92,7 +95,8 @@ void remove_idle_roundings(Graph& graph) {
 
 }  // namespace
 
-std::optional<Quantization> quantization_of(const Graph& graph, const Node& node, DataType element) {
+std::optional<Quantization> quantization_of(const Graph& graph, const Node& node,
+                                            DataType element) {
   const auto scale = scalar_constant(graph, node.input(1));
   const auto zero = node.input(2) != no_value ? number_constant(graph, node.input(2)) : 0;
   if (element_size(element) != 1 || !scale || !std::isnormal(*scale) || *scale < 0 || !zero) {
@@ -112,19 +116,23 @@ Node rounding_node(std::string name, ValueId input, ValueId output, Quantization
 std::optional<Quantization> rounding_of(const Node* node) {
   if (node == nullptr || node->op != "FakeQuantize") return std::nullopt;
   return Quantization{node->attribute("scale", 1.0F),
-              static_cast<int>(node->attribute<int64_t>("zero", 0))};
+                      static_cast<int>(node->attribute<int64_t>("zero", 0))};
 }
 
 std::vector<std::optional<Quantization>> known_quantizations(const Graph& graph) {
   std::vector<std::optional<Quantization>> quantizations(graph.values.size());
   for (const Node& node : graph.nodes) {
     std::optional<Quantization> quantization = rounding_of(&node);
-    if (node.sum_quantization && node.input(residual_input) == no_value && is_relu(node.activation)) {
+    if (node.sum_quantization && node.input(residual_input) == no_value &&
+        is_relu(node.activation)) {
       quantization = node.sum_quantization;
     } else if (!quantization && quantizations[node.inputs[0]]) {
       const std::vector<ValueId> inputs = selected_inputs(node, bind_node(graph, node).work);
-      const auto is_alike = [&](ValueId input) { return quantizations[input] == quantizations[node.inputs[0]]; };
-      if (!inputs.empty() && std::ranges::all_of(inputs, is_alike)) quantization = quantizations[node.inputs[0]];
+      const auto is_alike = [&](ValueId input) {
+        return quantizations[input] == quantizations[node.inputs[0]];
+      };
+      if (!inputs.empty() && std::ranges::all_of(inputs, is_alike))
+        quantization = quantizations[node.inputs[0]];
     }
     for (const ValueId output : node.outputs) quantizations[output] = quantization;
   }
@@ -146,16 +154,17 @@ bool always_covers_input(const Pooling& work) {
 
 void recognise_roundings(Graph& graph) {
   std::map<ValueId, std::pair<ValueId, Quantization>> quantized;  // From bytes to their floats.
-  std::map<ValueId, ValueId> rounded;                     // And to the first result of those.
+  std::map<ValueId, ValueId> rounded;  // And to the first result of those.
   for (Node& node : std::exchange(graph.nodes, {})) {
     const ValueId input = node.inputs[0];
     const ValueId output = node.outputs[0];
     if (node.op == "QuantizeLinear") {
       if (const auto quantization = quantization_of(graph, node, graph.type(output).element))
         quantized[output] = {input, *quantization};
-    } else if (const auto quantization = node.op == "DequantizeLinear"
-                                     ? quantization_of(graph, node, graph.type(input).element)
-                                     : std::nullopt) {
+    } else if (const auto quantization =
+                   node.op == "DequantizeLinear"
+                       ? quantization_of(graph, node, graph.type(input).element)
+                       : std::nullopt) {
       const auto source = quantized.find(input);
       if (source == quantized.end()) {
         // Bytes from elsewhere. Rounding them changes nothing, but says where they lie.
@@ -163,8 +172,9 @@ void recognise_roundings(Graph& graph) {
         graph.nodes.push_back(node);
         node = rounding_node(node.name, node.outputs[0], output, *quantization);
       } else if (const auto [floats, written] = source->second; written != *quantization) {
-        node = rounding_node(node.name, reinterpret(graph, node.name, floats, written, *quantization),
-                             output, *quantization);
+        node =
+            rounding_node(node.name, reinterpret(graph, node.name, floats, written, *quantization),
+                          output, *quantization);
       } else if (const auto [first, is_new] = rounded.emplace(input, output); is_new) {
         node = rounding_node(node.name, floats, output, *quantization);
       } else {

@@ -1,13 +1,14 @@
-// One sweep gives each value that lies on a quantization a twin that holds it as bytes. Both forms get a
-// node that computes them, each reader takes the one that suits it, and pruning drops the rest.
+// One sweep gives each value that lies on a quantization a twin that holds it as bytes. Both forms
+// get a node that computes them, each reader takes the one that suits it, and pruning drops the
+// rest.
 #include <map>
 #include <numeric>
 #include <utility>
 
 #include "engine/ops/reals.h"
 #include "engine/ops/registry.h"
-#include "engine/passes/quantizations.h"
 #include "engine/passes/passes.h"
+#include "engine/passes/quantizations.h"
 
 namespace infer {
 namespace {
@@ -52,8 +53,9 @@ class Narrowing {
   [[nodiscard]] bool has_twin(ValueId value) const { return twins_.contains(value); }
 
   ValueId add_twin(ValueId value) {
-    const ValueId twin = graph_.add_value(
-        graph_.values[value].name, TensorType{DataType::uint8, graph_.shape(value), quantizations_[value]});
+    const ValueId twin =
+        graph_.add_value(graph_.values[value].name,
+                         TensorType{DataType::uint8, graph_.shape(value), quantizations_[value]});
     return twins_[value] = twin;
   }
 
@@ -128,7 +130,8 @@ class Narrowing {
     if (table) tables_.emplace(node.outputs[0], *table);
     if (table && quantization) {
       std::vector<std::uint8_t> bytes;
-      for (const float x : table->results.values<float>()) bytes.push_back(ops::byte_of(x, *quantization));
+      for (const float x : table->results.values<float>())
+        bytes.push_back(ops::byte_of(x, *quantization));
       const ValueId constant = graph_.add_constant(node.name, make_vector(bytes));
       return emit_narrow({"Lookup", node.name, {table->source, constant}, node.outputs});
     }

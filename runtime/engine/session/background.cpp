@@ -1,7 +1,7 @@
 // The dispatcher's own thread, which tries the GPU so that no request has to wait for that.
 #include <algorithm>
 
-#include "base/os/process.h"
+#include "base/os/signals.h"
 #include "engine/session/dispatcher.h"
 
 namespace infer {

@@ -5,8 +5,8 @@
 #include "engine/cpu/cpu_backend.h"
 #include "engine/cpu/instruction_sets.h"
 #include "engine/gpu/libraries.h"
-#include "engine/gpu/profile.h"
 #include "engine/gpu/probe_cache.h"
+#include "engine/gpu/profile.h"
 
 namespace infer {
 
@@ -59,7 +59,7 @@ bool cpu_rounds() {
 std::shared_ptr<Backend> open_gpu(const Options& options, gpu::Cache cache, gpu::Blocks blocks) {
   const DeviceChoice choice = DeviceChoice::parse(options.device);
   gpu::require_passed_probe(options, cache, choice.ordinal,
-                           choice.cpu ? gpu::Failures::remembered : gpu::Failures::tried_again);
+                            choice.cpu ? gpu::Failures::remembered : gpu::Failures::tried_again);
   return gpu::load_module(options).open(options, cache, choice.ordinal, blocks);
 }
 

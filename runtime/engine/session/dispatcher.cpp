@@ -1,9 +1,9 @@
 #include "engine/session/dispatcher.h"
 
 #include "base/log.h"
+#include "engine/gpu/libraries.h"
 #include "engine/session/fixed_layers.h"
 #include "engine/session/verify.h"
-#include "engine/gpu/libraries.h"
 
 namespace infer {
 namespace {

@@ -7,11 +7,11 @@
 #include <optional>
 #include <thread>
 
+#include "engine/onnx/import.h"
+#include "engine/session/backoff.h"
 #include "engine/session/compiler.h"
 #include "engine/session/device.h"
 #include "engine/session/recent.h"
-#include "engine/session/backoff.h"
-#include "engine/onnx/import.h"
 
 namespace infer {
 

@@ -1,8 +1,8 @@
 #include "infer/doctor.h"
 
 #include "engine/cpu/instruction_sets.h"
-#include "engine/session/device.h"
 #include "engine/gpu/probe_cache.h"
+#include "engine/session/device.h"
 
 namespace infer {
 namespace {

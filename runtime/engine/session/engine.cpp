@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "base/file.h"
-#include "engine/session/loading.h"
 #include "engine/passes/passes.h"
+#include "engine/session/loading.h"
 
 namespace infer {
 namespace {

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "base/log.h"
+#include "engine/onnx/import.h"
 #include "engine/session/dispatcher.h"
 #include "infer/model.h"
-#include "engine/onnx/import.h"
 
 namespace infer {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/session/loading.h"
 #include "engine/ops/registry.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/patterns.h"
+#include "engine/session/loading.h"
 
 namespace infer {
 namespace {

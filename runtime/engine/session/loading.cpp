@@ -6,8 +6,8 @@
 #include <exception>
 #include <map>
 
-#include "engine/session/signature.h"
 #include "engine/passes/passes.h"
+#include "engine/session/signature.h"
 
 namespace infer {
 

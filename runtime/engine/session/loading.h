@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "infer/inspect.h"
 #include "engine/onnx/import.h"
+#include "infer/inspect.h"
 
 namespace infer {
 

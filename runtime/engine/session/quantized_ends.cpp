@@ -13,18 +13,21 @@ std::optional<Quantization> input_quantization(const Graph& graph, DataType elem
   return reader != graph.nodes.end() ? quantization_of(graph, *reader, element) : std::nullopt;
 }
 
-std::optional<Quantization> output_quantization(const Graph& graph, std::size_t output, DataType element) {
+std::optional<Quantization> output_quantization(const Graph& graph, std::size_t output,
+                                                DataType element) {
   const auto writer = std::ranges::find_if(graph.nodes, [&](const Node& node) {
     return node.op == "QuantizeLinear" && node.outputs[0] == graph.outputs[output];
   });
   return writer != graph.nodes.end() ? quantization_of(graph, *writer, element) : std::nullopt;
 }
 
-void dequantize(const Tensor& tensor, std::size_t first, Quantization quantization, std::span<float> reals) {
+void dequantize(const Tensor& tensor, std::size_t first, Quantization quantization,
+                std::span<float> reals) {
   const int flip = tensor.type() == DataType::int8 ? 128 : 0;
   std::ranges::transform(
       tensor.bytes().subspan(first, reals.size()), reals.begin(), [&](std::byte byte) {
-        return quantization.scale * static_cast<float>((static_cast<int>(byte) ^ flip) - quantization.zero);
+        return quantization.scale *
+               static_cast<float>((static_cast<int>(byte) ^ flip) - quantization.zero);
       });
 }
 

@@ -12,9 +12,11 @@ namespace infer {
 std::optional<Quantization> input_quantization(const Graph& graph, DataType element);
 
 /// The same for the QuantizeLinear that writes an output.
-std::optional<Quantization> output_quantization(const Graph& graph, std::size_t output, DataType element);
+std::optional<Quantization> output_quantization(const Graph& graph, std::size_t output,
+                                                DataType element);
 
 /// Fills `reals` from the elements of an int8 or uint8 tensor, starting at `first`.
-void dequantize(const Tensor& tensor, std::size_t first, Quantization quantization, std::span<float> reals);
+void dequantize(const Tensor& tensor, std::size_t first, Quantization quantization,
+                std::span<float> reals);
 
 }  // namespace infer

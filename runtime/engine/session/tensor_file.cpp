@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "engine/graph/npy.h"
-#include "infer/tensor.h"
 #include "engine/onnx/tensors.h"
+#include "infer/tensor.h"
 
 namespace infer {
 

@@ -64,7 +64,7 @@ typedef enum infer_precision {
 
 /* A field that is 0 or NULL has its default, and so has every field if the options are NULL. */
 typedef struct infer_options {
-  size_t size; /* sizeof(infer_options), which lets later releases add fields. */
+  size_t size; /* sizeof(infer_options), which catches a header of another release. */
   const char* device;
   int threads;
   infer_precision precision;

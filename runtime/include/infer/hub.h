@@ -1,4 +1,4 @@
-// Models by name, and folders of weights. This is all of the folder that a front end sees.
+// Models by name, and folders of weights. To use this header, link infer::hub.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@
 namespace infer::hub {
 
 /// A download has failed for a reason that may pass.
-class Unreachable : public Error {
+class INFER_API Unreachable : public Error {
  public:
   explicit Unreachable(const std::string& message) : Error(ErrorCode::io_error, message) {}
 };
@@ -22,13 +22,14 @@ class Unreachable : public Error {
 /// Who hears of a download.
 struct Listener {
   std::function<void(std::string_view)> notice{};
-  bool shows_progress = false;  ///< On standard error, if that is a terminal.
+  /// The bytes of the file that is arriving. A `total` of 0 means that its transfer has ended.
+  std::function<void(std::uintmax_t done, std::uintmax_t total)> progress{};
   /// Called several times a second. To stop, throw.
   std::function<void()> watch{};
 };
 
 /// A model whose files are all here.
-struct Located {
+struct INFER_API Located {
   std::filesystem::path file;  ///< ONNX, or else safetensors.
   std::string graph{};         ///< For those: an ONNX file that points into them.
 
@@ -44,7 +45,12 @@ struct Located {
 
 /// Takes a file, a folder, a name of the catalogue or hf:OWNER/REPOSITORY. Only a name that is
 /// neither an existing path nor stored reaches the network. `limits` bound the download.
-Located locate(const std::string& argument, const Listener& listener, const ModelLimits& limits);
+INFER_API Located locate(const std::string& argument, const Listener& listener = {},
+                         const ModelLimits& limits = {});
+
+/// Loads whatever locate() takes, and downloads it first if need be.
+INFER_API Model load(const std::string& argument, const Options& options = {},
+                     const Listener& listener = {});
 
 struct Stored {
   std::string name;
@@ -56,14 +62,16 @@ struct Stored {
 
 /// Fetches what is missing or damaged, and moves on to a branch's latest commit. The download is
 /// loaded before it replaces anything. If this throws, the store has the model that it had.
-Stored pull(const std::string& name, const Listener& listener, const ModelLimits& limits);
+INFER_API Stored pull(const std::string& name, const Listener& listener = {},
+                      const ModelLimits& limits = {});
 /// Nothing unless locate() would take the argument for a name. It pulls only what is not stored.
-std::optional<Stored> store_if_named(const std::string& argument, const Listener& listener,
-                                     const ModelLimits& limits);
+INFER_API std::optional<Stored> store_if_named(const std::string& argument,
+                                               const Listener& listener = {},
+                                               const ModelLimits& limits = {});
 /// The listener hears of any record that cannot be read.
-std::vector<Stored> list_stored(const Listener& listener);
+INFER_API std::vector<Stored> list_stored(const Listener& listener = {});
 /// Throws unless something of it is stored.
-void remove_stored(const std::string& name);
+INFER_API void remove_stored(const std::string& name);
 
 struct CatalogueEntry {
   std::string_view name;

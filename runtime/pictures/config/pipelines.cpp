@@ -5,10 +5,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "pictures/config/outputs.h"
-#include "pictures/config/processors.h"
 #include "options/names.h"
 #include "options/presets.h"
+#include "pictures/config/outputs.h"
+#include "pictures/config/processors.h"
 
 namespace infer {
 namespace {

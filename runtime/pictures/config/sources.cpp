@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "pictures/config/pipelines.h"
 #include "options/names.h"
 #include "options/presets.h"
+#include "pictures/config/pipelines.h"
 
 namespace infer {
 namespace {

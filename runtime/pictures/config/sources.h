@@ -8,9 +8,9 @@
 #include <optional>
 #include <string>
 
+#include "infer/preprocessing.h"
 #include "pictures/config/labels.h"
 #include "pictures/config/outputs.h"
-#include "infer/preprocessing.h"
 
 namespace infer {
 

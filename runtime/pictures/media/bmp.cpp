@@ -8,7 +8,7 @@
 namespace infer {
 namespace {
 
-constexpr std::string_view format = "BMP";
+constexpr std::string_view bmp_name = "BMP";
 constexpr int64_t file_header_size = 14;
 
 enum Compression { plain = 0, runs_8 = 1, runs_4 = 2, masks_rgb = 3, masks_rgba = 6 };
@@ -24,10 +24,10 @@ std::uint8_t channel(std::uint32_t pixel, std::uint32_t mask) {
 
 class Bmp final : public Decoder {
  public:
-  Bmp(Encoded bytes, const PictureLimits& limits) : file_{format, bytes} {
+  Bmp(Encoded bytes, const PictureLimits& limits) : file_{bmp_name, bytes} {
     const int64_t header_size = file_.number(file_header_size, 4);
     const bool is_os2 = header_size == 12;  // Its sizes are short, and its colours lack padding.
-    if (!is_os2 && header_size < 16) fail_damaged(format, "its header is of no known kind");
+    if (!is_os2 && header_size < 16) fail_damaged(bmp_name, "its header is of no known kind");
     const auto field = [&](int64_t offset) {
       return offset + 4 <= header_size ? file_.number(file_header_size + offset, 4) : 0;
     };
@@ -40,7 +40,8 @@ class Bmp final : public Decoder {
     depth_ = file_.number(is_os2 ? 24 : 28, 2);
     compression_ = field(16);
     start_ = file_.number(10, 4);
-    if (start_ < file_header_size + header_size) fail_damaged(format, "its pixels start too soon");
+    if (start_ < file_header_size + header_size)
+      fail_damaged(bmp_name, "its pixels start too soon");
 
     const bool indexed = depth_ == 1 || depth_ == 2 || depth_ == 4 || depth_ == 8;
     const bool packed = depth_ == 16 || depth_ == 32;
@@ -59,7 +60,7 @@ class Bmp final : public Decoder {
       // The fourth byte is padding, unless a longer header claims it.
       masks_ = {0xFF0000, 0xFF00, 0xFF, depth_ == 32 ? static_cast<std::uint32_t>(field(52)) : 0};
     } else {
-      fail_damaged(format, "its depth or compression is not supported");
+      fail_damaged(bmp_name, "its depth or compression is not supported");
     }
     if (!has_runs()) stored_row(header().height - 1);
     constexpr int64_t embedded_profile = 0x4D424544;
@@ -89,7 +90,7 @@ class Bmp final : public Decoder {
   /// Indices past its end are black.
   void read_palette(int64_t offset, int64_t entry_size) {
     const int64_t count = std::min((start_ - offset) / entry_size, int64_t{1} << depth_);
-    if (count == 0) fail_damaged(format, "it has no palette");
+    if (count == 0) fail_damaged(bmp_name, "it has no palette");
     for (int64_t i = 0; i < count; ++i) {
       for (int c = 0; c < 3; ++c) {
         palette_[i][c] =

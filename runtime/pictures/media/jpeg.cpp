@@ -19,7 +19,7 @@
 namespace infer {
 namespace {
 
-constexpr std::string_view format = "JPEG";
+constexpr std::string_view jpeg_name = "JPEG";
 
 /// Real files have about ten. Each costs a pass over the picture, and takes only a few bytes.
 constexpr int max_scans = 256;
@@ -30,7 +30,7 @@ constexpr int max_full_scans = 32;
   if (common->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
   std::array<char, JMSG_LENGTH_MAX> message{};
   common->err->format_message(common, message.data());
-  fail_damaged(format, message.data());
+  fail_damaged(jpeg_name, message.data());
 }
 
 /// Whether the scan being read completes the picture.
@@ -55,7 +55,7 @@ void check_warning(j_common_ptr common, int level) {
       if (decoder->arith_code == FALSE && in_last_scan(*decoder)) return;
       [[fallthrough]];
     case JWRN_HIT_MARKER:
-    case JWRN_MUST_RESYNC: fail_truncated(format);
+    case JWRN_MUST_RESYNC: fail_truncated(jpeg_name);
     case JWRN_ARITH_BAD_CODE:
     case JWRN_HUFF_BAD_CODE: throw_error(common);
     default: return;
@@ -128,16 +128,16 @@ void check_scans(int64_t scans, int64_t passes, const PictureLimits& limits) {
   }
 }
 
-struct Context : jpeg_decompress_struct {
-  Context() : jpeg_decompress_struct{} {
+struct JpegContext : jpeg_decompress_struct {
+  JpegContext() : jpeg_decompress_struct{} {
     err = jpeg_std_error(&errors);
     errors.error_exit = throw_error;
     errors.emit_message = check_warning;
     jpeg_create_decompress(this);
   }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context() { jpeg_destroy_decompress(this); }
+  JpegContext(const JpegContext&) = delete;
+  JpegContext& operator=(const JpegContext&) = delete;
+  ~JpegContext() { jpeg_destroy_decompress(this); }
 
   void read_header(Encoded bytes) {
     jpeg_mem_src(this, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
@@ -148,7 +148,7 @@ struct Context : jpeg_decompress_struct {
 };
 
 /// libjpeg can shrink by 2, 4 or 8 for less work than none, by dropping high frequencies.
-int largest_reduction(const Context& decoder, int orientation, Extent least) {
+int largest_reduction(const JpegContext& decoder, int orientation, Extent least) {
   if (swaps_axes(orientation)) std::swap(least.width, least.height);
   int reduction = DCTSIZE;
   while (reduction > 1 && (decoder.image_width < int64_t{least.width} * reduction ||
@@ -159,7 +159,7 @@ int largest_reduction(const Context& decoder, int orientation, Extent least) {
 }
 
 Picture decode_picture(Encoded bytes, int orientation, LeastSize least) {
-  Context decoder;
+  JpegContext decoder;
   decoder.read_header(bytes);
   const int step = least ? largest_reduction(decoder, orientation, *least) : 1;
   decoder.scale_num = 1;
@@ -190,7 +190,7 @@ class Jpeg final : public Decoder {
     }
     // A download that stopped may have its full length, in zeros. Those are valid Huffman codes.
     if (!frames_[0].has_end && as_text(bytes).ends_with(std::string(16, '\0')))
-      fail_truncated(format);
+      fail_truncated(jpeg_name);
   }
 
   Picture decode(int64_t frame, LeastSize least) override {
@@ -216,7 +216,7 @@ class Jpeg final : public Decoder {
   /// What follows the first picture may be anything, and counts only if it has a picture's headers.
   void add_frame(Survey found) {
     if (!frames_.empty() && found.scans == 0) return;
-    Context decoder;
+    JpegContext decoder;
     try {
       decoder.read_header(found.bytes);
     } catch (const Error&) {

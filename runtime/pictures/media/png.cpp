@@ -16,7 +16,7 @@
 namespace infer {
 namespace {
 
-constexpr std::string_view format = "PNG";
+constexpr std::string_view png_name = "PNG";
 constexpr int64_t signature_size = 8;
 using Numbers = Fields<std::endian::big>;
 
@@ -32,19 +32,19 @@ struct Chunk {
 
   /// The one that `bytes` start with.
   static Chunk first_of(Encoded bytes) {
-    const Numbers file{format, bytes};
+    const Numbers file{png_name, bytes};
     const int64_t size = file.number(0, 4);
-    return {as_text(file.at(4, 4)), {format, file.at(8, size)}, file.at(0, size + 12)};
+    return {as_text(file.at(4, 4)), {png_name, file.at(8, size)}, file.at(0, size + 12)};
   }
 
   [[nodiscard]] bool is_sound() const {
     const auto* checked = reinterpret_cast<const Bytef*>(type.data());
     return std::cmp_equal(crc32_z(0, checked, whole.size() - 8),
-                          Numbers{format, whole.last(4)}.number(0, 4));
+                          Numbers{png_name, whole.last(4)}.number(0, 4));
   }
 
   void check() const {
-    if (!is_sound()) fail_damaged(format, "a chunk fails its checksum");
+    if (!is_sound()) fail_damaged(png_name, "a chunk fails its checksum");
   }
 };
 
@@ -101,16 +101,16 @@ class FrameStream {
   std::string tail_;
 };
 
-struct Context {
-  Context()
+struct PngContext {
+  PngContext()
       : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_error, ignore_warning)),
         info(png_create_info_struct(png)) {}
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context() { png_destroy_read_struct(&png, &info, nullptr); }
+  PngContext(const PngContext&) = delete;
+  PngContext& operator=(const PngContext&) = delete;
+  ~PngContext() { png_destroy_read_struct(&png, &info, nullptr); }
 
   [[noreturn]] static void throw_error(png_structp /*png*/, png_const_charp message) {
-    fail_damaged(format, message);
+    fail_damaged(png_name, message);
   }
   static void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
@@ -127,7 +127,7 @@ class Png final : public Animation {
     if (is_apples_)
       header_chunk_ = Chunk::first_of(bytes.subspan(signature_size + header_chunk_.whole.size()));
     if (header_chunk_.type != "IHDR" || header_chunk_.contents.bytes.size() != 13) {
-      fail_damaged(format, "it does not start with its header");
+      fail_damaged(png_name, "it does not start with its header");
     }
     const Layer whole{.width = header_chunk_.contents.number(0, 4),
                       .height = header_chunk_.contents.number(4, 4),
@@ -162,7 +162,7 @@ class Png final : public Animation {
         }
         --frames_to_come;
       } else if (chunk->type == "fcTL" && !layers().empty()) {
-        fail_damaged(format, "it has more frames than it announces");
+        fail_damaged(png_name, "it has more frames than it announces");
       } else if (chunk->type == "eXIf") {
         notes_.orientations.add(exif_orientation(chunk->contents.bytes), !has_pixels);
       } else if (chunk->type == "acTL" && !has_pixels && frames_to_come == 0) {
@@ -176,7 +176,7 @@ class Png final : public Animation {
         keep_colouring(*chunk, has_pixels);
       }
     }
-    if (frames_to_come > 0 || layer.data.empty()) fail_truncated(format);
+    if (frames_to_come > 0 || layer.data.empty()) fail_truncated(png_name);
     end_layer();
   }
 
@@ -252,7 +252,7 @@ class Png final : public Animation {
   /// whole, unless that holds pixels.
   static std::optional<Chunk> next_chunk(Encoded& rest) {
     if (rest.size() < 8) return std::nullopt;
-    const bool is_whole = Numbers{format, rest}.number(0, 4) + 12 <= std::ssize(rest);
+    const bool is_whole = Numbers{png_name, rest}.number(0, 4) + 12 <= std::ssize(rest);
     if (!is_whole && !holds_pixels(as_text(rest.subspan(4, 4)))) return std::nullopt;
     const Chunk chunk = Chunk::first_of(rest);
     rest = rest.subspan(chunk.whole.size());
@@ -275,7 +275,7 @@ class Png final : public Animation {
                       .seconds = static_cast<double>(control.number(20, 2)) /
                                  static_cast<double>(ticks_a_second)};
     if (layer.left + layer.width > whole.width || layer.top + layer.height > whole.height) {
-      fail_damaged(format, "a frame lies outside the picture");
+      fail_damaged(png_name, "a frame lies outside the picture");
     }
     return layer;
   }
@@ -296,7 +296,7 @@ class Png final : public Animation {
     const Layer& layer = layers()[frame];
     FrameStream stream(head_of(layer), layer.data,
                        is_apples_ ? big_endian(4) + "IDAT" + big_endian(0) + big_endian(0) : "");
-    const Context context;
+    const PngContext context;
     if (context.info == nullptr) throw std::bad_alloc();
     png_structp png = context.png;
     png_set_read_fn(png, &stream, FrameStream::read);

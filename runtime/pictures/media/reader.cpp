@@ -52,7 +52,7 @@ class PictureReader::State final : public FrameSource {
   std::string sha256() {
     return watched([&] {
       if (!format->codec->is_video) return sha256_of(bytes_->whole());
-      Sha256 hash;
+      Digest hash = Digest::sha256();
       std::vector<std::byte> piece(std::size_t{1} << 16U);
       for (std::size_t at = 0; at < bytes_->size(); at += piece.size()) {
         piece.resize(std::min(piece.size(), bytes_->size() - at));
@@ -84,7 +84,7 @@ PictureReader::PictureReader(Bytes bytes, const PictureLimits& limits, Watch wat
       })) {}
 
 PictureReader PictureReader::open(const std::filesystem::path& path, const PictureLimits& limits) {
-  return PictureReader(about(path.native(), [&] {
+  return PictureReader(about(path, [&] {
     return std::make_unique<State>(ByteSource::open(path, limits), limits, path, nullptr);
   }));
 }

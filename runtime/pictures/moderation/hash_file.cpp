@@ -178,7 +178,7 @@ class Reader {
 
   std::string_view take_line() {
     ++line_;
-    if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
+    rest_ = without_bom(rest_);  // Files that are joined end to end bring theirs along.
     const std::string_view line(
         rest_.begin(), std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; }));
     rest_.remove_prefix(line.size());
@@ -368,9 +368,7 @@ class Reader {
 }  // namespace
 
 std::vector<Hash256> read_hashes(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (text.substr(0, 256).find('\0') != absent)
-    fail(ErrorCode::bad_config, "the file is not UTF-8 text");
+  text = decode_text(text);
   if (const std::string_view mistake = failed_download(text); !text.empty() && !mistake.empty())
     fail(ErrorCode::bad_config, "the file is {}", mistake);
   return Reader(text).read();

@@ -8,7 +8,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/os/environment.h"
+#include "base/os/file.h"
 #include "pictures/moderation/hash_file.h"
 
 namespace infer {
@@ -37,10 +37,10 @@ std::shared_ptr<const HashList> HashList::load(const std::filesystem::path& path
   const std::scoped_lock lock(loaded.mutex);
   std::erase_if(loaded.lists, [](const auto& entry) { return entry.second.expired(); });
   auto& shared = loaded.lists[fmt::format("{} {} {}", static_cast<int>(matching), file_stamp(path),
-                                          path.native())];
+                                          path.string())];
   std::shared_ptr<const HashList> list = shared.lock();
   if (list) return list;
-  shared = list = about(path.native(), [&] {
+  shared = list = about(path, [&] {
     return std::make_shared<HashList>(InputFile(path).read_all(most_bytes), matching);
   });
   return list;

@@ -15,7 +15,7 @@ std::string sha256(Bytes bytes) {
 }
 
 std::string sha256_of_file(const std::filesystem::path& path, const PictureLimits& limits) {
-  return about(path.native(), [&] {
+  return about(path, [&] {
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(path, error);
     if (error) fail(ErrorCode::io_error, "cannot read: {}", error.message());

@@ -1,7 +1,5 @@
 #include "pictures/moderation/labels.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <set>
 
@@ -33,8 +31,7 @@ std::vector<int> LabelIndex::group(std::string_view name) const {
     for (std::size_t i = *first; i <= *last; ++i) found.insert(static_cast<int>(i));
   } else if (text.find_first_of("*?") != std::string::npos) {
     for (const auto& [known, classes] : classes_) {
-      if (fnmatch(text.c_str(), known.c_str(), FNM_NOESCAPE) == 0)
-        found.insert(classes.begin(), classes.end());
+      if (matches_wildcards(text, known)) found.insert(classes.begin(), classes.end());
     }
   }
   return {found.begin(), found.end()};

@@ -29,8 +29,9 @@ Moderator::Moderator(const Predictor& predictor, const Policy& policy)
     : Moderator(std::array{NamedPredictor{"", predictor}}, policy) {}
 
 Moderator::Moderator(std::span<const NamedPredictor> models, const Policy& policy)
-    : state_(guarded(
-          [&] { return std::make_unique<State>(std::make_shared<ModerationSetup>(models, policy)); })) {}
+    : state_(guarded([&] {
+        return std::make_unique<State>(std::make_shared<ModerationSetup>(models, policy));
+      })) {}
 
 Moderator::Moderator(const Moderator& other)
     : state_(guarded([&] { return std::make_unique<State>(other.state_->shared); })) {}

@@ -41,7 +41,7 @@ Identity identity_of(const PictureReader& picture);
 
 class Moderator::State {
  public:
-  explicit State(std::shared_ptr<const ModerationSetup> shared) : shared(std::move(shared)) {
+  explicit State(std::shared_ptr<const ModerationSetup> setup) : shared(std::move(setup)) {
     for (const auto& stages : shared->stages) pipelines.emplace_back(stages);
   }
 

@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "options/names.h"
 #include "pictures/moderation/labels.h"
 #include "pictures/moderation/rules.h"
-#include "options/names.h"
 
 namespace infer {
 namespace {

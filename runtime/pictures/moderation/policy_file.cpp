@@ -7,8 +7,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "pictures/moderation/rules.h"
 #include "options/names.h"
+#include "pictures/moderation/rules.h"
 
 namespace infer {
 namespace {

@@ -1,8 +1,8 @@
 #include "pictures/vision/input_setup.h"
 
-#include "pictures/config/sources.h"
 #include "engine/session/quantized_ends.h"
 #include "options/presets.h"
+#include "pictures/config/sources.h"
 #include "pictures/vision/prepare/expected_values.h"
 #include "pictures/vision/prepare/recipe.h"
 

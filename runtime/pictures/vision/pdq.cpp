@@ -11,10 +11,10 @@
 namespace infer {
 namespace {
 
-constexpr std::size_t side = 64;   // Of the grid of samples.
-constexpr std::size_t terms = 16;  // The frequencies along each axis, after the constant.
+constexpr std::size_t grid_side = 64;  // Of the grid of samples.
+constexpr std::size_t terms = 16;      // The frequencies along each axis, after the constant.
 
-using Samples = std::array<std::array<float, side>, side>;
+using Samples = std::array<std::array<float, grid_side>, grid_side>;
 using Spectrum = std::array<std::array<float, terms>, terms>;
 
 /// The pixels along one axis that have a share in a sample.
@@ -25,12 +25,12 @@ struct Taps {
 
 /// PDQ blurs twice with a box, and then samples. Only what the samples need is computed.
 Taps taps_for(std::size_t sample, int64_t length) {
-  const int64_t width = divide_up(length, 2 * side);
+  const int64_t width = divide_up(length, 2 * grid_side);
   const auto box = [&](int64_t place) {
     return Range{std::max<int64_t>(place - (width - 1) / 2, 0),
                  std::min(place + width / 2 + 1, length)};
   };
-  const Range outer = box(static_cast<int64_t>((2 * sample + 1) * length / (2 * side)));
+  const Range outer = box(static_cast<int64_t>((2 * sample + 1) * length / (2 * grid_side)));
   Taps taps{box(outer.begin).begin, {}};
   taps.weights.resize(box(outer.end - 1).end - taps.first);
   for (int64_t middle = outer.begin; middle < outer.end; ++middle) {
@@ -53,14 +53,14 @@ Taps mirrored(Taps taps, int64_t length) {
 /// As it is, and mirrored from left to right.
 std::array<Samples, 2> luma_samples(const PictureView& picture, bool is_upside_down) {
   std::array<std::vector<Taps>, 2> columns;
-  for (std::size_t x = 0; x < side; ++x) {
+  for (std::size_t x = 0; x < grid_side; ++x) {
     columns[0].push_back(taps_for(x, picture.width()));
     columns[1].push_back(mirrored(columns[0].back(), picture.width()));
   }
   std::array<Samples, 2> samples{};
   PictureView::Scratch scratch;
   std::vector<float> line(picture.width() * Picture::channels);
-  for (std::size_t y = 0; y < side; ++y) {
+  for (std::size_t y = 0; y < grid_side; ++y) {
     Taps rows = taps_for(y, picture.height());
     if (is_upside_down) rows = mirrored(std::move(rows), picture.height());
     std::ranges::fill(line, 0);
@@ -70,14 +70,14 @@ std::array<Samples, 2> luma_samples(const PictureView& picture, bool is_upside_d
       for (std::size_t i = 0; i < line.size(); ++i)
         line[i] += weight * static_cast<float>(levels[i]);
     }
-    for (std::size_t i = 0; i < 2 * side; ++i) {
-      const auto& [first, weights] = columns[i / side][i % side];
+    for (std::size_t i = 0; i < 2 * grid_side; ++i) {
+      const auto& [first, weights] = columns[i / grid_side][i % grid_side];
       float sum = 0;
       for (const float* rgb = &line[first * Picture::channels]; const float weight : weights) {
         sum += weight * (0.299F * rgb[0] + 0.587F * rgb[1] + 0.114F * rgb[2]);
         rgb += Picture::channels;
       }
-      samples[i / side][y][i % side] = sum;
+      samples[i / grid_side][y][i % grid_side] = sum;
     }
   }
   return samples;
@@ -88,31 +88,31 @@ int quality_of(const Samples& samples) {
     return std::abs(static_cast<int>((one - other) * 100 / 255));
   };
   int sum = 0;
-  for (std::size_t i = 0; i < side; ++i) {
-    for (std::size_t j = 1; j < side; ++j)
+  for (std::size_t i = 0; i < grid_side; ++i) {
+    for (std::size_t j = 1; j < grid_side; ++j)
       sum += step(samples[i][j], samples[i][j - 1]) + step(samples[j][i], samples[j - 1][i]);
   }
   return std::min(sum / 90, 100);
 }
 
 Spectrum spectrum_of(const Samples& samples) {
-  using Rows = std::array<std::array<float, side>, terms>;
+  using Rows = std::array<std::array<float, grid_side>, terms>;
   static const Rows cosines = [] {
     Rows rows{};
-    for (std::size_t i = 0; i < terms * side; ++i) {
-      const std::size_t term = i / side;
-      const std::size_t place = i % side;
+    for (std::size_t i = 0; i < terms * grid_side; ++i) {
+      const std::size_t term = i / grid_side;
+      const std::size_t place = i % grid_side;
       const auto turns = static_cast<double>((term + 1) * (2 * place + 1));
-      rows[term][place] = static_cast<float>(std::sqrt(2.0 / side) *
-                                             std::cos(std::numbers::pi * turns / (2 * side)));
+      rows[term][place] = static_cast<float>(std::sqrt(2.0 / grid_side) *
+                                             std::cos(std::numbers::pi * turns / (2 * grid_side)));
     }
     return rows;
   }();
   Spectrum spectrum{};
   for (std::size_t i = 0; i < terms; ++i) {
-    std::array<float, side> down{};
-    for (std::size_t y = 0; y < side; ++y) {
-      for (std::size_t x = 0; x < side; ++x) down[x] += cosines[i][y] * samples[y][x];
+    std::array<float, grid_side> down{};
+    for (std::size_t y = 0; y < grid_side; ++y) {
+      for (std::size_t x = 0; x < grid_side; ++x) down[x] += cosines[i][y] * samples[y][x];
     }
     for (std::size_t j = 0; j < terms; ++j)
       spectrum[i][j] = std::transform_reduce(down.begin(), down.end(), cosines[j].begin(), 0.0F);

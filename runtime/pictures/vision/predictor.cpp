@@ -57,7 +57,7 @@ Answer Predictor::predict(PictureReader& picture, int frame) {
 
 Answer Predictor::predict_file(const std::filesystem::path& path) {
   const Picture first = first_frame(PictureReader::open(path, setup().limits), *state_);
-  return about(path.native(), [&] { return state_->predict(first); });
+  return about(path, [&] { return state_->predict(first); });
 }
 
 Answer Predictor::predict(const Pixels& picture) {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "pictures/config/label_lists.h"
 #include "options/presets.h"
+#include "pictures/config/label_lists.h"
 #include "pictures/vision/input_setup.h"
 #include "pictures/vision/prepare/recipe.h"
 

@@ -10,7 +10,7 @@ using namespace infer::test::simulated;
 
 namespace {
 
-struct Handle {};
+struct BlasHandle {};
 
 /// A batch of column-major matrices, as `rows` by `columns` after the operation.
 struct Matrices {
@@ -82,10 +82,10 @@ cublasStatus_t set_attribute(void* descriptor, int name, const void* value, std:
   });
 }
 
-template <typename Handle, typename Object>
-cublasStatus_t make(Handle* handle, const Object& object) {
+template <typename BlasHandle, typename Object>
+cublasStatus_t make(BlasHandle* handle, const Object& object) {
   return call<cublasStatus_t>(
-      __func__, [&](Machine& machine) { *handle = make_handle<Handle>(machine, object); });
+      __func__, [&](Machine& machine) { *handle = make_handle<BlasHandle>(machine, object); });
 }
 
 template <typename Object>
@@ -117,12 +117,14 @@ SIMULATED const char* cublasLtGetStatusName(cublasStatus_t status) {
 
 SIMULATED cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) {
   const auto create = [&](Machine& machine) {
-    *handle = make_handle<cublasLtHandle_t>(machine, Handle{});
+    *handle = make_handle<cublasLtHandle_t>(machine, BlasHandle{});
   };
   return call<cublasStatus_t>(__func__, create, CUBLAS_STATUS_ALLOC_FAILED);
 }
 
-SIMULATED cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return unmake<Handle>(handle); }
+SIMULATED cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) {
+  return unmake<BlasHandle>(handle);
+}
 
 SIMULATED cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t handle,
                                                           cublasLtMatrixLayoutAttribute_t name,
@@ -197,7 +199,7 @@ SIMULATED cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulD
                                         const cublasLtMatmulAlgo_t* /*algorithm*/, void* workspace,
                                         std::size_t workspace_bytes, cudaStream_t stream) {
   return call<cublasStatus_t>(__func__, [&](Machine& machine) {
-    object_of<Handle>(handle);
+    object_of<BlasHandle>(handle);
     require_workspace(workspace, workspace_bytes);
     auto& given = object_of<Attributes>(operation);
     const Matrices left =

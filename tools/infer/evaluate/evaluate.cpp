@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "evaluate/findings.h"
 #include "frontend/terminal.h"

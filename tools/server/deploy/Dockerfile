@@ -19,7 +19,7 @@ FROM debian:12-slim
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install --yes --no-install-recommends \
       ca-certificates libabsl20220623 libavformat59 libavif15 libcurl4 libfmt9 libgif7 libheif1 \
-      libjpeg62-turbo libjxl0.7 liblcms2-2 libcsv3 libnettle8 libpng16-16 libprometheus-cpp-core1.0 \
+      libjpeg62-turbo libjxl0.7 liblcms2-2 libcsv3 libyaml-cpp0.7 libpng16-16 libprometheus-cpp-core1.0 \
       libseccomp2 libswscale6 libtiff6 libwebpdemux2 \
     && rm -rf /var/lib/apt/lists/* && install -d -o 65532 -g 65532 /cache
 COPY --from=build /opt/infer /opt/infer

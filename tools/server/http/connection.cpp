@@ -1,7 +1,6 @@
 #include "server/http/connection.h"
 
 #include <fmt/chrono.h>
-#include <poll.h>
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
@@ -10,6 +9,7 @@
 #include <ctime>
 #include <limits>
 
+#include "base/os/socket.h"
 #include "base/text.h"
 
 namespace infer::server {
@@ -225,8 +225,7 @@ void Connection::wait_for_room() {
   const bool is_compressed = !exchange_.request.header("content-encoding").empty();
   const std::size_t wanted = std::min(length + (is_compressed ? largest : 0), all_.buffers.limit);
   if (!has_seat() || !find_room(wanted)) {
-    pollfd news{.fd = socket_.native_handle(), .events = 0, .revents = 0};
-    if (poll(&news, 1, 0) > 0) close();
+    if (peer_of(socket_.native_handle()) == Peer::gone) close();
     return;
   }
   set_busy(true);
@@ -342,13 +341,10 @@ void Connection::hand_over() {
 /// something. So it gets the first letter of "HTTP" early, which one that has left answers with a
 /// reset.
 void Connection::watch_client() {
-  pollfd news{.fd = socket_.native_handle(), .events = POLLRDHUP, .revents = 0};
-  if (poll(&news, 1, 0) <= 0) return;
-  if (news.revents != POLLRDHUP) {
-    abandon();
-  } else if (written_ == 0 && send(news.fd, "H", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1) {
+  const Peer peer = peer_of(socket_.native_handle());
+  if (peer == Peer::gone) abandon();
+  if (peer == Peer::finished_sending && written_ == 0 && send_byte(socket_.native_handle(), 'H'))
     written_ = 1;
-  }
 }
 
 void Connection::on_handled() {

@@ -1,11 +1,11 @@
 #include "server/http/server.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
 
+#include "base/os/environment.h"
 #include "server/http/connection.h"
 
 namespace infer::server {
@@ -17,12 +17,9 @@ using boost::system::error_code;
 using namespace std::chrono_literals;
 
 /// Raises the limit on open files as far as needed and allowed.
-std::size_t affordable_connections(std::size_t wanted, rlim_t other_files) {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::clamp<rlim_t>(wanted + other_files, limit.rlim_cur, limit.rlim_max);
-  setrlimit(RLIMIT_NOFILE, &limit);
-  return std::min<rlim_t>(wanted, limit.rlim_cur - std::min(other_files, limit.rlim_cur / 2));
+std::size_t affordable_connections(std::size_t wanted, std::size_t other_files) {
+  const std::size_t limit = raise_open_file_limit(wanted + other_files);
+  return std::min(wanted, limit - std::min(other_files, limit / 2));
 }
 
 }  // namespace
@@ -157,7 +154,8 @@ void HttpServer::Listener::await_signal() {
 }
 
 void HttpServer::Listener::stop_accepting() {
-  accept(SOMAXCONN);  // The system has accepted these on our behalf, and closing would reset them.
+  // The system has accepted these on our behalf, and closing would reset them.
+  accept(tcp::acceptor::max_listen_connections);
   acceptor_.close();
   for (const auto& connection : all.open) connection->hurry_if_idle();
 }

@@ -5,7 +5,7 @@
 namespace infer::server {
 namespace {
 
-Response write(const Verdicts& verdicts) {
+Response write_gate(const Verdicts& verdicts) {
   const auto passes = [&](const Moderation& result) {
     return result.verdict == Verdict::allow ||
            (result.verdict == Verdict::review && !result.error &&
@@ -17,10 +17,10 @@ Response write(const Verdicts& verdicts) {
   return response;
 }
 
-Json word(const Refusal& refusal) { return own_dialect.word(refusal); }
+Json word_gate(const Refusal& refusal) { return own_dialect.word(refusal); }
 
 }  // namespace
 
-constinit const Dialect gate_dialect{find_uploads_in_any_form, write, word};
+constinit const Dialect gate_dialect{find_uploads_in_any_form, write_gate, word_gate};
 
 }  // namespace infer::server

@@ -11,7 +11,8 @@ Json failure(std::string_view code, std::string_view message) {
   return {{"success", false}, {"error", {{"code", code}, {"message", message}}}};
 }
 
-std::vector<Upload> read(std::string_view body, std::string_view content_type, std::size_t limit) {
+std::vector<Upload> read_misskey(std::string_view body, std::string_view content_type,
+                                 std::size_t limit) {
   if (!lower_case(content_type).starts_with("multipart/form-data"))
     throw Refusal(415, "bad_request", "the body must be multipart/form-data");
   return find_uploads_in_any_form(body, content_type, limit);
@@ -54,7 +55,7 @@ Response reply_with(const Json& items) {
   return {.body = Json{{"success", true}, {"result", {{"results", items}}}}.text() + "\n"};
 }
 
-Response write(const Verdicts& verdicts) {
+Response write_misskey(const Verdicts& verdicts) {
   Json items = Json::array();
   for (const Moderation& result : verdicts.results) {
     items.push(result.error ? unscored_item(error_json(*result.error))
@@ -70,7 +71,7 @@ Response write_unscored(const Request& request, const Refusal& refusal) {
   constexpr std::size_t most = 1000;
   std::size_t count = if_unread;
   try {
-    count = read(request.body, request.header("content-type"), most).size();
+    count = read_misskey(request.body, request.header("content-type"), most).size();
   } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): the body has not been kept.
   }
   Json items = Json::array();
@@ -82,7 +83,7 @@ Response write_unscored(const Request& request, const Refusal& refusal) {
   return response;
 }
 
-Json word(const Refusal& refusal) {
+Json word_misskey(const Refusal& refusal) {
   return failure(refusal.status() == 401   ? "AUTHENTICATION_REQUIRED"
                  : refusal.status() == 415 ? "UNSUPPORTED_MEDIA_TYPE"
                                            : "INVALID_REQUEST",
@@ -91,6 +92,6 @@ Json word(const Refusal& refusal) {
 
 }  // namespace
 
-constinit const Dialect misskey_dialect{read, write, word, write_unscored};
+constinit const Dialect misskey_dialect{read_misskey, write_misskey, word_misskey, write_unscored};
 
 }  // namespace infer::server

@@ -20,8 +20,8 @@ std::string* text_in(nlohmann::json& object, const char* key) {
   return object.contains(key) ? object[key].get_ptr<std::string*>() : nullptr;
 }
 
-std::vector<Upload> read(std::string_view body, std::string_view /*content_type*/,
-                         std::size_t limit) {
+std::vector<Upload> read_openai(std::string_view body, std::string_view /*content_type*/,
+                                std::size_t limit) {
   JsonBody parsed(body, 10'000 + 32 * limit);
   const auto refuse_text = [] {
     throw Refusal::bad_request(
@@ -43,7 +43,7 @@ std::vector<Upload> read(std::string_view body, std::string_view /*content_type*
   return uploads;
 }
 
-Json word(const Refusal& refusal) {
+Json word_openai(const Refusal& refusal) {
   return {{"error",
            {{"message", refusal.what()},
             {"type", refusal.status() < 500 ? "invalid_request_error" : "server_error"},
@@ -52,13 +52,13 @@ Json word(const Refusal& refusal) {
 }
 
 /// The parts of one input share a result.
-Response write(const Verdicts& verdicts) {
+Response write_openai(const Verdicts& verdicts) {
   float score = 0;
   for (const Moderation& result : verdicts.results) {
     score = std::max(score, unsafe_score(result));
     if (!result.error) continue;
     const Refusal refusal(*result.error);
-    return {refusal.status() < 500 ? 400 : refusal.status(), word(refusal).text() + "\n"};
+    return {refusal.status() < 500 ? 400 : refusal.status(), word_openai(refusal).text() + "\n"};
   }
   const Moderation& gravest = verdicts.gravest();
   const bool is_flagged = gravest.verdict != Verdict::allow;
@@ -85,6 +85,6 @@ Response write(const Verdicts& verdicts) {
 
 }  // namespace
 
-constinit const Dialect openai_dialect{read, write, word};
+constinit const Dialect openai_dialect{read_openai, write_openai, word_openai};
 
 }  // namespace infer::server

@@ -12,9 +12,9 @@
 namespace infer::server {
 namespace {
 
-Response health_document(std::string_view name, bool is_so, Json json = Json::object()) {
-  json.add({{name, is_so}});
-  return {is_so ? 200 : 503, json.text() + "\n"};
+Response health_document(std::string_view name, bool is_so, Json fields = Json::object()) {
+  fields.add({{name, is_so}});
+  return {is_so ? 200 : 503, fields.text() + "\n"};
 }
 
 /// The client's own name for a request, if it is fit for a header and a log.
@@ -58,7 +58,7 @@ const std::string* parameter(const Request& head, const std::string& name) {
 
 /// `model` is null for all.
 const Lineup::Filter& find_filter(const Lineup& lineup, const std::string* named_policy,
-                                const ServedModel* model) {
+                                  const ServedModel* model) {
   const std::string policy =
       named_policy != nullptr ? *named_policy : std::string(Lineup::default_policy);
   if (std::ranges::count(lineup.policies(), policy) == 0) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "infer/error.h"
 

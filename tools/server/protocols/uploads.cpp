@@ -8,6 +8,7 @@
 #include <cstring>
 #include <span>
 
+#include <functional>
 #include "base/text.h"
 #include "infer/picture.h"
 #include "server/protocols/json_body.h"
@@ -66,12 +67,6 @@ std::optional<std::string> parameter(std::string_view header, std::string_view n
   return std::nullopt;
 }
 
-/// Unlike string_view::find, this takes linear time whatever the bytes are.
-std::size_t find(std::string_view text, std::string_view part) {
-  const void* found = memmem(text.data(), text.size(), part.data(), part.size());
-  return found != nullptr ? static_cast<const char*>(found) - text.data() : absent;
-}
-
 /// Text fields of a form that are named as a setting is, such as "policy".
 enum class SettingFields { refused, ignored };
 
@@ -117,7 +112,7 @@ void add_from_text(const std::string& field, std::string_view content, std::vect
   std::erase_if(head, [](char c) { return c == '\n' || c == '\r'; });
   if (is_picture(from_base64_text(field, head.substr(0, head_length)).decoded)) {
     uploads.push_back(from_base64_text(field, text));
-  } else if (lower.starts_with('<') && find(lower.substr(0, 1024), "<svg") != absent) {
+  } else if (lower.starts_with('<') && lower.substr(0, 1024).find("<svg") != absent) {
     uploads.push_back({.name = field, .in_body = content});
   }
 }
@@ -125,14 +120,14 @@ void add_from_text(const std::string& field, std::string_view content, std::vect
 /// `part` begins at the line break after its boundary.
 void add_from_part(std::string_view part, SettingFields settings, std::vector<Upload>& uploads,
                    std::size_t limit) {
-  const std::size_t end_of_head = find(part, "\r\n\r\n");
+  const std::size_t end_of_head = part.find("\r\n\r\n");
   if (end_of_head == absent) throw Refusal::bad_request("a multipart item has no end of headers");
   const std::string_view head = part.substr(0, end_of_head);
   const std::string_view content = part.substr(end_of_head + 4);
 
   const std::string lower_head = lower_case(head);
   std::string_view disposition =
-      head.substr(std::min(find(lower_head, "\ncontent-disposition:"), head.size()));
+      head.substr(std::min(lower_head.find("\ncontent-disposition:"), head.size()));
   disposition = disposition.substr(0, disposition.find('\r'));
   std::optional<std::string> file = parameter(disposition, "filename");
   if (const auto encoded = parameter(disposition, "filename*")) {  // UTF-8'language'caf%C3%A9.jpg
@@ -142,8 +137,8 @@ void add_from_part(std::string_view part, SettingFields settings, std::vector<Up
   const std::string field = parameter(disposition, "name").value_or("-");
   const bool is_meant_as_picture = file || field == "-" || field == "file" || field == "files" ||
                                    field == "image" || field == "images" ||
-                                   find(lower_head, "\ncontent-type: image/") != absent ||
-                                   find(lower_head, "\ncontent-type: video/") != absent;
+                                   lower_head.find("\ncontent-type: image/") != absent ||
+                                   lower_head.find("\ncontent-type: video/") != absent;
   const std::string name = file.value_or(field).substr(0, max_name);
   const std::size_t before = uploads.size();
   if (!file && !is_picture(content)) add_from_text(name, content, uploads, limit);
@@ -159,19 +154,26 @@ std::vector<Upload> from_multipart(std::string_view body, std::string_view conte
                                    std::size_t limit, SettingFields settings) {
   const auto boundary = parameter(content_type, "boundary");
   if (!boundary) throw Refusal::bad_request("the multipart Content-Type names no boundary");
+  if (boundary->size() > 256)
+    throw Refusal::bad_request("the multipart boundary is over 256 bytes long");
   const std::string delimiter = "\r\n--" + *boundary;
-  const auto take_part = [&](std::string_view end) {
-    const std::size_t length = find(body, end);
-    if (length == absent) throw Refusal::bad_request("the multipart body lacks its last boundary");
+  const auto take_part = [&](const auto& end, std::size_t end_size) {
+    // Unlike string_view::find, this search takes linear time whatever the body holds.
+    const std::size_t length = std::search(body.begin(), body.end(), end) - body.begin();
+    if (length == body.size())
+      throw Refusal::bad_request("the multipart body lacks its last boundary");
     const std::string_view part = body.substr(0, length);
-    body.remove_prefix(length + end.size());
+    body.remove_prefix(length + end_size);
     return part;
   };
 
   std::vector<Upload> uploads;
-  take_part(std::string_view(delimiter).substr(2));  // The first needs no line break before it.
+  // The first boundary needs no line break before it.
+  take_part(std::boyer_moore_searcher(delimiter.begin() + 2, delimiter.end()),
+            delimiter.size() - 2);
+  const std::boyer_moore_searcher next_boundary(delimiter.begin(), delimiter.end());
   while (!body.starts_with("--")) {
-    add_from_part(take_part(delimiter), settings, uploads, limit);
+    add_from_part(take_part(next_boundary, delimiter.size()), settings, uploads, limit);
     check_count(uploads.size(), limit);
   }
   return uploads;
@@ -192,24 +194,24 @@ Upload from_item(nlohmann::json& item) {
 
 std::vector<Upload> from_json(std::string_view body, std::size_t limit) {
   JsonBody parsed(body, 10'000 + 32 * limit);
-  nlohmann::json& json = parsed.root;
-  if (json.contains("image") == json.contains("images") ||
-      (json.contains("images") && !json["images"].is_array())) {
+  nlohmann::json& root = parsed.root;
+  if (root.contains("image") == root.contains("images") ||
+      (root.contains("images") && !root["images"].is_array())) {
     throw Refusal::bad_request(R"(the JSON must be {"image":BASE64} or {"images":[BASE64,...]})");
   }
   std::vector<Upload> uploads;
-  if (json.contains("image")) {
-    uploads.push_back(from_item(json));
+  if (root.contains("image")) {
+    uploads.push_back(from_item(root));
   } else {
-    check_keys(json, {"images"});
-    check_count(json["images"].size(), limit);
-    for (nlohmann::json& item : json["images"]) uploads.push_back(from_item(item));
+    check_keys(root, {"images"});
+    check_count(root["images"].size(), limit);
+    for (nlohmann::json& item : root["images"]) uploads.push_back(from_item(item));
   }
   return uploads;
 }
 
 bool is_json(std::string_view body) {
-  if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
+  body = without_bom(body);
   const std::size_t first = body.find_first_not_of(" \t\r\n");
   return first != absent && (body[first] == '{' || body[first] == '[');
 }
@@ -228,7 +230,7 @@ std::vector<Upload> from_body(std::string_view body, std::string_view content_ty
 
 std::string from_base64(std::string text) {
   if (text.starts_with("data:")) text.erase(0, text.find(',') + 1);
-  if (find(text, "://") != absent) {
+  if (text.find("://") != absent) {
     throw Refusal::bad_request("the server fetches no URL: send the picture itself, as base64");
   }
   std::erase_if(text, [](char c) { return c == '\n' || c == '\r' || c == ' '; });

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "server/service/metrics.h"
 #include "server/service/job_runner.h"
+#include "server/service/metrics.h"
 
 namespace infer::server {
 

@@ -67,7 +67,8 @@ void Lineup::add_policy(const std::string& name, const Policy& policy, bool must
       used.push_back(model.get());
       metrics.expect_verdicts(model->name(), name, settled);
     }
-    if (!used.empty()) filters_.emplace(std::pair(name, only), Filter{name, {named, settled}, used});
+    if (!used.empty())
+      filters_.emplace(std::pair(name, only), Filter{name, {named, settled}, used});
   };
   add_filter(nullptr, settle_policy(policy, jurors));
   for (std::size_t i = 0; models_.size() > 1 && i < models_.size(); ++i)

@@ -1,12 +1,11 @@
 #include "server/service/log.h"
 
 #include <fmt/chrono.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <condition_variable>
 #include <mutex>
 
+#include "base/os/environment.h"
 #include "frontend/json.h"
 
 namespace infer::server {
@@ -20,15 +19,6 @@ std::string utc_now() {
   const auto now = std::chrono::system_clock::now();
   return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
                      now.time_since_epoch() / 1ms % 1000);
-}
-
-/// Not through stdio, whose lock a stalled writer would hold against the exit.
-void write_out(std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size());
-    if (written < 0 && errno != EINTR) return;
-    text.remove_prefix(std::max<ssize_t>(written, 0));
-  }
 }
 
 }  // namespace
@@ -48,7 +38,7 @@ struct Log::Outbox {
       changed.wait(lock, [&] { return is_closing || !waiting.empty(); });
       lines.swap(waiting);
       lock.unlock();
-      write_out(lines);
+      write_to_standard_error(lines);
       lines.clear();
       std::this_thread::sleep_for(10ms);  // Under load, one wake-up then serves many lines.
       lock.lock();

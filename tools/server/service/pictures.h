@@ -28,7 +28,7 @@ class Pictures {
   /// What it refers to must last as long as the `Done` that comes with it.
   struct Order {
     std::vector<ServedModel*> models;  ///< The filter's, or else one.
-    const Lineup::Filter* filter;        ///< For moderating.
+    const Lineup::Filter* filter;      ///< For moderating.
     std::span<const Upload> uploads;   ///< At least one.
     std::size_t top;                   ///< 0 for every class.
     const std::atomic<bool>& is_abandoned;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/os/environment.h"
+#include "base/os/file.h"
 
 namespace infer::server {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include "frontend/terminal.h"
 
 namespace infer::server {
 namespace {
@@ -22,7 +23,7 @@ void refuse_emptied(const std::optional<std::size_t>& before, const std::optiona
     throw Error(
         ErrorCode::bad_config,
         fmt::format("{}: the list had {} hashes and is now empty; to empty it, restart the server",
-                    file.native(), *before));
+                    file.string(), *before));
   }
 }
 
@@ -45,9 +46,10 @@ std::shared_ptr<const Lineup> Service::load(const std::function<void()>& watch) 
   const auto notice = [&](std::string_view message) {
     log_.write("info", "notice", {{"message", message}});
   };
-  return std::make_shared<Lineup>(settings_, earlier.get(), worker_count_,
-                                  hub::Listener{notice, !earlier && !settings_.quiet, watch}, log_,
-                                  metrics_);
+  return std::make_shared<Lineup>(
+      settings_, earlier.get(), worker_count_,
+      hub::Listener{notice, !earlier && !settings_.quiet ? print_download : nullptr, watch}, log_,
+      metrics_);
 }
 
 void Service::start_gpus(const ServedModel::GiveUp& give_up) {

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/os/process.h"
 
 namespace infer {
 namespace {
@@ -16,7 +17,7 @@ namespace fs = std::filesystem;
 /// The program itself has no name in the loader's list.
 fs::path file_of(const link_map& library) {
   std::error_code ignored;
-  return fs::weakly_canonical(*library.l_name != '\0' ? library.l_name : "/proc/self/exe", ignored);
+  return *library.l_name != '\0' ? fs::weakly_canonical(library.l_name, ignored) : own_program();
 }
 
 }  // namespace

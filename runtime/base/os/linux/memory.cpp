@@ -1,15 +1,41 @@
 #include "base/os/memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
 namespace infer {
 
+void prefer_huge_pages(std::span<std::byte> bytes) {
+  madvise(bytes.data(), bytes.size() / huge_page_size * huge_page_size, MADV_HUGEPAGE);
+}
+
+void discard_pages(std::span<std::byte> bytes) {
+  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* start = bytes.data();
+  std::size_t size = bytes.size();
+  if (std::align(page, page, start, size) != nullptr) {
+    // Or the kernel would in time fill them again, to make a huge page with their neighbours.
+    madvise(start, size / page * page, MADV_NOHUGEPAGE);
+    madvise(start, size / page * page, MADV_DONTNEED);
+  }
+}
+
 std::shared_ptr<const std::byte> reserve_unreadable(std::size_t size) {
   void* start = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) fail(ErrorCode::out_of_memory, "cannot reserve {} bytes", size);
   return {static_cast<const std::byte*>(start), [=](const std::byte*) { munmap(start, size); }};
+}
+
+void set_heap_thresholds(int large, int kept) {
+  mallopt(M_MMAP_THRESHOLD, large);
+  mallopt(M_TRIM_THRESHOLD, kept);
+}
+
+void trim_heap(int kept) {
+  if (mallinfo2().fordblks > static_cast<std::size_t>(kept)) malloc_trim(0);
 }
 
 }  // namespace infer

@@ -1,15 +1,58 @@
 #include "base/os/sandbox.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
+#include <fstream>
 #include <memory>
 
-#include "pictures/media/confined/messages.h"
+#include "base/os/linux/descriptors.h"
 
-namespace infer::confined {
+namespace infer {
+namespace {
+
+void on_crash(int signal) {
+  if (errno == ENOMEM) _exit(short_of_memory_status);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+void prepare_for_sandbox() {
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  const rlimit none{};
+  setrlimit(RLIMIT_CORE, &none);
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  for (const int signal : {SIGABRT, SIGILL, SIGSEGV, SIGTRAP}) std::signal(signal, on_crash);
+  mallopt(M_ARENA_MAX, 1);  // Each thread's own heap would count against the limit on memory.
+}
+
+std::int64_t address_space_in_use() {
+  std::int64_t pages = 1 << 18;
+  std::ifstream("/proc/self/statm") >> pages;
+  return pages * getpagesize();
+}
+
+void set_processor_time_left(std::chrono::duration<double> time) {
+  const auto micros = std::chrono::duration_cast<std::chrono::microseconds>(time).count();
+  const itimerval timer{.it_interval = {}, .it_value = {micros / 1'000'000, micros % 1'000'000}};
+  setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
+void add_processor_time(std::chrono::duration<double> time) {
+  itimerval left{};
+  getitimer(ITIMER_PROF, &left);
+  set_processor_time_left(time + std::chrono::seconds(left.it_value.tv_sec) +
+                          std::chrono::microseconds(left.it_value.tv_usec + 1));
+}
 
 int enter_sandbox() {
   // At this level libseccomp uses prctl alone. systemd's usual filter kills for seccomp() itself.
@@ -38,8 +81,8 @@ int enter_sandbox() {
     add(SCMP_ACT_ALLOW, call);
   }
   // clang-format on
-  add(SCMP_ACT_ALLOW, SCMP_SYS(recvfrom), first_is(socket_descriptor));
-  add(SCMP_ACT_ALLOW, SCMP_SYS(sendto), first_is(socket_descriptor));
+  add(SCMP_ACT_ALLOW, SCMP_SYS(recvfrom), first_is(words_descriptor));
+  add(SCMP_ACT_ALLOW, SCMP_SYS(sendto), first_is(words_descriptor));
   // It leads nowhere. A codec's last words must not replace the errno that shows a shortage.
   add(SCMP_ACT_ALLOW, SCMP_SYS(write), first_is(STDERR_FILENO));
   add(SCMP_ACT_ALLOW, SCMP_SYS(tgkill), first_is(getpid()));  // For abort().
@@ -50,4 +93,4 @@ int enter_sandbox() {
   return -(status != 0 ? status : seccomp_load(filter.get()));
 }
 
-}  // namespace infer::confined
+}  // namespace infer

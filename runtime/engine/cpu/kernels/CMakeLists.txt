@@ -1,9 +1,6 @@
-add_library(infer_kernels STATIC)
-
-set(tuned activate.cpp byte_products.cpp convert.cpp depthwise.cpp exact_winograd.cpp finish.cpp
-          float_products.cpp instruction_set.cpp int16.cpp int16_products.cpp pool.cpp transpose.cpp
-          winograd.cpp)
+file(GLOB tuned CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 set(general arrays.cpp combine.cpp multiply.cpp normalize.cpp resample.cpp)
+list(REMOVE_ITEM tuned ${general})
 
 # Compiles the SOURCES once more, with the given FLAGS. isa.h explains the precautions.
 function(add_instruction_set name)
@@ -22,8 +19,15 @@ function(add_instruction_set name)
     target_compile_options(${target} PRIVATE -O3 ${arg_FLAGS})
   endif()
   target_link_libraries(${target} PRIVATE dependency::eigen)
-  target_sources(infer_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden
+                                             UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set(instruction_sets ${instruction_sets} ${target} PARENT_SCOPE)
 endfunction()
+
+file(GLOB products RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_products.cpp)
+set_source_files_properties(${general} PROPERTIES UNITY_GROUP general)
+set_source_files_properties(${tuned} PROPERTIES UNITY_GROUP tuned)
+set_source_files_properties(${products} PROPERTIES UNITY_GROUP products)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   add_instruction_set(neon SOURCES ${tuned} ${general})
@@ -39,3 +43,4 @@ else()
   set_target_properties(infer_kernels_baseline infer_kernels_avx512 PROPERTIES
                         EXPORT_COMPILE_COMMANDS OFF)
 endif()
+set(instruction_sets ${instruction_sets} PARENT_SCOPE)

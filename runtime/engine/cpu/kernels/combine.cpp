@@ -22,9 +22,9 @@ void with_function(Operation operation, const Apply& apply) {
 
 /// A row of an operand: adjacent floats, or one float over and over.
 template <bool Repeats>
-class Row {
+class OperandRow {
  public:
-  Row(Matrix<const float> matrix, int64_t row)
+  OperandRow(Matrix<const float> matrix, int64_t row)
       : data_(matrix.data + row * matrix.strides.row), repeated_(broadcast(*data_)) {}
 
   [[nodiscard]] Vector at(int64_t column) const {
@@ -43,8 +43,8 @@ template <bool RepeatsA, bool RepeatsB, typename Function>
 void combine_rows(int64_t rows, int64_t columns, Matrix<const float> a, Matrix<const float> b,
                   float* output, const Function& function) {
   for (int64_t row = 0; row < rows; ++row, output += columns) {
-    const Row<RepeatsA> left(a, row);
-    const Row<RepeatsB> right(b, row);
+    const OperandRow<RepeatsA> left(a, row);
+    const OperandRow<RepeatsB> right(b, row);
     int64_t i = 0;
     for (; i + lanes <= columns; i += lanes) store(output + i, function(left.at(i), right.at(i)));
     if (const int64_t rest = columns - i; rest > 0) {

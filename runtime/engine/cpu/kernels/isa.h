@@ -59,7 +59,8 @@ void look_up(int64_t count, const std::uint8_t* table, const std::uint8_t* input
 void scale(int64_t pixels, int64_t channels, const float* input, const float* factors,
            float* output);
 void depthwise(const Convolution& work, const ConvolutionData& data, Range rows);
-void pool(const Pooling& work, Source input, Quantization quantization, const Epilogue& epilogue, Range rows);
+void pool(const Pooling& work, Source input, Quantization quantization, const Epilogue& epilogue,
+          Range rows);
 void transpose(int64_t rows, int64_t columns, Strided<const float> from, Strided<float> to);
 
 // int16.cpp

@@ -159,8 +159,8 @@ struct Rescaling {
   int64_t pixels;
   int64_t channels;
   int64_t depth;
-  Source input;  ///< The bytes that were multiplied.
-  Quantization quantization;     ///< Of those bytes.
+  Source input;               ///< The bytes that were multiplied.
+  Quantization quantization;  ///< Of those bytes.
   // One of each for every channel.
   const float* weight_sums;
   const float* weight_zeros;
@@ -175,10 +175,13 @@ struct TunedKernels {
   /// For work that suits_depthwise_kernel(), on floats or levels. `rows` counts output rows through
   /// the whole batch.
   void (*depthwise)(const Convolution& work, const ConvolutionData& data, Range rows);
-  /// On floats, or on bytes: then a result, less the zero point, is multiplied by the quantization's scale.
-  void (*pool)(const Pooling& work, Source input, Quantization quantization, const Epilogue& epilogue, Range rows);
+  /// On floats, or on bytes: then a result, less the zero point, is multiplied by the
+  /// quantization's scale.
+  void (*pool)(const Pooling& work, Source input, Quantization quantization,
+               const Epilogue& epilogue, Range rows);
   /// From floats to bytes, from bytes to floats or levels, or a copy.
-  void (*convert)(int64_t pixels, int64_t channels, Source from, Target to, Quantization quantization);
+  void (*convert)(int64_t pixels, int64_t channels, Source from, Target to,
+                  Quantization quantization);
   /// The sums are in the epilogue's output, as floats.
   void (*rescale)(const Rescaling& work, const Epilogue& epilogue);
   /// Replaces each x by exp(factor * (x - largest x)), and returns the sum. `factor` is positive.

@@ -107,7 +107,8 @@ template <typename Kind>
 
 }  // namespace
 
-void pool(const Pooling& work, Source input, Quantization quantization, const Epilogue& epilogue, Range rows) {
+void pool(const Pooling& work, Source input, Quantization quantization, const Epilogue& epilogue,
+          Range rows) {
   const bool max = work.kind == Pooling::Kind::max;
   const auto kernel = input.element == Element::byte
                           ? (max ? pool_rows<Bytes<true>> : pool_rows<Bytes<false>>)

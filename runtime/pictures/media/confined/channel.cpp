@@ -1,13 +1,7 @@
 #include "pictures/media/confined/channel.h"
 
-#include <poll.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <new>
+#include <tuple>
 #include <utility>
 
 namespace infer {
@@ -19,38 +13,24 @@ constexpr std::uint32_t nudged = UINT32_MAX;
 
 }  // namespace
 
-Descriptor::Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
-void Channel::Unmap::operator()(std::byte* window) const { munmap(window, window_size); }
-
-Channel::Channel(Descriptor socket, const Descriptor& memory) : socket_(std::move(socket)) {
-  void* window = mmap(nullptr, window_size, PROT_READ | PROT_WRITE, MAP_SHARED, memory.number(), 0);
-  if (window == MAP_FAILED) throw std::bad_alloc();
-  window_.reset(static_cast<std::byte*>(window));
-}
-
 void Channel::write(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    if (written_ == window_size) {
+    if (written_ == Link::window_size) {
       send();
       if (hear() != go_on) throw Broken{};
     }
-    const std::size_t count = std::min(bytes.size(), window_size - written_);
-    std::ranges::copy(bytes.first(count), window_.get() + written_);
+    const std::size_t count = std::min(bytes.size(), Link::window_size - written_);
+    std::ranges::copy(bytes.first(count), link_.window() + written_);
     written_ += count;
     bytes = bytes.subspan(count);
   }
 }
 
 void Channel::send() {
-  if (!tell(static_cast<std::uint32_t>(std::exchange(written_, 0)))) throw Broken{};
+  if (!link_.send(static_cast<std::uint32_t>(std::exchange(written_, 0)))) throw Broken{};
 }
 
-void Channel::nudge() noexcept { tell(nudged); }
+void Channel::nudge() noexcept { std::ignore = link_.send(nudged); }
 
 bool Channel::receive() {
   const std::uint32_t word = hear();
@@ -61,7 +41,7 @@ bool Channel::receive() {
 void Channel::read(std::span<std::byte> bytes) {
   while (!bytes.empty()) {
     if (unread_.empty()) {
-      if (!tell(go_on)) throw Broken{};
+      if (!link_.send(go_on)) throw Broken{};
       take_window(hear());
     }
     const std::size_t count = std::min(bytes.size(), unread_.size());
@@ -71,29 +51,16 @@ void Channel::read(std::span<std::byte> bytes) {
   }
 }
 
-bool Channel::is_quiet() const {
-  pollfd news{.fd = socket_.number(), .events = POLLIN, .revents = 0};
-  return poll(&news, 1, 0) == 0;
-}
-
-bool Channel::tell(std::uint32_t word) noexcept {
-  // The socket never holds more than two words, unless the other end misbehaves.
-  return ::send(socket_.number(), &word, sizeof word, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof word;
-}
-
 std::uint32_t Channel::hear() {
-  constexpr int tick_ms = 50;
-  pollfd news{.fd = socket_.number(), .events = POLLIN, .revents = 0};
-  while (on_wait && poll(&news, 1, tick_ms) <= 0) on_wait();
-  std::uint32_t word = 0;
-  if (TEMP_FAILURE_RETRY(recv(socket_.number(), &word, sizeof word, 0)) != sizeof word)
-    throw Broken{};
-  return word;
+  while (on_wait && !link_.is_ready(std::chrono::milliseconds(50))) on_wait();
+  const std::optional<std::uint32_t> word = link_.receive();
+  if (!word) throw Broken{};
+  return *word;
 }
 
 void Channel::take_window(std::uint32_t size) {
-  if (size == 0 || size > window_size) throw Broken{};
-  unread_ = {window_.get(), size};
+  if (size == 0 || size > Link::window_size) throw Broken{};
+  unread_ = {link_.window(), size};
 }
 
 }  // namespace infer

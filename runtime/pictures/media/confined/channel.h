@@ -3,37 +3,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <span>
 #include <type_traits>
 
+#include "base/os/link.h"
+
 namespace infer {
 
-/// An open file of any kind.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept;
-  Descriptor& operator=(Descriptor&&) = delete;
-  ~Descriptor();
-
-  [[nodiscard]] int number() const { return number_; }
-
- private:
-  int number_;
-};
-
 /// One end of a line between two processes, which take turns. Messages of any length pass through
-/// a window of shared memory, and a socket says how full it is. Neither end trusts the other.
+/// the link's window, and a word says how full the window is. Neither end trusts the other.
 class Channel {
  public:
-  static constexpr std::size_t window_size = std::size_t{4} << 20U;
-
   /// Thrown when the other end has gone, or breaks the rules.
   struct Broken {};
 
-  /// `memory` has the window's size.
-  Channel(Descriptor socket, const Descriptor& memory);
+  explicit Channel(Link link) : link_(std::move(link)) {}
 
   /// Called again and again while this end waits. It may throw.
   std::function<void()> on_wait;
@@ -62,20 +46,14 @@ class Channel {
     return value;
   }
 
-  /// For an end that is owed nothing: whether the other is still there.
-  [[nodiscard]] bool is_quiet() const;
+  /// For an end that awaits no message: whether the other end is still there.
+  [[nodiscard]] bool is_quiet() const { return !link_.is_ready({}); }
 
  private:
-  struct Unmap {
-    void operator()(std::byte* window) const;
-  };
-
-  bool tell(std::uint32_t word) noexcept;
   std::uint32_t hear();
   void take_window(std::uint32_t size);
 
-  Descriptor socket_;
-  std::unique_ptr<std::byte, Unmap> window_;
+  Link link_;
   std::size_t written_ = 0;
   std::span<const std::byte> unread_;
 };

@@ -1,18 +1,13 @@
 // infer-decoder FORMAT: decodes the files that its parent sends, and can do nothing else.
-#include <malloc.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/time.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <fstream>
+#include <cerrno>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/os/memory.h"
+#include "base/os/sandbox.h"
 #include "pictures/media/confined/channel.h"
 #include "pictures/media/confined/messages.h"
-#include "base/os/sandbox.h"
 #include "pictures/media/formats.h"
 
 namespace infer::confined {
@@ -48,20 +43,6 @@ class ParentsBytes final : public ByteSource {
   bool must_ask_;
 };
 
-/// SIGPROF ends the process when it has computed for so long, however busy the host is.
-void set_time_left(Seconds time) {
-  const auto micros = std::chrono::duration_cast<std::chrono::microseconds>(time).count();
-  const itimerval timer{.it_interval = {}, .it_value = {micros / 1'000'000, micros % 1'000'000}};
-  setitimer(ITIMER_PROF, &timer, nullptr);
-}
-
-void add_time(Seconds time) {
-  itimerval left{};
-  getitimer(ITIMER_PROF, &left);
-  set_time_left(time + std::chrono::seconds(left.it_value.tv_sec) +
-                std::chrono::microseconds(left.it_value.tv_usec + 1));
-}
-
 /// One file, from its opening until the parent's nudge.
 class Visit {
  public:
@@ -91,7 +72,7 @@ class Visit {
   std::optional<Frame> perform(const Request& request) {
     using enum Request::Kind;
     if (request.kind != next && request.kind != in_full) {
-      set_time_left(opening_.limits.decode_time);
+      set_processor_time_left(opening_.limits.decode_time);
       reached_ = 0;
     }
     switch (request.kind) {
@@ -104,7 +85,7 @@ class Visit {
     std::optional<Frame> frame = frames_->next();
     if (frame && format_.codec->is_video) {
       constexpr double for_each_second = 4;
-      add_time(Seconds(for_each_second * std::max(frame->seconds - reached_, 0.0)));
+      add_processor_time(Seconds(for_each_second * std::max(frame->seconds - reached_, 0.0)));
       reached_ = std::max(reached_, frame->seconds);
     }
     return frame;
@@ -133,30 +114,6 @@ class Visit {
   double reached_ = 0;  // The seconds of a video that have earned their time.
 };
 
-/// Codecs crash when an allocation fails, and that is no fault of the picture's data.
-void on_crash(int signal) {
-  if (errno == ENOMEM) _exit(short_of_memory);
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void prepare_process() {
-  std::ofstream("/proc/self/oom_score_adj") << 1000;  // If one must die, let it not be the parent.
-  const rlimit none{};
-  setrlimit(RLIMIT_CORE, &none);  // A core dump would hold an upload.
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  for (const int signal : {SIGABRT, SIGILL, SIGSEGV, SIGTRAP}) std::signal(signal, on_crash);
-  // Ordinary pictures reuse their memory, huge ones give it back, and threads reserve none.
-  mallopt(M_MMAP_THRESHOLD, 16 << 20);
-  mallopt(M_TRIM_THRESHOLD, kept_bytes);
-  mallopt(M_ARENA_MAX, 1);
-}
-
-/// A few live bytes at the top of the heap would keep all that a video's frames took below them.
-void give_memory_back() {
-  if (mallinfo2().fordblks > kept_bytes) malloc_trim(0);
-}
-
 /// Returns whether it is ready.
 bool greet(Channel& channel, std::string_view format) {
   Greeting greeting;
@@ -169,15 +126,13 @@ bool greet(Channel& channel, std::string_view format) {
     greeting.failure = error.code();
     greeting.failure_size = static_cast<std::uint32_t>(failure.size());
   }
-  int64_t pages = 1 << 18;
-  std::ifstream("/proc/self/statm") >> pages;
-  greeting.address_space = pages * getpagesize();
+  greeting.address_space = address_space_in_use();
   // After a failed allocation libseccomp may spin, and its failure must not pass for the kernel's.
-  set_time_left(Seconds(0.5));
+  set_processor_time_left(Seconds(0.5));
   errno = 0;
   greeting.filter_error = enter_sandbox();
   if (errno == ENOMEM) throw std::bad_alloc();
-  set_time_left({});
+  set_processor_time_left({});
   channel.write_value(greeting);
   channel.write(as_bytes(failure));
   channel.send();
@@ -185,15 +140,16 @@ bool greet(Channel& channel, std::string_view format) {
 }
 
 void serve(std::string_view format) {
-  prepare_process();
-  Channel channel{Descriptor(socket_descriptor), Descriptor(memory_descriptor)};
+  prepare_for_sandbox();
+  set_heap_thresholds(16 << 20, kept_bytes);
+  Channel channel(Link::to_parent());
   if (!greet(channel, format)) return;
   std::optional<Visit> visit;
   while (true) {
     if (!channel.receive()) {
-      set_time_left({});
+      set_processor_time_left({});
       visit.reset();
-      give_memory_back();
+      trim_heap(kept_bytes);  // A few live bytes at its top would keep all below them.
       continue;
     }
     const auto request = channel.read_value<Request>();
@@ -213,7 +169,7 @@ int main(int argc, char** argv) {
   } catch (const Channel::Broken&) {
     status = EXIT_SUCCESS;  // The parent has gone.
   } catch (const std::exception&) {
-    if (current_error().code() == ErrorCode::out_of_memory) status = confined::short_of_memory;
+    if (current_error().code() == ErrorCode::out_of_memory) status = short_of_memory_status;
   }
-  _exit(status);  // The libraries' destructors would want what the sandbox forbids.
+  std::_Exit(status);  // The libraries' destructors would want what the sandbox forbids.
 }

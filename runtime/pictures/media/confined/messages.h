@@ -6,13 +6,6 @@
 
 namespace infer::confined {
 
-/// Where the process finds its channel.
-inline constexpr int socket_descriptor = 0;
-inline constexpr int memory_descriptor = 3;
-
-/// It exits with this if it cannot go on for want of memory.
-inline constexpr int short_of_memory = 12;
-
 /// Its first message. The text of a failure follows.
 struct Greeting {
   int64_t address_space = 0;  ///< In use before any picture.

@@ -1,131 +1,19 @@
 #include "pictures/media/confined/process.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <atomic>
-#include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/os/library.h"
+#include "base/os/sandbox.h"
 #include "pictures/media/formats.h"
 
 namespace infer::confined {
 namespace {
-
-[[noreturn]] void fail_to_start(int error) {
-  const bool is_shortage =
-      error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE || error == EFBIG;
-  fail(is_shortage ? ErrorCode::out_of_memory : ErrorCode::internal_error,
-       "cannot start infer-decoder: {}", std::generic_category().message(error));
-}
-
-/// Under a number that neither a closed standard stream has, nor the child will give to another.
-Descriptor out_of_the_way(Descriptor opened) {
-  if (opened.number() < 0) fail_to_start(errno);
-  if (opened.number() > memory_descriptor) return opened;
-  return out_of_the_way(Descriptor(fcntl(opened.number(), F_DUPFD_CLOEXEC, memory_descriptor + 1)));
-}
-
-/// If the child could shrink it, reading it would be our crash.
-Descriptor make_window() {
-  rlimit file_size{};
-  getrlimit(RLIMIT_FSIZE, &file_size);
-  if (file_size.rlim_cur < Channel::window_size) fail_to_start(EFBIG);  // Trying would be a signal.
-  Descriptor memory =
-      out_of_the_way(Descriptor(memfd_create("infer-pixels", MFD_CLOEXEC | MFD_ALLOW_SEALING)));
-  if (ftruncate(memory.number(), Channel::window_size) != 0 ||
-      fcntl(memory.number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    fail_to_start(errno);
-  }
-  return memory;
-}
-
-/// Only what finds and checks its libraries. The rest may hold secrets.
-std::vector<char*> environment() {
-  std::vector<char*> kept;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view name(*entry, std::strcspn(*entry, "="));
-    if (name.starts_with("LD_") || name == "LIBHEIF_PLUGIN_PATH" || name.ends_with("SAN_OPTIONS")) {
-      kept.push_back(*entry);
-    }
-  }
-  kept.push_back(nullptr);
-  return kept;
-}
-
-pid_t spawn(std::string format, const Descriptor& socket, const Descriptor& memory) {
-  std::string program = own_folder().string() + "/infer-decoder";
-  const std::array<char*, 3> words{program.data(), format.data()};
-  const std::vector<char*> variables = environment();
-
-  // A terminal or systemd sends these to every process at once, and ours must finish their files.
-  sigset_t blocked;
-  sigemptyset(&blocked);
-  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&blocked, signal);
-  sigset_t all;
-  sigfillset(&all);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &blocked);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  int error = std::max({
-      posix_spawn_file_actions_adddup2(&actions, socket.number(), socket_descriptor),
-      posix_spawn_file_actions_adddup2(&actions, memory.number(), memory_descriptor),
-      posix_spawn_file_actions_addclosefrom_np(&actions, memory_descriptor + 1),
-      posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0),
-      posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO),
-  });
-  pid_t child = 0;
-  if (error == 0) {
-    error = posix_spawn(&child, words[0], &actions, &attributes, words.data(), variables.data());
-  }
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0) fail_to_start(error);
-  return child;
-}
-
-/// The children that have not been waited for, in a form that a signal handler may read. 0 is free.
-std::array<std::atomic<pid_t>, 8192> children;
-std::atomic<bool> is_abandoned = false;
-
-/// Changes the first entry that holds `from`.
-void change_entry(pid_t from, pid_t to) {
-  for (std::atomic<pid_t>& child : children) {
-    if (pid_t expected = from; child.compare_exchange_strong(expected, to)) return;
-  }
-}
-
-/// Or else a decoder that we killed ourselves would be taken for a picture's error.
-void sleep_if_abandoned() {
-  while (is_abandoned) pause();
-}
-
-/// Gives the status that it ended with. It leaves alone a process that is not our child.
-int kill_and_wait(pid_t child) {
-  int status = 0;
-  if (waitpid(child, &status, WNOHANG) != 0) return status;
-  kill(child, SIGKILL);  // One that is ending already keeps its own status.
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  return status;
-}
 
 void stop_at_exit();
 
@@ -155,23 +43,23 @@ void stop_at_exit() {
 
 }  // namespace
 
-Process::Process(const Format& format) : format_(format), parent_(getpid()) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_start(errno);
-  std::array pair{Descriptor(ends[0]), Descriptor(ends[1])};
-  const Descriptor theirs = out_of_the_way(std::move(pair[1]));
-  const Descriptor memory = make_window();
-  channel_.emplace(out_of_the_way(std::move(pair[0])), memory);
-  sleep_if_abandoned();
-  child_ = spawn(std::string(format.name), theirs, memory);
-  change_entry(0, child_);
+Process::Process(const Format& format) : format_(format) {
+  try {
+    auto [link, far_end] = Link::create();
+    channel_.emplace(std::move(link));
+    child_.emplace(Child::Command{own_folder() / "infer-decoder", {std::string(format.name)}},
+                   far_end);
+  } catch (const std::system_error& error) {
+    constexpr std::array shortages{EAGAIN, ENOMEM, EMFILE, ENFILE, EFBIG};
+    fail(std::ranges::count(shortages, error.code().value()) > 0 ? ErrorCode::out_of_memory
+                                                                 : ErrorCode::internal_error,
+         "cannot start infer-decoder: {}", error.code().message());
+  }
 }
 
 bool Process::serves(const Format& format) const {
   return format.codec->load == format_.codec->load;
 }
-
-bool Process::is_ours() const { return parent_ == getpid(); }
 
 const Greeting& Process::greeting() {
   if (greeting_) return *greeting_;
@@ -184,46 +72,33 @@ const Greeting& Process::greeting() {
     throw Error(greeting.failure, text);
   } catch (const Channel::Broken&) {
     // It has seen no picture, so the cause is the system's.
-    fail(ErrorCode::out_of_memory, "infer-decoder ended as it started, with status {}", end());
+    fail(ErrorCode::out_of_memory, "infer-decoder ended as it started, with status {}",
+         child_->stop().code);
   }
 }
 
 void Process::allow_memory(int64_t bytes) {
-  rlimit limit{};
-  getrlimit(RLIMIT_AS, &limit);
-  const auto wanted = static_cast<rlim_t>(greeting().address_space + bytes);
-  limit.rlim_cur = std::min(limit.rlim_cur, wanted);
-  if (prlimit(child_, RLIMIT_AS, &limit, nullptr) != 0) throw Channel::Broken{};
+  if (!child_->limit_memory(greeting().address_space + bytes)) throw Channel::Broken{};
 }
 
 Error Process::post_mortem(const PictureLimits& limits) {
-  const int status = end();
-  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  if (signal == SIGPROF) {
+  const Exit exit = child_->stop();
+  if (exit.cause == Exit::Cause::out_of_time) {
     return {ErrorCode::limit_exceeded,
             fmt::format("the picture is past the limit of {:g} seconds of decoding",
                         std::chrono::duration<double>(limits.decode_time).count())};
   }
-  if (WIFEXITED(status) && WEXITSTATUS(status) == short_of_memory) {
+  if (exit.cause == Exit::Cause::exited && exit.code == short_of_memory_status) {
     return {ErrorCode::out_of_memory,
             "the decoder is out of memory: the system's, or what a picture of this size may take"};
   }
-  if (signal == SIGKILL) {
+  if (exit.cause == Exit::Cause::killed) {
     return {ErrorCode::out_of_memory,
             "the decoder was killed, as the system does for want of memory"};
   }
   return {ErrorCode::bad_image,
-          fmt::format("the picture crashed its decoder{}{}", signal != 0 ? ": " : "",
-                      signal != 0 ? sigdescr_np(signal) : "")};
-}
-
-int Process::end() noexcept {
-  const pid_t child = std::exchange(child_, 0);
-  if (child == 0 || !is_ours()) return 0;
-  const int status = kill_and_wait(child);
-  change_entry(child, 0);
-  sleep_if_abandoned();
-  return status;
+          fmt::format("the picture crashed its decoder{}{}",
+                      exit.cause == Exit::Cause::crashed ? ": " : "", exit.signal_name())};
 }
 
 std::unique_ptr<Process> take_process(const Format& format) {
@@ -271,12 +146,7 @@ void stop_decoders() {
   processes.clear();
 }
 
-void abandon_decoders() noexcept {
-  is_abandoned = true;
-  for (const pid_t child : children) {
-    if (child != 0) kill_and_wait(child);
-  }
-}
+void abandon_decoders() noexcept { abandon_confined_children(); }
 
 Confinement check_confinement() {
   return guarded([] {

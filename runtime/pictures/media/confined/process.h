@@ -1,11 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 #include <optional>
 #include <string_view>
 
+#include "base/os/process.h"
 #include "pictures/media/confined/channel.h"
 #include "pictures/media/confined/messages.h"
 
@@ -19,11 +18,10 @@ class Process {
   explicit Process(const Format& format);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
-  ~Process() { end(); }
 
   [[nodiscard]] bool serves(const Format& format) const;
   /// Whether it is this process's child, and not that of one which has forked since.
-  [[nodiscard]] bool is_ours() const;
+  [[nodiscard]] bool is_ours() const { return child_->is_ours(); }
   /// For one that has no file.
   [[nodiscard]] bool is_alive() const { return !greeting_ || channel_->is_quiet(); }
 
@@ -39,13 +37,9 @@ class Process {
   Error post_mortem(const PictureLimits& limits);
 
  private:
-  /// Gives the status that it ended with.
-  int end() noexcept;
-
   const Format& format_;
-  pid_t parent_;
-  pid_t child_ = 0;
   std::optional<Channel> channel_;
+  std::optional<Child> child_;
   std::optional<Greeting> greeting_;
 };
 

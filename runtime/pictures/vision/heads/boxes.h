@@ -1,8 +1,8 @@
 // From a detector's outputs to boxes in the picture.
 #pragma once
 
-#include "pictures/config/outputs.h"
 #include "options/presets.h"
+#include "pictures/config/outputs.h"
 #include "pictures/vision/heads/output.h"
 #include "pictures/vision/prepare/preprocess.h"
 

@@ -17,7 +17,8 @@ Output::Output(const Network& network, std::size_t index, const TensorType& type
       quantization_(output_quantization(network.graph, index, type.element)) {
   const ValueRanges ranges(network.graph);
   const ValueId value = network.graph.outputs[index];
-  const bool holds_only_scores = quantization_ && quantization_->zero == 0 && 255 * quantization_->scale <= 1.001F;
+  const bool holds_only_scores =
+      quantization_ && quantization_->zero == 0 && 255 * quantization_->scale <= 1.001F;
   range_ = !ranges.is_score(value) && !holds_only_scores ? Range::any
            : ranges.is_independent(value)                ? Range::independent_scores
                                                          : Range::exclusive_scores;

@@ -174,7 +174,8 @@ void resize_and_normalize(const PictureView& whole, const Preprocessing& recipe,
 double value_at(const Tensor& tensor, int64_t index, Quantization quantization) {
   if (tensor.type() == DataType::uint8) return tensor.values<std::uint8_t>()[index];
   if (tensor.type() == DataType::float32) return tensor.values<float>()[index];
-  return double{quantization.scale} * (tensor.values<std::int8_t>()[index] + 128 - quantization.zero);
+  return double{quantization.scale} *
+         (tensor.values<std::int8_t>()[index] + 128 - quantization.zero);
 }
 
 }  // namespace

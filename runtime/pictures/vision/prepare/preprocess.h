@@ -14,8 +14,8 @@ struct PictureInput {
   bool channels_last = false;
   int64_t batch = 1;
   int64_t channels = 3;
-  Preprocessing::Size size;  ///< 0 where the model leaves it free.
-  Quantization quantization{};               ///< To which the normalised values of an int8 input are rounded.
+  Preprocessing::Size size;     ///< 0 where the model leaves it free.
+  Quantization quantization{};  ///< To which the normalised values of an int8 input are rounded.
 
   /// Throws unless `input` is a batch of float32, uint8 or int8 pictures of one or three channels.
   static PictureInput of(const TensorInfo& input);

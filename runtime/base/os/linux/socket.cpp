@@ -1,0 +1,18 @@
+#include "base/os/socket.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+namespace infer {
+
+Peer peer_of(std::intptr_t socket) {
+  pollfd news{.fd = static_cast<int>(socket), .events = POLLRDHUP, .revents = 0};
+  if (poll(&news, 1, 0) <= 0) return Peer::connected;
+  return news.revents == POLLRDHUP ? Peer::finished_sending : Peer::gone;
+}
+
+bool send_byte(std::intptr_t socket, char byte) {
+  return send(static_cast<int>(socket), &byte, 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+}
+
+}  // namespace infer
