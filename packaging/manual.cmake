@@ -21,7 +21,11 @@ list(TRANSFORM names REPLACE "  infer " "")
 
 foreach(name "" ${names})
   help_lines(lines ${name})
-  list(POP_FRONT lines description usage)
+  set(usage "")
+  while(NOT usage MATCHES "^Usage: ")  # The first command's help starts with an overview.
+    set(description "${usage}")
+    list(POP_FRONT lines usage)
+  endwhile()
   string(REPLACE "Usage: " "" usage "${usage}")
   string(APPEND synopsis ".B ${usage}\n.br\n")
   string(APPEND commands ".SS ${usage}\n${description}\n")

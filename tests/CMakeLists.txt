@@ -50,9 +50,9 @@ target_link_libraries(shortage PRIVATE ${CMAKE_DL_LIBS} -fno-sanitize=all)
 set_target_properties(shortage PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # pytest builds these against an installed tree. This target shows them to clang-tidy and editors.
-add_library(infer_consumers OBJECT EXCLUDE_FROM_ALL
-  package/host.cpp ../tools/examples/classify.cpp ../tools/examples/moderate.cpp
-  ../tools/examples/workers.cpp)
+add_library(infer_consumers OBJECT EXCLUDE_FROM_ALL)
+file(GLOB consumers package/*.cpp ../tools/examples/*.cpp)
+target_sources(infer_consumers PRIVATE ${consumers})
 target_link_libraries(infer_consumers PRIVATE infer::infer)
 
 add_infer_test(picture_tests "${whole_library}" c config media moderation vision)

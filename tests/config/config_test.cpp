@@ -47,6 +47,7 @@ TEST(Labels, EveryUsualFormGivesTheSameNames) {
       R"({"label_names": ["cat", "hot dog", "café"]})",
       R"({"pretrained_cfg": {"label_names": ["cat", "hot dog", "café"]}})",
       "{0: 'cat',\n 1: \"hot dog\",\n 2: 'café'}\n",
+      "{1:'hot dog',0:'cat',2:'café'}",
       "['cat', 'hot dog', 'café']"};
   for (const std::string& file : files) {
     EXPECT_THAT(parse_labels(file), ElementsAre("cat", "hot dog", "café")) << file;
@@ -81,7 +82,7 @@ TEST(Labels, RefusalsNameTheCause) {
                     {"\xFF\xFE"
                      "a\0\n\0"s,
                      "line 1 is not UTF-8"},
-                    {"a\0\n\0"s, "line 1 is not UTF-8"},
+                    {"a\0\n\0"s, "save it as UTF-8"},
                     {"0,cat\n1,dog\nbird\n", "but not 'bird'"},
                     {"id,name\n0,cat\n2,dog\n", "without a gap or a repeat"},
                     {"<!doctype html>", "an HTML page"},
@@ -92,8 +93,8 @@ TEST(Labels, RefusalsNameTheCause) {
                     {R"({"cat": 0, "dog": 0})", "two labels have the index 0"},
                     {R"([{"size": 3}])", "a label cannot be"},
                     {R"({"0": "cat", "2": "dog"})", "no label for index 1"},
-                    {"{1: 'dog', 0: 'cat'}", "index 0 is missing or out of order"},
-                    {"{0: 'cat', 1: 'do", "index 1 is cut short"}};
+                    {"{1: 'dog', 2: 'cat'}", "no label for index 0"},
+                    {"{0: 'cat', 1: 'do", "no whole list or map"}};
   for (const auto& c : cases) {
     EXPECT_THAT([&] { parse_labels(c.first); }, fails_with(ErrorCode::bad_config, c.second));
   }

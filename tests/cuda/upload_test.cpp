@@ -2,6 +2,8 @@
 #include <thread>
 
 #include "cuda/simulation.h"
+#include "infer/moderator.h"
+#include "support/animations.h"
 #include "support/pictures.h"
 
 namespace infer::test {
@@ -38,6 +40,32 @@ class Upload : public Simulation {
   const std::array<std::string, 4> files{png_file(noise(20, 30)), png_file(noise(31, 17)),
                                          png_file(noise(9, 9)), png_file(noise(40, 41))};
 };
+
+TEST_F(Upload, TheViewsOfOnePictureShareRuns) {
+  std::vector<Layer> layers;
+  for (std::uint8_t i = 0; i < 9; ++i)
+    layers.push_back(flat_layer(16, 16, {static_cast<std::uint8_t>(25 * i), 90, i}));
+  const std::string animation = apng_file(layers);
+  const auto file = classifier_file(false, 3);
+  const auto moderator_on = [&](const char* device) {
+    return Moderator(load(file, {.device = device, .precision = Precision::fp32}),
+                     {.unsafe = {"#0"}, .review = 1, .block = 1},
+                     {.preset = "torchvision",
+                      .limits = {.decoders = Decoders::in_process},
+                      .scores = Scores::softmax});
+  };
+  const Moderation expected = moderator_on("cpu").moderate(animation);
+  Moderator moderator = moderator_on("cuda");
+  const Moderation actual = moderator.moderate(animation);
+  EXPECT_EQ(actual.views, 9);
+  EXPECT_EQ(actual.frames.worst, expected.frames.worst);
+  expect_same(actual.predictions, expected.predictions);
+
+  PictureReader picture(animation);
+  const int before = intakes_of_bytes();
+  EXPECT_EQ(moderator.observe(picture).views.size(), 9);
+  EXPECT_EQ(intakes_of_bytes() - before, 2);
+}
 
 TEST_F(Upload, PicturesCrossAsBytesAndOneKernelMakesTheInput) {
   for (const auto& [channels_last, channels, preset] :

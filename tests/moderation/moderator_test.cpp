@@ -126,10 +126,10 @@ TEST_F(ModeratorTest, InStepsItAllowsNothingThatItHasNotWhollySeen) {
 
   std::vector<Assessment::Step> views;
   std::vector<Predictor::Input> inputs;
-  assessment.prepare(picture, [&](const Assessment::Step& view, Predictor::Input input) {
-    views.push_back(view);
-    inputs.push_back(std::move(input));
-  });
+  for (auto tasks = assessment.tasks(picture); const auto task = tasks.next();) {
+    views.push_back(task->step);
+    inputs.push_back(task->input);
+  }
   const std::vector<Answer> answers = every_class.predict_batch(inputs);
   for (const int i : {2, 0, 1}) {
     EXPECT_EQ(assessment.result().verdict, Verdict::review);
@@ -142,9 +142,8 @@ TEST_F(ModeratorTest, InStepsItAllowsNothingThatItHasNotWhollySeen) {
 
   Assessment cut_short(moderator);
   Predictor best_only(model, {.top = 1});
-  cut_short.prepare(picture, [&](const Assessment::Step& view, const Predictor::Input& input) {
-    cut_short.see(view, best_only.predict_batch({&input, 1})[0], {});
-  });
+  for (auto tasks = cut_short.tasks(picture); const auto task = tasks.next();)
+    cut_short.see(task->step, best_only.predict_batch({&task->input, 1})[0], {});
   EXPECT_EQ(cut_short.result().verdict, Verdict::review);
   EXPECT_THAT(cut_short.result().error->what(), HasSubstr("all 3 classes"));
 }

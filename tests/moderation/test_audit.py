@@ -198,6 +198,7 @@ def test_a_codec_that_gets_no_thread_does_not_wait_for_it(model, folder, process
 def test_few_descriptors_are_never_blamed_on_a_picture(model, folder):
     for i in range(20):
         (folder / f"{i}").write_bytes(picture(RED))
+    statuses = []
     for files in range(5, 16):
         done = run(
             "moderate",
@@ -212,6 +213,8 @@ def test_few_descriptors_are_never_blamed_on_a_picture(model, folder):
         assert done.returncode in (1, 4) or (done.returncode, len(rows_of(done))) == (0, 21), (
             done.stderr
         )
+        statuses.append(done.returncode)
+    assert statuses[-1] == 0
 
 
 def test_large_pictures_take_turns_in_little_memory(model, folder):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections import Counter
 from contextlib import suppress
 
 import pytest
@@ -115,9 +116,13 @@ def test_a_failed_allocation_loses_no_frame(start, model, tmp_path):
     shortage = Shortage(tmp_path)
     server = start(model, env=shortage.env)
     video = clip(tmp_path / "clip.mp4", "eq(n,3)", 0.2).read_bytes()
+    outcomes = Counter()
     for number in range(300, 3000, 5):
-        assert server.moderate(video).result["verdict"] == "block"
         with shortage.at(number, persists=False), suppress(ConnectionError):
             body = server.moderate(video).body
             assert b'"block"' in body or b"out_of_memory" in body
             assert b'"allow"' not in body
+            outcomes["refused" if b"out_of_memory" in body else "blocked"] += 1
+        assert server.moderate(video).result["verdict"] == "block"
+    assert outcomes["refused"] > 0
+    assert outcomes.total() > 500  # Of 540. A fault in the network's own code drops the request.

@@ -30,6 +30,13 @@ def build(source, folder, *options):
     run("cmake", "--build", folder)
 
 
+def package(generator, folder):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder)
+    return next(folder.glob("infer[-_]*"))
+
+
 def loaded_library(program, **variables):
-    (line,) = (line for line in run("ldd", program, **variables).splitlines() if "libinfer" in line)
+    (line,) = (
+        line for line in run("ldd", program, **variables).splitlines() if "libinfer.so" in line
+    )
     return Path(line.split(" => ")[1].rpartition(" (")[0]).resolve()

@@ -1,5 +1,6 @@
 """The ways in that build the library afresh, from the checkout's last commit."""
 
+import re
 import shutil
 import sys
 
@@ -31,6 +32,21 @@ def test_fetch_content_builds_the_library_and_no_more(clone, mobilenet, tmp_path
     assert "Egyptian cat" in run(folder / "classify", mobilenet, CAT)
     assert loaded_library(folder / "classify").is_relative_to(folder)
     assert not {path.name for path in (folder / "_deps/infer-build").iterdir()} & {"tests", "tools"}
+
+
+def test_the_engine_builds_with_no_codec_boost_or_curl(clone, mobilenet, tmp_path):
+    (service := tmp_path / "service").mkdir()
+    (service / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(service CXX)
+        set(INFER_ENGINE_ONLY ON)
+        add_subdirectory({clone} infer)
+        add_executable(tensors {EXAMPLES}/tensors.cpp)
+        target_link_libraries(tensors PRIVATE infer::engine_static)""")
+    build(service, folder := tmp_path / "build", "-DINFER_CUDA=OFF")
+    assert run(folder / "tensors", mobilenet).endswith(" on cpu\n")
+    searched = (folder / "CMakeCache.txt").read_text()
+    assert not re.search("JPEG|PNG|Boost|CURL|LCMS|seccomp|yaml", searched)
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])

@@ -3,26 +3,17 @@
 import os
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from installed import BUILD, CAT, EXAMPLES, STRICT, build, loaded_library, run
+from installed import BUILD, CAT, EXAMPLES, STRICT, build, loaded_library, package, run
+from toys import colour_model
 
 HERE = Path(__file__).parent
 SIMULATOR = BUILD / "tests/simulated_gpu"
 needs_module = pytest.mark.skipif(not SIMULATOR.exists(), reason="the build has no CUDA module")
-
-
-def package(generator, folder):
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder)
-    return next(folder.glob("infer[-_]*"))
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tarball")
-    run("tar", "-xf", package("TGZ", tmp_path_factory.mktemp("cpack")), "-C", folder)
-    return next(folder.iterdir()).rename(folder / "moved here")
 
 
 @pytest.fixture(scope="module")
@@ -75,14 +66,60 @@ def test_the_deb_holds_the_command_and_names_what_it_needs(tmp_path, mobilenet):
     assert not re.search("cuda|cublas|cudnn|infer|-dev", depends)
 
 
-def test_the_examples_build_with_find_package(prefix, mobilenet, tmp_path):
+@pytest.fixture(scope="module")
+def examples(prefix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
     strict = [f"-DCMAKE_{language}_FLAGS={' '.join(STRICT)}" for language in ("C", "CXX")]
-    build(EXAMPLES, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", *strict)
-    ranking = run(tmp_path / "classify", mobilenet, CAT)
+    build(EXAMPLES, folder, f"-DCMAKE_PREFIX_PATH={prefix}", *strict)
+    return folder
+
+
+def needed_libraries(program):
+    return set(re.findall(r"^\s+(lib[\w+-]+)\.so", run("ldd", program), re.MULTILINE))
+
+
+def test_the_engine_needs_no_codec_and_the_static_engine_no_library(examples, mobilenet):
+    runtimes = {"libc", "libm", "libstdc++", "libgcc_s"}
+    assert needed_libraries(examples / "tensors") - runtimes == {"libinfer_engine", "libfmt"}
+    run("strip", static := examples / "tensors_static")
+    assert needed_libraries(static) <= runtimes
+    assert static.stat().st_size < 4_500_000
+    answer = run(static, mobilenet, CUDA_VISIBLE_DEVICES="")
+    assert re.fullmatch(r"-?\d\.\d+ on cpu\n", answer)
+    assert run(examples / "tensors", mobilenet, CUDA_VISIBLE_DEVICES="") == answer
+
+
+@needs_module
+def test_the_static_engine_takes_the_gpu_if_it_has_the_module(examples, library, gpu, tmp_path):
+    program = shutil.copy(examples / "tensors_static", tmp_path)
+    model = colour_model(tmp_path / "colours")
+    assert run(program, model, **gpu).endswith(" on cpu\n")
+    (tmp_path / "infer-cuda").symlink_to(library.parent / "infer-cuda")
+    assert run(program, model, **gpu).endswith(" on cuda:0\n")
+
+
+def test_the_hub_gives_c_plus_plus_a_model_by_name_or_folder(examples, mobilenet):
+    for model in ("mobilenetv2", Path(mobilenet).parent):
+        assert run(examples / "by_name", model, CAT) == "Egyptian cat\n"
+
+
+@pytest.mark.parametrize(
+    ("package", "source"), [("engine", "tensors"), ("engine-static", "tensors"), ("hub", "by_name")]
+)
+def test_pkg_config_knows_each_library(examples, library, tmp_path, package, source):
+    folder = library.parent / "pkgconfig"
+    words = shlex.split(run("pkg-config", "--libs", f"infer-{package}", PKG_CONFIG_PATH=folder))
+    compiled = examples / f"CMakeFiles/{source}.dir/{source}.cpp.o"
+    run("c++", compiled, *words, f"-Wl,-rpath,{library.parent}", "-o", tmp_path / "program")
+    assert subprocess.run([tmp_path / "program"], capture_output=True).stderr.startswith(b"Usage")
+
+
+def test_the_examples_build_with_find_package(examples, mobilenet, tmp_path):
+    ranking = run(examples / "classify", mobilenet, CAT)
     assert re.match(r"0\.44\d+ Egyptian cat\n", ranking)
     with CAT.open() as cat:
-        assert run(tmp_path / "classify_c", mobilenet, stdin=cat) == ranking
-    good, bad, again = run(tmp_path / "workers", mobilenet, CAT, "gone.jpg", CAT).splitlines()
+        assert run(examples / "classify_c", mobilenet, stdin=cat) == ranking
+    good, bad, again = run(examples / "workers", mobilenet, CAT, "gone.jpg", CAT).splitlines()
     assert good == again
     assert good.startswith(f"{CAT}: Egyptian cat (")
     assert bad.startswith("gone.jpg: cannot open")
@@ -90,7 +127,7 @@ def test_the_examples_build_with_find_package(prefix, mobilenet, tmp_path):
     names = tmp_path / "names"
     names.write_text(f"{CAT}\n{names}\n" * 3)
     with names.open() as uploads:
-        verdicts = run(tmp_path / "moderate", mobilenet, "Egyptian cat", stdin=uploads).splitlines()
+        verdicts = run(examples / "moderate", mobilenet, "Egyptian cat", stdin=uploads).splitlines()
     assert verdicts.count(f"{CAT}: review (unsafe)") == 3
     assert sum(line.startswith(f"{names}: review (not a JPEG") for line in verdicts) == 3
 
@@ -101,13 +138,15 @@ def test_c_needs_only_pkg_config(flags, mobilenet, tmp_path):
         assert "Egyptian cat" in run(tmp_path / "classify", mobilenet, stdin=cat)
 
 
-def test_the_library_exports_its_interface_and_nothing_else(library):
+def test_the_library_exports_its_interface_and_no_other_project_s_names(library):
     """A line may be added to the list. To remove or change one is to break programs."""
     lines = run("nm", "--dynamic", "--defined-only", "--demangle", library).splitlines()
     noise = r"^\w+ \w |\[abi:cxx11]|__cxx11::|, 18446744073709551615ul|, std::allocator<long> ?"
-    exported = sorted({re.sub(noise, "", line) for line in lines} - {"INFER_0"})
-    listed = (HERE / "exported_symbols.txt").read_text().splitlines()
-    assert exported == [f"{name}@@INFER_0" for name in listed]
+    exported = {re.sub(noise, "", line).removesuffix("@@INFER_0") for line in lines}
+    assert set((HERE / "exported_symbols.txt").read_text().splitlines()) <= exported
+    for binary in library.parent.glob("libinfer*.so"):
+        names = run("nm", "--dynamic", "--defined-only", "--just-symbols", binary).split()
+        assert not [n for n in names if not re.match(r"INFER_0|infer_|_Z[A-Z]+5infer", n)]
     assert "[libinfer.so.3]" in run("readelf", "--dynamic", library)
 
 

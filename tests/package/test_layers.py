@@ -28,13 +28,14 @@ def public_headers(folder):
 
 def owner(name):
     """The folder of the table that an included file lies in, if any."""
-    return next((part for part in name.split("/")[:2] if part in BY_NAME), None)
+    return next((part for part in name.split("/")[:-1] if part in BY_NAME), None)
 
 
 def test_the_table_has_every_folder_and_each_uses_only_those_above_it():
-    folders = [*(ROOT / "runtime").iterdir(), *(ROOT / "tools/server").iterdir()]
+    parents = {"runtime", "runtime/engine", "runtime/pictures", "tools/server"}
+    folders = [folder for parent in parents for folder in (ROOT / parent).iterdir()]
     expected = {f.relative_to(ROOT).as_posix() for f in folders if f.is_dir()}
-    assert expected - set(USES) == {"runtime/include", "tools/server/deploy"}
+    assert expected - parents - set(USES) == {"runtime/include", "tools/server/deploy"}
     above = set()
     for folder, uses in USES.items():
         assert uses <= above, folder
@@ -48,9 +49,7 @@ def test_each_folder_includes_just_what_the_table_says():
 
 
 def test_the_engine_knows_no_pictures_and_media_no_model():
-    compiler = list(USES)[: list(USES).index("runtime/engine/cuda") + 1]
-    assert "runtime/engine/session" in compiler
-    for folder in compiler:
+    for folder in ("runtime/base", "runtime/engine"):
         assert not public_headers(folder) & PICTURE_HEADERS, folder
     assert not public_headers("runtime/pictures/media") & MODEL_HEADERS
 
@@ -61,6 +60,33 @@ def test_no_front_end_links_another():
         linked = re.findall(r"link_libraries\(\w+([^)]*)", text)
         assert linked
         assert not re.search("infer_server|infer_command|_native", "".join(linked)), folder
+
+
+def sources(*folders):
+    files = [f for folder in folders for f in (ROOT / folder).rglob("*")]
+    return {f: f.read_text() for f in files if f.suffix in (".h", ".cpp", ".cu")}
+
+
+def test_only_base_os_calls_the_operating_system():
+    """A header that ends in .h belongs to the system, unless it is one of these libraries'."""
+    libraries = (
+        r"fmt/|absl/|prometheus/|nanobind/|Python|utf8/|yaml-cpp/|infer/|curl/|csv|zlib|cxxabi|"
+        r"j(peglib|error)|png|gif_lib|webp/|tiff|avif/|libheif/|jxl/|lcms2|libav|libsw|"
+        r"cu(da|dnn|blas)|[ix]mmintrin|arm_neon|std(def|int)"
+    )
+    for file, text in sources("runtime", "models", "tools").items():
+        if not file.is_relative_to(ROOT / "runtime/base/os/linux"):
+            for header in re.findall(r"#include <(.+\.h)>", text):
+                assert re.match(libraries, header), (file, header)
+            assert not re.search(r'"/(proc|sys|dev|etc)/|os/linux|\.native\(\)', text), file
+
+
+def test_no_alias_or_using_declaration_is_unused():
+    """clang-tidy checks this only in the file that it is given, and CI gives it whole folders."""
+    declaration = r"^ *(?:namespace (\w+) = |using (?:\w+::)+(\w+);)"
+    for file, text in sources("runtime", "models", "tools", "tests").items():
+        for names in re.findall(declaration, text, re.MULTILINE) if file.suffix != ".h" else []:
+            assert len(re.findall(rf"\b{''.join(names)}\b", text)) > 1, (file, names)
 
 
 def test_the_service_knows_no_status_code():

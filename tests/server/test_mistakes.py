@@ -6,7 +6,7 @@ import random
 
 import pytest
 from serving import multipart
-from toys import BLUE, GREEN, RED, WEIGHTS, colour_model, picture
+from toys import BLUE, GREEN, RED, WEIGHTS, colour_model, picture, scores_in
 
 TEXT = base64.b64encode(picture(GREEN)).decode()
 
@@ -72,6 +72,7 @@ def test_mangled_bodies_are_the_client_s_errors(server):
         (json.dumps({"images": [TEXT, {"file": "a", "image": TEXT}, [1.5, None]]}).encode(), {}),
         form((b"name=a; filename*=UTF-8''%C3%A9", picture(GREEN)), (b'name="b\\""', b"c")),
     ]
+    green = scores_in(server.moderate(picture(GREEN)).result)
     for _ in range(1000):
         seed, headers = chance.choice(seeds)
         body = bytearray(seed)
@@ -81,6 +82,12 @@ def test_mangled_bodies_are_the_client_s_errors(server):
         reply = server.moderate(bytes(body), headers)
         assert reply.status in (200, 400, 413, 422), reply.body
         assert reply.json.keys() & {"results", "error"}
+        for result in reply.json.get("results", []):
+            if "error" in result:
+                assert result["verdict"] == "review"
+            else:
+                assert result["verdict"] == "allow"
+                assert scores_in(result) == green
 
 
 def test_a_request_that_names_no_model_is_judged_by_every_rule(start, model, tmp_path):

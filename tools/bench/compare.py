@@ -12,6 +12,7 @@ from pathlib import Path
 
 import latency
 import programs
+from headline import headline
 from networks import ROOT, TITLES, download
 from peers import PEERS
 from precisions import FP32, PRECISIONS
@@ -99,6 +100,8 @@ def main() -> None:
         print(f"## {name} ({time.monotonic() - start:.0f} s)\n\n{text}\n", flush=True)
         if arguments.update_docs:
             update_page(PAGE, name, text)
+    if arguments.update_docs:
+        update_page(ROOT / "README.md", "headline", headline(PAGE.read_text()))
 
 
 if __name__ == "__main__":

@@ -17,3 +17,12 @@ target_link_libraries(moderate PRIVATE infer::infer Threads::Threads)
 
 add_executable(classify_c classify.c)
 target_link_libraries(classify_c PRIVATE infer::infer)
+
+add_executable(by_name by_name.cpp)
+target_link_libraries(by_name PRIVATE infer::hub)
+
+add_executable(tensors tensors.cpp)
+target_link_libraries(tensors PRIVATE infer::engine)
+
+add_executable(tensors_static tensors.cpp)
+target_link_libraries(tensors_static PRIVATE infer::engine_static)

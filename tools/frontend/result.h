@@ -1,4 +1,5 @@
-// What is said of one picture, by the command and by the server alike.
+// The one list of a result's fields. The command and the server print this JSON, and the CSV rows,
+// Python's dicts and the bulk job's columns are taken from it.
 #pragma once
 
 #include <optional>

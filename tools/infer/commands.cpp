@@ -17,8 +17,16 @@ namespace {
 
 using namespace options;
 
-constexpr auto overview = R"(
-Other commands, each with its own --help:
+constexpr auto overview =
+    R"(Runs ONNX convolutional networks on pictures, on the GPU if it works and else on the CPU.
+
+Examples:
+  $ infer mobilenetv2 cat.jpg                   download a model, and classify a picture
+  $ infer model.onnx photos/ --json             one line of JSON for each picture in a folder
+  $ infer moderate nsfw uploads/ --only block   list the uploads that a filter would block
+
+Commands (each has its own --help):
+  infer MODEL IMAGE...                          classes, boxes, a mask or an embedding
   infer moderate MODEL IMAGE...                 say allow, review or block of each picture
   infer evaluate MODEL --good DIR --bad DIR     measure and tune a policy on your own pictures
   infer hash IMAGE...                           print SHA-256 and PDQ hashes, for the lists
@@ -31,7 +39,9 @@ Other commands, each with its own --help:
   infer models [list|remove NAME...]            the catalogue, and the models that are stored
   infer doctor                                  why the GPU does or does not work, and the cure
   infer cache list|clear                        the convolution algorithms that are kept on disk
+)";
 
+constexpr auto exit_statuses = R"(
 Exit status: 0 done; 1 some inputs failed and the rest were done; 2 bad usage or a model
 that cannot be run; 3 the demanded device is unavailable; 4 the system lacks something
 that it may have later, such as memory; 5 a verdict of --fail-on.)";
@@ -192,8 +202,9 @@ Status run_words(std::span<const char* const> words) {
   Arguments arguments;
   const Command command = command_for(words.empty() ? "" : words[0], arguments);
   const bool is_named = !command.word.empty();
-  const Usage usage{is_named ? fmt::format("infer {}", command.word) : "infer", command.description,
-                    command.flags, is_named ? "" : overview};
+  const Usage usage{is_named ? fmt::format("infer {}", command.word) : "infer",
+                    is_named ? command.description : overview + ("\n" + command.description),
+                    command.flags, is_named ? "" : exit_statuses};
   if (words.empty()) {
     fmt::print(stderr, "{}", help_text(usage));
     return Status::cannot_run;

@@ -1,8 +1,9 @@
 // infer moderate MODEL IMAGE...
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 
+#include <nlohmann/json.hpp>
 #include "base/text.h"
 #include "csv.h"
 #include "frontend/result.h"
@@ -16,34 +17,46 @@ namespace {
 
 using Written = std::map<std::string_view, std::string>;
 
+/// The columns of --csv, each with its place in the JSON result. A column for each rule follows.
+constexpr std::pair<std::string_view, const char*> verdict_columns[] = {
+    {"file", "/file"},
+    {"verdict", "/verdict"},
+    {"score", "/score"},
+    {"rule", "/rule"},
+    {"frames_seen", "/frames/seen"},
+    {"frames_total", "/frames/total"},
+    {"device", "/device"},
+    {"error", "/error/code"},
+    {"message", "/error/message"},
+    {"view", "/view/name"},
+    {"frame", "/frames/worst"},
+    {"seconds", "/frames/seconds"},
+    {"sha256", "/sha256"},
+    {"format", "/format"},
+    {"width", "/width"},
+    {"height", "/height"},
+    {"model_digest", "/model_digest"},
+    {"policy_digest", "/policy_digest"}};
+
 std::string csv_header(const Policy& policy) {
-  std::string header =
-      "file,verdict,score,rule,frames_seen,frames_total,device,error,message,view,frame,seconds,"
-      "sha256,format,width,height,model_digest,policy_digest";
-  for (const Rule& rule : policy.rules) header += "," + csv_cell("score_" + rule.name);
-  return header;
+  std::vector<std::string> names;
+  for (const auto& [name, place] : verdict_columns) names.emplace_back(name);
+  for (const Rule& rule : policy.rules) names.push_back(csv_cell("score_" + rule.name));
+  return fmt::to_string(fmt::join(names, ","));
 }
 
-std::string as_csv(std::string_view file, const Moderation& result, const Policy& policy) {
-  const std::string place = result.view.name.empty()
-                                ? ",,"
-                                : fmt::format("{},{},{:g}", csv_cell(result.view.name),
-                                              result.frames.worst, result.frames.worst_seconds);
-  const auto& [sha256, format, width, height] = result.identity;
-  std::string row =
-      fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{}", csv_cell(name_as_utf8(file)),
-                  to_string(result.verdict), result.score ? fmt::format("{}", *result.score) : "",
-                  csv_cell(result.rule), result.frames.seen, result.frames.total,
-                  result.placement.device, result.error ? code_of(*result.error) : "",
-                  result.error ? csv_cell(result.error->what()) : "", place, sha256,
-                  format.empty() ? ",," : fmt::format("{},{},{}", format, width, height),
-                  result.model_digest, result.policy_digest);
-  for (const Rule& rule : policy.rules) {
-    const auto scored =
-        std::ranges::find(result.rule_scores, rule.name, &Moderation::RuleScore::rule);
-    row += scored != result.rule_scores.end() ? fmt::format(",{}", scored->score) : ",";
-  }
-  return row + "\n";
+std::string as_csv(const Json& json, const Policy& policy) {
+  using Place = nlohmann::json::json_pointer;
+  nlohmann::json result = nlohmann::json::parse(json.text());
+  std::vector<std::string> cells;
+  const auto add = [&](const nlohmann::json& value) {
+    cells.push_back(value.is_string() ? csv_cell(value.get<std::string>())
+                    : value.is_null() ? ""
+                                      : fmt::to_string(value.get<double>()));
+  };
+  for (const auto& [name, place] : verdict_columns) add(result[Place(place)]);
+  for (const Rule& rule : policy.rules) add(result["rule_scores"][as_utf8(rule.name)]);
+  return fmt::format("{}\n", fmt::join(cells, ","));
 }
 
 /// Where a rule fired, with a comma after each part. Nothing for the whole of a still picture.
@@ -172,13 +185,13 @@ Status moderate_command(const Arguments& arguments) {
     Row row{"", result.error,
             std::bind_front(&Totals::count, &totals, result.verdict, result.error.has_value())};
     if (!arguments.only.empty() && !arguments.only.contains(result.verdict)) return row;
-    if (!arguments.json) {
-      row.text = arguments.csv ? as_csv(entry.path, result, policy) : as_text(entry.path, result);
+    if (!arguments.json && !arguments.csv) {
+      row.text = as_text(entry.path, result);
       return row;
     }
     Json json = result_json(entry.path, result, moderators[worker]);
     for (const auto& [name, path] : written) json.add({{name, name_as_utf8(path)}});
-    row.text = json.text() + "\n";
+    row.text = arguments.json ? json.text() + "\n" : as_csv(json, policy);
     return row;
   };
   const Status status = pictures.run(csv_header(policy), examine, copies.may_clash());

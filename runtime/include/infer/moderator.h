@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -167,8 +166,15 @@ class INFER_API Moderator {
   std::unique_ptr<State> state_;
 };
 
-/// Moderator::moderate() in steps, for a service whose uploads share the runs of a GPU. Any threads
-/// may call it at once.
+/// Moderator::moderate() in steps, for a service whose uploads share the runs of a GPU:
+///
+///     do {
+///       auto tasks = assessment.tasks(picture);
+///       while (auto task = tasks.next()) assessment.see(task->step, run(task->input), placement);
+///     } while (assessment.wants_more());
+///
+/// Any threads may call an assessment at once, so see() may be left to the thread that runs a
+/// batch.
 class INFER_API Assessment {
  public:
   /// A view, and its place in the picture.
@@ -181,26 +187,48 @@ class INFER_API Assessment {
     Moderation::View view{};
   };
 
+  /// A view to be run: `input` is for Predictor::predict_batch() of the model `step.model`.
+  struct Task {
+    Step step;
+    Predictor::Input input;
+  };
+
+  /// The views that one model is to be shown. One thread at a time may use this.
+  class INFER_API Tasks {
+   public:
+    Tasks(Tasks&& other) noexcept;
+    ~Tasks();
+
+    /// Decodes the next view. There is none after a block, or after an error, which the assessment
+    /// keeps.
+    std::optional<Task> next();
+
+   private:
+    friend class Assessment;
+    struct INFER_HIDDEN Source;
+    INFER_HIDDEN explicit Tasks(std::unique_ptr<Source> source);
+    std::unique_ptr<Source> source_;
+  };
+
   /// The result keeps the best `top` predictions, where 0 is all; or else as many as the moderator.
   explicit Assessment(const Moderator& moderator, std::optional<std::size_t> top = {});
   Assessment(Assessment&& other) noexcept;
   Assessment& operator=(Assessment&& other) noexcept;
   ~Assessment();
 
-  /// For a file that may not open. Otherwise prepare() hashes it.
+  /// For a file that may not open. Otherwise tasks() hashes the file.
   void identify(std::string sha256);
 
-  /// Hands `use` each view that the verdict needs, with its input for Predictor::predict_batch().
-  /// It stops at a block, or at the first error, its own or any other, which the result keeps.
-  void prepare(PictureReader& picture,
-               const std::function<void(const Step&, Predictor::Input)>& use);
+  /// The views for the next model that the verdict needs. The picture and the assessment must
+  /// outlive the result.
+  Tasks tasks(PictureReader& picture);
 
   /// Takes the views' answers, in any order. They must hold every class, as with `top = 0`.
   void see(const Step& step, const Answer& answer, const Placement& placement);
 
   void fail(const Error& error);
 
-  /// Once all its views have been seen: whether prepare() has more, for a second opinion.
+  /// Once every task has been seen: whether another model needs tasks() of the same picture.
   [[nodiscard]] bool wants_more() const;
 
   /// Until every view has been seen, this is an error too.

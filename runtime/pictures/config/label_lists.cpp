@@ -177,48 +177,7 @@ Labels from_table(std::span<const std::string> lines, char separator) {
   return labels;
 }
 
-std::string unquoted(std::string_view text) {
-  text = trimmed(text);
-  const bool is_quoted =
-      text.size() > 1 && (text[0] == '"' || text[0] == '\'') && text.find(text[0], 1) != text.npos;
-  return std::string(is_quoted ? text.substr(1, text.rfind(text[0]) - 1)
-                               : trimmed(text.substr(0, text.find(" #"))));
-}
-
-/// What follows "names:" in the data.yaml of Ultralytics or Roboflow. Empty for any other file.
-Labels from_yaml(const Labels& lines) {
-  auto line = std::ranges::find_if(
-      lines, [](const std::string& each) { return each.starts_with("names:"); });
-  if (line == lines.end()) return {};
-  std::string flow = unquoted(line->substr(6) + " ");
-  Labels labels;
-  std::vector<Numbered> numbered;
-  for (++line; line != lines.end(); ++line) {
-    const std::optional<Numbered> parts = number_first(*line);
-    if (line->starts_with('#')) continue;
-    if (!flow.empty()) {
-      if (flow.find_first_of("]}") == std::string::npos) flow += *line;
-    } else if (line->starts_with("- ")) {
-      labels.push_back(unquoted(line->substr(2)));
-    } else if (parts) {
-      numbered.push_back({parts->number, unquoted(parts->name), false});
-    } else {
-      break;
-    }
-  }
-  if (flow.find_first_of("'\"") != std::string::npos) return labels_from_python(flow);
-  if (flow.starts_with('[')) return cells_of(flow.substr(1, flow.find(']') - 1), ',');
-  if (numbered.empty()) return labels;
-  labels = placed(numbered);
-  if (labels.empty()) fail_numbering();
-  return labels;
-}
-
 }  // namespace
-
-bool is_utf8_text(const std::string& line) {
-  return line.find('\0') == std::string::npos && as_utf8(line) == line;
-}
 
 bool is_heading(std::string_view word) {
   return std::ranges::count(name_headings, as_heading(word)) > 0;
@@ -230,7 +189,6 @@ Labels labels_from_lines(std::string_view text) {
     const std::string line(text.substr(0, text.find_first_of("\r\n")));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-    if (!is_utf8_text(line)) fail(ErrorCode::bad_config, "line {} is not UTF-8 text", number);
     const bool is_for_excel = number == 1 && line.starts_with("sep=");
     // A table's first heading may be empty, before a tab.
     const std::string_view kept =
@@ -238,7 +196,7 @@ Labels labels_from_lines(std::string_view text) {
     if (!kept.empty() && !is_for_excel) lines.emplace_back(without_synset(kept));
   }
   if (lines.empty()) return lines;
-  Labels labels = from_yaml(lines);
+  Labels labels;
   constexpr std::size_t most_titles = 4;  // Rows above a spreadsheet's table.
   for (std::size_t first = 0; first <= most_titles && first < lines.size(); ++first) {
     for (const char separator : {'\t', ';', ','}) {

@@ -1,4 +1,4 @@
-// Class names in lines of text: bare, numbered, in a table, or as a training tool lists them.
+// Class names in lines of text: bare, numbered, or in a table.
 #pragma once
 
 #include "pictures/config/labels.h"
@@ -10,7 +10,5 @@ Labels labels_from_lines(std::string_view text);
 
 /// Whether a table would head its names with this word.
 bool is_heading(std::string_view word);
-
-bool is_utf8_text(const std::string& line);
 
 }  // namespace infer

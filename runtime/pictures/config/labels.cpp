@@ -104,8 +104,11 @@ Labels labels_from_json(const Json& json) {
 }
 
 Labels parse_labels(std::string_view text, bool named_json) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = decode_text(text);
+  for (auto [number, rest] = std::pair(1, text); !rest.empty(); ++number) {
+    const std::string_view line = take_until(rest, '\n');
+    if (as_utf8(line) != line) fail(ErrorCode::bad_config, "line {} is not UTF-8 text", number);
+  }
   const std::string_view content = trimmed(text);
   const std::string_view mistake = failed_download(content);
   if (!mistake.empty()) fail(ErrorCode::bad_config, "the file is {}", mistake);
@@ -115,6 +118,8 @@ Labels parse_labels(std::string_view text, bool named_json) {
     return content.starts_with(bracket) && trimmed(content.substr(1)).find_first_of(next) == 0;
   };
   if (opens('{', "0123456789") || opens('[', "'")) return labels_from_python(content);
+  if (content.starts_with("names:") || content.find("\nnames:") != std::string_view::npos)
+    return labels_from_data_yaml(content);
   if (!named_json && !content.starts_with('{') && !opens('[', "\"[]{"))
     return labels_from_lines(text);
   const Json json = parse_json(text);
@@ -123,31 +128,6 @@ Labels parse_labels(std::string_view text, bool named_json) {
   if (labels.empty()) {
     fail(ErrorCode::bad_config,
          "the JSON is neither a list of names nor a map between indices and names");
-  }
-  return labels;
-}
-
-Labels labels_from_python(std::string_view text) {
-  Labels labels;
-  const bool keyed = text.starts_with('{');
-  for (std::size_t at = 0; (at = text.find_first_of("'\"")) != std::string_view::npos;) {
-    std::string key(text.substr(0, at));
-    std::erase_if(key, [](char c) { return c < '0' || c > '9'; });
-    if (keyed && key != std::to_string(labels.size())) {
-      fail(ErrorCode::bad_config, "the label for index {} is missing or out of order",
-           labels.size());
-    }
-    const char quote = text[at];
-    std::string& label = labels.emplace_back();
-    for (++at; at < text.size() && text[at] != quote; ++at) {
-      if (text[at] == '\\' && at + 1 < text.size()) ++at;
-      label += text[at];
-    }
-    if (at == text.size() || !is_utf8_text(label)) {
-      fail(ErrorCode::bad_config, "the label for index {} is cut short or not UTF-8 text",
-           labels.size() - 1);
-    }
-    text.remove_prefix(at + 1);
   }
   return labels;
 }

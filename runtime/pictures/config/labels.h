@@ -10,7 +10,7 @@ namespace infer {
 
 using Labels = std::vector<std::string>;
 
-/// A labels file: JSON, a Python list or dict, or lines. A file that is `named_json`
+/// A labels file: JSON, YAML, a Python list or dict, or lines. A file that is `named_json`
 /// is never read as lines, so that a fault in it is reported as one.
 Labels parse_labels(std::string_view text, bool named_json = false);
 
@@ -19,5 +19,8 @@ Labels labels_from_json(const nlohmann::json& json);
 
 /// A list or dict as Python prints it, such as Ultralytics' `names`: {0: 'cat', 1: "rubik's cube"}.
 Labels labels_from_python(std::string_view text);
+
+/// The `names` in the data.yaml of Ultralytics or Roboflow.
+Labels labels_from_data_yaml(std::string_view text);
 
 }  // namespace infer

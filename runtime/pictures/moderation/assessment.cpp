@@ -2,7 +2,7 @@
 #include <map>
 #include <mutex>
 
-#include "pictures/moderation/moderator.h"
+#include "pictures/moderation/view_stream.h"
 
 namespace infer {
 
@@ -10,8 +10,6 @@ namespace infer {
 /// which runs end first. Each model is shown the picture at most once.
 class Assessment::State {
  public:
-  using Use = std::function<void(const Step&, Predictor::Input)>;
-
   State(std::shared_ptr<const ModerationSetup> shared, std::optional<std::size_t> top)
       : shared_(std::move(shared)), top_(top.value_or(shared_->stages[0]->top)) {}
 
@@ -25,22 +23,42 @@ class Assessment::State {
     }
   }
 
-  void prepare(PictureReader& picture, const Use& use) {
+  /// Nothing if the verdict needs no further model.
+  std::optional<ViewStream> open(PictureReader& picture) {
     std::unique_lock lock(mutex_);
     Identity known = identity_of(picture);
     known.sha256 = identity_.sha256;
     identity_ = std::move(known);
     if (shown_.empty()) frames_.total = picture.frames();
-    const bool is_hashed = !identity_.sha256.empty();
-    const std::vector<std::size_t> models = unshown_models();
-    is_preparing_ = true;
-    lock.unlock();
-    if (!is_hashed) identify(picture.sha256());
-    for (const std::size_t model : models) {
-      if (!show(picture, model, use)) return;
+    if (identity_.sha256.empty()) {
+      lock.unlock();
+      identify(picture.sha256());
+      lock.lock();
     }
+    showing_ = next_model();
+    if (is_over() || !showing_) return std::nullopt;
+    const std::size_t model = *showing_;
+    const ViewStream::Settings settings{.matches_block_list = shown_.empty()};
+    lock.unlock();
+    return std::optional<ViewStream>(std::in_place, *shared_, picture, model, settings);
+  }
+
+  std::optional<Task> next(ViewStream& views, const PictureReader& picture) {
+    std::unique_lock lock(mutex_);
+    if (is_over()) return std::nullopt;
+    lock.unlock();
+    std::optional<ViewStream::View> view = views.next();
     lock.lock();
-    is_preparing_ = false;
+    if (!view) {
+      if (shown_.empty()) frames_ = {.seen = views.frames_seen(), .total = picture.frames()};
+      shown_.push_back(showing_.value());
+      showing_.reset();
+      return std::nullopt;
+    }
+    view->step.number = given_++;
+    if (!view->match) return std::move(*view);
+    listing_ = {Verdict::block, *view->match, view->step};
+    return std::nullopt;
   }
 
   void see(const Step& step, const Answer& answer, const Placement& placement) {
@@ -65,7 +83,7 @@ class Assessment::State {
 
   [[nodiscard]] bool wants_more() const {
     const std::scoped_lock lock(mutex_);
-    return !is_over() && has_seen_all() && !unshown_models().empty();
+    return !is_over() && has_seen_all() && next_model();
   }
 
   [[nodiscard]] Moderation result() const {
@@ -90,43 +108,17 @@ class Assessment::State {
     Step step{};
   };
 
-  /// False if that has ended the work.
-  bool show(PictureReader& picture, std::size_t model, const Use& use) {
-    std::unique_lock lock(mutex_);
-    if (is_over()) return false;
-    Views::Settings settings = shared_->view_settings(model);
-    settings.hashes = shown_.empty() && shared_->block_list;
-    lock.unlock();
-    Views views(FrameSource::of(picture), shared_->stages[model]->preparer, settings);
-    while (std::optional<Views::View> view = views.next()) {
-      const auto match = view->hashes ? shared_->block_list->nearest(*view->hashes) : std::nullopt;
-      lock.lock();
-      const Step step{given_++,    model,         views.frames_seen(),
-                      view->frame, view->seconds, describe(*view)};
-      if (match) listing_ = {Verdict::block, *match, step};
-      lock.unlock();
-      if (!match) use(step, shared_->input_of(model, *view));
-      const std::scoped_lock until_next(mutex_);
-      if (is_over()) return false;
-    }
-    lock.lock();
-    if (shown_.empty()) frames_ = {.seen = views.frames_seen(), .total = picture.frames()};
-    shown_.push_back(model);
-    return true;
-  }
-
-  [[nodiscard]] std::vector<std::size_t> unshown_models() const {
-    std::vector<std::size_t> models;
+  [[nodiscard]] std::optional<std::size_t> next_model() const {
     for (std::size_t model = 0; model < shared_->stages.size(); ++model) {
       if (std::ranges::count(shown_, model) == 0 && judge_.needs(model, identity_, highest_))
-        models.push_back(model);
+        return model;
     }
-    return models;
+    return std::nullopt;
   }
 
   [[nodiscard]] bool is_blocked() const { return judge_.is_blocked(identity_, highest_); }
   [[nodiscard]] bool is_over() const { return listing_ || error_ || is_blocked(); }
-  [[nodiscard]] bool has_seen_all() const { return !is_preparing_ && counted_ == given_; }
+  [[nodiscard]] bool has_seen_all() const { return !showing_ && counted_ == given_; }
 
   /// It cannot fail.
   void count(const std::shared_ptr<const Sight>& sight) {
@@ -161,7 +153,7 @@ class Assessment::State {
     Moderation result{.frames = {frames_counted_, frames_.total}, .views = counted_};
     if (!is_blocked()) {
       result.error = error_;
-      if (!error_ && (!has_seen_all() || !unshown_models().empty())) {
+      if (!error_ && (!has_seen_all() || next_model())) {
         result.error =
             Error(ErrorCode::bad_argument, "not every view of the picture has been seen");
       }
@@ -187,8 +179,8 @@ class Assessment::State {
   Identity identity_;
   std::optional<Listing> listing_;
   std::optional<Error> error_;
-  std::vector<std::size_t> shown_;  // The models that have been given all their views.
-  bool is_preparing_ = false;
+  std::vector<std::size_t> shown_;      // The models that have been given all their views.
+  std::optional<std::size_t> showing_;  // The model whose views are being made.
   int given_ = 0;
   int counted_ = 0;
   std::map<int, std::shared_ptr<const Sight>> early_;  // Those that wait for an earlier one.
@@ -210,13 +202,39 @@ void Assessment::identify(std::string sha256) {
   guarded([&] { state_->identify(std::move(sha256)); });
 }
 
-void Assessment::prepare(PictureReader& picture,
-                         const std::function<void(const Step&, Predictor::Input)>& use) {
+struct Assessment::Tasks::Source {
+  Source(State& state, PictureReader& reader)
+      : assessment(state), picture(reader), views(state.open(reader)) {}
+
+  State& assessment;
+  const PictureReader& picture;
+  std::optional<ViewStream> views;
+};
+
+Assessment::Tasks::Tasks(std::unique_ptr<Source> source) : source_(std::move(source)) {}
+Assessment::Tasks::Tasks(Tasks&& other) noexcept = default;
+Assessment::Tasks::~Tasks() = default;
+
+Assessment::Tasks Assessment::tasks(PictureReader& picture) {
   try {
-    guarded([&] { state_->prepare(picture, use); });
+    const FloatMode float_mode;
+    return Tasks(std::make_unique<Tasks::Source>(*state_, picture));
   } catch (const std::exception&) {
     fail(current_error());
+    return Tasks(nullptr);
   }
+}
+
+std::optional<Assessment::Task> Assessment::Tasks::next() {
+  if (!source_ || !source_->views) return std::nullopt;
+  try {
+    const FloatMode float_mode;
+    if (auto task = source_->assessment.next(*source_->views, source_->picture)) return task;
+  } catch (const std::exception&) {
+    source_->assessment.fail(current_error());
+  }
+  source_.reset();
+  return std::nullopt;
 }
 
 void Assessment::see(const Step& step, const Answer& answer, const Placement& placement) {

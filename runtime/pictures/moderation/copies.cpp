@@ -1,5 +1,5 @@
 // Copies of a picture, with what the rules find in its first frame blurred or outlined.
-#include "pictures/moderation/moderator.h"
+#include "pictures/moderation/view_stream.h"
 #include "pictures/vision/marks.h"
 
 namespace infer {
@@ -23,13 +23,10 @@ class Regions {
       return;
     }
     for (std::size_t model = 0; model < pipelines.size(); ++model) {
-      Views::Settings settings = shared.view_settings(model);
-      settings.frames = 0;
-      settings.is_first_only = true;
-      settings.hashes = model == 0 && shared.block_list;
-      Views views(FrameSource::of(picture), shared.stages[model]->preparer, settings);
-      while (std::optional<Views::View> view = views.next())
-        look_at(*view, model, pipelines[model]);
+      ViewStream stream(shared, picture, model,
+                        {.is_first_frame_only = true, .matches_block_list = model == 0});
+      for (ScoredViews views(stream, pipelines); auto scored = views.next();)
+        note(scored->view, std::move(scored->answer));
     }
   }
 
@@ -66,13 +63,11 @@ class Regions {
     std::vector<Detection> detections;
   };
 
-  void look_at(Views::View& view, std::size_t model, Pipeline& pipeline) {
+  void note(const ViewStream::View& view, Answer answer) {
     const Judge& judge = shared_.judge;
-    const Moderation::View place = describe(view);
-    if (view.hashes && shared_.block_list->nearest(*view.hashes))
-      listed_.push_back({{.box = place.box}, true});
-    const Predictor::Input input = shared_.input_of(model, view);
-    Answer answer = pipeline.predict({&input, 1}, 0)[0];
+    const std::size_t model = view.step.model;
+    const Moderation::View& place = view.step.view;
+    if (view.match) listed_.push_back({{.box = place.box}, true});
     if (answer.error) throw Error(*answer.error);
     for (Detection& found : answer.detections) found.box = within(place, found.box);
     sights_.push_back({place.box, judge.jurors()[model].has_boxes,

@@ -1,6 +1,7 @@
 #include "pictures/moderation/moderator.h"
 
 #include "infer/hashes.h"
+#include "pictures/moderation/view_stream.h"
 
 namespace infer {
 namespace {
@@ -59,18 +60,20 @@ Moderation Moderator::moderate_file(const std::filesystem::path& path) {
 
 Moderation Moderator::moderate(PictureReader& picture) {
   Assessment assessment(*this);
-  const auto run = [&](const Assessment::Step& step, const Predictor::Input& input) {
-    Pipeline& pipeline = state_->pipelines[step.model];
-    const std::vector<Answer> answers = pipeline.predict({&input, 1}, 0);
-    assessment.see(step, answers[0], pipeline.placement());
-  };
-  assessment.prepare(picture, run);
-  while (assessment.wants_more()) assessment.prepare(picture, run);
+  try {
+    const FloatMode float_mode;
+    do {
+      Assessment::Tasks tasks = assessment.tasks(picture);
+      for (ScoredViews views(tasks, state_->pipelines); const auto scored = views.next();)
+        assessment.see(scored->view.step, scored->answer, scored->placement);
+    } while (assessment.wants_more());
+  } catch (const std::exception&) {
+    assessment.fail(current_error());
+  }
   return assessment.result();
 }
 
 Observation Moderator::observe(PictureReader& picture) {
-  constexpr float faintest_box = 0.01F;
   const ModerationSetup& shared = *state_->shared;
   Observation observation;
   try {
@@ -78,15 +81,11 @@ Observation Moderator::observe(PictureReader& picture) {
       observation.identity = identity_of(picture);
       observation.identity.sha256 = picture.sha256();
       for (std::size_t model = 0; model < shared.stages.size(); ++model) {
-        Views views(FrameSource::of(picture), shared.stages[model]->preparer,
-                    shared.view_settings(model));
-        while (std::optional<Views::View> view = views.next()) {
-          Predictor::Input input = shared.input_of(model, *view);
-          input.min_score = std::min(*input.min_score, faintest_box);
-          const Answer answer = state_->pipelines[model].predict({&input, 1}, 0)[0];
-          if (answer.error) throw Error(*answer.error);
-          observation.views.push_back(
-              {model, view->turns != 0, shared.judge.class_scores(model, answer)});
+        ViewStream stream(shared, picture, model, {.faintest_box = 0.01F});
+        for (ScoredViews views(stream, state_->pipelines); const auto scored = views.next();) {
+          if (scored->answer.error) throw Error(*scored->answer.error);
+          observation.views.push_back({model, scored->view.step.view.turns != 0,
+                                       shared.judge.class_scores(model, scored->answer)});
         }
       }
     });

@@ -73,38 +73,6 @@ std::string ModerationSetup::digest() const {
   return sha256_of(as_bytes(all.dump(-1, ' ', false, Json::error_handler_t::replace)));
 }
 
-Views::Settings ModerationSetup::view_settings(std::size_t model) const {
-  return {.frames = *judge.policy().frames,
-          .most_views = stages[0]->setup.limits.views,
-          .threads = stages[model]->model.threads(),
-          .turns = judge.policy().turns};
-}
-
-Predictor::Input ModerationSetup::input_of(std::size_t model, Views::View& view) const {
-  Predictor::Input input{std::move(view.input), static_cast<int>(view.area.width),
-                         static_cast<int>(view.area.height), judge.min_score(model)};
-  if (view.turns % 2 == 1) std::swap(input.width, input.height);
-  return input;
-}
-
-Moderation::View describe(const Views::View& view) {
-  const auto [left, top, width, height] = view.area;
-  return {view.name,
-          {static_cast<int>(left), static_cast<int>(top), static_cast<int>(width),
-           static_cast<int>(height)},
-          view.turns};
-}
-
-Box within(const Moderation::View& view, const Box& box) {
-  auto [left, top, width, height] = box;
-  for (int turns = view.turns; turns > 0; --turns) {
-    const int across = view.box[turns % 2 == 1 ? 3 : 2];
-    left = std::exchange(top, across - left - width);
-    std::swap(width, height);
-  }
-  return {view.box[0] + left, view.box[1] + top, width, height};
-}
-
 Identity identity_of(const PictureReader& picture) {
   return {"", std::string(picture.format()), picture.width(), picture.height()};
 }

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 
-#include "frontend/budget.h"
 #include "frontend/result.h"
+#include "server/service/lanes.h"
 #include "server/service/lineup.h"
-#include "server/service/workers.h"
 
 namespace infer::server {
 
@@ -20,9 +18,6 @@ struct Upload {
 };
 
 /// Shares the pictures of a request out among the workers, and gathers their results.
-///
-/// A picture waits only for those of about its own cost: there are several lanes, each with threads
-/// of its own. Every picture starts in the first, where its header is read.
 class Pictures {
  public:
   /// What it refers to must last as long as the `Done` that comes with it.
@@ -37,10 +32,8 @@ class Pictures {
   template <typename Result>
   using Done = std::function<void(std::vector<Result>)>;
 
-  Pictures(int threads, std::int64_t most_pixels, Metrics& metrics);
-  Pictures(const Pictures&) = delete;
-  Pictures& operator=(const Pictures&) = delete;
-  ~Pictures();
+  Pictures(int threads, std::int64_t most_pixels, Metrics& metrics)
+      : metrics_(metrics), lanes_(threads, most_pixels) {}
 
   /// The first lane.
   [[nodiscard]] Workers& entrance() { return lanes_[0]; }
@@ -51,12 +44,8 @@ class Pictures {
   void moderate(Order order, Done<Moderation> done);
 
  private:
-  template <typename Case>
-  class Batch;
-
   Metrics& metrics_;
-  Budget pixels_;
-  std::array<Workers, 4> lanes_;
+  Lanes lanes_;
 };
 
 }  // namespace infer::server
