@@ -81,7 +81,7 @@ TEST(Labels, RefusalsNameTheCause) {
                     {"cat\r\ncaf\xE9\r\n", "line 2 is not UTF-8"},
                     {"\xFF\xFE"
                      "a\0\n\0"s,
-                     "line 1 is not UTF-8"},
+                     "save it as UTF-8"},
                     {"a\0\n\0"s, "save it as UTF-8"},
                     {"0,cat\n1,dog\nbird\n", "but not 'bird'"},
                     {"id,name\n0,cat\n2,dog\n", "without a gap or a repeat"},

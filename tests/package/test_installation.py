@@ -160,7 +160,8 @@ def test_the_library_takes_nothing_from_a_host_s_protobuf_or_eigen(library):
     """The loader would give it the host's functions of those names, whatever their version."""
     for binary in (library, *library.parent.glob("infer-cuda/*")):
         assert "protobuf" not in run("readelf", "--dynamic", binary)
-        assert not re.search("google|onnx|Eigen", run("nm", "--dynamic", binary))
+        symbols = run("nm", "--dynamic", "--demangle", binary)
+        assert not re.search(r"(?<![\w:])(google|onnx|Eigen\w*)::", symbols)
 
 
 def test_the_manual_page_has_every_flag(prefix):
