@@ -38,6 +38,7 @@
 "Conformance float32 ReduceProd",
 "Conformance float32 ReduceSumSquare",
 "Conformance float32 Resize",
+"Conformance float32 RoiAlign",
 "Conformance float32 Round",
 "Conformance float32 ScatterND",
 "Conformance float32 Sign",

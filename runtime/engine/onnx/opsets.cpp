@@ -115,6 +115,9 @@ void upgrade(Graph& graph, Node& node, int64_t opset) {
     node.attributes.emplace("axis", int64_t{1});
     node.attributes["through_last_axis"] = int64_t{1};
   }
+  if (node.op == "RoiAlign" && opset < 16) {
+    node.attributes.emplace("coordinate_transformation_mode", std::string("output_half_pixel"));
+  }
   check(graph, node);
   if (node.op == "Gemm" && node.attribute("beta", 1.0F) == 0) node.inputs.resize(2, no_value);
   if (node.op == "com.microsoft.QuantizeLinear") node.op = "QuantizeLinear";

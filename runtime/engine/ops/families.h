@@ -26,6 +26,9 @@ Binding einsum(const Call& call);
 // grid_sample.cpp
 Binding grid_sample(const Call& call);
 
+// roi_align.cpp
+Binding roi_align(const Call& call);
+
 // quantized.cpp
 /// For a DequantizeLinear that keep_integer_weights() has marked: the same weights as int8 with
 /// scales, if they can be that.

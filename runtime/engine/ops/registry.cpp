@@ -89,6 +89,9 @@ std::vector<Family> make_families() {
       {"Resize", resize, {4, 1},
        {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
         "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}},
+      {"RoiAlign", roi_align, {3},
+       {"coordinate_transformation_mode", "mode", "output_height", "output_width", "sampling_ratio",
+        "spatial_scale"}},
       {"Upsample", rewritten, {2}, {"mode"}}}},
     {"Arithmetic", "Any type. Integers wrap, and dividing one by zero gives 0", true, {
       {"Abs", ops::abs, {1}},
