@@ -10,16 +10,17 @@ namespace infer::cpu {
 
 using Chain = std::span<const Task>;
 
-/// The longest chain from task `first` on, of `limit` tasks at most. It has at least that one.
+/// The longest chain that starts at task `first`. It has from one to `limit` tasks.
 Chain chain_from(const Schedule& schedule, std::size_t first, std::size_t limit);
 
-/// Where a merged task has input `input` of its chain's task `link`.
+/// The index, among a merged task's inputs, of input number `input` of the chain's task `link`.
 constexpr std::size_t chained_input(std::size_t link, std::size_t input) {
   return link * (norm_input + 1) + input;
 }
 
-/// Makes one task of each chain, given all their lengths in order. A merged task has the last
-/// one's outputs, and only its operands and its summary mean anything.
+/// Replaces each chain by one task. `lengths` has the length of every chain, in order. A merged
+/// task has the inputs of all its links and the outputs of the last link. Only its operands and its
+/// summary are meaningful.
 void merge_chains(Schedule& schedule, std::span<const std::size_t> lengths);
 
 }  // namespace infer::cpu

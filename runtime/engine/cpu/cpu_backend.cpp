@@ -186,7 +186,7 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  /// Leaves stand-ins only to the steps that have packed them. Any other reads what they stand for.
+  /// Replaces the vault's stand-ins by the real weights, except where a step has packed them.
   void fetch_unpacked_weights(Schedule& schedule) const {
     for (Task& task : schedule.tasks) {
       for (Operand& input : task.inputs) {

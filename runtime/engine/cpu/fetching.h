@@ -17,7 +17,7 @@ inline bool outgrows_cache(const Layer& layer) {
          cached_bytes;
 }
 
-/// Some `pixels` and `channels` of a map that may be null.
+/// The memory of these `pixels` and `channels` of `map`. The region is empty if the map is absent.
 template <typename Byte>
 Upcoming::Region region(Pixels<Byte> map, Range pixels, Range channels) {
   const int64_t count = pixels.end - pixels.begin;
@@ -28,7 +28,7 @@ Upcoming::Region region(Pixels<Byte> map, Range pixels, Range channels) {
                              : Upcoming::Region{first, count, bytes, map.stride};
 }
 
-/// Spreads the fetching of some regions evenly over this many tiles of products.
+/// Spreads the prefetching of `regions` evenly over the next `tiles` tiles of a product.
 inline Upcoming spread(const std::array<Upcoming::Region, Upcoming::max_regions>& regions,
                        int64_t tiles) {
   Upcoming upcoming;

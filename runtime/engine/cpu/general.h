@@ -15,7 +15,7 @@ Step general_step(const Rearrangement& work, const Lowering& lowering);
 // general_bytes.cpp
 Step bytes_step(const Conversion& work, const Task& task, const Lowering& lowering);
 Step bytes_step(const Lookup& work, const Task& task, const Lowering& lowering);
-/// For one whose innermost strides are all 1.
+/// The innermost stride of every copy must be 1.
 Step bytes_step(const Rearrangement& work, const Task& task, const Lowering& lowering);
 
 // general_normalizations.cpp

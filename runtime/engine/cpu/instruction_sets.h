@@ -14,12 +14,13 @@ struct KernelSet {
   const GeneralKernels& general;
   std::vector<const ProductKernels*> products;
 
-  /// The first for that element, or null. There always is one for floats.
+  /// The fastest arithmetic on `element`, or null if there is none. Floats always have an
+  /// arithmetic.
   [[nodiscard]] const ProductKernels* products_for(Element element) const;
 };
 
-/// One for each width of vector that this processor has, with every arithmetic that it can run. The
-/// widest comes first.
+/// A kernel set for each vector width that this processor has, the widest first. Each set lists
+/// every arithmetic that the processor can run.
 const std::vector<KernelSet>& supported_kernel_sets();
 
 }  // namespace infer::cpu

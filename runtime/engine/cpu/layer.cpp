@@ -27,8 +27,8 @@ const Convolution* packable_convolution(const Task& task) {
   return work != nullptr && work->dynamic_rows == 0 ? work : nullptr;
 }
 
-// Where it can, a kernel works in levels of the output. Then a clip and the ends of the
-// quantization are one pair of bounds.
+// With no activation but a clip, a kernel computes in levels of the output. The clip and the range
+// of a byte then merge into one pair of bounds.
 Ending::Ending(const Activation& real, const TensorType& type, Element stored) : activation(real) {
   using Kind = Activation::Kind;
   constexpr float infinity = std::numeric_limits<float>::infinity();

@@ -12,14 +12,16 @@ Element element_of(const TensorType& type);
 /// Whether the weights, and the bias if there is one, are constants.
 bool can_pack(const Task& task);
 
-/// The task's work as a convolution, if it can be that and can be packed.
+/// The task's work as a convolution, if the task is a convolution or a fully connected layer, and
+/// can_pack() holds.
 std::optional<Convolution> layer_work(const Task& task);
 
-/// The task's work if that is a convolution itself, can be packed, and is not dynamically
-/// quantised. Otherwise null.
+/// The task's Convolution, if can_pack() holds and the layer is not dynamically quantised. Null
+/// otherwise, and for a fully connected layer.
 const Convolution* packable_convolution(const Task& task);
 
-/// How results reach an output of `type`, for a kernel that gives them in `unit`s.
+/// The activation and the requantisation that take a kernel's results to an output of `type`. The
+/// kernel must give its results as multiples of `unit`, which is 1 or the output's scale.
 struct Ending {
   Ending(const Activation& real, const TensorType& type, Element stored);
 
@@ -28,11 +30,14 @@ struct Ending {
   Requantization requantization{};
 };
 
+/// Holds a layer's geometry, its packed weights and its epilogue. Making a Layer queues the weights
+/// in the FilterCache, so its products may run only after FilterCache::fill(). It is immutable, and
+/// its copies share the weights.
 class Layer {
  public:
-  /// For a task that has layer_work(). A step that keeps the output to itself may ask for another
-  /// `output` element than its type's: levels for bytes. The products of a dynamically quantised
-  /// layer are the bare sums of bytes times weights.
+  /// The task must have layer_work(). A step that keeps the output in its own scratch memory may
+  /// ask for another `output` element than the tensor's, such as levels in place of bytes. A
+  /// dynamically quantised layer gives bare sums of bytes times weights, which its step rescales.
   Layer(const Task& task, Method method, const Lowering& lowering,
         std::optional<Element> output = {});
 
@@ -40,7 +45,7 @@ class Layer {
   [[nodiscard]] const PackedFilter& filter() const { return *filter_; }
   [[nodiscard]] const Method& method() const { return filter_->method(); }
   [[nodiscard]] const ProductKernels& products() const { return *method().products; }
-  /// Of the input, if that is quantised.
+  /// The scale and zero point of the input, if the input is quantised.
   [[nodiscard]] Quantization quantization() const { return quantization_; }
 
   [[nodiscard]] Source input(const void* map) const {
@@ -48,18 +53,20 @@ class Layer {
   }
   [[nodiscard]] Epilogue epilogue(void* output, int64_t pitch,
                                   const void* residual = nullptr) const;
-  /// For the layer that ends a step, and is task `link` of its chain.
+  /// The epilogue that writes the step's output. This layer must end the step, as task `link` of
+  /// its chain.
   [[nodiscard]] Epilogue epilogue(const Frame& frame, std::size_t link = 0) const;
 
   /// The byte that fills the input's padding.
   [[nodiscard]] std::byte padding() const { return static_cast<std::byte>(quantization_.zero); }
 
-  /// Whether a product cannot read the input where it lies: it is of another type, or its channels
-  /// end inside a word.
+  /// Whether the input must be staged, that is copied into the form that a product reads. That is
+  /// so if its element is not the product's, or if its channels end inside a word.
   [[nodiscard]] bool needs_staging() const;
-  /// For each pixel that stage() takes.
+  /// The bytes that stage() writes for each pixel.
   [[nodiscard]] int64_t staged_bytes() const;
-  /// For a method that rounds: stages rows of one group, whose factors and output it fills in.
+  /// Stages the rows of one group for a method that rounds. It sets the `factors` and the `output`
+  /// of `rows` itself.
   Source stage(Staging rows, int64_t group, std::byte* to) const;
   /// Copies pixels of the input into the form that a product reads.
   Source stage(Source from, int64_t pixels, std::byte* to) const {
@@ -68,11 +75,11 @@ class Layer {
   /// The same, for a dynamically quantised layer.
   Source stage(Source from, int64_t pixels, std::byte* to, Quantization quantization) const;
 
-  /// The product for some panels of one group, where each pixel's input is one run.
+  /// Multiplies `pixels` inputs by some `panels` of one group. Each pixel's input is contiguous.
   void multiply(Source input, int64_t pixels, Range panels, const Epilogue& epilogue,
                 Upcoming* upcoming = nullptr) const;
 
-  /// A step that says how this layer computes.
+  /// Makes a step that reports this layer's arithmetic in the plan.
   [[nodiscard]] Step step(std::string kernel, std::function<void(const Frame&)> run,
                           int64_t scratch_bytes = 0, std::size_t tasks = 1) const;
 

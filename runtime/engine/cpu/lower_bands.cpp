@@ -10,7 +10,7 @@
 namespace infer::cpu {
 namespace {
 
-/// The layer after the depthwise one, if the chain has it.
+/// The 1x1 layer that follows the depthwise layer, if the chain includes it.
 std::optional<Layer> projection(Chain chain, const Lowering& lowering) {
   if (chain.size() < 3) return std::nullopt;
   return Layer(chain[2], direct_method(chain[2], lowering), lowering);
@@ -24,7 +24,8 @@ Element filtered_element(const Task& projection) {
 /// How many input rows one output row has in common with the next.
 int64_t shared_rows(const Axis& y) { return y.kernel - y.stride; }
 
-/// How many threads can share the rows of a batch. Where two meet, both expand the shared rows.
+/// The most threads that can share the rows of a batch. Where the bands of two threads meet, both
+/// threads expand the rows in common, so a band must not be too thin.
 int64_t most_threads(const Convolution& work) {
   constexpr int64_t rows_a_shared_row = 3;
   const int64_t least_rows = std::max<int64_t>(1, rows_a_shared_row * shared_rows(work.y));
@@ -57,7 +58,7 @@ class BandsRun {
     }
   }
 
-  /// The one that says what the step computes in.
+  /// The layer whose arithmetic the plan reports for this step.
   [[nodiscard]] const Layer& main_layer() const {
     return project_ && project_->method().rounds() ? *project_ : expand_.layer();
   }
@@ -92,8 +93,8 @@ class BandsRun {
     int64_t image;
     Range rows;
     Range inputs;
-    int64_t kept_before;  ///< Its first input rows, which the band before it has expanded.
-    int64_t kept_after;   ///< Its last ones, which the next band needs.
+    int64_t kept_before;  ///< Its first input rows, already expanded by the band before.
+    int64_t kept_after;   ///< Its last input rows, which the next band needs too.
   };
 
   [[nodiscard]] int64_t panels() const { return expand_.layer().method().panels(); }
@@ -119,7 +120,8 @@ class BandsRun {
   [[nodiscard]] int64_t staged_bytes() const {
     return project_ && project_->method().rounds() ? staged_pixels() * project_->staged_bytes() : 0;
   }
-  /// A projection that rounds takes so many at a time, so that their staged rows are still near.
+  /// The pixels that a projection stages at a time, if it rounds. They are few enough to be still
+  /// in cache when they are multiplied.
   [[nodiscard]] int64_t staged_pixels() const {
     constexpr int64_t tiles = 8;
     return tiles * project_->products().tile_pixels;

@@ -19,7 +19,8 @@ const MatrixProduct* batched_product(const Task& task) {
   return suits ? work : nullptr;
 }
 
-/// The second matrix of a product, as panels. If the products round, its factors follow those.
+/// Packs the second matrix of a product into panels, during a run. If the arithmetic rounds, the
+/// `Staging::factors` follow the panels.
 class Multiplier {
  public:
   Multiplier(const MatrixProduct& work, const ProductKernels& products, const KernelSet& kernels)
@@ -29,7 +30,7 @@ class Multiplier {
 
   [[nodiscard]] const Method& method() const { return method_; }
 
-  // In floats: the packed matrix, and what pack() and multiply() for so many rows need besides.
+  // These sizes count floats: the packed matrix, and the scratch memory of pack() and multiply().
   [[nodiscard]] int64_t size() const {
     return method_.group_size() + (method_.rounds() ? whole_lines(method_.inputs) : 0);
   }
@@ -102,7 +103,7 @@ class AttentionRun {
         block_rows_(block_tiles * keys_.method().products->tile_pixels),
         pitch_(whole_lines(scores.columns + 1)) {}
 
-  /// Those that say what the step computes in.
+  /// The arithmetic that the plan reports for this step.
   [[nodiscard]] const ProductKernels* products() const {
     return (keys_.method().rounds() ? keys_ : values_).method().products;
   }
@@ -163,7 +164,7 @@ class AttentionRun {
   std::size_t values_input_;
   int threads_;
   int64_t block_rows_;
-  int64_t pitch_;  ///< Of a block's scores.
+  int64_t pitch_;  ///< Floats from one query's scores to the next query's.
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace {
 struct Prelude {
   /// Writes these pixels of the convolution's input to `block`.
   std::function<void(const Frame& frame, Range pixels, float* block)> run{};
-  std::size_t map = 0;  ///< Which of the step's inputs it reads them from.
+  std::size_t map = 0;  ///< The step's input from which `run` reads the pixels.
   int64_t pitch = 0;    ///< Of that map.
 };
 
@@ -60,7 +60,8 @@ class PointwiseRun {
     return round_up(floats * float_bytes, Buffer::alignment);
   }
 
-  /// The input of a block, by way of the worker's scratch memory. The last one is still there.
+  /// Makes the input of a block in the worker's scratch memory, unless the worker's previous part
+  /// left the same block there.
   [[nodiscard]] Source prepare(const Frame& frame, Range pixels, int worker) const {
     Memo& memo = *frame.scratch<Memo>(worker);
     const bool is_new = std::exchange(memo.last, pixels.begin) != pixels.begin;
@@ -95,7 +96,7 @@ class PointwiseRun {
   bool fetches_;
 };
 
-/// For the layer `task` of a step of several `tasks`.
+/// A step of `tasks` tasks in all, of which `task` is the layer.
 Step step_for(std::string kernel, const Task& task, Prelude prelude, std::size_t residual,
               std::size_t tasks, const Lowering& lowering) {
   if (layer_work(task).value().dynamic_rows > 0)
@@ -125,7 +126,8 @@ const Convolution* pointwise_second(Chain chain) {
                                                                                          : nullptr;
 }
 
-/// Which input of a product of two has one factor for each channel and image of the other.
+/// For a multiplication of a map by one factor for each image and channel: the input that holds the
+/// factors.
 std::optional<std::size_t> gate_of(const Task& task) {
   const auto* work = std::get_if<Arithmetic>(&task.work);
   if (work == nullptr || work->operation != Operation::multiply ||

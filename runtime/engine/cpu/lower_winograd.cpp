@@ -58,7 +58,8 @@ class WinogradRun {
   }
 
  private:
-  /// An odd number of cache lines, so that the points of a tile fall in different sets.
+  /// Rounds `floats` up to an odd number of cache lines, so that the points of a tile fall in
+  /// different sets of the cache.
   static int64_t apart(int64_t floats) {
     constexpr int64_t line = Buffer::alignment / float_bytes;
     return (divide_up(floats, line) | 1) * line;
@@ -71,8 +72,8 @@ class WinogradRun {
     return {groups.begin * tile_pixels_, std::min(tiles_, groups.end * tile_pixels_)};
   }
 
-  /// As many pixels of a map of `area` as `tiles` cover, from about where they lie. A block that
-  /// ends inside a row of tiles gets some pixels of its neighbour's, which is as good.
+  /// Roughly the pixels that `tiles` cover, in a map of `area` pixels an image. The range is only
+  /// for prefetching, so it may include some pixels of the neighbouring block.
   [[nodiscard]] Range pixels_near(Range tiles, int64_t area, int64_t lead) const {
     const auto pixel = [&](int64_t tile) {
       return std::min(tile * area * work_.batch / tiles_ + lead, area * work_.batch);
@@ -99,7 +100,8 @@ class WinogradRun {
             divide_up(channels.end - channels.begin, method().panel_width));
   }
 
-  /// Each tile's points are rounded from `scratch`, while that is in L1.
+  /// Transforms the inputs of `tiles`. A method that rounds takes each tile through `scratch`, and
+  /// rounds its points while they are in L1.
   void transform(const float* map, Range tiles, float* inputs, float* scratch) const {
     if (method().is_exact_winograd) {
       return layer_.products().exact_winograd->inputs(work_, layer_.input(map),

@@ -14,7 +14,7 @@ double real(int64_t count) { return static_cast<double>(count); }
 double rounding_cycles(const ProductKernels& products, int64_t run_length, int64_t runs,
                        int64_t outputs, int64_t lanes) {
   constexpr double cycles_a_staged_vector = 2.5;
-  constexpr int64_t vectors_for_a_row = 2;  // What a row itself costs, as does the next for a run.
+  constexpr int64_t vectors_for_a_row = 2;  // The fixed costs of a row and of a run.
   constexpr int64_t vectors_for_a_run = 1;
   if (products.stage == nullptr) return 0;
   const int64_t inputs =

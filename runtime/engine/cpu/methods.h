@@ -11,13 +11,14 @@ namespace infer::cpu {
 /// them share a vector, as in ResNeXt.
 bool suits_depthwise_kernel(const Task& task, int64_t lanes);
 
-// Both are for a task that has layer_work().
+// The next two functions need a task that has layer_work().
 
-/// The cheapest direct sum: on the depthwise kernel if that takes the layer, and on the dense ones
-/// otherwise. With `joins_rows`, each row of the window is one run of inputs.
+/// The cheapest method that sums directly. It is for the depthwise kernel if that kernel takes the
+/// layer, and for the dense kernels otherwise. With `joins_rows`, each row of the window is one
+/// contiguous run of inputs.
 Method direct_method(const Task& task, const Lowering& lowering, bool joins_rows = false);
 
-/// That, or one of Winograd's.
+/// The cheapest of the direct methods and Winograd's.
 Method cheapest_method(const Task& task, const Lowering& lowering);
 
 /// The cheapest arithmetic for a product whose second matrix is packed anew in each run.

@@ -38,7 +38,8 @@ void gather_rows(const Method& method, const KernelSet& kernels, const float* we
   }
 }
 
-/// It looks at a few outputs only. One whose weights are all zero loses nothing by rounding.
+/// Samples a few outputs only. An output whose weights are all zero loses nothing by rounding, and
+/// so does not count.
 bool has_sparse_output(const float* weights, const FilterShape& shape) {
   constexpr int64_t samples = 16;
   const int64_t outputs = shape.groups * shape.outputs;
@@ -115,8 +116,8 @@ void PackedFilter::pack_float_panel(int64_t index, const KernelSet& kernels, flo
   const Strided<float> panel =
       direct ? Strided<float>{word(index * method.panel_size()), method.inputs * width}
              : winograd_panel(index);
-  // The rows of floats, by tap or by point. Unless they are to be rounded, they are the panel's
-  // own.
+  // Where the rows of floats go, by tap or by point: into scratch memory if they are yet to be
+  // rounded, and otherwise straight into the panel.
   const Strided<float> floats =
       method.rounds() ? Strided<float>{scratch + 2 * batch_size(method), method.inputs * width}
                       : Strided<float>{panel.data + width, panel.stride};

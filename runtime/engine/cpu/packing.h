@@ -18,19 +18,19 @@ namespace infer::cpu {
 
 /// What is folded into a filter of integer weights, whose input is a map of bytes.
 struct IntegerFormat {
-  int input_zero = 0;            ///< As the product's instruction sees it.
-  int64_t spill_lists = 0;       ///< For each panel. None unless the product saturates.
-  float sum_unit = 1;            ///< What 1 stands for in the kernel's results.
-  std::vector<float> factors{};  ///< For each output, from a sum of levels to that unit.
+  int input_zero = 0;            ///< The input's zero point, less ProductKernels::centre.
+  int64_t spill_lists = 0;       ///< Lists of Spills in a panel. 0 unless the product saturates.
+  float sum_unit = 1;            ///< The real value of a 1 in the kernel's results.
+  std::vector<float> factors{};  ///< For each output: from an integer sum to `sum_unit`s.
 
   auto operator<=>(const IntegerFormat&) const = default;
 };
 
-/// How to read a tensor of weights. That for (output, input, tap) is at
-/// `output * output_stride + input * input_stride + tap`.
+/// The layout of weights that are not yet packed. The weight for (output, input, tap) is at `output
+/// * output_stride + input * input_stride + tap`, where `output` counts through all groups.
 struct FilterShape {
   int64_t groups = 1;
-  int64_t outputs = 1;  ///< In each group, as is the next.
+  int64_t outputs = 1;  ///< Outputs and inputs are counted within one group.
   int64_t inputs = 1;
   int64_t taps = 1;
   int64_t output_stride = 1;
@@ -39,20 +39,20 @@ struct FilterShape {
   auto operator<=>(const FilterShape&) const = default;
 };
 
-/// One way to compute a layer, and so to pack its weights. It is only a value, which costs nothing
-/// until a Layer is made with it. Sizes count words.
+/// One way to compute a layer, which also decides how its weights are packed. A Method is only a
+/// value: nothing is packed until a Layer is made with it. Its sizes count 32-bit words.
 struct Method : FilterShape {
   const ProductKernels* products = nullptr;  ///< The arithmetic. A depthwise layer has floats.
-  int64_t panel_width = 1;                   ///< That of the products, or one vector if depthwise.
+  int64_t panel_width = 1;                   ///< Outputs in a panel: a tile's, or a vector if depthwise.
   Tiling tiling{};                           ///< Winograd's, or none for a direct sum.
-  int64_t run_taps = 1;  ///< The inputs of so many taps make a run, which is padded to whole words.
+  int64_t run_taps = 1;  ///< Taps in a run of inputs. Each run is padded to whole words.
   bool is_exact_winograd = false;
   IntegerFormat integers{};
 
   [[nodiscard]] Element element() const { return products->element; }
   /// Whether inputs and weights are floats that the product needs rounded.
   [[nodiscard]] bool rounds() const { return products->stage != nullptr && !is_exact_winograd; }
-  /// 1 unless the method is Winograd's.
+  /// The points of a Winograd tile, or 1 for a direct sum.
   [[nodiscard]] int64_t points() const {
     return int64_t{winograd_forms[tiling.y].points} * winograd_forms[tiling.x].points;
   }
@@ -62,7 +62,7 @@ struct Method : FilterShape {
   [[nodiscard]] int64_t run_words() const {
     return divide_up(run_taps * inputs, in_a_word(element()));
   }
-  /// Of weights, in a panel.
+  /// The rows of weights in a panel, without its header.
   [[nodiscard]] int64_t rows() const { return (points() > 1 ? 1 : taps / run_taps) * run_words(); }
   [[nodiscard]] int64_t panel_size() const {
     return (header_rows(element()) + rows()) * panel_width;
@@ -71,28 +71,32 @@ struct Method : FilterShape {
   auto operator<=>(const Method&) const = default;
 };
 
-/// Writes a panel's rows of floats, `width` long, from a matrix of at most so many columns.
+/// Copies a matrix into a panel's rows, each `width` floats long. `columns` is at most `width`, and
+/// the rest of each row is filled with zeros.
 void make_rows(int64_t rows, int64_t columns, Matrix<const float> from, int64_t width,
                const KernelSet& kernels, float* to);
 
-/// A layer's weights as plain bytes: each group's panels in turn. A panel is a header, then a row
-/// of weights for each tap and, within that, each word of inputs. Rows are `panel_width` long,
-/// padded with zeros. If the method rounds, each group's factors follow the last panel.
+/// A layer's weights, packed in the order in which the kernels read them.
 ///
-/// Winograd's filter is a 1x1 filter without bias for each point. It is cut into slices of
-/// `winograd_slice` outputs, and a slice holds its panels for each point in turn.
+/// The bytes hold the panels of group 0, then those of group 1, and so on. kernels.h describes the
+/// inside of a panel, at `Panels`. The last panel of a group is padded with zeros to `panel_width`
+/// outputs. If the method rounds, each group's `Staging::factors` follow the last panel.
+///
+/// A Winograd filter is one 1x1 filter, without a bias, for each point of a tile. Its outputs are
+/// cut into slices of `winograd_slice`. A slice holds its panels for point 0, then for point 1, and
+/// so on, which is the order in which a step multiplies them.
 class PackedFilter {
  public:
   PackedFilter(Tensor weights, const Tensor* bias, Method method);
 
   [[nodiscard]] const Method& method() const { return method_; }
-  /// Null if there is none.
+  /// Null if the layer has no bias.
   [[nodiscard]] const float* bias() const {
     return bias_ ? bias_->values<float>().data() : nullptr;
   }
 
-  // These two are valid once the cache has been filled.
-  /// Those from `first` on.
+  // panels() and factors() are valid only after FilterCache::fill().
+  /// The panels from number `first` on, counted through all groups.
   [[nodiscard]] Panels panels(int64_t first = 0) const {
     return {bytes_.get() + first * method_.panel_size() * word_bytes,
             spills_.data() + first * method_.integers.spill_lists};
@@ -117,7 +121,7 @@ class PackedFilter {
   [[nodiscard]] int64_t size() const {
     return factors_start(method_.rounds() ? method_.groups : 0);
   }
-  /// The floats that any of the functions below needs.
+  /// The floats of scratch memory that any of the functions below needs.
   [[nodiscard]] int64_t scratch_size() const;
 
   void equalize(float* scratch);
@@ -125,11 +129,12 @@ class PackedFilter {
   void pack_float_panel(int64_t index, const KernelSet& kernels, float* scratch);
   void pack_byte_panel(int64_t index, const KernelSet& kernels, float* scratch);
   void pack_exact_winograd_panel(int64_t index, const KernelSet& kernels, float* scratch);
-  /// Panel `index` of a Winograd filter's first point, and the way to that of the next point.
+  /// Panel `index` of a Winograd filter's first point. The stride leads to the next point's panel.
   [[nodiscard]] Strided<float> winograd_panel(int64_t index) const;
   void spill(int64_t index, int64_t column, float* body);
 
-  // Once packed, the tensor by whose address we are cached, so that no other can take it.
+  // Until packing, the weights. Afterwards, the tensor whose address is this filter's key in the
+  // cache. Holding that tensor keeps any other from getting the same address.
   Tensor weights_;
   std::optional<Tensor> bias_;
   Method method_;
@@ -141,13 +146,15 @@ class PackedFilter {
 /// Lets all of a model's plans share one packed copy of each filter.
 class FilterCache {
  public:
-  /// Weights from `vault`, which must outlive the cache, are freed as they are packed, and the
-  /// vault keeps their filters. With `needs_floats`, weights that have only been rounded stay.
+  /// `vault` must outlive the cache. Weights that come from the vault are freed as they are packed,
+  /// and the vault then keeps their filters alive. With `needs_floats`, weights are not freed for a
+  /// filter that rounds them, since a later plan may need them in fp32.
   explicit FilterCache(Vault* vault = nullptr, bool needs_floats = false)
       : vault_(vault), needs_floats_(needs_floats) {}
 
-  /// Whether some output ignores about half of the inputs, or more. Their sizes then say nothing of
-  /// its own, and a scale that they share could round all of its inputs away.
+  /// Whether some output has zero weights for about half of the inputs, or more. Such a layer must
+  /// not be rounded: large inputs that the output ignores would set the scale of a row, and the
+  /// inputs that it does read could all round to zero.
   bool is_sparse(const Tensor& weights, const FilterShape& shape);
 
   /// A new filter has no panels until fill().

@@ -24,7 +24,7 @@ Partition::Partition(const Layer& layer, const Lowering& lowering)
   const int64_t wanted = lowering.parts(tiles_ * panels_, cost);
   if (by_slice_) slices_ = std::min(panels_, wanted);
   blocks_ = std::min(tiles_, round_up(blocks_, divide_up(wanted, slices_)));
-  // A worker stages a block anew whenever it comes to another.
+  // A worker stages its input again for each new block, so a block's parts must be neighbours.
   if (method.rounds()) by_slice_ = false;
 }
 

@@ -4,7 +4,9 @@
 
 namespace infer::cpu {
 
-/// A dense layer cut into blocks of pixels and slices of panels, which count through all groups.
+/// Cuts a dense layer into parts for the threads. A part is a block of output pixels and a slice of
+/// the panels. Pixels count through the whole batch, and panels through all groups. A block is made
+/// of whole tiles, and is small enough that its inputs stay in L2.
 class Partition {
  public:
   struct Part {
@@ -26,14 +28,15 @@ class Partition {
   [[nodiscard]] Upcoming after(int64_t index, Source input, const Epilogue& maps) const;
 
  private:
-  int64_t inputs_;  // In each group, as is the next.
+  int64_t inputs_;  // Inputs and outputs are counted within one group.
   int64_t outputs_;
   int64_t panel_width_;
   int64_t pixels_;
   int64_t tile_pixels_;
   int64_t tiles_;
   int64_t panels_;
-  // Neighbouring parts go to one thread. They should share the larger of weights and input.
+  // Whether neighbouring parts share a slice of panels, rather than a block of pixels. They go to
+  // the same thread, so they should share whichever is larger: the weights or the input.
   bool by_slice_;
   int64_t blocks_ = 1;
   int64_t slices_ = 1;

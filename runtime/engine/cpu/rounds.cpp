@@ -13,8 +13,8 @@ bool varies(const Operand& operand) {
   return operand.space != Space::absent && operand.space != Space::constant;
 }
 
-/// The first of `parts` equal runs of `loop`, if each later one is the same walk over the next part
-/// of each operand that varies.
+/// The first of `parts` equal pieces of `loop`. Empty unless every later piece is the same walk
+/// over the next piece of each operand that varies.
 template <std::size_t N>
 std::optional<StridedLoop<N>> first_part(const StridedLoop<N>& loop, int64_t parts,
                                          const std::array<const Operand*, N>& operands) {
@@ -67,7 +67,8 @@ struct Shrink {
       return cut(copy.loop, {&task.inputs[copy.input], &task.outputs[copy.output]});
     });
   }
-  /// A fully connected layer among them: it is better off with all its rows at once.
+  /// No other work is cut. A fully connected layer, for example, is faster with all its rows at
+  /// once.
   template <typename Other>
   bool operator()(Other& /*work*/) const {
     return false;
@@ -84,7 +85,7 @@ struct Shrink {
   }
 };
 
-/// Whether all that varies has the batch as its first axis, and the work keeps images apart.
+/// Whether every operand that varies has the batch as its first axis, and no image affects another.
 bool treats_images_alone(const Task& task, int64_t batch) {
   const auto has_batch = [&](const Operand& operand) {
     return !varies(operand) || (operand.type.shape.size() > 1 && operand.type.shape[0] == batch);

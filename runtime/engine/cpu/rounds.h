@@ -12,7 +12,8 @@ namespace infer::cpu {
 struct Rounds {
   std::size_t tasks = 0;
   int64_t count = 1;
-  /// For each block, its bytes in a round if it outlives them. Each round reuses any other.
+  /// For each block that outlives the rounds, the bytes that one round writes. It is 0 for any
+  /// other block, which every round reuses.
   std::vector<int64_t> block_steps{};
 
   /// How far the memory of an operand of those tasks moves on with each round, in bytes.

@@ -5,10 +5,12 @@
 
 namespace infer::cpu {
 
-/// A pointwise convolution, or a window over the few channels of a picture. There a tap is too
-/// short a sum to be worth a pointer, so the rows are first copied with their padding. Then all
-/// outputs are evenly spaced, and each row of taps is one run. A method that rounds then stages
-/// each output's window.
+/// A pointwise convolution, or a first layer: a window over the few channels of a picture.
+///
+/// In a first layer, a tap has too few channels to be worth a pointer of its own. So prepare()
+/// copies the input rows with their padding. The windows of a row are then evenly spaced, and each
+/// row of taps is one contiguous run. For a method that rounds, prepare() also stages each output's
+/// window.
 class RowConvolution {
  public:
   static bool takes(const Task& task);
@@ -18,7 +20,7 @@ class RowConvolution {
 
   [[nodiscard]] const Layer& layer() const { return layer_; }
 
-  /// What prepare() needs for this many rows of the output.
+  /// The scratch memory that prepare() needs for this many rows of the output.
   [[nodiscard]] int64_t scratch_bytes(int64_t rows) const;
 
   /// Returns the input of these output `rows` of one image, for compute().

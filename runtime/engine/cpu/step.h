@@ -16,15 +16,18 @@ namespace infer::cpu {
 
 inline constexpr int64_t float_bytes = sizeof(float);
 
-/// Heads a worker's scratch memory where one part leaves something there for the next.
+/// The header of a worker's scratch memory, in a step whose parts can reuse what an earlier part
+/// left there, such as a staged block of the input. The reusable data follows the header.
 struct alignas(Buffer::alignment) Memo {
-  int64_t last = -1;  ///< What it was that the worker did last in this step.
+  int64_t last = -1;  ///< The step's own number for the data that follows, or -1.
 
   [[nodiscard]] float* floats() { return reinterpret_cast<float*>(this + 1); }
   [[nodiscard]] std::byte* bytes() { return reinterpret_cast<std::byte*>(this + 1); }
 };
 
-/// What a step gets in one run.
+/// What a step gets in one run: its operands, the threads, and scratch memory. Each worker has
+/// `Step::scratch_bytes` to itself, and all of them share `Step::shared_bytes`. Both are aligned to
+/// a cache line, and keep nothing from one step to the next.
 struct Frame : Operands {
   Team& team;
   std::byte* scratch_memory;
@@ -46,8 +49,8 @@ struct Step {
   std::string kernel;
   std::function<void(const Frame&)> run;
   int64_t scratch_bytes = 0;  ///< For each worker.
-  std::size_t tasks = 1;      ///< How many of its chain it runs. See chained_input().
-  const ProductKernels* products = nullptr;  ///< Those that it multiplies on, if any.
+  std::size_t tasks = 1;      ///< The tasks of its chain that it runs. See chained_input().
+  const ProductKernels* products = nullptr;  ///< Its arithmetic, if it multiplies.
   int64_t shared_bytes = 0;                  ///< Scratch memory for all workers together.
 };
 
@@ -67,8 +70,9 @@ struct Lowering {
     return products;
   }
 
-  /// Into how many parts to cut `count` items that take about `cost` vector operations in all. A
-  /// few for each thread even out their speeds, but a part must outweigh its hand-over.
+  /// The number of parts into which to cut `count` items that take about `cost` vector operations
+  /// in all. Several parts for each thread even out the threads' speeds, but a part must take
+  /// longer than handing it to a thread does.
   [[nodiscard]] int64_t parts(int64_t count, int64_t cost) const {
     constexpr int64_t parts_per_thread = 4;
     constexpr int64_t least_cost = 4096;
@@ -80,7 +84,8 @@ struct Lowering {
 /// The most tasks that one step runs.
 inline constexpr std::size_t max_step_tasks = 4;
 
-/// A step on the tuned kernels for the first task of `chain` or for more, if they take it.
+/// A step on the tuned kernels for one or more of the first tasks of `chain`, if any kernel takes
+/// them.
 std::optional<Step> lower_tuned(Chain chain, const Lowering& lowering);
 
 /// A step on the general Eigen kernels, or on the plain evaluation for Plain work.

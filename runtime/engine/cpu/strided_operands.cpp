@@ -16,7 +16,8 @@ struct Stretch {
   int64_t stride;
 };
 
-/// As many as can be of `length` steps of `stride`. Nothing if the copy breaks them up unevenly.
+/// The longest even stretch of a walk of `length` steps of `stride`. Empty if the copy breaks the
+/// walk up unevenly.
 std::optional<Stretch> before(const Copy& copy, int64_t length, int64_t stride) {
   if (length == 1 || stride == 0) return Stretch{length, stride};
   for (const auto& [count, strides] : copy.loop.dimensions()) {
@@ -150,7 +151,7 @@ class Rewriter {
   }
 
   Schedule& schedule_;
-  std::vector<std::vector<Task*>> writers_;  // For each block, as is the next.
+  std::vector<std::vector<Task*>> writers_;  // This and the next are indexed by block.
   std::vector<int> reads_;
   std::set<const Task*> bypassed_;
 };

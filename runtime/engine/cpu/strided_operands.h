@@ -9,7 +9,7 @@ namespace infer::cpu {
 /// Ahead of a softmax, it also takes over a constant factor on an operand.
 void read_operands_in_place(Schedule& schedule);
 
-/// What a task multiplies its first input by, if that is all it does and is one positive number.
+/// The factor, if all that the task does is to multiply its first input by one positive constant.
 std::optional<float> positive_factor(const Task& task);
 
 }  // namespace infer::cpu

@@ -20,8 +20,8 @@ std::optional<Step> window_step(const Task& task, const Lowering& lowering);
 std::optional<Step> batched_step(const Task& task, const Lowering& lowering);
 std::optional<Step> pooling_step(const Task& task, const Lowering& lowering);
 
-/// For a dynamically quantised layer, which adds the step's input number `residual` if there is
-/// one.
+/// The step for a dynamically quantised layer. It adds the step's input number `residual`, if that
+/// input is present.
 Step dynamic_step(const Task& task, std::size_t residual, std::size_t tasks,
                   const Lowering& lowering);
 

@@ -19,7 +19,7 @@ struct IndirectTile {
       sums.add_run(inputs, tile.run_length, ahead);
     }
     shared_ahead = ahead;
-    sums.finish(Destination(shared));  // Stores may alias anything, and would force a reread.
+    sums.finish(Destination(shared));  // A local copy is not reread after each store.
   }
 };
 
@@ -50,7 +50,7 @@ void dense(const Convolution& work, const ConvolutionData& data, Range pixels, R
   }
 }
 
-/// The record for a dot product that reads maps where they lie.
+/// The ProductKernels of an arithmetic that can read maps in place, without staging.
 template <typename Dot>
 constexpr ProductKernels direct_products_on(const char* name) noexcept {
   ProductKernels kernels = products_on<Dot>(name);

@@ -10,9 +10,9 @@ namespace {
 /// One row of the output.
 struct Row {
   const float* input;  ///< The first input row that the window covers.
-  int64_t input_step;  ///< From that to the next one.
+  int64_t input_step;  ///< Floats from one row of the window to the next.
   Range taps;          ///< The rows of taps that fall on the input.
-  int64_t pixel;       ///< Its first, counted through the whole batch.
+  int64_t pixel;       ///< Its first pixel, counted through the whole batch.
 };
 
 int64_t pitch_of(const ConvolutionData& data) { return data.input.stride / word_bytes; }
@@ -103,9 +103,10 @@ void add_taps(Vector (&sums)[Count], int v, const float* row, int64_t offset, in
   });
 }
 
-/// All whole groups of `Vectors` vectors of channels, in strips. A row's last strip overlaps the
-/// one before it rather than reach past the end. A `Pitch` other than 0 is the input's, and saves
-/// computing addresses.
+/// Computes rows in strips of `Pixels` outputs by `Vectors` vectors of channels, and leaves out any
+/// channels that do not fill those vectors. A row's last strip overlaps the strip before it, so as
+/// not to reach past the end. `Pitch` is the input's pitch if that is known at compile time, which
+/// saves computing addresses, and 0 otherwise.
 template <int Kernel, int Stride, int Pixels, int64_t Pitch, int Vectors = 1>
 [[INFER_FLATTEN]] void convolve_strips(const Convolution& shared, const ConvolutionData& data,
                                        Range rows) {

@@ -38,8 +38,8 @@ struct PairedByteDot : Dot<Element::byte> {
   static constexpr bool saturates = true;
 
   static Vector add(Vector input, Vector weights, Vector sum) {
-    // With AVX2 the tile leaves no register for them. They go by address, since GCC keeps every
-    // dead store ahead of an operand in memory.
+    // With AVX2 the tile leaves no register for the vector of ones. The `asm` gets its address in a
+    // register, since a memory operand would make GCC keep every dead store before it.
     static constexpr Words ones = Words{} + 0x10001;
     Vector products;
     asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd (%4), %1, %1\n\tvpaddd %1, %0, %0"
@@ -64,7 +64,8 @@ struct ByteDot : Dot<Element::byte, vnni> {
   }
 };
 
-/// A product and a sum. With 512 bits, Intel's cores have only two ports for them both.
+/// Needs two instructions, a product and a sum. At 512 bits, Intel's cores have only two ports for
+/// both.
 struct PairedInt16Dot : Dot<Element::int16> {
   static constexpr double vectors_a_cycle = lanes == 16 ? 1 : 1.5;
 

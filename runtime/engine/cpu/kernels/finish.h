@@ -5,7 +5,8 @@
 
 namespace infer::cpu::INFER_ISA {
 
-/// Where some channels of a run of pixels go.
+/// Where a tile's results go: `channels` channels of the output and the residual, from one pixel
+/// on. It is the part of an Epilogue that a kernel keeps in registers and moves from tile to tile.
 struct Destination {
   Destination(const Epilogue& whole, int64_t first_pixel, int64_t first_channel, int64_t count)
       : epilogue(&whole),
@@ -33,13 +34,14 @@ struct Destination {
   const Epilogue* epilogue;
   Target output;
   Source residual;
-  int64_t first;  ///< Of the epilogue's channels.
+  int64_t first;  ///< The first channel, counted as the epilogue counts.
   int64_t channels;
   Bounds bounds;
-  bool in_registers;  ///< Whether finish() needs no help.
+  bool in_registers;  ///< Whether finish() can do without finish_slowly().
 };
 
-/// For `Vectors` vectors of each pixel, from `channel` of the epilogue on.
+/// Applies the batch norm to `Vectors` vectors of each pixel, which start at the epilogue's
+/// `channel`.
 template <int Vectors, int Count>
 void apply_norm(Vector (&values)[Count], const BatchNorm& norm, int64_t channel) {
   if (norm.scales == nullptr) return;
@@ -52,7 +54,8 @@ void apply_norm(Vector (&values)[Count], const BatchNorm& norm, int64_t channel)
   });
 }
 
-/// What comes before the activation, for `Vectors` vectors of each pixel. `residual(p, v)` loads.
+/// Requantises and adds the residual, for `Vectors` vectors of each pixel. `residual(element, p,
+/// v)` loads vector `v` of pixel `p`, stored as the type of `element`.
 template <bool Quantized, int Vectors, int Count, typename Residual>
 void add_residual(Vector (&values)[Count], const Destination& to, const Residual& residual) {
   const auto each = [&](const auto& change) {
@@ -86,9 +89,10 @@ void add_residual(Vector (&values)[Count], const Destination& to, const Residual
 /// must come before its output is narrowed.
 void finish_slowly(Vector* values, int64_t pixels, const Destination& to);
 
-/// Takes pixels of `Vectors` vectors each through the epilogue. The output is of floats or of one
-/// of `Kinds`. Without any, the residual is floats too, and nothing is requantised. In an output of
-/// floats, an activation other than a clip is left to finish_activation().
+/// Takes pixels of `Vectors` vectors each through the epilogue, and stores them. The output's
+/// element is float or one of `Kinds`. If `Kinds` is empty, the residual is floats too and nothing
+/// is requantised. For an output of floats, any activation but a clip is left to
+/// finish_activation().
 template <int Vectors, Element... Kinds, int Count>
 void finish(Vector (&values)[Count], const Destination& to) {
   if (!to.in_registers) {

@@ -125,7 +125,7 @@ class RowStager {
   }
 
  private:
-  /// What scales each row to `input_length`. It is NaN for a row that is not finite.
+  /// The factor that scales each row to `input_length`. It is NaN for a row that is not finite.
   [[nodiscard]] Octet multipliers_from(int64_t pixel) const {
     const Octet length = _mm256_set1_ps(input_length);
     const Octet squares = sums_of_squares(pixel, [](Vector x, int /*row*/) { return x; });

@@ -17,7 +17,8 @@
 
 namespace infer::cpu::INFER_ISA {
 
-// A dense tile holds its sums, one row of weights and one input in vector registers.
+// The size of a dense tile. Its sums, one row of weights and one input must fit the vector
+// registers, which the comments count in that order.
 #if defined(__aarch64__)
 inline constexpr Feature set_feature = Feature::none;
 inline constexpr int64_t lanes = 4;
@@ -42,7 +43,7 @@ inline constexpr int tile_vectors = 2;
 inline constexpr int64_t tile_channels = tile_vectors * lanes;
 inline constexpr int vector_registers = tile_pixels * tile_vectors < 16 ? 16 : 32;
 
-// A file for each element. An instruction set has floats, and only some of the others.
+// Each element's products have a file. Every instruction set has floats; some lack the others.
 extern const ProductKernels float_products;
 extern const ProductKernels paired_byte_products;
 extern const ProductKernels byte_products;

@@ -13,34 +13,45 @@
 
 namespace infer::cpu {
 
-/// The weights in one column of a panel's vectors that would make a saturating product saturate.
-/// They are zero in the panel itself, and come in extra vectors.
+/// Weights that were moved out of a panel, because they would make a saturating product
+/// (`vpmaddubsw`) saturate. There is one list for each vector of a panel's width. A spilled weight
+/// is zero in the panel. It lies instead in an extra vector of `weights`, which the tile multiplies
+/// by the same input word, so the sum stays exact.
 struct Spills {
-  const std::int32_t* rows = nullptr;  ///< Where each belongs, in order. INT32_MAX ends the list.
+  const std::int32_t* rows = nullptr;  ///< Each extra vector's row, ascending, then INT32_MAX.
   const float* weights = nullptr;
 };
 
-/// A row of panels. A panel serves a fixed number of output channels, with a word for each in every
-/// row: first a header, then the weights for each tap and input channel in turn. See packing.h.
+/// Packed weights: panels that follow one another in memory.
+///
+/// A panel holds all the weights of `tile_channels` neighbouring outputs, or of one vector of
+/// outputs for the depthwise kernel. It is a matrix of 32-bit words, stored row by row, with a
+/// column for each output. The first header_rows() rows are the header. Then comes a row for each
+/// word of inputs of the first tap, the same for the second tap, and so on. A word holds the
+/// weights for one float, two int16 or four bytes of input. So a tile reads its panel once, from
+/// front to back, and loads each row as whole vectors.
 struct Panels {
   const std::byte* data = nullptr;
   const Spills* spills = nullptr;  ///< For each column of each panel, if the product saturates.
 };
 
-/// A panel's header ends in a row of biases. For integers, the row before has the floats by which
-/// the sums are multiplied. For bytes, a first row has the integers from which the sums start.
+/// The rows in a panel's header. The last row has the biases. For int16 and bytes, the row before
+/// it has the floats by which the integer sums are multiplied. For bytes, the first row has the
+/// integers from which the sums start, which cancel the input's zero point.
 [[gnu::always_inline]] constexpr int64_t header_rows(Element element) {
   return element == Element::byte ? 3 : element == Element::int16 ? 2 : 1;
 }
 
-/// The maps' pitches are here, and those of the Convolution are ignored.
+/// The operands of a convolution kernel. The kernel takes the maps' strides from here, and ignores
+/// the pitches in the Convolution.
 struct ConvolutionData {
   Source input;
   Panels filter;
   Epilogue epilogue;
-  /// Real zeros, as long as a pixel and as one group's row of the window. Only dense() reads them.
+  /// Inputs that stand for zero, at which dense() points the taps that fall outside the map. They
+  /// are at least as long as one pixel, and as one group's row of the window.
   const std::byte* padding = nullptr;
-  bool padding_counts = false;   ///< Whether its products are other than zero.
+  bool padding_counts = false;   ///< Whether products with `padding` add to a sum.
   Upcoming* upcoming = nullptr;  ///< May be null.
 };
 
@@ -56,12 +67,14 @@ struct Matrix {
   MatrixStrides strides;
 };
 
-/// `input * panels` for evenly spaced pixels.
+/// A matrix product, `input * panels`, whose result goes through `epilogue`. Each of the `pixels`
+/// rows of the left matrix starts `input.stride` bytes after the one before. A row need not be
+/// contiguous: it is `runs` runs of `run_length` words, which are `run_stride` bytes apart.
 struct Product {
   int64_t pixels = 0;
   int64_t channels = 0;  ///< Of the output.
   Source input;
-  int64_t run_length = 0;  ///< A pixel's inputs are `runs` runs of this many words.
+  int64_t run_length = 0;  ///< In words.
   int64_t runs = 1;
   int64_t run_stride = 0;  ///< In bytes.
   Panels panels;
@@ -87,8 +100,8 @@ struct Staging {
   int64_t run_length = 0;  ///< A pixel's floats are `runs` runs of this many.
   int64_t runs = 1;
   int64_t run_stride = 0;  ///< In bytes.
-  /// If set, it has the start of each pixel's first run, then of each second, and so on, in place
-  /// of `input`.
+  /// If set, this replaces `input`. It points to the first run of each pixel, then to the second
+  /// run of each pixel, and so on.
   const std::byte* const* sources = nullptr;
   const float* factors = nullptr;  ///< What equalize() gave, for each float of a row.
   Target output{};                 ///< Its stride is at least staged_row_bytes().
@@ -121,22 +134,27 @@ struct ExactWinograd {
 
 /// One arithmetic for the dense layers: all that lowering needs to know of it.
 ///
-/// Its tile is `tile_pixels` by `tile_channels` sums in registers, and its weights lie in panels of
-/// `tile_channels` outputs. Only bytes are requantised; the other elements give floats.
+/// A tile is the block of the output that the innermost loop keeps in registers: `tile_pixels` rows
+/// by `tile_channels` columns of sums. For each word of depth, the loop loads one row of a panel,
+/// broadcasts one word of each pixel, and multiplies and adds. The tile is as large as the
+/// registers allow, so that each load feeds many multiplications. Smaller tiles finish the edges.
+///
+/// Only products of bytes are requantised. The other arithmetics give floats.
 struct ProductKernels {
   const char* name;
   Feature feature;  ///< What the processor must have.
   Element element;
   int64_t tile_pixels;
   int64_t tile_channels;
-  double vectors_a_cycle;  ///< Of words, for the cost model.
-  int centre;              ///< What the instruction takes from each input before it multiplies.
+  double vectors_a_cycle;  ///< Multiply-adds of whole vectors, for the cost model.
+  int centre;              ///< What is subtracted from each input byte before the product.
   bool saturates;          ///< Whether a pair of weights whose sum is beyond 128 must be spilled.
 
   void (*product)(const Product& work);
-  /// A window over a map where that lies. It is null if there is a `stage`. `work.group_inputs`
-  /// counts words, and `panels` through all groups. `sources` has room for a pointer for each tap
-  /// of each pixel, with the pixels rounded up to whole tiles.
+  /// A convolution that reads the input map in place, through pointers. It is null for an
+  /// arithmetic that has a `stage`. `work.group_inputs` counts words, and `panels` counts through
+  /// all groups. `sources` is scratch memory for one pointer for each tap of each pixel, with the
+  /// pixels rounded up to whole tiles.
   void (*dense)(const Convolution& work, const ConvolutionData& data, Range pixels, Range panels,
                 const std::byte** sources) = nullptr;
 
@@ -147,8 +165,8 @@ struct ProductKernels {
   /// `weights` has a row for each input, and a stride of 1. `scratch` has a float for each output.
   void (*equalize)(int64_t inputs, int64_t outputs, Matrix<const float> weights, float* factors,
                    float* scratch) = nullptr;
-  /// Makes a panel, but for its biases, from `depth` rows of `tile_channels` floats, which it
-  /// spoils. `factors` has one for each row.
+  /// Writes all of a panel except its biases, from `depth` rows of `tile_channels` floats. It
+  /// overwrites `rows`. `factors` has one factor for each row.
   void (*pack)(int64_t depth, float* rows, const float* factors, std::byte* panel) = nullptr;
   void (*stage)(const Staging& work) = nullptr;
   const ExactWinograd* exact_winograd = nullptr;
@@ -159,9 +177,9 @@ struct Rescaling {
   int64_t pixels;
   int64_t channels;
   int64_t depth;
-  Source input;               ///< The bytes that were multiplied.
-  Quantization quantization;  ///< Of those bytes.
-  // One of each for every channel.
+  Source input;  ///< The bytes that were multiplied.
+  Quantization quantization;     ///< The scale and zero point of `input`.
+  // Each of these arrays has an element for every output channel.
   const float* weight_sums;
   const float* weight_zeros;
   const float* weight_scales;
@@ -175,14 +193,12 @@ struct TunedKernels {
   /// For work that suits_depthwise_kernel(), on floats or levels. `rows` counts output rows through
   /// the whole batch.
   void (*depthwise)(const Convolution& work, const ConvolutionData& data, Range rows);
-  /// On floats, or on bytes: then a result, less the zero point, is multiplied by the
-  /// quantization's scale.
-  void (*pool)(const Pooling& work, Source input, Quantization quantization,
-               const Epilogue& epilogue, Range rows);
-  /// From floats to bytes, from bytes to floats or levels, or a copy.
-  void (*convert)(int64_t pixels, int64_t channels, Source from, Target to,
-                  Quantization quantization);
-  /// The sums are in the epilogue's output, as floats.
+  /// Pools floats or bytes. For bytes, each result is `(pooled - zero point) * scale` by
+  /// `quantization`. `rows` counts output rows through the whole batch.
+  void (*pool)(const Pooling& work, Source input, Quantization quantization, const Epilogue& epilogue, Range rows);
+  /// Quantises floats to bytes, dequantises bytes to floats or levels, or copies.
+  void (*convert)(int64_t pixels, int64_t channels, Source from, Target to, Quantization quantization);
+  /// Rescales in place the sums that a product has left, as floats, in the epilogue's output.
   void (*rescale)(const Rescaling& work, const Epilogue& epilogue);
   /// Replaces each x by exp(factor * (x - largest x)), and returns the sum. `factor` is positive.
   float (*exponentials)(int64_t count, float factor, float* values);
@@ -244,7 +260,8 @@ struct GeneralKernels {
   /// otherwise they start at neighbouring floats.
   void (*softmax)(int64_t length, int64_t lines, Strided<const float> input, float* output,
                   bool logarithm);
-  /// Some groups of one of the `outer` arrays. `scratch` holds two doubles for each channel.
+  /// Normalises some `groups` of one of the `outer` arrays. `scratch` holds two doubles for each
+  /// channel.
   void (*normalize)(const Normalization& work, Range groups, const NormalizationData& data,
                     double* scratch);
   /// `squares` is scratch memory of three floats for each channel.
@@ -259,7 +276,7 @@ struct InstructionSet {
   Feature feature;
   const TunedKernels& tuned;
   const GeneralKernels& general;
-  /// The faster of two for one element comes first. Floats are always among them.
+  /// Of two arithmetics on the same element, the faster comes first. Floats are always listed.
   std::span<const ProductKernels* const> products;
 };
 

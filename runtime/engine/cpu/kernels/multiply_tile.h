@@ -9,8 +9,9 @@
 
 namespace infer::cpu::INFER_ISA {
 
-/// Walks through the memory after a panel while its `tiles` are computed. Filters lie in the order
-/// of their use, so that is the next panel, and it is in cache by its turn.
+/// Prefetches the memory after a panel, a little during each of the panel's `tiles`. Filters lie in
+/// the order of their use, so that memory is the next panel, which is then in cache when its turn
+/// comes.
 class Lookahead {
  public:
   static constexpr int rows = 2;
@@ -31,10 +32,10 @@ class Lookahead {
   std::uintptr_t step_;
 };
 
-/// One of some Panels.
+/// A view of one panel. `Panels` describes the layout.
 template <typename Dot>
 struct Panel {
-  /// Number `index` of those with `rows` rows of weights.
+  /// Panel number `index`, where each panel has `rows` rows of weights.
   Panel(const Panels& panels, int64_t rows, int64_t index)
       : header(reinterpret_cast<const float*>(panels.data) + index * size(rows)),
         end(header + size(rows)) {
@@ -66,7 +67,9 @@ struct Panel {
   Spills spills[Dot::saturates ? tile_vectors : 1];
 };
 
-/// `Dot` is one of dots.h.
+/// The sums of one tile: `Pixels` pixels by `Vectors` vectors of outputs, all in registers. The
+/// caller adds runs of inputs in the order of the panel's rows, and then calls finish(). `Dot` is
+/// one of the operations in dots.h.
 template <typename Dot, int Pixels, int Vectors>
 class TileSums {
  public:
@@ -98,8 +101,8 @@ class TileSums {
       weights_ += tile_channels;
     };
     if constexpr (Dot::saturates) add_spills(inputs, length);
-    // A core that has only this thread hides the loop's own instructions. One whose other hardware
-    // thread is busy, as in most virtual machines, does not.
+    // Unrolled, because the loop's own instructions take time whenever the core's other hardware
+    // thread is busy, as it is in most virtual machines.
     int64_t k = 0;
     for (; k + 4 <= length; k += 4) {
       unrolled<4>([&](int i) {
@@ -161,8 +164,9 @@ auto tile_kernel(int64_t pixels, int64_t channels) {
   return table[(pixels - 1) * tile_vectors + (channels - 1) / lanes];
 }
 
-/// Pixels cut into tiles that are as equal as they can be: five pixels keep the FMA units full,
-/// and one does not. The first `large` tiles have one pixel more than the rest.
+/// Cuts pixels into tiles of nearly equal size, since a last tile of only one or two pixels would
+/// leave the FMA units idle. The first `large` tiles have `size + 1` pixels, and the rest have
+/// `size`.
 struct EvenTiles {
   explicit EvenTiles(int64_t pixels)
       : count(divide_up(pixels, tile_pixels)), size(pixels / count), large(pixels % count) {}

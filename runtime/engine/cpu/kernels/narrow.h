@@ -47,7 +47,7 @@ inline void copy_part(std::byte* to, const std::byte* from, int64_t bytes) {
 #endif
 }
 
-/// Only `count` bytes, and zeros after them.
+/// Loads only `count` bytes. The remaining lanes are zero.
 inline Words load_bytes(const std::byte* from, int64_t count) {
 #if defined(__AVX512F__)
   const auto mask = static_cast<std::uint16_t>((1U << count) - 1);
@@ -100,7 +100,8 @@ Words narrowed(const Vector (&values)[Count], int first, int zero) {
   return bits_of(Kind == Element::level ? nearest_integer(at(0)) : at(0));
 }
 
-/// Some lanes from `first` on. A copy from the vector's address would go by way of the stack.
+/// Extracts some lanes, from `first` on. Copying from the vector's address instead would go through
+/// the stack.
 template <int... Lane>
 void store_words(std::byte* to, Words words, int first, std::integer_sequence<int, Lane...>) {
   if constexpr (sizeof...(Lane) == lanes) {

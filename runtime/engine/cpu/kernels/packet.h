@@ -42,7 +42,7 @@ void store(float* to, V value) {
   Eigen::internal::pstoreu(to, value);
 }
 
-/// Keeps the compiler from loading a value again for each of its uses.
+/// Keeps the compiler from loading `value` from memory again for each use.
 inline Vector in_register(Vector value) {
 #if defined(__x86_64__)
   asm("" : "+v"(value));
@@ -91,7 +91,8 @@ inline void store_part(float* to, Vector value, int64_t count) {
 #endif
 }
 
-/// The place of one vector in any array. Unless it is `Whole`, it has only `count` floats.
+/// The position of one vector within an array. Unless `Whole` is set, only the first `count` floats
+/// are loaded and stored.
 template <bool Whole>
 struct Place {
   int64_t first;
@@ -160,7 +161,7 @@ inline Vector at_most(Vector value, Vector high) { return Eigen::internal::pmin(
 inline Vector at_least(Vector value, Vector low) { return Eigen::internal::pmax(value, low); }
 inline float largest_lane(Vector x) { return Eigen::internal::predux_max(x); }
 inline float sum_of_lanes(Vector x) { return Eigen::internal::predux(x); }
-/// Zero in all other lanes.
+/// Keeps the first `count` lanes, and zeroes the rest.
 inline Vector first_lanes(Vector x, int64_t count) {
   using Eigen::internal::pcmp_lt, Eigen::internal::plset;
   return Eigen::internal::pand(x, pcmp_lt(plset<Vector>(0), broadcast(static_cast<float>(count))));
@@ -180,7 +181,7 @@ inline Vector low_bits_as_exponent(Vector x) {
 inline Vector hyperbolic_tangent(Vector x) { return Eigen::internal::ptanh(x); }
 inline Vector square_root(Vector x) { return Eigen::internal::psqrt(x); }
 inline Vector natural_logarithm(Vector x) { return Eigen::internal::plog(x); }
-/// The C library's, a lane at a time. Eigen's does not compile for SSE2.
+/// Calls the C library for each lane, since Eigen's power does not compile for SSE2.
 inline Vector power(Vector base, Vector exponent) {
   float bases[lanes];
   float exponents[lanes];
@@ -203,7 +204,7 @@ struct Bounds {
     return activation.kind == Activation::Kind::none || activation.kind == Activation::Kind::clip;
   }
 
-  /// A bound costs as much as a multiply-add, and a branch around several costs less.
+  /// Applying a bound costs as much as a multiply-add, so one branch skips it for all the values.
   template <int Count>
   void apply(Vector (&values)[Count]) const {
     using Eigen::internal::pmax, Eigen::internal::pmin;

@@ -26,7 +26,9 @@ inline constexpr int64_t word_bytes = 4;
   return word_bytes / size_of(element);
 }
 
-/// Evenly spaced pixels, each a run of channels.
+/// A view of a channels-last map. Each pixel is a contiguous run of channels, and starts `stride`
+/// bytes after the one before. The stride is more than the channels take where the map lives inside
+/// a concatenation. The view has no size: the work gives that.
 template <typename Byte>
 struct Pixels {
   Byte* data = nullptr;  ///< Null for a map that is absent.
@@ -41,7 +43,7 @@ struct Pixels {
 using Source = Pixels<const std::byte>;
 using Target = Pixels<std::byte>;
 
-/// A pitch counts elements.
+/// `pitch` is the distance between pixels, in elements.
 [[gnu::always_inline]] inline Source source(const void* data, int64_t pitch,
                                             Element element = Element::float32) {
   return {static_cast<const std::byte*>(data), pitch * size_of(element), element};
@@ -54,7 +56,7 @@ using Target = Pixels<std::byte>;
 /// A quantised layer's batch norm: each sum is rounded to an integer from `lowest` to `lowest +
 /// 255`, multiplied by its channel's scale, and moved by its channel's shift.
 struct BatchNorm {
-  const float* scales = nullptr;  ///< Null if there is none. A whole vector may be read at any.
+  const float* scales = nullptr;  ///< Null for no norm. Padded, so any vector load is safe.
   int64_t to_shift = 0;           ///< From a channel's scale to its shift.
   float lowest = 0;
 
@@ -70,7 +72,8 @@ struct Requantization {
   bool rounds = false;
   float lowest = 0;
   float highest = 0;
-  /// Then, if it was or if there is a residual: `v * step + offset + residual * residual_step`.
+  /// Then, if `rounds` is set or there is a residual, `v` becomes `v * step + offset + residual *
+  /// residual_step`.
   float step = 1;
   float offset = 0;
   float residual_step = 1;

@@ -10,7 +10,7 @@ template <typename Dot, int Pixels, int Vectors>
 struct EqualTiles {
   [[INFER_FLATTEN]] static void run(const Product& work, Panel<Dot> panel, int64_t first,
                                     int64_t count, Destination to, Lookahead& shared_ahead) {
-    // Stores may alias anything, and would force what is not local to be reread.
+    // Local copies, since the compiler would reread anything else after each store.
     const int64_t stride = work.input.stride;
     Lookahead ahead = shared_ahead;
     const std::byte* input = work.input.data + first * stride;
@@ -29,8 +29,8 @@ struct EqualTiles {
   }
 };
 
-/// A single pixel uses each weight once, so it waits for memory. That comes faster in several
-/// streams than in one, and without prefetch instructions.
+/// The product for a single pixel. It uses each weight once, so memory sets its speed. Memory is
+/// fastest when several panels are read side by side, without prefetch instructions.
 template <typename Dot, int Streams>
 [[INFER_FLATTEN]] void multiply_pixel(const Product& work, int64_t first) {
   constexpr int vectors = Streams * tile_vectors;
@@ -80,7 +80,7 @@ void product(const Product& work) {
   finish_activation(work.epilogue.activation, work.pixels, work.channels, work.epilogue.output);
 }
 
-/// The record for one dot product, as far as that alone settles it.
+/// The members of ProductKernels that follow from `Dot` alone.
 template <typename Dot>
 constexpr ProductKernels products_on(const char* name) noexcept {
   return {name,        Dot::feature,   Dot::element,

@@ -8,8 +8,10 @@
 
 namespace infer::cpu::INFER_ISA {
 
-/// Up to `tile_pixels` neighbouring outputs. Their inputs come in runs of equal length: one run a
-/// tap, or one for a whole row of taps where those are adjacent in memory.
+/// Where the inputs of up to `tile_pixels` neighbouring outputs lie. The inputs come in runs of
+/// equal length, in the order of the panel's rows. A run is one tap's channels, or a whole row of
+/// taps where those are adjacent in memory. A tap outside the map points at
+/// `ConvolutionData::padding`.
 struct Tile {
   const std::byte* const* sources;  ///< For each run, a pointer for each pixel.
   int64_t runs;

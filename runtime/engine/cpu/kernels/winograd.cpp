@@ -152,7 +152,7 @@ struct Transforms {
   void (*outputs)(Pass, const Ending*);
 };
 
-/// For any form but the first, which has nothing to do.
+/// `form` must not be 0, which stands for no transform.
 const Transforms& transforms(int form) {
   static constexpr auto table = []<int... I>(std::integer_sequence<int, I...>) {
     return std::array{Transforms{to_points<weight_matrix, I + 1>, to_points<input_matrix, I + 1>,
