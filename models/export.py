@@ -26,7 +26,7 @@ def settle_batch_norms(network: torch.nn.Module, sample: torch.Tensor) -> None:
     no longer depends on the picture.
     """
     for module in network.eval().modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
+        if isinstance(module, torch.nn.BatchNorm2d | torch.nn.BatchNorm3d):
             torch.nn.init.uniform_(module.weight, 0.5, 1.0)  # Some residual branches start at 0.
             module.momentum = 1.0
             module.train()

@@ -26,8 +26,9 @@ class Case {
     const int64_t inputs = x.channels / groups;
     const float range = 1.7F / std::sqrt(static_cast<float>(inputs * element_count(kernel)));
     attributes["group"] = groups;
-    const std::string weights =
-        model.weights({outputs, inputs, kernel[0], kernel[1]}, -range, range);
+    Shape filter{outputs, inputs};
+    filter.insert(filter.end(), kernel.begin(), kernel.end());
+    const std::string weights = model.weights(filter, -range, range);
     const std::string bias = dice.one_in(4) ? "" : model.weights({outputs});
     return {model.node("Conv", {x.name, weights, bias}, attributes), outputs};
   }

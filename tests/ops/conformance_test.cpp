@@ -42,8 +42,9 @@ bool is_left_to_pytest(const std::string& name, const onnx::ModelProto& model) {
     return output.type().tensor_type().elem_type() == onnx::TensorProto::FLOAT16;
   };
   return std::ranges::any_of(model.graph().output(), is_half) ||
-         testing::Value(name, testing::ContainsRegex("downsample_scales.*align_corners|window_|"
-                                                     "is_1_ceil_mode_is_True|BFLOAT16"));
+         testing::Value(name,
+                        testing::ContainsRegex("downsample_scales.*align_corners|window_|"
+                                               "is_1_ceil_mode_is_True|BFLOAT16|roialign_aligned"));
 }
 
 /// Real models hold all but their first input as constants, and ONNX's cases do not.
@@ -108,6 +109,7 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsAListedRefusal) {
   // These have no case on some systems. Those in the onnx package or in values_test.cpp do.
   passed.insert({"Attention", "Gelu", "GlobalLpPool", "GroupNormalization", "LpNormalization",
                  "LpPool", "Mish", "RMSNormalization", "Swish"});
+  passed.insert({"DeformConv", "RoiAlign"});  // And those in tests/reference/test_sampling.py.
   // Those in tests/reference/test_other_writers.py.
   passed.insert({"Affine", "ConcatFromSequence", "Crop", "ImageScaler", "Scale", "SequenceAt",
                  "SequenceConstruct", "SequenceEmpty", "SequenceInsert", "SequenceLength",

@@ -129,13 +129,15 @@ TEST_F(QuantizedPasses, ProductsThatAreNoLayerStayFloats) {
               AllOf(Contains("Gemm: fp32").Times(3), Contains("MatMul: fp32").Times(2)));
 }
 
-TEST_F(QuantizedPasses, AWindowOfOneAxisTakesBytesAndOneOfThreeDoesNot) {
+TEST_F(QuantizedPasses, AWindowTakesBytesUnlessItNeedsThreeAxes) {
   const auto layer = [&](const Shape& shape, const Shape& kernel) {
     return conv({apply("Reshape", x, {model.integers(shape)}).name, 2}, 5, kernel);
   };
   model.output(layer({3, 2, 4}, {3}).name);
-  EXPECT_THAT(steps(layer({3, 2, 2, 1, 2}, {2, 1, 1})),
-              AllOf(Contains("Conv 1x3: int8"), Contains("Conv: fp32")));
+  model.output(layer({3, 2, 2, 1, 2}, {2, 1, 1}).name);
+  EXPECT_THAT(
+      steps(layer({1, 2, 2, 2, 3}, {2, 1, 2})),
+      AllOf(Contains("Conv 1x3: int8"), Contains("Conv 2x1: int8"), Contains("Conv 2x1x2: fp32")));
 }
 
 TEST_F(QuantizedPasses, ScalesAfterALayerDoNotDisturbItsIntegers) {

@@ -31,8 +31,9 @@ FOR_FLOATS_ONLY = r"(float64|u?int\d+) data is not supported"
 # Debian's copy expects what ONNX has since corrected. The package's cases of these names must pass.
 CORRECTED = r"test_resize_downsample_scales_\w+_align_corners|test_\w+window_\w*expanded"
 CORRECTED += r"|test_cast\w+BFLOAT16\w*"  # It stores those as uint16.
-# Its expected result is written out to four decimals.
-FOUR_DECIMALS = "test_averagepool_2d_ceil_last_window_starts_on_pad"
+# Their expected results are written out to four decimals.
+FOUR_DECIMALS = {"test_averagepool_2d_ceil_last_window_starts_on_pad"}
+FOUR_DECIMALS |= {"test_roialign_aligned_false", "test_roialign_aligned_true"}
 # It divides by taps beyond the padding, which ONNX's other cases and PyTorch leave out.
 DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
@@ -105,7 +106,7 @@ def verdict(case, folder):
             continue
         # The expected results were rounded at each step to a float16's 11 bits, or a bfloat16's 8.
         scale = np.abs(expected[np.isfinite(expected)], dtype=float).max(initial=1e-2)
-        bound = 1e-4 if case.name == FOUR_DECIMALS else scale * (2e-3 * unit if is_half else 1e-5)
+        bound = 1e-4 if case.name in FOUR_DECIMALS else scale * (2e-3 * unit if is_half else 1e-5)
         np.testing.assert_allclose(actual, expected, rtol=0, atol=bound)
     return "passed"
 

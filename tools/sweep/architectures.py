@@ -129,6 +129,54 @@ def dcgan() -> nn.Module:
     return nn.Sequential(*layers, nn.Tanh())
 
 
+def volume_layer(inputs: int, outputs: int, kernel: Any = 1, **options: Any) -> list[nn.Module]:
+    return [nn.Conv3d(inputs, outputs, kernel, bias=False, **options), nn.BatchNorm3d(outputs)]
+
+
+class Gate(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        return x * super().forward(x.mean((2, 3, 4), keepdim=True)).sigmoid()
+
+
+class X3DBlock(nn.Module):
+    """The first block of a stage halves the height and the width. Every other block has a gate."""
+
+    def __init__(self, inputs: int, outputs: int, index: int) -> None:
+        super().__init__()
+        wide = outputs * 9 // 4
+        narrow = 8 * -(-wide // 128)
+        stride = (1, 2, 2) if index == 0 else 1
+        gate = Gate(nn.Conv3d(wide, narrow, 1), nn.ReLU(), nn.Conv3d(narrow, wide, 1))
+        self.branch = nn.Sequential(
+            *(*volume_layer(inputs, wide), nn.ReLU()),
+            *volume_layer(wide, wide, 3, stride=stride, padding=1, groups=wide),
+            *(gate if index % 2 == 0 else nn.Identity(), nn.SiLU()),
+            *volume_layer(wide, outputs),
+        )
+        shortcut = volume_layer(inputs, outputs, stride=stride) if index == 0 else []
+        self.shortcut = nn.Sequential(*shortcut)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (self.branch(x) + self.shortcut(x)).relu()
+
+
+def x3d() -> nn.Module:
+    """A video classifier with the layers and widths of Feichtenhofer's X3D-XS."""
+    stages = zip(pairwise((24, 24, 48, 96, 192)), (3, 5, 11, 7), strict=True)
+    return nn.Sequential(
+        nn.Conv3d(3, 24, (1, 3, 3), (1, 2, 2), (0, 1, 1), bias=False),
+        *(*volume_layer(24, 24, (5, 1, 1), padding=(2, 0, 0), groups=24), nn.ReLU()),
+        *(
+            X3DBlock(inputs if index == 0 else outputs, outputs, index)
+            for (inputs, outputs), blocks in stages
+            for index in range(blocks)
+        ),
+        *(*volume_layer(192, 432), nn.ReLU(), nn.AdaptiveAvgPool3d(1)),
+        *(nn.Conv3d(432, 2048, 1), nn.ReLU(), nn.Flatten(), nn.Linear(2048, 400)),
+    )
+
+
 ARCHITECTURES: dict[str, Callable[[], nn.Module]] = {
-    build.__name__: build for build in (lenet, mnist, alexnet, convmixer, unet, espcn, style, dcgan)
+    build.__name__: build
+    for build in (lenet, mnist, alexnet, convmixer, unet, espcn, style, dcgan, x3d)
 }

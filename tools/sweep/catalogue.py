@@ -72,7 +72,7 @@ class Entry:
 
 def other_shape(entry: Entry) -> Shape:
     """Larger along each free axis: by one image, and by a whole stride of any of the networks."""
-    growth = (1, 0, 32, 64)
+    growth = (1, 0, 32, 64, 64)
     return tuple(
         size + growth[axis] * (axis in entry.source.free_axes)
         for axis, size in enumerate(entry.shape)
@@ -154,6 +154,8 @@ ENTRIES = {
     "espcn": Entry("ESPCN super-resolution", Torch("own", "espcn", 11, ANY_SIZE), square(224, 1)),
     "style": Entry("Fast style transfer", Torch("own", "style", 9, FIXED), square(128)),
     "dcgan": Entry("DCGAN generator", dynamo("own", "dcgan", 18), (1, 100, 1, 1)),
+    "r3d": Entry("R3D-18", vision("r3d_18", 17), (1, 3, 8, 112, 112)),
+    "x3d": Entry("X3D-XS", Torch("own", "x3d", 17), (1, 3, 4, 160, 160)),
     "keras_mobilenet": Entry("MobileNetV1", Keras("MobileNet", 13), (1, 224, 224, 3)),
     "keras_xception": Entry("Xception", Keras("Xception", 15), (1, 149, 149, 3)),
     "ocr_detector": Entry(

@@ -35,7 +35,7 @@ def export(source: Torch, shape: Shape) -> onnx.ModelProto:
     network = build(source)
     randomise(network)
     # The pictures differ in contrast, or a batch norm after a global pool would see no variance.
-    contrasts = torch.tensor([0.6, 1.0, 1.4]).reshape(-1, 1, 1, 1)
+    contrasts = torch.tensor([0.6, 1.0, 1.4]).reshape(-1, *[1] * (len(shape) - 1))
     sample = contrasts * (2 * torch.rand(len(contrasts), *shape[1:]) - 1)
     settle_batch_norms(network, sample)
     return to_onnx(

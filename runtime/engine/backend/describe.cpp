@@ -30,13 +30,21 @@ std::string activation_name(const Activation& activation) {
   return {};
 }
 
-std::string window_text(const Axis& y, const Axis& x) {
-  std::string text = fmt::format(" {}x{}", y.kernel, x.kernel);
-  if (y.stride > 1 || x.stride > 1) {
-    text += y.stride == x.stride ? fmt::format("/{}", x.stride)
-                                 : fmt::format("/{}x{}", y.stride, x.stride);
+/// " 3x3", " 3x3/2" or " 3x7x7/1x2x2".
+std::string window_text(std::initializer_list<Axis> axes) {
+  std::string kernel;
+  std::string strides;
+  for (const Axis& axis : axes) {
+    kernel += fmt::format("{}{}", kernel.empty() ? ' ' : 'x', axis.kernel);
+    strides += fmt::format("{}{}", strides.empty() ? '/' : 'x', axis.stride);
   }
-  return text;
+  const int64_t first = axes.begin()->stride;
+  if (std::ranges::count(axes, first, &Axis::stride) < std::ssize(axes)) return kernel + strides;
+  return first > 1 ? fmt::format("{}/{}", kernel, first) : kernel;
+}
+
+int64_t terms_of(const Convolution& work) {
+  return work.group_inputs * work.y.kernel * work.x.kernel;
 }
 
 }  // namespace
@@ -50,12 +58,19 @@ Plan::Step describe(const Graph& graph, const Node& node, const Work& work) {
                                                     : to_string(output.element);
   int64_t depth = 0;
   if (const auto* convolution = std::get_if<Convolution>(&work)) {
-    step.operation += window_text(convolution->y, convolution->x);
+    step.operation += window_text({convolution->y, convolution->x});
     if (node.input(norm_input) != no_value) step.operation += " + BatchNorm";
     if (node.input(residual_input) != no_value) step.operation += " + Add";
-    depth = convolution->group_inputs * convolution->y.kernel * convolution->x.kernel;
+    depth = terms_of(*convolution);
+  } else if (const auto* volume = std::get_if<VolumeConvolution>(&work)) {
+    step.operation += window_text({volume->z, volume->plane.y, volume->plane.x});
+    if (node.input(residual_input) != no_value) step.operation += " + Add";
+    depth = volume->z.kernel * terms_of(volume->plane);
+  } else if (const auto* deformed = std::get_if<DeformedConvolution>(&work)) {
+    step.operation += window_text({deformed->layer.y, deformed->layer.x});
+    depth = terms_of(deformed->layer);
   } else if (const auto* pooling = std::get_if<Pooling>(&work)) {
-    step.operation += window_text(pooling->y, pooling->x);
+    step.operation += window_text({pooling->y, pooling->x});
   } else if (const auto* product = std::get_if<MatrixProduct>(&work)) {
     depth = product->depth;
   }

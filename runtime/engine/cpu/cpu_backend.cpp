@@ -163,7 +163,8 @@ class CpuBackend final : public Backend {
     if (choice_ == Kernels::automatic) read_operands_in_place(schedule);
     const bool may_round = precision_ == Precision::fast ||
                            (precision_ == Precision::automatic && schedule.is_for_pictures);
-    const Lowering lowering{kernel_set_, pool_.size(), filters_, may_round};
+    const Lowering lowering{kernel_set_, pool_.size(), filters_, may_round,
+                            choice_ == Kernels::automatic};
     constexpr int64_t cache_bytes_a_thread = 4 << 20;  // About a core's share of L3.
     Rounds rounds = split_batch(schedule, cache_bytes_a_thread * pool_.size());
     const std::size_t repeated_tasks = std::exchange(rounds.tasks, 0);
@@ -173,8 +174,7 @@ class CpuBackend final : public Backend {
     for (std::size_t first = 0; first < schedule.tasks.size(); first += lengths.back()) {
       // No chain leads out of the rounds: the block there is larger than one round's tensor.
       const Chain chain = chain_from(schedule, first, max_step_tasks);
-      auto tuned = choice_ == Kernels::automatic ? lower_tuned(chain, lowering) : std::nullopt;
-      steps.push_back(tuned ? std::move(*tuned) : lower_general(chain[0], lowering));
+      steps.push_back(lower(chain, lowering));
       lengths.push_back(steps.back().tasks);
       if (first < repeated_tasks) ++rounds.tasks;
     }

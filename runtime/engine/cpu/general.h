@@ -29,6 +29,12 @@ Step general_step(const Resampling& work, const Lowering& lowering);
 Step general_step(const Convolution& work, const Lowering& lowering);
 Step general_step(const Pooling& work, const Lowering& lowering);
 
+// lower_sampling.cpp, lower_volumes.cpp
+Step general_step(const GridSampling& work, const Lowering& lowering);
+Step general_step(const RegionPooling& work, const Lowering& lowering);
+Step general_step(const DeformedConvolution& work, const Task& task, const Lowering& lowering);
+Step general_step(const VolumeConvolution& work, const Task& task, const Lowering& lowering);
+
 /// A step that calls `body(kernels, frame, range, worker)` on shares of `count` items of `size`
 /// floats each.
 template <typename Body>

@@ -195,13 +195,18 @@ bool goes_in_bands(const Axis& y) {
   return y.dilation == 1 && y.stride <= y.kernel && std::max(y.pad_before, y.pad_after) < y.kernel;
 }
 
+/// Two layers over a volume may each fold its three axes into two in a different way.
+bool sees_same_map(const Convolution& writer, const Convolution& reader) {
+  return writer.y.output == reader.y.input && writer.x.output == reader.x.input;
+}
+
 }  // namespace
 
 std::optional<Step> bands_step(Chain chain, const Lowering& lowering) {
   if (chain.size() < 2 || !RowConvolution::takes(chain[0])) return std::nullopt;
   const Convolution* window = packable_convolution(chain[1]);
   if (window == nullptr || !is_depthwise(*window) || !goes_in_bands(window->y) ||
-      chain[1].has(residual_input)) {
+      chain[1].has(residual_input) || !sees_same_map(*packable_convolution(chain[0]), *window)) {
     return std::nullopt;
   }
   // Projecting needs all channels, so then the threads can share only rows.

@@ -22,7 +22,7 @@ double rounding_cycles(const ProductKernels& products, int64_t run_length, int64
   return real(inputs) * cycles_a_staged_vector + real(divide_up(outputs, lanes));
 }
 
-/// The cycles that one core takes for one image, roughly. Larger tiles save multiplications, but
+/// The cycles that one core takes for one sample, roughly. Larger tiles save multiplications, but
 /// their weights are larger too, and a run brings each in from memory.
 double cycles(const Convolution& work, const Method& method, int64_t lanes, int64_t run_taps) {
   constexpr double weight_bytes_a_cycle = 4;
@@ -32,7 +32,7 @@ double cycles(const Convolution& work, const Method& method, int64_t lanes, int6
   const bool is_direct = method.points() == 1;
   const double words = real(method.groups * method.group_size());
   const double tiles =
-      real(std::max(tiles_in_image(work, method.tiling), pixels_that_hide_latency));
+      real(std::max(work.planes * tiles_in_image(work, method.tiling), pixels_that_hide_latency));
   const double products = tiles * words / real(lanes) / method.products->vectors_a_cycle;
   const double traffic = words * word_bytes / weight_bytes_a_cycle;
   const double transformed = tiles * real(method.points() * (method.inputs + method.outputs));

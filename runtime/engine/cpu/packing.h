@@ -43,9 +43,9 @@ struct FilterShape {
 /// value: nothing is packed until a Layer is made with it. Its sizes count 32-bit words.
 struct Method : FilterShape {
   const ProductKernels* products = nullptr;  ///< The arithmetic. A depthwise layer has floats.
-  int64_t panel_width = 1;                   ///< Outputs in a panel: a tile's, or a vector if depthwise.
-  Tiling tiling{};                           ///< Winograd's, or none for a direct sum.
-  int64_t run_taps = 1;  ///< Taps in a run of inputs. Each run is padded to whole words.
+  int64_t panel_width = 1;  ///< Outputs in a panel: a tile's, or a vector if depthwise.
+  Tiling tiling{};          ///< Winograd's, or none for a direct sum.
+  int64_t run_taps = 1;     ///< Taps in a run of inputs. Each run is padded to whole words.
   bool is_exact_winograd = false;
   IntegerFormat integers{};
 

@@ -60,6 +60,7 @@ struct Lowering {
   int threads;
   FilterCache& filters;
   bool may_round;
+  bool is_tuned = true;  ///< False for Kernels::eigen.
 
   /// The arithmetics that this plan may use for floats. Floats themselves come first.
   [[nodiscard]] std::vector<const ProductKernels*> products_for_floats() const {
@@ -84,9 +85,9 @@ struct Lowering {
 /// The most tasks that one step runs.
 inline constexpr std::size_t max_step_tasks = 4;
 
-/// A step on the tuned kernels for one or more of the first tasks of `chain`, if any kernel takes
-/// them.
-std::optional<Step> lower_tuned(Chain chain, const Lowering& lowering);
+/// The step for one or more of the first tasks of `chain`: on a tuned kernel if any takes them, and
+/// otherwise lower_general() of the first.
+Step lower(Chain chain, const Lowering& lowering);
 
 /// A step on the general Eigen kernels, or on the plain evaluation for Plain work.
 Step lower_general(const Task& task, const Lowering& lowering);

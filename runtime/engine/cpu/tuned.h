@@ -14,6 +14,7 @@ std::optional<Step> gated_step(Chain chain, const Lowering& lowering);
 std::optional<Step> scaled_step(Chain chain, const Lowering& lowering);
 std::optional<Step> winograd_step(const Task& task, const Lowering& lowering);
 std::optional<Step> depthwise_step(const Task& task, const Lowering& lowering);
+std::optional<Step> volume_depthwise_step(const Task& task, const Lowering& lowering);
 std::optional<Step> first_layer_step(const Task& task, const Lowering& lowering);
 std::optional<Step> pointwise_step(const Task& task, const Lowering& lowering);
 std::optional<Step> window_step(const Task& task, const Lowering& lowering);

@@ -18,9 +18,15 @@ bool runs_depthwise(const Work& work) {
   return convolution != nullptr && is_depthwise(*convolution);
 }
 
+template <typename Kind>
+concept LacksKernel = std::same_as<Kind, Plain> || std::same_as<Kind, VolumeConvolution> ||
+    std::same_as<Kind, DeformedConvolution> || std::same_as<Kind, GridSampling> ||
+    std::same_as<Kind, RegionPooling>;
+
 /// What about a task the GPU cannot do, as words that follow its operation. Null if nothing.
 const char* obstacle(const Task& task) {
-  if (std::holds_alternative<Plain>(task.work)) return "";
+  if (std::visit([]<typename Kind>(const Kind&) { return LacksKernel<Kind>; }, task.work))
+    return "";
   if (std::holds_alternative<Convolution>(task.work) && task.constant(weights_input) == nullptr) {
     return " with weights that are not constant";
   }
@@ -156,8 +162,10 @@ class Lowering {
     return ceilings_.at(operand.index);
   }
 
-  static Settle lower(const Plain& /*work*/) { return {}; }  // check_support() refuses it.
-  static Settle lower(const View& /*work*/) { return {}; }   // No schedule has one.
+  static Settle lower(const LacksKernel auto& /*work*/) {
+    return {};
+  }                                                         // check_support() refuses it.
+  static Settle lower(const View& /*work*/) { return {}; }  // No schedule has one.
   // fusions() asks for no integers.
   static Settle lower(const Conversion& /*work*/) { return {}; }
   static Settle lower(const Lookup& /*work*/) { return {}; }

@@ -117,7 +117,7 @@ void GraphReader::read_initializers(Scope& scope, const proto::Graph& body) {
       value.type = type_of(*value.constant);
     });
     if (!refusal.empty()) refusals_.emplace(id, refusal);
-    if (is_wide_integer(initializer.data_type)) wide_values_.emplace(id, initializer.data_type);
+    if (is_only_for_levels(initializer.data_type)) wide_values_.emplace(id, initializer.data_type);
   }
 }
 
@@ -188,14 +188,14 @@ void GraphReader::read_outputs(Scope& scope, const proto::Node& stored, Node& no
   }
 }
 
-/// Beside initializers, these two are the ways to a 16-bit type.
+/// Beside initializers, these two are the ways to a 16-bit integer or a float8.
 void GraphReader::note_wide_output(Node& node, const AttributeProtos& attributes) {
   int64_t type = 0;
   if (node.op == "QuantizeLinear") type = node.attribute("output_dtype", type);
   if (node.op == "Constant" && attributes.contains("value") && attributes.at("value")->tensor) {
     type = attributes.at("value")->tensor->data_type;
   }
-  if (!is_wide_integer(type)) return;
+  if (!is_only_for_levels(type)) return;
   wide_values_.emplace(node.outputs[0], type);
   node.attributes.erase("output_dtype");
 }

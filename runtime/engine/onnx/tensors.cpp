@@ -6,6 +6,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "engine/graph/float8.h"
 #include "engine/graph/half.h"
 #include "engine/onnx/decoder.h"
 #include "engine/onnx/model_file.h"
@@ -16,6 +17,7 @@ namespace {
 
 std::optional<DataType> element_of(const proto::Tensor& stored) {
   if (is_wide_integer(stored.data_type)) return DataType::int32;
+  if (Float8::from_onnx(stored.data_type)) return DataType::float32;
   return data_type_from_onnx(stored.data_type);
 }
 
@@ -23,6 +25,7 @@ std::optional<DataType> element_of(const proto::Tensor& stored) {
 int64_t stored_bytes(const proto::Tensor& stored) {
   const auto element = element_of(stored);
   if (!element) return 0;
+  if (Float8::from_onnx(stored.data_type)) return element_count(stored.dims);
   const bool is_widened = is_narrow_real(stored.data_type) || is_wide_integer(stored.data_type);
   return element_count(stored.dims) * (is_widened ? 2 : element_size(*element));
 }
@@ -73,6 +76,10 @@ bool is_narrow_real(int64_t number) {
 }
 
 bool is_wide_integer(int64_t number) { return number == proto::int16 || number == proto::uint16; }
+
+bool is_only_for_levels(int64_t number) {
+  return is_wide_integer(number) || Float8::from_onnx(number);
+}
 
 std::string onnx_type_name(int64_t number) {
   // clang-format off
@@ -126,7 +133,9 @@ Tensor TensorReader::read(const proto::Tensor& stored) {
     require(std::ssize(raw_data->bytes) == size, "{} takes {} bytes, but {} are given", type.text(),
             size, raw_data->bytes.size());
   }
-  if (is_narrow_real(stored.data_type)) return widen(stored, raw_data, type);
+  if (is_narrow_real(stored.data_type) || Float8::from_onnx(stored.data_type)) {
+    return widen(stored, raw_data, type);
+  }
   if (raw_data && is_wide_integer(stored.data_type)) {
     return widen_integers(raw_data->bytes, stored.data_type == proto::int16, type);
   }
@@ -142,7 +151,16 @@ Tensor TensorReader::widen(const proto::Tensor& stored, const std::optional<Slab
   const auto [bytes, owner] = slab_.allocate(type.bytes());
   Tensor tensor(type.element, type.shape, bytes, owner);
   float* floats = tensor.mutable_values<float>().data();
-  if (stored.data_type == proto::bfloat16) {
+  if (const auto format = Float8::from_onnx(stored.data_type)) {
+    std::array<float, 256> values{};
+    for (std::size_t code = 0; code < values.size(); ++code) {
+      values[code] = format->decode(static_cast<std::uint8_t>(code));
+    }
+    for (int64_t i = 0; i < type.count(); ++i) {
+      floats[i] = values[raw_data ? static_cast<std::uint8_t>(raw_data->bytes[i])
+                                  : static_cast<std::uint8_t>(stored.integers[i])];
+    }
+  } else if (stored.data_type == proto::bfloat16) {
     for (int64_t i = 0; i < type.count(); ++i) {
       auto bits = static_cast<std::uint16_t>(raw_data ? 0 : stored.integers[i]);
       if (raw_data) std::memcpy(&bits, &raw_data->bytes[2 * i], sizeof bits);
@@ -181,7 +199,7 @@ std::optional<Tensor> parse_tensor_proto(const std::string& bytes,
     return std::nullopt;
   }
   if (stored.data_type == 0) return std::nullopt;
-  if (is_wide_integer(stored.data_type)) refuse("{} data", onnx_type_name(stored.data_type));
+  if (is_only_for_levels(stored.data_type)) refuse("{} data", onnx_type_name(stored.data_type));
   return TensorReader(path, slab, {}).read(stored);
 }
 

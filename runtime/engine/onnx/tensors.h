@@ -22,6 +22,10 @@ bool is_narrow_real(int64_t number);
 /// Whether the number is int16's or uint16's. A model's constants of those types are read as int32.
 bool is_wide_integer(int64_t number);
 
+/// Whether the number is that of a 16-bit integer or a float8. Those serve only as the levels of
+/// QuantizeLinear and DequantizeLinear. A model's float8 constants are read as float32.
+bool is_only_for_levels(int64_t number);
+
 /// Names any of ONNX's type numbers: "float16".
 std::string onnx_type_name(int64_t number);
 

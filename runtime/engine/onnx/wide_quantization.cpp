@@ -1,7 +1,9 @@
 #include "engine/onnx/wide_quantization.h"
 
+#include "engine/graph/float8.h"
 #include "engine/onnx/expansion.h"
 #include "engine/onnx/messages.h"
+#include "engine/onnx/tensors.h"
 
 namespace infer {
 namespace {
@@ -46,8 +48,19 @@ void expand_wide_quantization(Graph& graph, WideValues wide) {
       wide.emplace(node.outputs[0], wide.at(node.inputs[2]));
     }
   }
+  const auto is_float8 = [&](ValueId value) {
+    return wide.contains(value) && Float8::from_onnx(wide.at(value));
+  };
   rewrite_nodes(graph, [&](Node& node) {
-    if (node.op == "QuantizeLinear" && wide.contains(node.outputs[0])) {
+    if (node.op == "CastLike" && wide.contains(node.input(1))) {
+      refuse("converting to {}", onnx_type_name(wide.at(node.inputs[1])));
+    } else if (node.op == "QuantizeLinear" && is_float8(node.outputs[0])) {
+      node.op = "QuantizeToFloat8";
+      node.attributes["format"] = wide.at(node.outputs[0]);
+    } else if (node.op == "DequantizeLinear" &&
+               (is_float8(node.input(0)) || is_float8(node.input(2)))) {
+      node.op = "DequantizeFloat8";
+    } else if (node.op == "QuantizeLinear" && wide.contains(node.outputs[0])) {
       WideExpansion(graph, node).quantize(wide.at(node.outputs[0]) == proto::int16 ? -0x1p15F : 0);
     } else if (node.op == "DequantizeLinear" && graph.constant(node.input(0)) == nullptr &&
                (wide.contains(node.input(0)) || wide.contains(node.input(2)))) {

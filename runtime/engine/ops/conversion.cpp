@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/graph/float8.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/elements.h"
 #include "engine/ops/families.h"
@@ -114,6 +115,23 @@ Binding dequantize_linear(const Call& call) {
   };
   const Binding in_floats{{{DataType::float32, call.shape()}}, Plain{}, evaluation()};
   return integer_weights(call).value_or(in_floats);
+}
+
+Binding quantize_to_float8(const Call& call) {
+  const Float8 format = Float8::from_onnx(call.node.attribute<int64_t>("format", 0)).value();
+  require(!call.has(2) || call.type(2).element == DataType::float32,
+          "the zero point is not of the output's type");
+  const auto quantize = [nearest =
+                             format.rounding(call.node.attribute<int64_t>("saturate", 1) != 0)](
+                            float x, float scale, float zero) { return nearest(x / scale + zero); };
+  return {{{DataType::float32, call.float_shape()}},
+          Plain{},
+          rescale<float, float, float>(call, quantize)};
+}
+
+Binding dequantize_float8(const Call& call) {
+  if (call.has(2)) call.common_element(0, 2);
+  return {{{DataType::float32, call.float_shape()}}, Plain{}, dequantize<float>(call)};
 }
 
 }  // namespace infer::ops

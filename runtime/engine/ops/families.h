@@ -8,6 +8,7 @@ namespace infer::ops {
 // convolution.cpp
 Binding conv(const Call& call);
 Binding conv_transpose(const Call& call);
+Binding deform_conv(const Call& call);
 /// The window that slides over a ConvTranspose's output to give its input.
 Window conv_transpose_window(const Call& call);
 
@@ -192,6 +193,10 @@ Binding cast(const Call& call);
 Binding cast_like(const Call& call);
 Binding quantize_linear(const Call& call);
 Binding dequantize_linear(const Call& call);
+/// QuantizeLinear and DequantizeLinear for float8 values, which float32 tensors hold. The attribute
+/// "format" is ONNX's number for the type.
+Binding quantize_to_float8(const Call& call);
+Binding dequantize_float8(const Call& call);
 /// The nearest number that a float16, or else a bfloat16, can hold.
 Binding round_to_half(const Call& call);
 

@@ -36,6 +36,21 @@ struct Convolution {
   Quantization sum_quantization{};
   Quantization norm_quantization{};  ///< See `norm_input`.
   int64_t dynamic_rows = 0;          ///< `Node::dynamic_run`, in pixels.
+  int64_t planes = 1;  ///< Of the `batch`, so many images in a row are parts of one sample.
+};
+
+/// A convolution in three dimensions whose window cannot be folded into two. `plane` has the
+/// height, the width and the channels, and its `batch` counts the output's planes through all
+/// volumes.
+struct VolumeConvolution {
+  Axis z;
+  Convolution plane;
+};
+
+/// A pixel's position along one axis, and its weight in an interpolation.
+struct Tap {
+  int64_t index = 0;
+  float weight = 0;
 };
 
 struct Pooling {

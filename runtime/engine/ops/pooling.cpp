@@ -31,11 +31,12 @@ struct Pool {
   }
 
   [[nodiscard]] Work work(Pooling::Kind kind) const {
-    if (!input.suits_kernels()) return Plain{};
+    const std::optional<FlatWindow> flat = window.flattened(input.batch);
+    if (!input.suits_kernels() || !flat) return Plain{};
     return Pooling{.kind = kind,
-                   .batch = input.batch,
-                   .y = window.axes[1],
-                   .x = window.axes[2],
+                   .batch = flat->batch,
+                   .y = flat->y,
+                   .x = flat->x,
                    .channels = input.channels,
                    .input_pitch = input.pitch,
                    .output_pitch = output.pitch};

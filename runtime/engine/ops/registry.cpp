@@ -17,12 +17,14 @@ std::vector<Family> make_families() {
   const std::vector<std::string_view> reducing = {"keepdims", "noop_with_empty_axes"};
   // clang-format off
   return {
-    {"Convolution", "Up to three dimensions", false, {
+    {"Convolution", "Up to three dimensions; DeformConv in two", false, {
       {"Conv", conv, {3}, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"},
        check_window},
       {"ConvTranspose", conv_transpose, {3},
        {"auto_pad", "dilations", "group", "kernel_shape", "output_padding", "output_shape", "pads",
-        "strides"}, check_window}}},
+        "strides"}, check_window},
+      {"DeformConv", deform_conv, {5},
+       {"dilations", "group", "kernel_shape", "offset_group", "pads", "strides"}}}},
     {"Pooling", "Up to three dimensions", false, {
       {"AveragePool", average_pool, {1},
        {"auto_pad", "ceil_mode", "count_include_pad", "dilations", "kernel_shape", "pads",
@@ -164,7 +166,7 @@ std::vector<Family> make_families() {
     {"Conversion", "Any type", true, {
       {"Cast", cast, {1}, {"round_mode", "saturate", "to"}},
       {"CastLike", cast_like, {2}, {"round_mode", "saturate"}}}},
-    {"Quantisation", "8 or 16 bits, for a tensor or along an axis; no blocks", false, {
+    {"Quantisation", "Integers of 8 or 16 bits, or float8, for a tensor or along an axis; no blocks", false, {
       {"ConvInteger", rewritten, {4},
        {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}, check_window},
       {"DequantizeLinear", dequantize_linear, {3}, {"axis"}},
@@ -234,8 +236,10 @@ std::vector<Family> make_families() {
       {"If", rewritten, {3, 2}}}},
     {"", "", false, {
       {"Align", align, {2}},
+      {"DequantizeFloat8", dequantize_float8, {3}},
       {"Gate", rewritten, {2, 1}},
       {"PictureRuns", picture_runs, {1}},
+      {"QuantizeToFloat8", quantize_to_float8, {3}},
       {"RoundEachPicture", round_each_picture, {2, 1}},
       {"RoundToHalf", round_to_half, {1}},
       {"SinglePicture", single_picture, {1}},

@@ -77,7 +77,7 @@ Binding roi_align(const Call& call) {
       data.out()[output.offset(region, channel, bin)] = static_cast<float>(result);
     });
   };
-  return {{output.type()}, Plain{}, evaluate};
+  return {{output.type()}, input.suits_kernels() ? Work(work) : Plain{}, evaluate};
 }
 
 }  // namespace ops

@@ -80,6 +80,18 @@ void slide(Axis& axis, const std::string& auto_pad, bool ceil_mode) {
   if (round_up && (axis.output - 1) * axis.stride >= axis.input + axis.pad_before) --axis.output;
 }
 
+/// Two neighbouring axes as one, if each output reads only its own pixel of them, or all pixels.
+std::optional<Axis> joined_axes(const Axis& outer, const Axis& inner) {
+  const auto is_whole = [](const Axis& axis) {
+    return axis.kernel == axis.input && axis.dilation == 1 && axis.output == 1 &&
+           axis.pad_before == 0 && axis.pad_after == 0;
+  };
+  const int64_t pixels = outer.input * inner.input;
+  if (is_identity(outer) && is_identity(inner)) return Axis{.input = pixels, .output = pixels};
+  if (is_whole(outer) && is_whole(inner)) return Axis{.input = pixels, .kernel = pixels};
+  return std::nullopt;
+}
+
 }  // namespace
 
 FeatureMap FeatureMap::input_of(const Call& call) {
@@ -106,6 +118,28 @@ TensorType FeatureMap::type() const {
   shape.insert(layout == Layout::channels_last ? shape.end() : shape.begin(), channels);
   shape.insert(shape.begin(), batch);
   return {DataType::float32, shape};
+}
+
+double FeatureMap::sample(const float* data, int64_t image, int64_t channel, const PointTaps& rows,
+                          const PointTaps& columns) const {
+  double sum = 0;
+  for (const Tap& y : rows) {
+    for (const Tap& x : columns) {
+      sum += double{y.weight} * x.weight * data[offset(image, channel, {0, y.index, x.index})];
+    }
+  }
+  return sum;
+}
+
+std::optional<FlatWindow> Window::flattened(int64_t batch) const {
+  const auto& [z, y, x] = axes;
+  if (is_identity(z)) {
+    // A pointwise layer keeps one image for each volume, so that it can fuse with a gate.
+    if (is_identity(y) && is_identity(x)) return FlatWindow{batch, joined_axes(z, y).value(), x};
+    return FlatWindow{batch * z.input, y, x, z.input};
+  }
+  if (const auto plane = joined_axes(y, x)) return FlatWindow{batch, z, *plane};
+  return std::nullopt;
 }
 
 Window Window::of(const Call& call, const FeatureMap& input, const Shape& kernel) {

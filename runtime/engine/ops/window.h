@@ -28,10 +28,7 @@ struct FeatureMap {
   [[nodiscard]] TensorType type() const;
   [[nodiscard]] int64_t pixels() const { return extent[0] * extent[1] * extent[2]; }
 
-  /// Whether kernels, which know two dimensions and one layout, can take it.
-  [[nodiscard]] bool suits_kernels() const {
-    return layout == Layout::channels_last && dimensions < 3;
-  }
+  [[nodiscard]] bool suits_kernels() const { return layout == Layout::channels_last; }
 
   [[nodiscard]] int64_t pixel(const Point& at) const {
     return (at[0] * extent[1] + at[1]) * extent[2] + at[2];
@@ -41,6 +38,10 @@ struct FeatureMap {
     return layout == Layout::channels_last ? (image * pixels() + pixel(at)) * pitch + channel
                                            : (image * channels + channel) * pixels() + pixel(at);
   }
+
+  /// The weighted sum of these pixels of one channel of a 2-D map, whose elements are `data`.
+  [[nodiscard]] double sample(const float* data, int64_t image, int64_t channel,
+                              const PointTaps& rows, const PointTaps& columns) const;
 
   /// Calls `visit(image, channel, point)` for every element.
   template <typename Visit>
@@ -56,6 +57,14 @@ struct FeatureMap {
   }
 };
 
+/// A window as the kernels of two dimensions see it. See Convolution for the members.
+struct FlatWindow {
+  int64_t batch = 1;
+  Axis y;
+  Axis x;
+  int64_t planes = 1;
+};
+
 struct Window {
   std::array<Axis, 3> axes;
 
@@ -64,6 +73,10 @@ struct Window {
 
   /// For a ConvTranspose: the window that slides over its output to give its input.
   static Window transposed(const Call& call, const FeatureMap& input, const Shape& kernel);
+
+  /// The same window over the same channels-last memory, in two dimensions. A window in three has
+  /// that form if it stays within a plane, reads one pixel of each plane, or reads whole planes.
+  [[nodiscard]] std::optional<FlatWindow> flattened(int64_t batch) const;
 
   [[nodiscard]] Point extent(int64_t Axis::*length) const {
     return {axes[0].*length, axes[1].*length, axes[2].*length};

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "engine/ops/geometry.h"
+#include "engine/ops/roi_align.h"
+#include "engine/ops/sampling.h"
 #include "engine/ops/strided_loop.h"
 
 namespace infer {
@@ -123,10 +125,11 @@ struct Lookup {
   int64_t count = 0;
 };
 
-/// Convolution, Pooling and LocalResponse appear only for channels-last nodes.
+/// Windows, LocalResponse and the sampling of maps appear only for channels-last nodes.
 using Work = std::variant<Plain, View, Convolution, Pooling, MatrixProduct, Mapping, Arithmetic,
                           Softmax, Reduction, Normalization, LocalResponse, Resampling, Widening,
-                          Conversion, Lookup, Rearrangement>;
+                          Conversion, Lookup, Rearrangement, VolumeConvolution, DeformedConvolution,
+                          GridSampling, RegionPooling>;
 
 /// A convolution as it is, and a fully connected layer as a 1x1 convolution with a pixel for each
 /// row. `biases` counts the elements of the bias, if there is one.

@@ -39,11 +39,17 @@ bool keeps_memory_order(const Shape& shape, Order order) {
 /// Whether the node has a kernel only with its channels last.
 bool needs_channels_last(const Node& node) {
   constexpr std::string_view operators[] = {
-      "AveragePool",           "Conv",          "DepthToSpace",
-      "GlobalAveragePool",     "GlobalMaxPool", "GroupNormalization",
-      "InstanceNormalization", "LRN",           "MaxPool",
+      "AveragePool",           "Conv",          "DeformConv", "DepthToSpace",
+      "GlobalAveragePool",     "GlobalMaxPool", "GridSample", "GroupNormalization",
+      "InstanceNormalization", "LRN",           "MaxPool",    "RoiAlign",
       "SpaceToDepth"};
   return std::ranges::count(operators, node.op) > 0;
+}
+
+/// Whether a further input of a node is a map in the same layout as its first.
+bool shares_layout(const Node& node, std::size_t input) {
+  return node.op == "DeformConv" &&
+         (input == DeformedConvolution::offsets_input || input == DeformedConvolution::mask_input);
 }
 
 /// Whether an element-wise node's further inputs are settings, which have no axes to reorder.
@@ -233,6 +239,8 @@ class Relayout {
       remap_axis(node, order, 0);
     } else if (std::holds_alternative<Softmax>(work) && !node.flag("through_last_axis")) {
       remap_axis(node, order, -1);
+    } else if (node.op == "QuantizeToFloat8" || node.op == "DequantizeFloat8") {
+      if (graph_.type(node.inputs[1]).count() != 1) remap_axis(node, order, 1);
     } else if (node.op == "Resize") {
       if (enlarges_into_output(node) || !remap_resize(node, order)) return std::nullopt;
     } else if (node.op == "RoundEachPicture") {
@@ -295,7 +303,9 @@ class Relayout {
     const std::optional<Order> order =
         demands ? channels_last_order(rank(first)) : adapt(node, work);
     for (std::size_t i = order ? 1 : 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i] != no_value) node.inputs[i] = in_original_order(node.inputs[i]);
+      ValueId& input = node.inputs[i];
+      if (input == no_value) continue;
+      input = order && shares_layout(node, i) ? in_order(input, *order) : in_original_order(input);
     }
     if (!order) {
       graph_.nodes.push_back(std::move(node));

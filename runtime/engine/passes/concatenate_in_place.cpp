@@ -17,7 +17,9 @@ bool joins_last_axis(const Graph& graph, const Node& node) {
 bool follows_pitches(const Graph& graph, const Node& node, const Fusions& fusions) {
   if (node.layout != Layout::channels_last) return false;
   const Work work = bind_node(graph, node).work;
-  return (std::holds_alternative<Convolution>(work) || std::holds_alternative<Pooling>(work)) &&
+  return (std::holds_alternative<Convolution>(work) ||
+          std::holds_alternative<VolumeConvolution>(work) ||
+          std::holds_alternative<Pooling>(work)) &&
          fusions.channel_slices(work);
 }
 

@@ -27,11 +27,14 @@ std::optional<Shape> zero_border(const Call& pad) {
   return border;
 }
 
-/// A window's own padding, in the same form, with auto_pad resolved.
-template <typename Sliding>
-Shape own_border(const Sliding& work, std::size_t size) {
-  if (size == 2) return {work.x.pad_before, work.x.pad_after};
-  return {work.y.pad_before, work.x.pad_before, work.y.pad_after, work.x.pad_after};
+/// The spatial axes of the window of a Conv, an AveragePool or a MaxPool, with auto_pad resolved.
+std::vector<Axis> sliding_axes(const Call& call) {
+  Shape kernel = call.node.attribute("kernel_shape", Shape{});
+  if (call.node.op == "Conv") {
+    kernel.assign(call.shape(weights_input).begin() + 2, call.shape(weights_input).end());
+  }
+  const Window window = Window::of(call, FeatureMap::input_of(call), kernel);
+  return {window.axes.end() - std::ssize(kernel), window.axes.end()};
 }
 
 bool is_never_negative(const Graph& graph, const Node* producer) {
@@ -41,16 +44,15 @@ bool is_never_negative(const Graph& graph, const Node* producer) {
 }
 
 /// A pool ignores its own padding unless told to count it, so zeros are not always the same thing.
-bool pool_can_take(const Node& node, const Pooling& pool, const Shape& border,
+bool pool_can_take(const Node& node, std::span<const Axis> axes, const Shape& border,
                    bool never_negative) {
-  const bool has_own = std::ranges::any_of(own_border(pool, border.size()), std::identity{});
-  if (has_own || node.flag("ceil_mode")) return false;
+  const auto is_padded = [](const Axis& axis) { return axis.pad_before + axis.pad_after != 0; };
+  if (std::ranges::any_of(axes, is_padded) || node.flag("ceil_mode")) return false;
   if (node.op == "AveragePool") return true;
   // Zeros cannot win a maximum over values that are never negative, if each window holds a value.
-  const int64_t narrowest =
-      border.size() == 2 ? pool.x.kernel : std::min(pool.x.kernel, pool.y.kernel);
-  return node.op == "MaxPool" && never_negative && pool.x.dilation == 1 && pool.y.dilation == 1 &&
-         std::ranges::max(border) < narrowest;
+  return never_negative && std::ranges::all_of(axes, [&](const Axis& axis) {
+           return axis.dilation == 1 && std::ranges::max(border) < axis.kernel;
+         });
 }
 
 }  // namespace
@@ -58,20 +60,21 @@ bool pool_can_take(const Node& node, const Pooling& pool, const Shape& border,
 void fold_padding(Graph& graph) {
   const Links links(graph);
   for (Node& node : graph.nodes) {
-    if (node.layout != Layout::channels_last) continue;
+    const bool slides = node.op == "Conv" || node.op == "AveragePool" || node.op == "MaxPool";
+    if (!slides || node.layout != Layout::channels_last || node.outputs.size() != 1) continue;
     const Node* pad = links.producer[node.inputs[0]];
     std::optional<Shape> border = pad != nullptr ? zero_border({graph, *pad}) : std::nullopt;
     if (!border) continue;
 
-    const Work work = bind_node(graph, node).work;
-    const auto* pool = std::get_if<Pooling>(&work);
-    if (const auto* convolution = std::get_if<Convolution>(&work)) {
-      std::ranges::transform(*border, own_border(*convolution, border->size()), border->begin(),
-                             std::plus{});
-    } else if (pool == nullptr ||
-               !pool_can_take(node, *pool, *border,
-                              is_never_negative(graph, links.producer[pad->inputs[0]]))) {
+    const std::vector<Axis> axes = sliding_axes({graph, node});
+    if (node.op != "Conv" &&
+        !pool_can_take(node, axes, *border,
+                       is_never_negative(graph, links.producer[pad->inputs[0]]))) {
       continue;
+    }
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      (*border)[i] += axes[i].pad_before;
+      (*border)[axes.size() + i] += axes[i].pad_after;
     }
     if (node.op == "AveragePool") node.attributes["count_include_pad"] = int64_t{1};
     node.attributes["pads"] = *border;

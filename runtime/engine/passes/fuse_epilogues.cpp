@@ -106,6 +106,8 @@ void fuse_activation(const Graph& graph, Links& links, Node& node, const Fusions
   if (!activation || (activation->kind == Kind::round && fusions.integers)) return;
   const Work work = bind_node(graph, *source).work;
   const bool has_epilogue = std::holds_alternative<Convolution>(work) ||
+                            std::holds_alternative<VolumeConvolution>(work) ||
+                            std::holds_alternative<DeformedConvolution>(work) ||
                             std::holds_alternative<MatrixProduct>(work) ||
                             std::holds_alternative<Arithmetic>(work);
   if (has_epilogue && fusions.activation(work, *activation)) {

@@ -59,9 +59,11 @@ void absorb(Graph& graph, Node& norm, bool multiplies, const std::vector<float>&
 /// write inside concatenations.
 void make_convolution(Graph& graph, Node& add, const Channelwise& scale, const Channelwise& shift) {
   const int64_t channels = std::ssize(scale.constants);
+  Shape filter(graph.shape(scale.x).size(), 1);
+  filter[0] = channels;
   add = {"Conv",
          add.name,
-         {scale.x, graph.add_constant(add.name, make_tensor(scale.constants, {channels, 1, 1, 1})),
+         {scale.x, graph.add_constant(add.name, make_tensor(scale.constants, filter)),
           graph.add_constant(add.name, make_vector(shift.constants))},
          add.outputs,
          {{"group", channels}},
@@ -78,10 +80,11 @@ void fuse_scales(Graph& graph) {
     Node* source = last ? links.sole_source(last->x) : nullptr;
     if (source == nullptr) continue;
     const int64_t channels = std::ssize(last->constants);
+    const std::size_t rank = graph.shape(last->x).size();
     if (is_normalization(graph, *source, channels)) {
       absorb(graph, *source, node.op == "Mul", last->constants);
       links.take_over(*source, node);
-    } else if (source->op == "Mul" && node.op == "Add" && graph.shape(last->x).size() == 4 &&
+    } else if (source->op == "Mul" && node.op == "Add" && (rank == 4 || rank == 5) &&
                channels >= least_channels) {
       if (const auto first = as_channelwise(graph, *source)) {
         make_convolution(graph, node, *first, *last);

@@ -33,6 +33,7 @@ void optimize(Graph& graph, const Fusions& fusions) {
   hoist_slices(graph);
   settle_roundings(graph);
   fold_padding(graph);
+  split_volume_pools(graph);
   fuse_dynamic_rounding(graph);
   dequantize_unusable_weights(graph);
   fuse_epilogues(graph, fusions);

@@ -12,7 +12,7 @@ namespace infer {
 struct Fusions {
   /// Whether `work` can end in `activation`.
   bool (*activation)(const Work& work, const Activation& activation);
-  /// Whether `work`, a Convolution or Pooling, can read and write channels of a wider tensor.
+  /// Whether `work`, a convolution or a pool, can read and write channels of a wider tensor.
   bool (*channel_slices)(const Work& work);
   /// Whether it takes quantised operands: in layers with integer weights, in pools, and in copies.
   bool integers = false;
@@ -106,6 +106,9 @@ void hoist_slices(Graph& graph);
 
 /// Folds a Pad with zeros into the channels-last window that reads it.
 void fold_padding(Graph& graph);
+
+/// Turns each pool in three dimensions that no kernel takes into two pools that kernels do take.
+void split_volume_pools(Graph& graph);
 
 /// Lets each pointwise layer with integer weights do the RoundEachPicture before it, so that the
 /// layer can multiply bytes.

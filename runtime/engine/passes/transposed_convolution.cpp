@@ -3,6 +3,7 @@
 // channels, and then they are interleaved.
 #include <utility>
 
+#include "engine/ops/axes.h"
 #include "engine/ops/families.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/patterns.h"
@@ -31,15 +32,20 @@ struct Filter {
   int64_t groups = 1;
   int64_t inputs = 1;  ///< In each group.
   int64_t outputs = 1;
-  Phases y{};
-  Phases x{};
+  std::vector<Phases> axes{};
+
+  [[nodiscard]] int64_t phases() const {
+    int64_t count = 1;
+    for (const Phases& axis : axes) count *= axis.stride;
+    return count;
+  }
 };
 
 /// Nothing for a node that is malformed, or whose phases would be nearly all zeros.
 std::optional<Filter> filter_of(const Node& node, const Shape& weights) {
   constexpr int64_t most_growth = 16;  // Along an axis.
   const auto groups = node.attribute<int64_t>("group", 1);
-  if (weights.size() < 3 || weights.size() > 4 || element_count(weights) == 0 || groups < 1 ||
+  if (weights.size() < 3 || weights.size() > 5 || element_count(weights) == 0 || groups < 1 ||
       weights[0] % groups != 0) {
     return std::nullopt;
   }
@@ -54,29 +60,35 @@ std::optional<Filter> filter_of(const Node& node, const Shape& weights) {
         phases.dilation > most_growth) {
       return std::nullopt;
     }
-    (i + 1 == axes ? filter.x : filter.y) = phases;
+    filter.axes.push_back(phases);
   }
   return filter;
 }
 
-/// Its output channels run over groups, the phases of y, those of x, and the old channels.
+/// Its output channels run over groups, the phases of each axis in turn, and the old channels.
 Tensor phase_weights(const Filter& filter, const Tensor& weights) {
-  const auto& [groups, inputs, outputs, y, x] = filter;
-  Shape shape{groups * y.stride * x.stride * outputs, inputs, y.taps(), x.taps()};
+  const auto& [groups, inputs, outputs, axes] = filter;
+  Shape shape{groups * filter.phases() * outputs, inputs};
+  for (const Phases& axis : axes) shape.push_back(axis.taps());
   const Shape strides = dense_strides(shape);
-  if (weights.shape().size() == 3) shape.erase(shape.begin() + 2);
+  const Shape old_strides = dense_strides(weights.shape());
   Tensor result(DataType::float32, shape);
   const std::span<float> to = result.mutable_values<float>();
   std::ranges::fill(to, 0.0F);
   const float* from = weights.values<float>().data();
-  const int64_t taps = y.kernel * x.kernel;
+  const int64_t taps = element_count(weights.shape()) / (groups * inputs * outputs);
   for (int64_t tap = 0; tap < taps; ++tap) {
-    const int64_t phase = y.phase_of(tap / x.kernel) * x.stride + x.phase_of(tap % x.kernel);
-    const int64_t place = y.place_of(tap / x.kernel) * strides[2] + x.place_of(tap % x.kernel);
+    int64_t phase = 0;
+    int64_t place = 0;
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const int64_t along = tap / old_strides[2 + i] % axes[i].kernel;
+      phase = phase * axes[i].stride + axes[i].phase_of(along);
+      place += axes[i].place_of(along) * strides[2 + i];
+    }
     const StridedLoop<2> loop(
         {groups, inputs, outputs},
         {Shape{inputs * outputs * taps, outputs * taps, taps},
-         Shape{y.stride * x.stride * outputs * strides[0], strides[1], strides[0]}},
+         Shape{filter.phases() * outputs * strides[0], strides[1], strides[0]}},
         {tap, phase * outputs * strides[0] + place});
     loop.for_each([&](const auto& at) { to[at[1]] = from[at[0]]; });
   }
@@ -87,7 +99,7 @@ Tensor phase_bias(const Filter& filter, const Tensor& bias) {
   std::vector<float> result;
   for (int64_t group = 0; group < filter.groups; ++group) {
     const auto own = bias.values<float>().subspan(group * filter.outputs, filter.outputs);
-    for (int64_t phase = 0; phase < filter.y.stride * filter.x.stride; ++phase) {
+    for (int64_t phase = 0; phase < filter.phases(); ++phase) {
       result.insert(result.end(), own.begin(), own.end());
     }
   }
@@ -111,34 +123,54 @@ struct Cover {
   int64_t start;
 };
 
+/// Spreads the phases, which are channels of `map`, over the spatial axes.
+ValueId interleave_phases(Graph& graph, NodeWriter& writer, ValueId map, std::span<const Axis> axes,
+                          int64_t groups) {
+  Shape whole = graph.shape(map);
+  // Images, groups, the phases of each axis, channels, and the axes. A volume would have more axes
+  // than a tensor may, so there the images and the groups share one.
+  Shape split = axes.size() < 3 ? Shape{whole[0], groups} : Shape{whole[0] * groups};
+  const int64_t first_phase = std::ssize(split);
+  const int64_t channel = first_phase + std::ssize(axes);
+  Shape order = all_axes(first_phase);
+  order.push_back(channel);
+  for (const Axis& axis : axes) {
+    split.push_back(axis.stride);
+    whole[1] /= axis.stride;
+  }
+  split.push_back(whole[1] / groups);
+  for (int64_t i = 0; i < std::ssize(axes); ++i) {
+    split.push_back(whole[2 + i]);
+    whole[2 + i] *= axes[i].stride;
+    order.insert(order.end(), {channel + 1 + i, first_phase + i});
+  }
+  return writer.reshape(writer.add("Transpose", {writer.reshape(map, split)}, {{"perm", order}}),
+                        whole);
+}
+
 void expand(Graph& graph, const Node& node) {
-  const auto [depth, down, across] = ops::conv_transpose_window({graph, node}).axes;
+  const Window window = ops::conv_transpose_window({graph, node});
   const Shape output = graph.shape(node.outputs[0]);
   const Shape weights = graph.shape(node.inputs[phase_weights_input]);
-  const bool flat = output.size() == 3;
-  const Cover y(down, flat ? 1 : weights[2]);
-  const Cover x(across, weights.back());
+  const auto axes = std::span(window.axes).last(output.size() - 2);
   const auto groups = node.attribute<int64_t>("group", 1);
+  Shape pads(2 * axes.size());
+  Shape starts(output.size());
+  Shape ends = output;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Cover cover(axes[i], weights[2 + i]);
+    pads[i] = cover.pad_before;
+    pads[axes.size() + i] = cover.pad_after;
+    starts[2 + i] = cover.start;
+    ends[2 + i] += cover.start;
+  }
 
   NodeWriter writer(graph, node.name);
-  ValueId map = writer.add(
+  const ValueId phases = writer.add(
       "Conv", {node.inputs[0], node.inputs[phase_weights_input], node.input(phase_bias_input)},
-      {{"group", groups},
-       {"pads", flat ? Shape{x.pad_before, x.pad_after}
-                     : Shape{y.pad_before, x.pad_before, y.pad_after, x.pad_after}}});
-  const int64_t rows = flat ? 1 : graph.shape(map)[2];
-  const int64_t columns = graph.shape(map).back();
-  map = writer.reshape(
-      map, {output[0], groups, down.stride, across.stride, output[1] / groups, rows, columns});
-  map = writer.add("Transpose", {map}, {{"perm", Shape{0, 1, 4, 5, 2, 6, 3}}});
-  Shape whole = output;
-  whole[2] = rows * down.stride;
-  whole.back() = columns * across.stride;
-  map = writer.reshape(map, whole);
-  if (whole != output) {
-    const Shape starts = flat ? Shape{0, 0, x.start} : Shape{0, 0, y.start, x.start};
-    Shape ends = output;
-    for (std::size_t axis = 0; axis < ends.size(); ++axis) ends[axis] += starts[axis];
+      {{"group", groups}, {"pads", pads}});
+  const ValueId map = interleave_phases(graph, writer, phases, axes, groups);
+  if (graph.shape(map) != output) {
     writer.add("Slice", {map, writer.integers(starts), writer.integers(ends)});
   }
   writer.finish(node.outputs);
@@ -154,8 +186,8 @@ void add_phase_filter(Graph& graph, Node& node, double& budget) {
       (bias == nullptr || bias->shape() != Shape{filter->groups * filter->outputs})) {
     return;
   }
-  const double bytes =
-      static_cast<double>(weights->bytes().size()) * filter->y.growth() * filter->x.growth();
+  auto bytes = static_cast<double>(weights->bytes().size());
+  for (const Phases& axis : filter->axes) bytes *= axis.growth();
   if (bytes > budget) return;
   budget -= bytes;
   const Tensor phases = phase_weights(*filter, *weights);

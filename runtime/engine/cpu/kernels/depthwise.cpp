@@ -43,21 +43,25 @@ void convolve_row(const Convolution& work, const ConvolutionData& data, const Ro
                   Place<Whole> at) {
   const int64_t pitch = pitch_of(data);
   Destination to(data.epilogue, row.pixel, at.first, Vectors * at.count);
-  const int64_t panel_size = (1 + work.y.kernel * work.x.kernel) * lanes;
+  const DepthTaps depth = data.depth;
+  const int64_t panel_size = (1 + depth.kernel * work.y.kernel * work.x.kernel) * lanes;
   const float* panel =
       reinterpret_cast<const float*>(data.filter.data) + at.first / lanes * panel_size;
   for (int64_t x = 0; x < work.x.output; ++x) {
     const Range columns = inner_taps(work.x, x);
     Vector sums[Vectors];
     unrolled<Vectors>([&](int v) { sums[v] = load(panel + v * panel_size); });
-    for (int64_t i = row.taps.begin; i < row.taps.end; ++i) {
-      const float* line = row.input + (i - row.taps.begin) * row.input_step;
-      for (int64_t j = columns.begin; j < columns.end; ++j) {
-        const float* input = line + (window_start(work.x, x) + j * work.x.dilation) * pitch;
-        const float* weights = panel + (1 + i * work.x.kernel + j) * lanes;
-        unrolled<Vectors>([&](int v) {
-          sums[v] = fused(at.load(input + v * lanes), load(weights + v * panel_size), sums[v]);
-        });
+    for (int64_t z = depth.taps.begin; z < depth.taps.end; ++z) {
+      const float* plane = row.input + (z - depth.taps.begin) * depth.step;
+      for (int64_t i = row.taps.begin; i < row.taps.end; ++i) {
+        const float* line = plane + (i - row.taps.begin) * row.input_step;
+        for (int64_t j = columns.begin; j < columns.end; ++j) {
+          const float* input = line + (window_start(work.x, x) + j * work.x.dilation) * pitch;
+          const float* weights = panel + (1 + (z * work.y.kernel + i) * work.x.kernel + j) * lanes;
+          unrolled<Vectors>([&](int v) {
+            sums[v] = fused(at.load(input + v * lanes), load(weights + v * panel_size), sums[v]);
+          });
+        }
       }
     }
     finish<Vectors, Element::byte>(sums, to);
@@ -106,13 +110,14 @@ void add_taps(Vector (&sums)[Count], int v, const float* row, int64_t offset, in
 /// Computes rows in strips of `Pixels` outputs by `Vectors` vectors of channels, and leaves out any
 /// channels that do not fill those vectors. A row's last strip overlaps the strip before it, so as
 /// not to reach past the end. `Pitch` is the input's pitch if that is known at compile time, which
-/// saves computing addresses, and 0 otherwise.
-template <int Kernel, int Stride, int Pixels, int64_t Pitch, int Vectors = 1>
+/// saves computing addresses, and 0 otherwise. Without `HasDepth`, the window has one plane.
+template <int Kernel, int Stride, int Pixels, int64_t Pitch, int Vectors = 1, bool HasDepth = false>
 [[INFER_FLATTEN]] void convolve_strips(const Convolution& shared, const ConvolutionData& data,
                                        Range rows) {
   const Convolution work = shared;  // Stores may alias anything, and would force a reread.
   const int64_t pitch = Pitch != 0 ? Pitch : pitch_of(data);
-  const int64_t panel_size = (1 + work.y.kernel * Kernel) * lanes;
+  const DepthTaps depth = HasDepth ? data.depth : DepthTaps{};
+  const int64_t panel_size = (1 + depth.kernel * work.y.kernel * Kernel) * lanes;
   const auto* filter = reinterpret_cast<const float*>(data.filter.data);
   const Destination whole(data.epilogue, 0, 0, Vectors * lanes);
   for_each_row(work, data, rows, [&](const Row& row) {
@@ -125,14 +130,17 @@ template <int Kernel, int Stride, int Pixels, int64_t Pitch, int Vectors = 1>
         Vector sums[Pixels * Vectors];
         unrolled<Pixels * Vectors>(
             [&](int i) { sums[i] = load(panel + i % Vectors * panel_size); });
-        int64_t offset = left * pitch + channel;
-        for (int64_t i = row.taps.begin; i < row.taps.end; ++i, offset += row.input_step) {
-          unrolled<Vectors>([&](int v) {
-            add_taps<Kernel, Stride, Pixels>(
-                sums, v, row.input, offset + v * lanes, pitch, {-left, work.x.input - left},
-                {panel + v * panel_size + (1 + i * Kernel) * lanes, lanes},
-                [](Vector input) { return input; });
-          });
+        for (int64_t z = depth.taps.begin; z < depth.taps.end; ++z) {
+          const float* taps = panel + (1 + z * work.y.kernel * Kernel) * lanes;
+          int64_t offset = (z - depth.taps.begin) * depth.step + left * pitch + channel;
+          for (int64_t i = row.taps.begin; i < row.taps.end; ++i, offset += row.input_step) {
+            unrolled<Vectors>([&](int v) {
+              add_taps<Kernel, Stride, Pixels>(sums, v, row.input, offset + v * lanes, pitch,
+                                               {-left, work.x.input - left},
+                                               {taps + v * panel_size + i * Kernel * lanes, lanes},
+                                               [](Vector input) { return input; });
+            });
+          }
         }
         finish<Vectors, Element::byte>(sums, whole.from(row.pixel + x, channel));
       }
@@ -190,16 +198,23 @@ template <int Stride>
 using StripKernel = void (*)(const Convolution&, const ConvolutionData&, Range);
 
 /// Narrow strips serve the small maps where wide ones would not fit, or would overlap almost
-/// wholly.
+/// wholly. Volumes have strips only for windows 3 wide, as in X3D and CSN.
 template <int Kernel, int Stride>
-StripKernel strips_of(const Convolution& work, int64_t pitch) {
+StripKernel strips_of(const Convolution& work, const ConvolutionData& data) {
   constexpr int wide = wide_strip;
   constexpr int narrow = 4;
   if (work.x.output < narrow) return nullptr;
-  if (work.x.output < wide || work.x.output == wide + 1) {
-    return convolve_strips<Kernel, Stride, narrow, 0>;
+  const bool is_narrow = work.x.output < wide || work.x.output == wide + 1;
+  if (const DepthTaps& depth = data.depth; depth.kernel > 1 || depth.taps.begin == depth.taps.end) {
+    if constexpr (Kernel == 3) {
+      return is_narrow ? convolve_strips<Kernel, Stride, narrow, 0, 1, true>
+                       : convolve_strips<Kernel, Stride, wide, 0, 1, true>;
+    }
+    return nullptr;
   }
+  if (is_narrow) return convolve_strips<Kernel, Stride, narrow, 0>;
   if constexpr (Kernel == 3 || Kernel == 5) {  // Those of inverted residuals.
+    const int64_t pitch = pitch_of(data);
     if constexpr (tile_vectors * wide <= vector_registers / 2) {
       if (pitch == tile_channels && work.groups == pitch) {
         return convolve_strips<Kernel, Stride, wide, tile_channels, tile_vectors>;
@@ -212,18 +227,18 @@ StripKernel strips_of(const Convolution& work, int64_t pitch) {
 }
 
 /// Null if strips do not take this window. Only its width is specialised.
-StripKernel strip_kernel(const Convolution& work, int64_t pitch) {
+StripKernel strip_kernel(const Convolution& work, const ConvolutionData& data) {
   const Axis& x = work.x;
   if (x.dilation != 1 || x.stride > 2 || std::max(x.pad_before, x.pad_after) > x.kernel / 2) {
     return nullptr;
   }
   if (x.kernel == 3)
-    return x.stride == 1 ? strips_of<3, 1>(work, pitch) : strips_of<3, 2>(work, pitch);
+    return x.stride == 1 ? strips_of<3, 1>(work, data) : strips_of<3, 2>(work, data);
   if (x.kernel == 5)
-    return x.stride == 1 ? strips_of<5, 1>(work, pitch) : strips_of<5, 2>(work, pitch);
-  if (x.kernel == 1 && x.stride == 1) return strips_of<1, 1>(work, pitch);
-  if (x.kernel == 7 && x.stride == 1) return strips_of<7, 1>(work, pitch);
-  if (x.kernel == 9 && x.stride == 1) return strips_of<9, 1>(work, pitch);
+    return x.stride == 1 ? strips_of<5, 1>(work, data) : strips_of<5, 2>(work, data);
+  if (x.kernel == 1 && x.stride == 1) return strips_of<1, 1>(work, data);
+  if (x.kernel == 7 && x.stride == 1) return strips_of<7, 1>(work, data);
+  if (x.kernel == 9 && x.stride == 1) return strips_of<9, 1>(work, data);
   return nullptr;
 }
 
@@ -234,7 +249,7 @@ void depthwise(const Convolution& work, const ConvolutionData& data, Range rows)
     work.x.stride == 1 ? convolve_groups<1>(work, data, rows)
                        : convolve_groups<2>(work, data, rows);
   } else {
-    const StripKernel strips = strip_kernel(work, pitch_of(data));
+    const StripKernel strips = strip_kernel(work, data);
     const int64_t done = strips != nullptr ? work.groups / lanes * lanes : 0;
     if (done > 0) strips(work, data, rows);
     if (done < work.groups) convolve_pixels(work, data, rows, done);

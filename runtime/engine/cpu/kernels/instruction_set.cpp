@@ -12,9 +12,20 @@ constinit const GeneralKernels general_kernels{multiply_add,   copy,     combine
 
 namespace {
 
-constinit const TunedKernels tuned{
-    lanes,   depthwise, pool,      convert,          rescale,         exponentials,
-    look_up, scale,     transpose, winograd_weights, winograd_inputs, winograd_outputs};
+constinit const TunedKernels tuned{lanes,
+                                   depthwise,
+                                   pool,
+                                   convert,
+                                   rescale,
+                                   exponentials,
+                                   look_up,
+                                   scale,
+                                   transpose,
+                                   blend,
+                                   interpolate_inside,
+                                   winograd_weights,
+                                   winograd_inputs,
+                                   winograd_outputs};
 
 constexpr const ProductKernels* products[] = {
 #if defined(__AVX2__)

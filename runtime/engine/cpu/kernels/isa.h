@@ -52,7 +52,10 @@ extern const ProductKernels int16_products;
 /// Fetches one tile's share of what is upcoming.
 void fetch_some(Upcoming& upcoming);
 
-// convert.cpp, depthwise.cpp, pool.cpp, transpose.cpp
+// blend.cpp, convert.cpp, depthwise.cpp, pool.cpp, transpose.cpp
+void blend(const Blending& map, TapList rows, TapList columns, float* output);
+int64_t interpolate_inside(const Blending& shared, GridAxis y, GridAxis x, int64_t count,
+                           const float* grid, float* output);
 void convert(int64_t pixels, int64_t channels, Source from, Target to, Quantization quantization);
 void rescale(const Rescaling& shared, const Epilogue& epilogue);
 void look_up(int64_t count, const std::uint8_t* table, const std::uint8_t* input,

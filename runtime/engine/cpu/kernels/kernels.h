@@ -42,6 +42,15 @@ struct Panels {
   return element == Element::byte ? 3 : element == Element::int16 ? 2 : 1;
 }
 
+/// The third axis of a depthwise window, for one plane of the output. The filter has the taps of
+/// `kernel` planes in turn. Only the planes in `taps` fall on the input, and the kernel's input
+/// is the first of those.
+struct DepthTaps {
+  int64_t kernel = 1;
+  Range taps{0, 1};
+  int64_t step = 0;  ///< Floats from the input plane under one tap to the plane under the next.
+};
+
 /// The operands of a convolution kernel. The kernel takes the maps' strides from here, and ignores
 /// the pitches in the Convolution.
 struct ConvolutionData {
@@ -53,6 +62,7 @@ struct ConvolutionData {
   const std::byte* padding = nullptr;
   bool padding_counts = false;   ///< Whether products with `padding` add to a sum.
   Upcoming* upcoming = nullptr;  ///< May be null.
+  DepthTaps depth{};             ///< Only depthwise() reads it, and only for groups of one channel.
 };
 
 template <typename T>
@@ -177,13 +187,36 @@ struct Rescaling {
   int64_t pixels;
   int64_t channels;
   int64_t depth;
-  Source input;  ///< The bytes that were multiplied.
-  Quantization quantization;     ///< The scale and zero point of `input`.
+  Source input;               ///< The bytes that were multiplied.
+  Quantization quantization;  ///< The scale and zero point of `input`.
   // Each of these arrays has an element for every output channel.
   const float* weight_sums;
   const float* weight_zeros;
   const float* weight_scales;
   const float* biases;
+};
+
+struct TapList {
+  const Tap* begin = nullptr;
+  const Tap* end = nullptr;
+};
+
+/// Some channels of a 2-D map of floats that is read between its pixels. Each term of a result is
+/// one pixel times the weight of its row and the weight of its column.
+struct Blending {
+  const float* input = nullptr;
+  int64_t row_pitch = 0;  ///< Floats from one row to the next.
+  int64_t pitch = 0;      ///< Floats from one pixel to the next.
+  int64_t channels = 0;
+  bool takes_maximum = false;  ///< Whether the result is the largest term, and not their sum.
+  float start = 0;             ///< One more term.
+};
+
+/// Coordinate `c` of a grid stands for position `middle + c * radius` on one axis of a map. The
+/// last pixel is at `2 * middle`.
+struct GridAxis {
+  double middle = 0;
+  double radius = 0;
 };
 
 /// Hand-tiled loops on Eigen's packet math.
@@ -195,9 +228,11 @@ struct TunedKernels {
   void (*depthwise)(const Convolution& work, const ConvolutionData& data, Range rows);
   /// Pools floats or bytes. For bytes, each result is `(pooled - zero point) * scale` by
   /// `quantization`. `rows` counts output rows through the whole batch.
-  void (*pool)(const Pooling& work, Source input, Quantization quantization, const Epilogue& epilogue, Range rows);
+  void (*pool)(const Pooling& work, Source input, Quantization quantization,
+               const Epilogue& epilogue, Range rows);
   /// Quantises floats to bytes, dequantises bytes to floats or levels, or copies.
-  void (*convert)(int64_t pixels, int64_t channels, Source from, Target to, Quantization quantization);
+  void (*convert)(int64_t pixels, int64_t channels, Source from, Target to,
+                  Quantization quantization);
   /// Rescales in place the sums that a product has left, as floats, in the epilogue's output.
   void (*rescale)(const Rescaling& work, const Epilogue& epilogue);
   /// Replaces each x by exp(factor * (x - largest x)), and returns the sum. `factor` is positive.
@@ -210,6 +245,12 @@ struct TunedKernels {
                 float* output);
   /// Row `i` of `from` becomes column `i` of `to`. The strides are between rows.
   void (*transpose)(int64_t rows, int64_t columns, Strided<const float> from, Strided<float> to);
+  /// Writes one pixel, from the pixels of `map` where `rows` and `columns` cross.
+  void (*blend)(const Blending& map, TapList rows, TapList columns, float* output);
+  /// Interpolates `map` bilinearly at up to `count` places of `grid`, each an (x, y). It stops at
+  /// the first place that lacks a pixel on any side, and returns how many pixels it wrote.
+  int64_t (*interpolate_inside)(const Blending& map, GridAxis y, GridAxis x, int64_t count,
+                                const float* grid, float* output);
 
   // Winograd's three transforms. The stride of `points` is from one point of a tile to the next.
   // `tiles` counts through the whole batch, and channels come in whole vectors.
