@@ -16,7 +16,7 @@ foreach(codec LCMS ${codecs})
   target_include_directories(infer_media SYSTEM PUBLIC ${INFER_${codec}_INCLUDE_DIR})
 endforeach()
 infer_add_folders(infer_media media SPLIT 2 EXCEPT ${unused})
-infer_add_folders(infer_media media/confined media/video EXCEPT ${unused})
+infer_add_folders(infer_media media/confined media/containers media/video EXCEPT ${unused})
 
 add_library(infer_vision OBJECT)
 infer_add_folders(infer_vision vision vision/heads vision/prepare vision/views)

@@ -11,6 +11,7 @@
 #include "pictures/media/fields.h"
 #include "pictures/media/formats.h"
 #include "pictures/media/orientation.h"
+#include "pictures/media/whole_file.h"
 #include "pictures/vision/prepare/recipe.h"
 #include "pictures/vision/views/views.h"
 
@@ -65,7 +66,8 @@ void read(const std::string& file) {
   const Format& format = decodable_format(file);
   const auto bytes = ByteSource::of(as_bytes(file));
   const PictureLimits limits{.pixels = 1 << 16, .frames = 16, .duration = std::chrono::seconds(10)};
-  const auto source = FrameSource::open(format, *bytes, limits);
+  const PictureReader::Watch no_watch;
+  const auto source = open_whole_file(format, *bytes, limits, no_watch);
   const FrameSource::Header header = source->header();
   std::vector<Picture> frames;
   for (int i = 0; i < (format.codec->is_video ? 1 : header.frames); ++i) {

@@ -51,6 +51,11 @@ def converted(animation: bytes) -> Iterator[bytes]:
         [*ffmpeg, "libx264", "out.mp4"],
         [*ffmpeg, "mjpeg", "out.mov"],
         [*ffmpeg, "libvpx", "-auto-alt-ref", "0", "out.webm"],
+        [*ffmpeg, "libvpx-vp9", "-attach", "in.png", "-metadata:s:t", "mimetype=a/b", "out.mkv"],
+        [*ffmpeg, "libx265", "-x265-params", "log-level=none", "out.ts"],
+        [*ffmpeg, "mpeg4", "out.avi"],
+        [*ffmpeg, "mpeg2video", "-r", "25", "out.mpg"],
+        [*ffmpeg, "libx264", "-movflags", "dash+global_sidx", "fragments.mp4"],
     ]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in.png").write_bytes(animation)
@@ -83,8 +88,11 @@ def seeds() -> Iterator[bytes]:
         animation = {"save_all": True, "append_images": frames, "disposal": disposal}
         yield encoded(picture, "PNG", blend=blend, **animation)
         yield encoded(picture, "GIF", interlace=bool(blend), **animation)
-    yield from converted(encoded(picture, "PNG", save_all=True, append_images=frames, duration=200))
     small = encoded(picture.convert("RGB"), "JPEG")
+    for file in converted(
+        encoded(picture, "PNG", save_all=True, append_images=frames, duration=200)
+    ):
+        yield from (file, small + file)
     tags = struct.pack("<HHHIIHHIII", 2, 513, 4, 1, 44, 514, 4, 1, len(small), 0)
     thumbnail = b"Exif\0\0II*\0\x08\0\0\0\0\0\x0e\0\0\0" + tags + small
     yield encoded(picture.convert("RGB"), "JPEG", exif=thumbnail) + small

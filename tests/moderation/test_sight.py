@@ -10,6 +10,7 @@ import zlib
 import numpy as np
 import pillow_heif
 import pytest
+from clips import box, boxes
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image, ImageCms
 from serving import ROOT, run
@@ -82,6 +83,58 @@ def converted(program, image, suffix, *flags, folder):
         [program, *flags, "in.png", "out" + suffix], cwd=folder, check=True, capture_output=True
     )
     return (folder / ("out" + suffix)).read_bytes()
+
+
+def heif(brand, pictures, references=b"", hidden=()):
+    """A file with an item for each of the single pictures. The first is the primary."""
+    properties, entries, links, places, data = [], b"", b"", b"", b""
+    for number, file in enumerate(pictures, 1):
+        *_, meta, mdat = boxes(file)
+        parts = {each[4:8]: each[8:] for each in boxes(meta[12:])}
+        own = boxes(boxes(parts[b"iprp"])[0][8:])
+        indices = range(len(properties) + 1, len(properties) + len(own) + 1)
+        links += struct.pack(">HB", number, len(own)) + bytes(0x80 | i for i in indices)
+        properties += own
+        codec = b"av01" if brand == b"avif" else b"hvc1"
+        entries += box(b"infe", struct.pack(">BxxBHH4sx", 2, number in hidden, number, 0, codec))
+        places += struct.pack(">HHHII", number, 0, 1, 32 + len(data), len(mdat) - 8)
+        data += mdat[8:]
+    count = len(pictures)
+    meta = [
+        bytes(4),
+        box(b"hdlr", bytes(8), b"pict", bytes(13)),
+        box(b"pitm", (1).to_bytes(6)),
+        box(b"iloc", bytes(4), b"\x44\0", count.to_bytes(2), places),
+        box(b"iinf", count.to_bytes(6), entries),
+        box(b"iref", bytes(4), references),
+        box(b"iprp", box(b"ipco", *properties), box(b"ipma", count.to_bytes(8), links)),
+    ]
+    return box(b"ftyp", brand, bytes(4), b"mif1", brand) + box(b"mdat", data) + box(b"meta", *meta)
+
+
+def with_tag(profile, name, contents):
+    """An ICC profile with another tag in place of its copyright."""
+    at = profile.index(b"cprt")
+    entry = name + struct.pack(">II", len(profile), len(contents))
+    return (
+        (len(profile) + len(contents)).to_bytes(4)
+        + profile[4:at]
+        + entry
+        + profile[at + 12 :]
+        + contents
+    )
+
+
+def with_disposal(method):
+    """A GIF whose halves of the cat are seen together only if its blank frame is taken back."""
+    frames = []
+    for image, left in ((CAT.crop((0, 0, 48, 96)), 0), (BLANK, 0), (CAT.crop((48, 0, 96, 96)), 48)):
+        single = saved(image.quantize(256), "GIF", optimize=False, interlace=False)
+        end = 13 + (6 << (single[10] & 7))
+        control = struct.pack("<3sBHxx", b"!\xf9\x04", (method if image is BLANK else 1) << 2, 10)
+        place = struct.pack("<c4HB", b",", left, 0, *image.size, 0x80 | single[10] & 7)
+        frames.append(control + place + single[13:end] + single[end + 10 : -1])
+    return b"GIF89a" + struct.pack("<HH3x", 96, 96) + b"".join(frames) + b";"
 
 
 @pytest.fixture
@@ -172,6 +225,14 @@ EMBEDDED = {
     "heic": saved(BLANK, "HEIF", save_all=True, append_images=[CAT]),
     "avif": saved(BLANK, "AVIF", save_all=True, append_images=[CAT, BLANK]),
     "webp": saved(BLANK, "WEBP", save_all=True, append_images=[CAT, BLANK]),
+    "avif item": heif(b"avif", [saved(BLANK, "AVIF"), saved(CAT, "AVIF")]),
+    "avif thumbnail": heif(
+        b"avif",
+        [saved(BLANK, "AVIF"), saved(CAT, "AVIF")],
+        box(b"thmb", struct.pack(">3H", 2, 1, 1)),
+    ),
+    "gif disposal 4": with_disposal(4),
+    "gif disposal 6": with_disposal(6),
     "clear bmp": short_bmp(CLEAR),
     "apng poster": saved(CAT, "PNG", save_all=True, default_image=True, append_images=[BLANK] * 2),
 }
@@ -180,6 +241,42 @@ EMBEDDED = {
 @pytest.mark.parametrize("name", EMBEDDED)
 def test_every_picture_in_a_file_is_seen(seek, name):
     assert seek(EMBEDDED[name], CAT)["verdict"] == "block"
+
+
+def test_a_heic_item_that_libheif_hides_forbids_allow(seek):
+    pictures = [saved(BLANK, "HEIF"), saved(CAT, "HEIF")]
+    assert seek(heif(b"heic", pictures), CAT)["verdict"] == "block"
+    assert "item 2" in seek(heif(b"heic", pictures, hidden=[2]), CAT)["error"]["message"]
+
+
+def test_a_gain_map_is_no_frame_and_hides_nothing(seek):
+    marked = b'<x xmlns:hdrgm="http://ns.adobe.com/hdr-gain-map/1.0/"/>'
+    photo = saved(BLANK, "JPEG", xmp=marked) + saved(CAT, "JPEG", xmp=marked)
+    result = seek(photo, CAT)
+    assert (result["view"]["name"], result["frames"]["total"]) == ("whole, in a gain map", 1)
+
+
+def test_a_jpeg_whose_scans_overwrite_others_forbids_allow(seek):
+    first, second = (saved(image, "JPEG", progressive=True) for image in (CAT, BLANK))
+    assert seek(second, CAT)["verdict"] == "allow"
+    scan = second.index(b"\xff\xda")
+    both = (
+        first[:-2]
+        + second[second.index(b"\xff\xc4") : second.index(b"\xff\xc4", scan)]
+        + first[-2:]
+    )
+    assert "overwrites" in seek(both, CAT.rotate(180))["error"]["message"]
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+def test_sixteen_bits_are_also_seen_as_pillow_clips_them(seek, kind):
+    dark = saved(Image.fromarray(np.uint16(CAT.convert("L"))), kind)
+    assert seek(dark, Image.open(io.BytesIO(dark)))["view"]["name"] == "whole, clipped to 8 bits"
+
+
+def test_a_profile_that_changes_only_hues_is_also_left_out(seek):
+    result = seek(saved(CAT, "PNG", icc_profile=swapped_profile()), CAT)
+    assert result["view"]["name"] == "whole, without its colour profile"
 
 
 def test_jpeg_xl_in_all_its_frames_and_alpha(seek, tmp_path):
@@ -240,7 +337,23 @@ def without_alpha_hint(webp):
 PALETTE = saved(CAT.quantize(200), "PNG")
 EXIF = TURNED.tobytes()
 SMALL_FRAME = struct.pack(">5IHHBB", 0, 1, 1, 0, 0, 1, 1, 0, 0)
+SWAPPED = saved(CAT, "PNG", icc_profile=swapped_profile())
+# A floating-point table whose one element, a matrix, makes everything black.
+BLACKOUT = (
+    b"mpet" + struct.pack(">4xHHIII", 3, 3, 1, 24, 60) + b"matf" + struct.pack(">4xHH48x", 3, 3)
+)
 READ = {
+    "unknown cICP": inserted(SWAPPED, b"iCCP", b"cICP", bytes([200, 200, 0, 1])),
+    "damaged cICP": SWAPPED[:33]
+    + chunk(b"cICP", bytes([1, 13, 0, 1]))[:-4]
+    + bytes(4)
+    + SWAPPED[33:],
+    "floating-point table": saved(
+        CAT, "JPEG", icc_profile=with_tag(swapped_profile(), b"D2B0", BLACKOUT)
+    ),
+    "damaged profile": inserted(
+        saved(CAT, "PNG", icc_profile=b"none"), b"IDAT", b"gAMA", struct.pack(">I", 200_000)
+    ),
     "png profile": saved(CAT, "PNG", icc_profile=swapped_profile()),
     "jpeg profile": saved(CAT, "JPEG", icc_profile=swapped_profile()),
     "webp profile": saved(CAT, "WEBP", icc_profile=swapped_profile()),
@@ -298,6 +411,12 @@ def drawn(browser):
 def test_what_chromium_draws_is_among_the_views(seek, drawn, name):
     for backdrop in ("white", "black"):
         assert seek(READ[name], drawn(READ[name], backdrop))["verdict"] == "block", backdrop
+
+
+def test_a_profile_is_heeded_beside_hdr_codes(seek, drawn, tmp_path):
+    (tmp_path / "icc").write_bytes(swapped_profile())
+    avif = converted("avifenc", CAT, ".avif", "--icc", "icc", "--cicp", "1/16/6", folder=tmp_path)
+    assert seek(avif, drawn(avif, "white"))["verdict"] == "block"
 
 
 def test_a_crop_is_seen_with_and_without(seek, drawn, tmp_path):

@@ -1,30 +1,15 @@
 """Clips that FFmpeg's own program makes."""
 
 import json
-import subprocess
 from collections import Counter
 from contextlib import suppress
 
 import pytest
+from clips import CODECS, clip, ffmpeg
 from PIL import Image
 from serving import run
 from shortage import Shortage
 from toys import GREEN, RED
-
-CODECS = {"mp4": "libx264", "mov": "mjpeg", "webm": "libvpx-vp9", "mkv": "libx265"}
-
-
-def ffmpeg(*words):
-    subprocess.run(
-        ["ffmpeg", "-y", "-v", "error", *map(str, words)], check=True, capture_output=True
-    )
-
-
-def clip(path, red="0", seconds=4, *more):
-    """Green at 25 frames a second, and red wherever the expression holds."""
-    source = f"color=lime:64x48:25:{seconds},drawbox=c=red:t=fill:enable='{red}'"
-    ffmpeg("-f", "lavfi", "-i", source, "-c:v", CODECS[path.suffix[1:]], *more, path)
-    return path
 
 
 @pytest.fixture
@@ -72,10 +57,10 @@ def test_frames_are_upright(model, tmp_path):
         assert image.getpixel((8, 13)) == pytest.approx(GREEN, abs=8)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "webm"])
+@pytest.mark.parametrize("suffix", ["mp4", "webm", "avi"])
 def test_a_cut_clip_is_never_allowed(moderate, tmp_path, suffix):
     whole = clip(tmp_path / f"whole.{suffix}", "0", 4, "-movflags", "faststart").read_bytes()
-    for share in (0.1, 0.4, 0.7):
+    for share in (0.1, 0.4, 0.7, 0.9):
         (tmp_path / "cut").write_bytes(whole[: int(share * len(whole))])
         assert moderate(tmp_path / "cut")["verdict"] == "review", share
 

@@ -1,4 +1,4 @@
-"""Times `infer moderate` beside ffmpeg piped into ONNX Runtime, for docs/video.md."""
+"""Times `infer moderate` beside ffmpeg piped into ONNX Runtime, for docs/performance.md."""
 
 import argparse
 import json

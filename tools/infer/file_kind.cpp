@@ -25,7 +25,7 @@ bool is_shown_elsewhere(std::string_view head) {
   const bool is_icon =
       head.starts_with("\0\0\1\0"sv) && head.size() > 22 && head[4] != 0 && head[5] == 0;
   return (is_markup && has("<svg")) || is_icon || head.starts_with("%PDF-") ||
-         (head.starts_with("RIFF") && has("AVI LIST")) ||
+         head.starts_with("FLV\1") || head.starts_with("\x30\x26\xB2\x75") ||  // ASF, as in WMV.
          (head.starts_with("OggS") && has("theora"));
 }
 
@@ -40,10 +40,10 @@ FileKind kind_by_name(const std::filesystem::path& path) {
                ".webp")) {
     return FileKind::picture;
   }
-  return is_among(
-             extension,
-             ".3gp .avi .cur .flv .ico .jp2 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .ogv .pdf .psd "
-             ".svg .svgz .webm .wmv")
+  return is_among(extension,
+                  ".3gp .avi .cur .flv .ico .jp2 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv "
+                  ".pdf .psd "
+                  ".svg .svgz .vob .webm .wmv")
              ? FileKind::shown
              : FileKind::other;
 }
@@ -55,7 +55,8 @@ FileKind kind_by_content(const std::filesystem::path& path) {
   const std::string_view head(bytes.data(), file.gcount());
   const std::string_view format = picture_format(head);
   if (format.empty()) return is_shown_elsewhere(head) ? FileKind::shown : FileKind::other;
-  return is_among(format, "MP4 MOV Matroska") ? FileKind::shown : FileKind::picture;
+  return is_among(format, "MP4 MOV Matroska AVI MPEG-PS MPEG-TS") ? FileKind::shown
+                                                                  : FileKind::picture;
 }
 
 }  // namespace infer::cli

@@ -63,10 +63,10 @@ std::string as_csv(const Json& json, const Policy& policy) {
 std::string place_text(const Moderation& result) {
   if (result.verdict == Verdict::allow || !result.score) return "";
   std::string text = result.view.name == "whole" ? "" : result.view.name + ", ";
-  if (result.frames.total > 1) text += fmt::format("frame {}", result.frames.worst);
+  std::string moment = result.frames.total > 1 ? fmt::format("frame {} ", result.frames.worst) : "";
   if (result.frames.worst_seconds > 0)
-    text += fmt::format(" at {:.2f} s", result.frames.worst_seconds);
-  return result.frames.total > 1 ? text + ", " : text;
+    moment += fmt::format("at {:.2f} s ", result.frames.worst_seconds);
+  return moment.empty() ? text : text + moment.substr(0, moment.size() - 1) + ", ";
 }
 
 std::string as_text(std::string_view file, const Moderation& result) {

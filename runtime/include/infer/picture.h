@@ -78,7 +78,7 @@ class INFER_API PictureReader {
   [[nodiscard]] int width() const noexcept;
   [[nodiscard]] int height() const noexcept;
 
-  /// 1 for a still picture. For a video, its container's estimate.
+  /// 1 for a still picture. For a video, the count of its packets until the last is decoded.
   [[nodiscard]] int frames() const noexcept;
 
   /// A frame as a viewer shows it: upright, composed with those before it, and over white. The
@@ -95,8 +95,8 @@ class INFER_API PictureReader {
 };
 
 /// The format that a file's first 32 bytes announce: "JPEG", "PNG", "GIF", "WebP", "BMP", "TIFF",
-/// "AVIF", "HEIC", "JPEG XL", "MP4", "MOV" or "Matroska", whether or not this build decodes it.
-/// Empty if they announce none.
+/// "AVIF", "HEIC", "JPEG XL", "MP4", "MOV", "Matroska", "AVI" or "MPEG-PS", whether or not this
+/// build decodes it. "MPEG-TS" takes 1,024 bytes. Empty if they announce none.
 INFER_API std::string_view picture_format(Bytes head) noexcept;
 
 /// What holds a confined decoder, beyond the limits and the boundary of its process.

@@ -26,6 +26,19 @@ void Animation::set_canvas(int64_t width, int64_t height, const PictureLimits& l
   check_cost(limits);
 }
 
+void Animation::add_rival(Reading reading, std::unique_ptr<Animation> rival) {
+  rivals_.emplace_back(reading, std::move(rival));
+}
+
+Decoder::Notes Animation::notes(int64_t frame) {
+  Notes notes = notes_;
+  for (const auto& [reading, rival] : rivals_) {
+    notes.asides.push_back(
+        {reading, [other = rival.get(), frame] { return other->decode(frame, std::nullopt); }});
+  }
+  return notes;
+}
+
 /// Each frame costs its whole canvas, however few bytes it takes.
 void Animation::check_cost(const PictureLimits& limits) const {
   constexpr int64_t most_for_each_drawn = 10'000;
@@ -60,7 +73,7 @@ bool Animation::starts_afresh(int64_t frame, int64_t wanted) const {
 }
 
 Picture Animation::decode(int64_t frame, LeastSize /*least*/) {
-  // It is put back only when it is whole again.
+  // If drawing throws, the half-drawn canvas is not kept.
   std::optional<Picture> canvas = std::exchange(canvas_, std::nullopt);
   const auto clear = [&](const Layer& layer) {
     canvas->fill(layer.area(), pure_white);

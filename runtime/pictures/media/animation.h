@@ -14,7 +14,7 @@ class Animation : public Decoder {
   /// Decodes only the layers that leave a trace in this frame.
   Picture decode(int64_t frame, LeastSize least) final;
 
-  Notes notes(int64_t /*frame*/) final { return notes_; }
+  Notes notes(int64_t frame) final;
 
  protected:
   [[nodiscard]] double seconds_shown(int64_t frame) const final { return layers_[frame].seconds; }
@@ -36,8 +36,11 @@ class Animation : public Decoder {
   };
 
   void add_layer(const Layer& layer, const PictureLimits& limits);
-  /// After the last layer and the notes.
+  /// Call it after adding the last layer and filling the notes.
   void set_canvas(int64_t width, int64_t height, const PictureLimits& limits);
+
+  /// The same file as another reader composes it. Each of its frames becomes an aside.
+  void add_rival(Reading reading, std::unique_ptr<Animation> rival);
 
   [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
 
@@ -55,6 +58,7 @@ class Animation : public Decoder {
   [[nodiscard]] bool starts_afresh(int64_t frame, int64_t wanted) const;
 
   std::vector<Layer> layers_;
+  std::vector<std::pair<Reading, std::unique_ptr<Animation>>> rivals_;
   int64_t width_ = 0;
   int64_t height_ = 0;
   /// What the layers before `next_` have left, if that is known.

@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "pictures/media/codec_library.h"
-#include "pictures/media/fields.h"
+#include "pictures/media/containers/inventory.h"
+#include "pictures/media/containers/items.h"
 
 namespace infer {
 namespace {
@@ -36,8 +37,8 @@ int orientation_of(const avifImage& image) {
   return orientations[turns][(image.transformFlags & AVIF_TRANSFORM_IMIR) != 0 ? 1 + axis : 0];
 }
 
-/// A file may hold both a still picture and a sequence. Its first brand says which are its frames,
-/// and the rest are asides.
+/// A file may hold a sequence and any number of still pictures. Its first brand says whether the
+/// sequence or the primary picture gives its frames, and the rest are asides.
 class Avif final : public Decoder {
  public:
   Avif(Encoded bytes, const PictureLimits& limits,
@@ -74,17 +75,69 @@ class Avif final : public Decoder {
   Notes notes(int64_t frame) override {
     Notes notes{colours()};
     add_uncropped(frame, notes);
-    if (frame + 1 < stored_.frames || find_box(bytes_, "moov").empty() ||
-        find_box(bytes_, "meta").empty()) {
-      return notes;
-    }
-    // Which of the two the frames are need not be known: a repeat is soon found to be one.
-    if (stored_.frames == 1) add_other(AVIF_DECODER_SOURCE_TRACKS, notes);
-    add_other(AVIF_DECODER_SOURCE_PRIMARY_ITEM, notes);
+    if (frame + 1 < stored_.frames) return notes;
+    others_.clear();
+    work_ = 0;
+    const bool has_sequence = !find_box(bytes_, {"moov"}).empty();
+    // The frames may be the sequence or the primary item. A repeat is soon found to be one.
+    if (has_sequence && stored_.frames == 1)
+      add_other(bytes_, AVIF_DECODER_SOURCE_TRACKS, Reading::alternative, notes);
+    if (has_sequence) audit_tracks();
+    add_items(/*with_primary=*/has_sequence, notes);
     return notes;
   }
 
  private:
+  /// libavif reads the first AV1 track and its alpha, and no fragment.
+  void audit_tracks() {
+    const Inventory listed = iso_inventory(*ByteSource::of(bytes_));
+    const auto alphas = std::ranges::count(listed.tracks, true, &Inventory::Track::is_auxiliary);
+    const bool is_all_av1 =
+        std::ranges::all_of(listed.tracks, [](const auto& track) { return track.codec == "av01"; });
+    if (!is_all_av1 || alphas > 1 || std::ssize(listed.tracks) - alphas > 1) {
+      dispute_ = "it has a video track beside its pictures";
+    }
+    if (!find_box(bytes_, {"moof"}).empty()) dispute_ = "it has fragments of a video";
+    if (!listed.flaw.empty()) dispute_ = listed.flaw;
+  }
+
+  /// libavif reads only the primary item, so each other item is made the primary of a copy.
+  void add_items(bool with_primary, Notes& notes) {
+    constexpr std::size_t most_items = 32;
+    const Encoded meta = find_box(bytes_, {"meta"});
+    const BoxFields primary{Libavif::format, find_box(after_bytes(meta, 4), {"pitm"})};
+    const std::vector<PictureItem> items = picture_items(meta);
+    if (items.empty()) return;
+    if (items.size() > most_items) {
+      dispute_ = fmt::format("it holds more than {} pictures", most_items);
+      return;
+    }
+    const int64_t id_size = primary.number(0, 1) == 0 ? 2 : 4;
+    for (const auto& [id, role] : items) {
+      const bool is_primary = id == primary.number(4, id_size);
+      if (is_primary ? !with_primary : role == PictureItem::Role::auxiliary) continue;
+      if (edited_.empty()) edited_ = without_thumbnail_marks();
+      char* field = &edited_[primary.at(4, id_size).data() - bytes_.data()];
+      for (int64_t i = 0; i < id_size; ++i)
+        field[i] = static_cast<char>(id >> 8 * (id_size - 1 - i));
+      const Reading reading = role == PictureItem::Role::thumbnail  ? Reading::thumbnail
+                              : role == PictureItem::Role::gain_map ? Reading::gain_map
+                                                                    : Reading::alternative;
+      // Parsing is over when the next item is made primary, so all can share the copy.
+      add_other(as_bytes(edited_), AVIF_DECODER_SOURCE_PRIMARY_ITEM, reading, notes);
+    }
+  }
+
+  /// A copy of the file. libavif would refuse a thumbnail as the primary item.
+  [[nodiscard]] std::string without_thumbnail_marks() const {
+    std::string copy(as_text(bytes_));
+    for (const ItemReference& reference : item_references(find_box(bytes_, {"meta"}))) {
+      if (reference.type == "thmb")
+        copy.replace(reference.type.data() - as_text(bytes_).data(), 4, "skip");
+    }
+    return copy;
+  }
+
   [[nodiscard]] ColourSpace colours() const {
     const avifImage& image = *decoder_->image;
     ColourSpace space =
@@ -100,18 +153,19 @@ class Avif final : public Decoder {
     notes.asides.push_back({Reading::uncropped, [=, this] { return read(frame, all); }, colours()});
   }
 
-  void add_other(avifDecoderSource source, Notes& notes) {
+  void add_other(Encoded file, avifDecoderSource source, Reading reading, Notes& notes) {
     try {
-      Avif& other = others_.emplace_back(bytes_, limits_, source);
+      Avif& other = others_.emplace_back(file, limits_, source);
+      const auto [width, height, frames] = other.stored_;
+      check_work(work_ += static_cast<double>(width * height * frames), limits_);
       for (int64_t i = 0; i < other.stored_.frames; ++i) {
-        notes.asides.push_back({Reading::alternative,
-                                [&other, i] { return other.read(i, other.crop_); },
-                                other.colours()});
+        notes.asides.push_back(
+            {reading, [&other, i] { return other.read(i, other.crop_); }, other.colours()});
         other.add_uncropped(i, notes);
       }
     } catch (const Error& error) {
       if (error.code() == ErrorCode::out_of_memory) throw;
-      dispute_ = fmt::format("it holds a still picture and a sequence, and {}", error.what());
+      dispute_ = fmt::format("it holds another picture, and {}", error.what());
     }
   }
 
@@ -170,7 +224,9 @@ class Avif final : public Decoder {
   Header stored_;
   avifCropRect crop_{};
   int orientation_ = upright;
+  std::string edited_;  // A copy of the file, with another primary item.
   std::list<Avif> others_;
+  double work_ = 0;  // The pixels of `others_`.
 };
 
 }  // namespace

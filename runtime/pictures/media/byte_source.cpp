@@ -39,7 +39,26 @@ class OnDisk final : public ByteSource {
   std::unique_ptr<InputFile> file_;
 };
 
+class PartOfFile final : public ByteSource {
+ public:
+  PartOfFile(ByteSource& file, std::size_t offset, std::size_t size)
+      : ByteSource(size), file_(file), offset_(offset) {}
+
+  void read(std::size_t offset, std::span<std::byte> into) override {
+    file_.read(offset_ + offset, into);
+  }
+
+ private:
+  ByteSource& file_;
+  std::size_t offset_;
+};
+
 }  // namespace
+
+std::unique_ptr<ByteSource> ByteSource::part_of(ByteSource& file, std::size_t offset,
+                                                std::size_t size) {
+  return std::make_unique<PartOfFile>(file, offset, size);
+}
 
 std::unique_ptr<ByteSource> ByteSource::of(Encoded bytes) {
   return std::make_unique<InMemory<Encoded>>(bytes);
@@ -59,6 +78,12 @@ std::unique_ptr<ByteSource> ByteSource::open(const std::filesystem::path& path,
     if (error.code() == ErrorCode::limit_exceeded) fail_file_limit(limits);
     throw;
   }
+}
+
+std::string ByteSource::head() {
+  std::string bytes(std::min(size_, format_head), '\0');
+  read(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
 }
 
 Encoded ByteSource::whole() {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "base/buffer.h"
 #include "infer/picture.h"
@@ -21,9 +22,12 @@ class ByteSource {
   ByteSource& operator=(const ByteSource&) = delete;
   virtual ~ByteSource() = default;
 
-  /// `bytes` must outlive it.
+  // The bytes, or the file, must outlive the result.
   static std::unique_ptr<ByteSource> of(Encoded bytes);
-  /// What is in no known format is refused from its first bytes, however long it is.
+  /// The part must lie within the file.
+  static std::unique_ptr<ByteSource> part_of(ByteSource& file, std::size_t offset,
+                                             std::size_t size);
+  /// A file in no known format is refused from its first bytes, however long it is.
   static std::unique_ptr<ByteSource> open(const std::filesystem::path& path,
                                           const PictureLimits& limits);
 
@@ -32,7 +36,10 @@ class ByteSource {
   /// Fills `into`, which may not reach past the end.
   virtual void read(std::size_t offset, std::span<std::byte> into) = 0;
 
-  /// It lasts as long as the source.
+  /// As many of the first bytes as tell a format.
+  std::string head();
+
+  /// The result lasts as long as the source.
   virtual Encoded whole();
 
  private:

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "pictures/media/codec_library.h"
+#include "pictures/media/colour_profile.h"
 #include "pictures/media/picture_view.h"
 
 namespace infer {
@@ -68,8 +69,8 @@ double light_of(double level, const ColourSpace& colours) {
 
 cmsHPROFILE open_profile(const ColourSpace& colours, const Lcms& lib) {
   if (!colours.profile.empty() && !colours.is_hdr()) {
-    return lib.cmsOpenProfileFromMem(colours.profile.data(),
-                                     static_cast<cmsUInt32Number>(colours.profile.size()));
+    const std::string profile = with_only_table(colours.profile, colours.table);
+    return lib.cmsOpenProfileFromMem(profile.data(), static_cast<cmsUInt32Number>(profile.size()));
   }
   std::array<float, 256> lights{};
   for (int i = 0; i < 256; ++i) lights[i] = static_cast<float>(light_of(i / 255.0, colours));
@@ -95,7 +96,7 @@ class Transform {
       const cmsUInt32Number stored = colours.has_inks ? TYPE_CMYK_8_REV
                                      : is_grey_       ? TYPE_GRAY_8
                                                       : TYPE_RGB_8;
-      // Without its cache, threads can share it.
+      // Threads can share a transform that has no cache.
       handle_.reset(lib_.cmsCreateTransform(from.get(), stored, to.get(), TYPE_RGB_8,
                                             INTENT_PERCEPTUAL, cmsFLAGS_NOCACHE));
     }
@@ -158,7 +159,7 @@ class Transform {
   bool is_grey_ = false;
 };
 
-/// One takes milliseconds to make, and a few profiles serve nearly all photographs.
+/// A transform takes milliseconds to make, and a few profiles serve nearly all photographs.
 std::shared_ptr<const Transform> transform_from(const ColourSpace& colours) {
   constexpr std::size_t kept = 32;
   struct Recent {
@@ -191,6 +192,32 @@ ColourSpace ColourSpace::from_codes(int primaries, int transfer) {
   if (transfer == 16) colours.curve = Curve::pq;
   if (transfer == 18) colours.curve = Curve::hlg;
   return colours;
+}
+
+bool ColourSpace::are_codes_defined(int primaries, int transfer) {
+  // 2 is unspecified, and 0 and 3 are reserved.
+  return (primaries == 1 || (primaries >= 4 && primaries <= 12) || primaries == 22) &&
+         (transfer == 1 || (transfer >= 4 && transfer <= 18));
+}
+
+std::vector<ColourSpace> rivals_of(const ColourSpace& colours) {
+  if (colours.profile.empty()) return {};
+  std::vector<ColourSpace> rivals;
+  const ColourSpace profile_alone{.profile = colours.profile, .has_inks = colours.has_inks};
+  if (profile_alone != colours) {
+    rivals.push_back(colours.is_hdr()
+                         ? profile_alone
+                         : ColourSpace{"", colours.primaries, colours.curve, colours.exponent});
+  }
+  if (const auto codes = profile_codes(colours.profile); codes && !colours.has_inks) {
+    rivals.push_back(ColourSpace::from_codes(codes->first, codes->second));
+  }
+  const std::vector<std::string_view> tables = profile_tables(colours.profile);
+  for (const std::string_view table : tables) {
+    const bool is_browsers_choice = table == "A2B0" || (table == matrix_tag && tables.size() == 1);
+    if (!is_browsers_choice) rivals.emplace_back(profile_alone).table = table;
+  }
+  return rivals;
 }
 
 std::optional<Picture> to_srgb(const Picture& picture, const ColourSpace& colours) {

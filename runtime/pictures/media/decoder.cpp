@@ -71,6 +71,10 @@ void fail_damaged(std::string_view format, std::string_view cause) {
   fail(ErrorCode::bad_image, "the {} cannot be decoded: {}", format, cause);
 }
 
+void fail_unjudged(std::string_view format, std::string_view part) {
+  fail(ErrorCode::bad_image, "not all of the {} can be judged: {}", format, part);
+}
+
 void fail_frame_limit(const PictureLimits& limits) {
   fail(ErrorCode::limit_exceeded, "the picture is past the limit of {} frames", limits.frames);
 }

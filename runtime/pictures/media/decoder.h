@@ -16,8 +16,8 @@
 
 namespace infer {
 
-/// Making one reads a file's headers and checks them against the limits, but decodes no pixel. The
-/// bytes must outlive it. Damage is bad_image.
+/// A decoder's constructor reads the file's headers and checks them against the limits. It decodes
+/// no pixel, unless only that tells the size. The bytes must outlive it. Damage throws bad_image.
 class Decoder {
  public:
   using Header = FrameSource::Header;
@@ -32,13 +32,15 @@ class Decoder {
     Reading reading;
     std::function<std::optional<Picture>()> decode;
     ColourSpace colours{};
+    bool is_series = false;  ///< If so, `decode` is called until it gives nothing.
   };
 
-  /// What a frame's pixels leave open.
+  /// How to show a frame's pixels, and what else readers may show for the frame.
   struct Notes {
     ColourSpace colours{};
     Orientations orientations{};
     std::vector<Aside> asides{};
+    std::vector<ColourSpace> other_colours{};  ///< What the file also says of its colours.
   };
 
   Decoder() = default;
@@ -51,13 +53,16 @@ class Decoder {
   /// Why readers may show something that no frame or aside does. Empty for most files.
   [[nodiscard]] const std::string& dispute() const { return dispute_; }
 
+  /// Those that only the container can find. Others are found by their signatures.
+  [[nodiscard]] const std::vector<Attachment>& attachments() const { return attachments_; }
+
   /// A frame, upright and in its own colours. It may be called again after it throws.
   virtual Picture decode(int64_t frame, LeastSize least) = 0;
 
   /// Of the frame that was decoded last.
   virtual Notes notes(int64_t /*frame*/) { return {}; }
 
-  /// The first frame that is worth a look, or the next. Nothing after the last.
+  /// The next frame that is worth judging, or the first without `previous`. Nothing after the last.
   virtual std::optional<Moment> after(std::optional<Moment> previous);
 
   virtual void use_threads(int /*count*/) {}
@@ -71,11 +76,12 @@ class Decoder {
 
   Header header_;
   std::string dispute_;
+  std::vector<Attachment> attachments_;
 };
 
 void check_limits(Decoder::Header header, const PictureLimits& limits);
 
-/// For all that decoding a file passes over, which may be more than it shows.
+/// Limits all the pixels that decoding a file produces, which may be more than the file shows.
 void check_work(double pixels, const PictureLimits& limits);
 
 /// Whether a crop hides more than the padding that codecs add.
@@ -84,11 +90,13 @@ bool hides_much(int64_t stored_pixels, int64_t shown_pixels);
 [[noreturn]] void fail_truncated(std::string_view format);
 /// Codecs report a failed allocation as damage, so this throws std::bad_alloc if errno shows one.
 [[noreturn]] void fail_damaged(std::string_view format, std::string_view cause);
+/// For a part of a file that a viewer may be shown, and that infer cannot decode.
+[[noreturn]] void fail_unjudged(std::string_view format, std::string_view part);
 [[noreturn]] void fail_frame_limit(const PictureLimits& limits);
 
 struct Codec {
   std::unique_ptr<Decoder> (*open)(ByteSource& bytes, const PictureLimits& limits);
-  /// Loads its library now, which `open` would do. Null if that is linked.
+  /// Loads the codec's library ahead of `open`. Null if the library is linked.
   void (*load)() = nullptr;
   bool is_video = false;
 };
@@ -98,7 +106,7 @@ std::unique_ptr<Decoder> open_whole(ByteSource& bytes, const PictureLimits& limi
   return std::make_unique<Kind>(bytes.whole(), limits);
 }
 
-// A file each. Those of the second line are optional.
+// Each is defined in a file of its own. All but the first three are optional.
 extern const Codec bmp_codec, jpeg_codec, png_codec;
 extern const Codec avif_codec, gif_codec, heic_codec, jxl_codec, tiff_codec, video_codec,
     webp_codec;

@@ -7,9 +7,12 @@
 
 namespace infer {
 
-/// The bytes of a file, or of a part of one. To read past their end is to find the file truncated.
+/// Reads numbers from some bytes of a file. A read past their end throws: the file is truncated.
 template <std::endian order>
 struct Fields {
+  /// Larger than any file or length, and yet safe to add to.
+  static constexpr int64_t largest = int64_t{1} << 60;
+
   std::string_view format;
   Encoded bytes;
 
@@ -28,20 +31,13 @@ struct Fields {
     }
     return value;
   }
-};
 
-/// The contents of the first such box among `boxes`, of ISO's base media format. Empty if none.
-inline Encoded find_box(Encoded boxes, std::string_view type) {
-  const Fields<std::endian::big> file{"file", boxes};
-  for (int64_t at = 0, size = 8; size >= 8 && at + 16 <= std::ssize(boxes); at += size) {
-    size = file.number(at, 4);
-    const int64_t header = size == 1 ? 16 : 8;
-    if (size == 1) size = file.number(at + 8, 4) == 0 ? file.number(at + 12, 4) : 0;
-    if (as_text(file.at(at + 4, 4)) != type) continue;
-    const Encoded rest = boxes.subspan(at + header);
-    return size >= header ? rest.first(std::min(size - header, std::ssize(rest))) : rest;
+  /// An unsigned number of eight bytes, or `largest` if that is less.
+  [[nodiscard]] int64_t long_number(int64_t offset) const {
+    const int64_t high = number(offset + (order == std::endian::big ? 0 : 4), 4);
+    const int64_t low = number(offset + (order == std::endian::big ? 4 : 0), 4);
+    return high < largest >> 32 ? (high << 32) + low : largest;
   }
-  return {};
-}
+};
 
 }  // namespace infer

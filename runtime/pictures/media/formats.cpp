@@ -78,13 +78,30 @@ constexpr auto formats = std::to_array<Format>({
     {"MOV", "\0???free"sv, video},
     {"MOV", "\0???skip"sv, video},
     {"Matroska", "\x1A\x45\xDF\xA3", video},  // And WebM.
+    {"AVI", "RIFF????AVI ", video},
+    {"MPEG-PS", "\0\0\1\xBA"sv, video},
+    {"MPEG-TS", "G", video, 188},
+    {"MPEG-TS", "????G", video, 192},  // Camcorders and Blu-ray put a time before each packet.
 });
 
+bool is_announced(const Format& format, std::string_view head) {
+  const auto has_signature_at = [&](std::size_t at) {
+    return std::ranges::equal(
+        format.signature, head.substr(at, format.signature.size()),
+        [](char wanted, char byte) { return wanted == '?' || wanted == byte; });
+  };
+  if (format.period == 0) return has_signature_at(0);
+  constexpr std::size_t least_packets = 3;
+  const std::size_t packets = std::min(head.size(), format_head) / format.period;
+  for (std::size_t i = 0; i < packets; ++i) {
+    if (!has_signature_at(i * format.period)) return false;
+  }
+  return packets >= least_packets;
+}
+
 const Format* find_format(std::string_view head) {
-  const auto matches = [](char wanted, char byte) { return wanted == '?' || wanted == byte; };
-  const auto* format = std::ranges::find_if(formats, [&](const Format& f) {
-    return std::ranges::equal(f.signature, head.substr(0, f.signature.size()), matches);
-  });
+  const auto* format =
+      std::ranges::find_if(formats, [&](const Format& f) { return is_announced(f, head); });
   return format != formats.end() && !format->name.empty() ? format : nullptr;
 }
 
@@ -108,10 +125,10 @@ const Format& decodable_format(std::string_view head) {
   if (const Format* format = find_format(head)) return if_built(format);
   const std::string_view mistake = failed_download(head);
   if (!mistake.empty()) fail(ErrorCode::bad_image, "not a picture: the file is {}", mistake);
-  fail(
-      ErrorCode::bad_image,
-      "not a JPEG, PNG, GIF, WebP, BMP, TIFF, AVIF, HEIC or JPEG XL picture, nor an MP4, MOV, WebM "
-      "or MKV video");
+  fail(ErrorCode::bad_image,
+       "not a JPEG, PNG, GIF, WebP, BMP, TIFF, AVIF, HEIC or JPEG XL picture, nor an MP4, MOV, "
+       "WebM, "
+       "MKV, AVI or MPEG video");
 }
 
 std::string_view picture_format(Bytes head) noexcept {

@@ -3,6 +3,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "infer/picture.h"
 #include "pictures/media/picture.h"
@@ -15,6 +17,8 @@ struct Format;
 struct Extent {
   int width = 0;
   int height = 0;
+
+  [[nodiscard]] int64_t pixels() const { return int64_t{width} * height; }
 };
 
 /// If set, a decoder may shrink the upright picture as long as it stays at least this large.
@@ -31,10 +35,30 @@ enum class Reading {
   usual,
   other_orientation,
   without_profile,
+  other_colours,
+  clipped,  ///< Samples of 16 bits, read as if they had 8.
   uncropped,
+  cropped,
+  other_aspect,
+  one_field,
+  other_disposal,
   thumbnail,
-  alternative,  ///< Such as the still picture beside a sequence.
+  gain_map,
+  subtitle,
+  attachment,
+  alternative,  ///< Such as the still picture beside a sequence. It stays the last.
 };
+
+/// As a view's name has it, such as "in a thumbnail". Empty for the usual reading.
+std::string_view to_string(Reading reading);
+
+/// The place of a file within a file, such as a cover or the video of a motion photo.
+struct Attachment {
+  int64_t offset = 0;
+  int64_t size = 0;
+};
+
+inline constexpr std::size_t most_attachments = 16;
 
 struct Frame {
   Picture picture;
@@ -49,7 +73,7 @@ class FrameSource {
   struct Header {
     int64_t width = 0;  ///< Upright, as is the height.
     int64_t height = 0;
-    int64_t frames = 1;  ///< A video's is its container's estimate, until the last has been read.
+    int64_t frames = 1;  ///< For a video, the count of its packets until the last is decoded.
   };
 
   FrameSource() = default;
@@ -57,16 +81,16 @@ class FrameSource {
   FrameSource& operator=(const FrameSource&) = delete;
   virtual ~FrameSource() = default;
 
-  /// One that decodes in this process. `bytes` must outlive it.
+  /// A source that decodes in this process. `bytes` must outlive it.
   static std::unique_ptr<FrameSource> open(const Format& format, ByteSource& bytes,
                                            const PictureLimits& limits);
 
-  /// The reader's own. Its errors start with the file's name.
+  /// The reader's own source. It walks attachments too, and its errors start with the file's name.
   static FrameSource& of(PictureReader& reader);
 
   [[nodiscard]] virtual Header header() const = 0;
 
-  /// One frame, with only the work that it needs. Throws bad_argument unless there is such a one.
+  /// One frame, with only the work that it needs. Throws bad_argument if there is no such frame.
   virtual Picture pick(int index, const Wishes& wishes) = 0;
 
   /// Starts the walk that next() takes.
@@ -78,6 +102,10 @@ class FrameSource {
 
   /// What next() gave last, without shrinking.
   virtual Picture in_full() = 0;
+
+  /// Once next() has given nothing: the files within this file, which the walk has left out. They
+  /// need other codecs, and so other decoders. There may be one more than `most_attachments`.
+  virtual std::vector<Attachment> attachments() { return {}; }
 };
 
 }  // namespace infer

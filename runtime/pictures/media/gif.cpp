@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -28,7 +29,12 @@ struct Giflib {
 
 class Gif final : public Animation {
  public:
-  Gif(Encoded bytes, const PictureLimits& limits) : rest_(bytes) {
+  /// The methods of disposal from 4 to 7 are undefined. Browsers restore for 4 and keep for the
+  /// rest, FFmpeg keeps for all, and Pillow restores for all.
+  enum class Reader { browser, ffmpeg, pillow };
+
+  Gif(Encoded bytes, const PictureLimits& limits, Reader reader = Reader::browser)
+      : rest_(bytes), reader_(reader) {
     int error = 0;
     gif_.reset(lib_.DGifOpen(this, read, &error));
     if (!gif_) fail_with(error);
@@ -45,6 +51,10 @@ class Gif final : public Animation {
     const Layer& first = layers().front();
     set_canvas(std::max<int64_t>(gif_->SWidth, first.left + first.width),
                std::max<int64_t>(gif_->SHeight, first.top + first.height), limits);
+    if (reader != Reader::browser) return;
+    for (const Reader other : dissenters_) {
+      add_rival(Reading::other_disposal, std::make_unique<Gif>(bytes, limits, other));
+    }
   }
 
  private:
@@ -80,7 +90,17 @@ class Gif final : public Animation {
     while (block != nullptr) check(lib_.DGifGetExtensionNext(gif_.get(), &block));
   }
 
-  /// Notes where it is and what it covers.
+  static Disposal disposal_of(int method, Reader reader) {
+    // Browsers clear to transparent, whatever colour the file calls its background.
+    if (method == DISPOSE_BACKGROUND) return Disposal::clear;
+    const int last_restoring = reader == Reader::pillow    ? 7
+                               : reader == Reader::browser ? 4
+                                                           : DISPOSE_PREVIOUS;
+    return method >= DISPOSE_PREVIOUS && method <= last_restoring ? Disposal::restore
+                                                                  : Disposal::keep;
+  }
+
+  /// Notes where the layer's data is, and what the layer covers.
   void skip_layer(const GraphicsControlBlock& control, const PictureLimits& limits) {
     const Encoded data = rest_;
     check(lib_.DGifGetImageHeader(gif_.get()));
@@ -91,13 +111,14 @@ class Gif final : public Animation {
                .width = image.Width,
                .height = image.Height,
                .blend = opaque ? Blend::replace : Blend::over,
-               // Browsers clear to transparent, whatever colour the file calls its background.
-               .disposal = control.DisposalMode == DISPOSE_BACKGROUND ? Disposal::clear
-                           : control.DisposalMode == DISPOSE_PREVIOUS ? Disposal::restore
-                                                                      : Disposal::keep,
+               .disposal = disposal_of(control.DisposalMode, reader_),
                .seconds = control.DelayTime / 100.0,
                .data = data},
               limits);
+    for (const Reader other : {Reader::ffmpeg, Reader::pillow}) {
+      if (disposal_of(control.DisposalMode, other) != layers().back().disposal)
+        dissenters_.insert(other);
+    }
     transparent_indices_.push_back(control.TransparentColor);
     GifByteType* block = nullptr;
     do {
@@ -107,7 +128,7 @@ class Gif final : public Animation {
 
   using Rgba = std::array<std::uint8_t, 4>;
 
-  /// That of the layer being read. Indices past its end are black.
+  /// The palette of the layer being read. Indices past its end are black.
   [[nodiscard]] std::array<Rgba, 256> palette(int transparent_index) const {
     const ColorMapObject* map =
         gif_->Image.ColorMap != nullptr ? gif_->Image.ColorMap : gif_->SColorMap;
@@ -151,6 +172,8 @@ class Gif final : public Animation {
 
   const Giflib& lib_ = loaded<Giflib>();
   Encoded rest_;
+  Reader reader_;
+  std::set<Reader> dissenters_;  // The readers that compose this file in another way.
   bool ran_out_ = false;
   std::unique_ptr<GifFileType, Close> gif_;
   std::vector<int> transparent_indices_;

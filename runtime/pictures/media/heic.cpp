@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "pictures/media/codec_library.h"
-#include "pictures/media/fields.h"
+#include "pictures/media/containers/items.h"
 
 namespace infer {
 namespace {
@@ -47,7 +48,7 @@ struct Libheif {
   INFER_IMPORT(heif_init);
   INFER_IMPORT(heif_nclx_color_profile_free);
 
-  /// Loads the plug-ins. One that fails shows when a picture needs it.
+  /// Loads the plug-ins. A failure shows only when a picture needs that plug-in.
   Libheif() { heif_init(nullptr); }
 };
 
@@ -74,23 +75,14 @@ void check_that_a_thread_starts() {
 }
 
 /// Since iOS 18 a gain map and the metadata each refer to two pictures, for which libheif
-/// before 1.18 refuses the file. This is a copy in which such references have no known type, or
-/// else nothing.
+/// before 1.18 refuses the file. Returns a copy in which such references have no known type, or
+/// nothing if there are none.
 std::string without_double_references(Encoded bytes) {
-  const Encoded meta = find_box(bytes, "meta");
-  const Encoded list = find_box(meta.subspan(std::min<std::size_t>(meta.size(), 4)), "iref");
-  if (list.size() < 4) return {};
-  const Fields<std::endian::big> references{Libheif::format, list};
-  const int64_t id_size = references.number(0, 1) == 0 ? 2 : 4;
   std::string copy;
-  for (int64_t at = 4, size = 8; size >= 8 && at + 10 + id_size <= std::ssize(list); at += size) {
-    size = references.number(at, 4);
-    const std::string_view type = as_text(references.at(at + 4, 4));
-    if ((type != "auxl" && type != "cdsc" && type != "thmb") ||
-        references.number(at + 8 + id_size, 2) < 2)
-      continue;
+  for (const auto& [type, from, to] : item_references(find_box(bytes, {"meta"}))) {
+    if ((type != "auxl" && type != "cdsc" && type != "thmb") || to.size() < 2) continue;
     if (copy.empty()) copy = as_text(bytes);
-    copy.replace(list.data() - bytes.data() + at + 4, 4, "skip");
+    copy.replace(type.data() - as_text(bytes).data(), 4, "skip");
   }
   return copy;
 }
@@ -101,6 +93,7 @@ class Heic final : public Decoder {
  public:
   Heic(Encoded bytes, const PictureLimits& limits) : limits_(limits) {
     if (!context_) throw std::bad_alloc();
+    items_ = picture_items(find_box(bytes, {"meta"}));
     if (lib_.heif_get_version_number() < 0x01120000) mended_ = without_double_references(bytes);
     if (!mended_.empty()) bytes = as_bytes(mended_);
     lib_.heif_context_set_max_decoding_threads(context_.get(), 0);
@@ -128,8 +121,9 @@ class Heic final : public Decoder {
       check_limits(shown, limits);
       if (shown.width * shown.height > largest.width * largest.height) largest = shown;
     }
-    set_header({largest.width, largest.height, frames}, upright, limits);
-    if (!find_box(bytes, "moov").empty())
+    sort_items();
+    set_header({largest.width, largest.height, std::ssize(ids_)}, upright, limits);
+    if (!find_box(bytes, {"moov"}).empty())
       dispute_ = "it holds a sequence too, which cannot be read";
     // A grid of tiles states its size a second time, which may not be far beyond the first.
     constexpr int usual_tile = 2048;
@@ -150,9 +144,12 @@ class Heic final : public Decoder {
       notes.asides.push_back(
           {Reading::uncropped, [this, handle] { return read(*handle, false); }, notes.colours});
     }
-    std::vector<heif_item_id> ids(lib_.heif_image_handle_get_number_of_thumbnails(handle.get()));
-    lib_.heif_image_handle_get_list_of_thumbnail_IDs(handle.get(), ids.data(),
-                                                     static_cast<int>(ids.size()));
+    for (const auto& [id, reading] : std::span(asides_).first(frame == 0 ? asides_.size() : 0)) {
+      const std::shared_ptr aside = handle_of(id);
+      notes.asides.push_back(
+          {reading, [this, aside] { return read(*aside, true); }, colours_of(*aside)});
+    }
+    const std::vector<heif_item_id> ids = thumbnails_of(*handle);
     for (const heif_item_id id : ids) {
       heif_image_handle* found = nullptr;
       check(lib_.heif_image_handle_get_thumbnail(handle.get(), id, &found));
@@ -168,6 +165,32 @@ class Heic final : public Decoder {
   }
 
  private:
+  [[nodiscard]] std::vector<heif_item_id> thumbnails_of(const heif_image_handle& handle) const {
+    std::vector<heif_item_id> ids(lib_.heif_image_handle_get_number_of_thumbnails(&handle));
+    lib_.heif_image_handle_get_list_of_thumbnail_IDs(&handle, ids.data(),
+                                                     static_cast<int>(ids.size()));
+    return ids;
+  }
+
+  /// Moves from `ids_` to `asides_` what libheif lists but is no frame, and disputes a picture that
+  /// libheif does not list.
+  void sort_items() {
+    using enum PictureItem::Role;
+    std::set<int64_t> listed(ids_.begin(), ids_.end());
+    for (const auto& [id, role] : items_) {
+      if (role == picture || id == ids_.front() || std::erase(ids_, id) == 0) continue;
+      asides_.emplace_back(id, role == thumbnail ? Reading::thumbnail : Reading::gain_map);
+    }
+    for (const heif_item_id id : ids_) {
+      for (const heif_item_id small : thumbnails_of(*handle_of(id))) listed.insert(small);
+    }
+    for (const auto& [id, role] : items_) {
+      if ((role == picture || role == thumbnail) && !listed.contains(id)) {
+        dispute_ = fmt::format("its item {} is a picture that is hidden, or of another codec", id);
+      }
+    }
+  }
+
   [[nodiscard]] ColourSpace colours_of(const heif_image_handle& handle) const {
     ColourSpace colours;
     heif_color_profile_nclx* codes = nullptr;
@@ -182,7 +205,7 @@ class Heic final : public Decoder {
     return colours;
   }
 
-  /// One that is not cropped is not turned either.
+  /// A picture that is not cropped is not turned either.
   [[nodiscard]] Picture read(const heif_image_handle& handle, bool is_cropped) const {
     check_that_a_thread_starts();
     const Owned<heif_decoding_options> options(lib_.heif_decoding_options_alloc(),
@@ -231,7 +254,9 @@ class Heic final : public Decoder {
   std::string mended_;
   const Libheif& lib_ = loaded<Libheif>();
   Owned<heif_context> context_{lib_.heif_context_alloc(), lib_.heif_context_free};
-  std::vector<heif_item_id> ids_;
+  std::vector<PictureItem> items_;
+  std::vector<heif_item_id> ids_;  // Of the frames.
+  std::vector<std::pair<heif_item_id, Reading>> asides_;
 };
 
 }  // namespace

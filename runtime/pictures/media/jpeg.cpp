@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstdio>
 #include <map>
 #include <string>
@@ -23,7 +24,7 @@ constexpr std::string_view jpeg_name = "JPEG";
 
 /// Real files have about ten. Each costs a pass over the picture, and takes only a few bytes.
 constexpr int max_scans = 256;
-/// The most that a picture of the largest size allowed may have.
+/// The most scans that a picture of the largest size allowed may have.
 constexpr int max_full_scans = 32;
 
 [[noreturn]] void throw_error(j_common_ptr common) {
@@ -64,6 +65,17 @@ void check_warning(j_common_ptr common, int level) {
 
 constexpr std::string_view start_of_file = "\xFF\xD8\xFF";
 
+/// As ISO 21496-1, Adobe, Android and Apple mark one. A file's main picture may have the mark too.
+bool marks_gain_map(std::string_view segment) {
+  const auto mentions = [&](std::string_view name) {
+    return segment.find(name) != std::string_view::npos;
+  };
+  return segment.starts_with("urn:iso:std:iso:ts:21496:-1") ||
+         (segment.starts_with("http://ns.adobe.com/xap/") &&
+          (mentions("ns.adobe.com/hdr-gain-map/") || mentions("ns.apple.com/HDRGainMap/") ||
+           mentions("aux:hdrgainmap")));
+}
+
 /// What a walk from marker to marker finds of one picture.
 struct Survey {
   Encoded bytes;
@@ -72,11 +84,35 @@ struct Survey {
   Encoded thumbnail{};
   std::map<int, std::string_view> profile_parts{};
   bool has_end = false;
+  bool is_gain_map = false;
+  /// For each component, the coefficients that a scan has begun.
+  std::map<char, std::bitset<DCTSIZE2>> begun{};
+  /// Whether a browser may show another picture while the file loads.
+  bool overwrites_scan = false;
+
+  /// The header lists the components, and ends with the range of coefficients and of their bits.
+  void take_scan(std::string_view header) {
+    ++scans;
+    if (header.size() < 6) return;
+    const auto from_end = [&](std::size_t i) {
+      return static_cast<std::uint8_t>(header[header.size() - i]);
+    };
+    if (from_end(1) / 16 != 0) return;  // It refines an earlier scan.
+    for (std::size_t at = 1; at + 4 < header.size(); at += 2) {
+      if (at > 1 && header[at - 2] == header[at]) continue;  // Some writers number all alike.
+      std::bitset<DCTSIZE2>& coefficients = begun[header[at]];
+      for (std::size_t i = from_end(3); i <= from_end(2) && i < DCTSIZE2; ++i) {
+        overwrites_scan |= coefficients[i];
+        coefficients.set(i);
+      }
+    }
+  }
 
   void take(int marker, std::string_view segment) {
     constexpr int start_of_scan = 0xDA;
     constexpr std::string_view profile_prefix("ICC_PROFILE\0", 12);
-    if (marker == start_of_scan) ++scans;
+    if (marker == start_of_scan) take_scan(segment);
+    if (marker == JPEG_APP0 + 1 || marker == JPEG_APP0 + 2) is_gain_map |= marks_gain_map(segment);
     if (marker == JPEG_APP0 + 1 && segment.starts_with(exif_prefix)) {
       orientations.add(exif_orientation(as_bytes(segment)), scans == 0);
       if (thumbnail.empty()) thumbnail = exif_thumbnail(as_bytes(segment));
@@ -179,6 +215,7 @@ Picture decode_picture(Encoded bytes, int orientation, LeastSize least) {
 }
 
 /// Its frames are the pictures that follow one another in the file, as in an MPO or a stream.
+/// A gain map among them is an aside of the first.
 class Jpeg final : public Decoder {
  public:
   Jpeg(Encoded bytes, const PictureLimits& limits) : limits_(limits) {
@@ -205,6 +242,12 @@ class Jpeg final : public Decoder {
       notes.asides.push_back({Reading::thumbnail, [&] { return thumbnail_of(frame); },
                               frame.has_inks ? ColourSpace{} : notes.colours});
     }
+    for (const Part& map : std::span(gain_maps_).first(index == 0 ? gain_maps_.size() : 0)) {
+      const auto decode_map = [&] {
+        return decode_picture(map.bytes, frame.orientations.chosen(), std::nullopt);
+      };
+      notes.asides.push_back({Reading::gain_map, decode_map, {.has_inks = map.has_inks}});
+    }
     return notes;
   }
 
@@ -226,17 +269,24 @@ class Jpeg final : public Decoder {
     }
     const Header size{decoder.image_width, decoder.image_height};
     check_limits(size, limits_);
-    if (frames_.empty() || size.width * size.height > header_.width * header_.height) {
+    check_limits({size.width, size.height, std::ssize(frames_) + std::ssize(gain_maps_) + 1},
+                 limits_);
+    passes_ += found.scans * size.width * size.height;
+    check_scans(found.scans, passes_, limits_);
+    if (found.overwrites_scan) dispute_ = "a scan overwrites an earlier one";
+    if (found.is_gain_map && !frames_.empty()) {
+      gain_maps_.push_back({std::move(found), decoder.num_components == 4});
+      return;
+    }
+    if (size.width * size.height > header_.width * header_.height) {
       set_header(size, found.orientations.chosen(), limits_);
     }
     header_.frames = std::ssize(frames_) + 1;
     check_limits(header_, limits_);
-    passes_ += found.scans * size.width * size.height;
-    check_scans(found.scans, passes_, limits_);
     frames_.push_back({std::move(found), decoder.num_components == 4});
   }
 
-  /// Editors often leave it damaged, and then no reader shows it.
+  /// Editors often leave a thumbnail damaged, and then no reader shows it.
   [[nodiscard]] std::optional<Picture> thumbnail_of(const Part& frame) const {
     constexpr int64_t largest = 1 << 22;
     try {
@@ -253,6 +303,7 @@ class Jpeg final : public Decoder {
 
   PictureLimits limits_;
   std::vector<Part> frames_;
+  std::vector<Part> gain_maps_;
   int64_t passes_ = 0;
   int64_t false_starts_ = 0;
 };

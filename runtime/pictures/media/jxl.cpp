@@ -1,5 +1,6 @@
 #include <jxl/decode.h>
 
+#include <algorithm>
 #include <type_traits>
 
 #include "pictures/media/codec_library.h"
@@ -16,10 +17,12 @@ struct Libjxl {
   INFER_IMPORT(JxlDecoderGetBasicInfo);
   INFER_IMPORT(JxlDecoderGetColorAsEncodedProfile);
   INFER_IMPORT(JxlDecoderGetColorAsICCProfile);
+  INFER_IMPORT(JxlDecoderGetExtraChannelInfo);
   INFER_IMPORT(JxlDecoderGetFrameHeader);
   INFER_IMPORT(JxlDecoderGetICCProfileSize);
   INFER_IMPORT(JxlDecoderProcessInput);
   INFER_IMPORT(JxlDecoderReset);
+  INFER_IMPORT(JxlDecoderSetExtraChannelBuffer);
   INFER_IMPORT(JxlDecoderSetImageOutBuffer);
   INFER_IMPORT(JxlDecoderSetInput);
   INFER_IMPORT(JxlDecoderSetPreferredColorProfile);
@@ -38,6 +41,7 @@ class Jxl final : public Decoder {
     check(lib_.JxlDecoderGetBasicInfo(decoder_.get(), &info_));
     check_limits({info_.xsize, info_.ysize}, limits);
     if (info_.have_preview != 0) check_limits({info_.preview.xsize, info_.preview.ysize}, limits);
+    find_black_ink();
     while (next_event() == JXL_DEC_FRAME) {
       JxlFrameHeader frame{};
       check(lib_.JxlDecoderGetFrameHeader(decoder_.get(), &frame));
@@ -54,14 +58,15 @@ class Jxl final : public Decoder {
       read_colours();
     }
     expect(JXL_DEC_NEED_IMAGE_OUT_BUFFER);
-    Picture picture =
-        read(info_.xsize, info_.ysize, lib_.JxlDecoderSetImageOutBuffer, JXL_DEC_FULL_IMAGE);
+    Picture picture = read(info_.xsize, info_.ysize, lib_.JxlDecoderSetImageOutBuffer,
+                           JXL_DEC_FULL_IMAGE, black_);
     next_frame_ = frame + 1;
     return picture;
   }
 
   Notes notes(int64_t frame) override {
     Notes notes{colours_};
+    notes.colours.has_inks = black_.has_value();
     if (frame == 0 && info_.have_preview != 0) {
       notes.asides.push_back({Reading::thumbnail, [this] { return read_preview(); }, colours_});
     }
@@ -73,6 +78,16 @@ class Jxl final : public Decoder {
     const JxlAnimationHeader& clock = info_.animation;
     if (clock.tps_numerator == 0) return 0;
     return static_cast<double>(ticks_[frame]) * clock.tps_denominator / clock.tps_numerator;
+  }
+
+  /// CMYK keeps its black in an extra channel.
+  void find_black_ink() {
+    for (std::uint32_t i = 0; i < info_.num_extra_channels && !black_; ++i) {
+      JxlExtraChannelInfo channel{};
+      check(lib_.JxlDecoderGetExtraChannelInfo(decoder_.get(), i, &channel));
+      if (channel.type == JXL_CHANNEL_BLACK) black_ = i;
+    }
+    if (black_ && info_.alpha_bits > 0) dispute_ = "it has both black ink and alpha";
   }
 
   static void check(JxlDecoderStatus status) {
@@ -117,7 +132,7 @@ class Jxl final : public Decoder {
         JXL_DEC_SUCCESS) {
       colours_ = ColourSpace::from_codes(codes.primaries, codes.transfer_function);
     } else if (info_.uses_original_profile == 0) {
-      // It cannot convert to the file's profile, and would give linear light.
+      // libjxl cannot convert to the file's profile, and would give linear light.
       codes.color_space =
           info_.num_color_channels == 1 ? JXL_COLOR_SPACE_GRAY : JXL_COLOR_SPACE_RGB;
       codes.white_point = JXL_WHITE_POINT_D65;
@@ -141,14 +156,21 @@ class Jxl final : public Decoder {
   }
 
   Picture read(int64_t width, int64_t height, decltype(JxlDecoderSetImageOutBuffer)* set_buffer,
-               JxlDecoderStatus done) {
+               JxlDecoderStatus done, std::optional<std::uint32_t> black = std::nullopt) {
     const JxlPixelFormat format{4, JXL_TYPE_UINT8, JXL_NATIVE_ENDIAN, 0};
     const Buffer rgba(width * height * 4);
     check(set_buffer(decoder_.get(), &format, rgba.data(), rgba.size()));
+    const Buffer ink(black ? width * height : 0);
+    if (black) {
+      const JxlPixelFormat plane{1, JXL_TYPE_UINT8, JXL_NATIVE_ENDIAN, 0};
+      check(lib_.JxlDecoderSetExtraChannelBuffer(decoder_.get(), &plane, ink.data(), ink.size(),
+                                                 *black));
+    }
     expect(done);
     Picture picture(width, height);
     picture.put(0, 0, rgba.as<std::uint8_t>(), width * height,
                 info_.alpha_premultiplied != 0 ? Blend::replace_premultiplied : Blend::replace);
+    if (black) std::copy_n(ink.as<std::uint8_t>(), width * height, picture.writable_alpha(0, 0));
     return picture;
   }
 
@@ -159,7 +181,8 @@ class Jxl final : public Decoder {
   JxlBasicInfo info_{};  // NOLINT(bugprone-invalid-enum-default-initialization): libjxl fills it.
   std::vector<std::uint32_t> ticks_;  // Of each frame.
   ColourSpace colours_;
-  std::optional<int64_t> next_frame_;  // That which the decoder is about to give.
+  std::optional<std::uint32_t> black_;  // The index of that extra channel.
+  std::optional<int64_t> next_frame_;   // The frame that libjxl will give next.
 };
 
 }  // namespace

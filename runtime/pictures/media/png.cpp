@@ -30,7 +30,6 @@ struct Chunk {
   Numbers contents;
   Encoded whole;  ///< With the length and type before, and the checksum after.
 
-  /// The one that `bytes` start with.
   static Chunk first_of(Encoded bytes) {
     const Numbers file{png_name, bytes};
     const int64_t size = file.number(0, 4);
@@ -120,8 +119,10 @@ struct PngContext {
 
 class Png final : public Animation {
  public:
-  Png(Encoded bytes, const PictureLimits& limits)
-      : signature_(bytes.first(signature_size)),
+  /// `clips` reads samples of 16 bits as Pillow converts grey ones: all above 255 are white.
+  Png(Encoded bytes, const PictureLimits& limits, bool clips = false)
+      : clips_(clips),
+        signature_(bytes.first(signature_size)),
         header_chunk_(Chunk::first_of(bytes.subspan(signature_size))),
         is_apples_(header_chunk_.type == "CgBI") {
     if (is_apples_)
@@ -135,8 +136,16 @@ class Png final : public Animation {
     check_limits({whole.width, whole.height}, limits);
     header_chunk_.check();
     sort_chunks(bytes.subspan(signature_size), whole, limits);
-    notes_.colours = colour_space();
+    std::vector<ColourSpace> stated = colour_spaces();
+    if (!stated.empty()) {
+      notes_.colours = std::move(stated.front());
+      notes_.other_colours.assign(stated.begin() + 1, stated.end());
+    }
     set_canvas(whole.width, whole.height, limits);
+    const bool is_deep_grey = header_chunk_.contents.number(8, 1) == 16 &&
+                              header_chunk_.contents.number(9, 1) == PNG_COLOR_TYPE_GRAY;
+    if (is_deep_grey && !clips)
+      add_rival(Reading::clipped, std::make_unique<Png>(bytes, limits, true));
   }
 
  private:
@@ -180,7 +189,7 @@ class Png final : public Animation {
     end_layer();
   }
 
-  /// As in libpng and in browsers, the first that is in its place counts.
+  /// As in libpng and in browsers, the first chunk of a type counts, if it is in its place.
   void keep_colouring(const Chunk& chunk, bool follows_pixels) {
     const bool is_needed = chunk.type == "PLTE" || chunk.type == "tRNS";
     if (is_needed && !follows_pixels) chunk.check();
@@ -202,34 +211,49 @@ class Png final : public Animation {
     return found != colouring_.end() ? &*found : nullptr;
   }
 
-  /// In the specification's order of precedence.
-  [[nodiscard]] ColourSpace colour_space() {
-    const auto contents = [&](std::string_view type, int64_t size) -> const Numbers* {
+  /// All that the chunks say, in the specification's order of precedence. Browsers pass over a
+  /// chunk that they cannot use, and some other readers do not, so such chunks come last.
+  [[nodiscard]] std::vector<ColourSpace> colour_spaces() {
+    std::vector<ColourSpace> usable;
+    std::vector<ColourSpace> others;
+    const auto chunk_of = [&](std::string_view type, int64_t least_size) {
       const Chunk* chunk = colouring(type);
-      const bool fits = chunk != nullptr && std::ssize(chunk->contents.bytes) >= size;
-      return fits ? &chunk->contents : nullptr;
+      return chunk != nullptr && std::ssize(chunk->contents.bytes) >= least_size ? chunk : nullptr;
     };
-    if (const Numbers* codes = contents("cICP", 4)) {
-      return ColourSpace::from_codes(static_cast<int>(codes->number(0, 1)),
-                                     static_cast<int>(codes->number(1, 1)));
+    const auto add = [&](const Chunk& chunk, ColourSpace colours, bool is_usable = true) {
+      (is_usable && chunk.is_sound() ? usable : others).push_back(std::move(colours));
+    };
+    if (const Chunk* chunk = chunk_of("cICP", 4)) {
+      const auto code = [&](int64_t i) { return static_cast<int>(chunk->contents.number(i, 1)); };
+      add(*chunk, ColourSpace::from_codes(code(0), code(1)),
+          ColourSpace::are_codes_defined(code(0), code(1)) && code(2) == 0);
     }
-    ColourSpace colours;
-    if (const Numbers* profile = contents("iCCP", 0)) colours.profile = unpack(profile->bytes);
-    if (!colours.profile.empty() || colouring("sRGB") != nullptr) return colours;
-    const auto fraction = [](const Numbers& numbers, int64_t i) {
-      return static_cast<double>(numbers.number(4 * i, 4)) / PNG_FP_1;
+    if (const Chunk* chunk = chunk_of("iCCP", 0)) {
+      std::string profile = unpack(chunk->contents.bytes);
+      if (!profile.empty()) add(*chunk, {.profile = std::move(profile)});
+    }
+    if (const Chunk* chunk = chunk_of("sRGB", 0)) add(*chunk, {});
+
+    const auto fraction = [](const Chunk& chunk, int64_t i) {
+      return static_cast<double>(chunk.contents.number(4 * i, 4)) / PNG_FP_1;
     };
-    const Numbers* gamma = contents("gAMA", 4);
+    const Chunk* gamma = chunk_of("gAMA", 4);
+    ColourSpace curve;
     // Writers put 1/2.2 for sRGB.
     if (gamma != nullptr && fraction(*gamma, 0) > 0 &&
         std::abs(fraction(*gamma, 0) - 0.4545) > 0.01) {
-      colours.curve = ColourSpace::Curve::power;
-      colours.exponent = 1 / fraction(*gamma, 0);
+      curve = {.curve = ColourSpace::Curve::power, .exponent = 1 / fraction(*gamma, 0)};
     }
-    if (const Numbers* xy = contents("cHRM", 32)) {
-      for (int64_t i = 0; double& value : colours.primaries.emplace()) value = fraction(*xy, i++);
+    if (const Chunk* chunk = chunk_of("cHRM", 32)) {
+      ColourSpace both = curve;
+      for (int64_t i = 0; double& value : both.primaries.emplace()) value = fraction(*chunk, i++);
+      add(*chunk, both);
+      others.push_back({.primaries = both.primaries});
     }
-    return colours;
+    if (gamma != nullptr) add(*gamma, curve);
+    if (usable.empty() && !others.empty()) usable.emplace_back();
+    usable.insert(usable.end(), others.begin(), others.end());
+    return usable;
   }
 
   /// The profile of an iCCP chunk, which follows a name and the method of compression.
@@ -292,6 +316,12 @@ class Png final : public Animation {
     return is_apples_ ? head + big_endian(2) + "IDAT\x78\x01" + big_endian(0) : head;
   }
 
+  static void clip_row(png_structp /*png*/, png_row_infop row, png_bytep samples) {
+    for (std::size_t i = 0; i < std::size_t{row->width} * row->channels; ++i) {
+      samples[i] = samples[2 * i] > 0 ? 255 : samples[2 * i + 1];
+    }
+  }
+
   void draw(int64_t frame, Picture& canvas) override {
     const Layer& layer = layers()[frame];
     FrameStream stream(head_of(layer), layer.data,
@@ -309,7 +339,12 @@ class Png final : public Animation {
     png_read_info(png, context.info);
     if (is_apples_) png_set_bgr(png);
     png_set_expand(png);
-    png_set_scale_16(png);
+    if (clips_) {
+      png_set_read_user_transform_fn(png, clip_row);
+      png_set_user_transform_info(png, nullptr, 8, 0);
+    } else {
+      png_set_scale_16(png);
+    }
     png_set_gray_to_rgb(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, context.info);
@@ -333,6 +368,7 @@ class Png final : public Animation {
     }
   }
 
+  bool clips_;
   Encoded signature_;
   Chunk header_chunk_;
   /// Xcode's form has no zlib header or checksum, and its pixels are BGR, multiplied by their

@@ -1,9 +1,8 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "pictures/media/confined/confined_frames.h"
-#include "pictures/media/formats.h"
 #include "pictures/media/picture_view.h"
+#include "pictures/media/whole_file.h"
 
 namespace infer {
 
@@ -25,13 +24,9 @@ class PictureReader::State final : public FrameSource {
         watch_(std::move(watch)),
         limits_(limits),
         bytes_(std::move(bytes)) {
-    std::string head(std::min(bytes_->size(), format_head), '\0');
-    bytes_->read(0, std::as_writable_bytes(std::span(head)));
-    format = &decodable_format(head);
+    format = &decodable_format(bytes_->head());
     if (bytes_->size() > limits.file_bytes) fail_file_limit(limits);
-    frames_ = limits.decoders == Decoders::confined
-                  ? open_confined(*format, *bytes_, limits_, watch_)
-                  : FrameSource::open(*format, *bytes_, limits_);
+    frames_ = open_whole_file(*format, *bytes_, limits_, watch_);
   }
 
   [[nodiscard]] Header header() const override { return frames_->header(); }

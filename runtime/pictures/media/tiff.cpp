@@ -133,6 +133,9 @@ class Tiff final : public Decoder {
                               [&, is_unspecified] { return read(page, is_unspecified); },
                               notes.colours});
     }
+    if (page.is_deep_grey) {
+      notes.asides.push_back({Reading::clipped, [&] { return read(page, false, /*clips=*/true); }});
+    }
     for (const Page& aside : std::span(asides_).first(frame == 0 ? asides_.size() : 0)) {
       notes.asides.push_back(
           {Reading::thumbnail, [&] { return read(aside, true); }, {.has_inks = aside.has_inks}});
@@ -150,9 +153,10 @@ class Tiff final : public Decoder {
     int orientation = upright;
     std::optional<std::uint16_t> extra{};  ///< What the channel after the colours is.
     bool has_inks = false;
+    bool is_deep_grey = false;  ///< Pillow converts such levels to 8 bits by clipping them at 255.
   };
 
-  /// Keeps the first.
+  /// Keeps the first message.
   [[gnu::format(printf, 4, 0)]] static int note_error(TIFF* /*tiff*/, void* fault,
                                                       const char* /*module*/, const char* text,
                                                       va_list arguments) {
@@ -185,7 +189,7 @@ class Tiff final : public Decoder {
     fail_damaged(Libtiff::format, message.empty() ? "its data is damaged" : message);
   }
 
-  /// 0 if the present page lacks it.
+  /// 0 if the present page lacks the tag.
   template <typename T>
   [[nodiscard]] T tag(std::uint32_t number) const {
     T value = 0;
@@ -193,7 +197,7 @@ class Tiff final : public Decoder {
     return value;
   }
 
-  /// For one that has a default.
+  /// For a tag that has a default.
   template <typename T = std::uint16_t>
   [[nodiscard]] T setting(std::uint32_t number) const {
     T value = 0;
@@ -235,6 +239,8 @@ class Tiff final : public Decoder {
               std::max<int>(tag<std::uint16_t>(TIFFTAG_ORIENTATION), upright)};
     check_limits({page.width, page.height}, limits);
     page.has_inks = tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_SEPARATED;
+    page.is_deep_grey = tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC) <= PHOTOMETRIC_MINISBLACK &&
+                        setting(TIFFTAG_BITSPERSAMPLE) > 8;
     if (const auto extras = list<std::uint16_t>(TIFFTAG_EXTRASAMPLES); !extras.empty()) {
       page.extra = extras[0];
     }
@@ -256,7 +262,7 @@ class Tiff final : public Decoder {
     return page;
   }
 
-  /// Of the present page. Nothing where only libtiff knows the colours, as of YCbCr.
+  /// Describes the present page. Nothing where only libtiff knows the colours, as of YCbCr.
   [[nodiscard]] std::optional<TiffSamples> samples() const {
     using enum TiffSamples::Colours;
     using enum TiffSamples::Numbers;
@@ -366,13 +372,17 @@ class Tiff final : public Decoder {
         samples.black == 0 && highest > 128 && highest <= 255 ? 255 : std::max(highest, 0.0F);
   }
 
-  Picture read(const Page& page, bool heeds_alpha) {
+  Picture read(const Page& page, bool heeds_alpha, bool clips = false) {
     turn_to(page.offset);
     fault_ = {};
     std::optional<TiffSamples> known = samples();
     Picture picture(page.width, page.height);
     if (known) {
-      if (known->numbers == TiffSamples::Numbers::real) find_range(page, *known);
+      if (clips) {
+        known->clip_to_bytes();
+      } else if (known->numbers == TiffSamples::Numbers::real) {
+        find_range(page, *known);
+      }
       read_samples(page, *known, heeds_alpha && page.extra, picture);
     } else {
       const Buffer raster(page.width * page.height * 4);

@@ -72,6 +72,13 @@ bool TiffSamples::is_readable() const {
   return bits >= 1 && (bits <= 16 || (bits == 32 && colours != Colours::palette));
 }
 
+void TiffSamples::clip_to_bytes() {
+  const float step =
+      numbers == Numbers::real ? 1 : 1 / static_cast<float>((int64_t{1} << bits) - 1);
+  black = numbers == Numbers::integer ? 0.5F : 0;
+  white = black + 255 * step;
+}
+
 float TiffSamples::at(const std::byte* row, int64_t index) const {
   if (numbers == Numbers::real) {
     return bits == 16   ? from_half(load<std::uint16_t>(row, index))

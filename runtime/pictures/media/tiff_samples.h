@@ -23,6 +23,9 @@ struct TiffSamples {
   [[nodiscard]] int channels() const;
   [[nodiscard]] bool is_readable() const;
 
+  /// Makes the stored value 0 black and 255 white, however many bits a sample has.
+  void clip_to_bytes();
+
   /// Sample `index` of a row in the host's byte order. Whole numbers are scaled to run from 0 to 1.
   [[nodiscard]] float at(const std::byte* row, int64_t index) const;
 

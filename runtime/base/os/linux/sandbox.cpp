@@ -1,6 +1,7 @@
 #include "base/os/sandbox.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
@@ -33,6 +34,12 @@ void prepare_for_sandbox() {
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   for (const int signal : {SIGABRT, SIGILL, SIGSEGV, SIGTRAP}) std::signal(signal, on_crash);
   mallopt(M_ARENA_MAX, 1);  // Each thread's own heap would count against the limit on memory.
+  // So would each thread's stack, whose default size is whatever `ulimit -s` says.
+  pthread_attr_t attributes;
+  if (pthread_attr_init(&attributes) != 0) return;
+  pthread_attr_setstacksize(&attributes, std::size_t{8} << 20U);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
 }
 
 std::int64_t address_space_in_use() {

@@ -51,12 +51,14 @@ class ConfinedFrames final : public FrameSource {
 
   Picture in_full() override { return picture_for({Request::Kind::in_full}); }
 
+  std::vector<Attachment> attachments() override { return attachments_; }
+
  private:
   void reopen_if_lost() {
     if (!process_) open();
   }
 
-  /// The process limits its own time. This is for one that is stuck, or no longer obeys.
+  /// The process limits its own time. This catches a process that is stuck, or no longer obeys.
   void keep_watch() {
     if (watch_) watch_();
     // Time in which this process was itself suspended does not count.
@@ -81,7 +83,10 @@ class ConfinedFrames final : public FrameSource {
     try {
       const Reply reply = exchange(request);
       if (reply.kind == Reply::Kind::frame) return read_frame(reply);
-      if (reply.kind == Reply::Kind::nothing) return std::nullopt;
+      if (reply.kind == Reply::Kind::nothing) {
+        read_attachments(reply);
+        return std::nullopt;
+      }
       error = read_error(reply);
     } catch (const Channel::Broken&) {
       throw std::exchange(process_, nullptr)->post_mortem(limits_);
@@ -152,6 +157,16 @@ class ConfinedFrames final : public FrameSource {
     return {std::move(picture), reply.index, reply.seconds, reply.reading};
   }
 
+  void read_attachments(const Reply& reply) {
+    require(reply.attachment_count <= reply.attachments.size());
+    attachments_.assign(reply.attachments.begin(),
+                        reply.attachments.begin() + reply.attachment_count);
+    const auto file = static_cast<int64_t>(bytes_.size());
+    for (const auto& [offset, size] : attachments_) {
+      require(offset >= 0 && offset <= file && size >= 0 && size <= file - offset);
+    }
+  }
+
   Error read_error(const Reply& reply) {
     require(reply.kind == Reply::Kind::error && reply.size <= longest_text);
     std::string text(reply.size, '\0');
@@ -177,6 +192,7 @@ class ConfinedFrames final : public FrameSource {
   const PictureReader::Watch& watch_;
   std::unique_ptr<Process> process_;
   Header header_;
+  std::vector<Attachment> attachments_;
   Request step_{Request::Kind::first};
   Clock::duration waited_{};
   Clock::time_point last_look_;

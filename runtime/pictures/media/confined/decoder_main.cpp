@@ -1,4 +1,5 @@
 // infer-decoder FORMAT: decodes the files that its parent sends, and can do nothing else.
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -57,6 +58,11 @@ class Visit {
       std::optional<Frame> frame = perform(request);
       Reply reply{frame ? Reply::Kind::frame : Reply::Kind::nothing, frames_->header()};
       if (frame) return send(*frame, reply);
+      if (request.kind != Request::Kind::open) {
+        const std::vector<Attachment> found = frames_->attachments();
+        std::ranges::copy(found, reply.attachments.begin());
+        reply.attachment_count = found.size();
+      }
       channel_.write_value(reply);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::out_of_memory && errno == ENOMEM) throw std::bad_alloc();

@@ -1,12 +1,14 @@
 // What a reader and its decoder process say to each other. Both are of one build.
 #pragma once
 
+#include <array>
+
 #include "infer/error.h"
 #include "pictures/media/frame_source.h"
 
 namespace infer::confined {
 
-/// Its first message. The text of a failure follows.
+/// The decoder's first message. The text of a failure follows.
 struct Greeting {
   int64_t address_space = 0;  ///< In use before any picture.
   int filter_error = 0;       ///< The errno with which the kernel refused the filter.
@@ -14,7 +16,7 @@ struct Greeting {
   ErrorCode failure{};
 };
 
-/// The first is `open`, and a nudge closes the file.
+/// The first request is `open`, and a nudge closes the file.
 struct Request {
   enum class Kind { open, pick, first, next, in_full };
 
@@ -30,7 +32,7 @@ struct Opening {
   PictureLimits limits{};
 };
 
-/// The reader checks each member, which any bits must fit.
+/// The reader trusts no member, so each must have a type in which any bits are valid.
 struct Reply {
   enum class Kind {
     nothing,
@@ -48,6 +50,9 @@ struct Reply {
   Coverage x{};
   Coverage y{};
   int alpha_planes = 0;
+
+  std::array<Attachment, most_attachments + 1> attachments{};  ///< At the end of a walk.
+  std::size_t attachment_count = 0;
 
   ErrorCode error{};
   std::size_t offset = 0;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstring>
+#include <cmath>
 
-#include "pictures/media/decoder.h"
+#include "pictures/media/formats.h"
 
 namespace infer {
 namespace {
@@ -17,8 +17,19 @@ void free_input(AVIOContext** input) {
   loaded<Ffmpeg>().avio_context_free(input);
 }
 
-bool is_cover(const AVStream* track) {
-  return (track->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0;
+Container::Kind container_kind(ByteSource& bytes) {
+  using enum Container::Kind;
+  const std::string_view name = picture_format(bytes.head());
+  return name == "Matroska"  ? matroska
+         : name == "AVI"     ? avi
+         : name == "MPEG-TS" ? transport_stream
+         : name == "MPEG-PS" ? program_stream
+                             : iso;
+}
+
+const char* demuxer_name(Container::Kind kind) {
+  constexpr std::array names{"mov", "matroska", "avi", "mpegts", "mpeg"};
+  return names.at(static_cast<std::size_t>(kind));
 }
 
 /// A demuxer also answers ENOMEM to a count that no memory could hold, without asking the system.
@@ -26,17 +37,9 @@ int as_damage_unless_short(int status) {
   return status == AVERROR(ENOMEM) && errno == 0 ? AVERROR_INVALIDDATA : status;
 }
 
-double seconds_of(int64_t ticks, const AVStream& track) {
-  return ticks == AV_NOPTS_VALUE ? 0 : static_cast<double>(ticks) * av_q2d(track.time_base);
-}
-
 }  // namespace
 
-Container::Container(ByteSource& bytes) : bytes_(bytes) {
-  std::byte first{};
-  bytes.read(0, {&first, 1});
-  is_matroska_ = first == std::byte{0x1A};
-
+Container::Container(ByteSource& bytes) : bytes_(bytes), kind_(container_kind(bytes)) {
   auto* buffer = static_cast<std::uint8_t*>(lib_.av_malloc(read_size));
   AVIOContext* input = nullptr;
   if (buffer != nullptr) {
@@ -55,49 +58,61 @@ Container::Container(ByteSource& bytes) : bytes_(bytes) {
   AVDictionary* options = nullptr;
   lib_.av_dict_set(&options, "ignore_editlist", "1", 0);
   const int status = lib_.avformat_open_input(
-      &format, "", lib_.av_find_input_format(is_matroska_ ? "matroska" : "mov"), &options);
+      &format, "", lib_.av_find_input_format(demuxer_name(kind_)), &options);
   lib_.av_dict_free(&options);
   check(as_damage_unless_short(status));
   format_ = own(format, lib_.avformat_close_input);
-
-  for (const AVStream* track : std::span(format->streams, format->nb_streams)) {
-    if (track->codecpar->codec_type == AVMEDIA_TYPE_VIDEO) tracks_.push_back(track);
-  }
-  std::ranges::stable_sort(tracks_, {}, is_cover);
-  if (tracks_.empty()) fail_damaged(Ffmpeg::format, "it has no track of pictures");
 }
 
-double Container::seconds() const {
-  double longest = is_matroska_ && format_->duration != AV_NOPTS_VALUE
-                       ? static_cast<double>(format_->duration) / AV_TIME_BASE
-                       : 0;
-  for (const AVStream* track : tracks_) {
-    longest = std::max(longest, seconds_of(track->duration, *track));
-  }
-  return longest;
+double Container::stated_seconds() const {
+  return format_->duration == AV_NOPTS_VALUE
+             ? 0
+             : static_cast<double>(format_->duration) / AV_TIME_BASE;
 }
 
-const AVPacket* Container::read(const AVStream& track) {
-  while (true) {
+AVPacket* Container::read() {
+  int status = 0;
+  // A demuxer that has lost its place searches only so far in one call.
+  for (int64_t before = -1; std::exchange(before, position_) != position_;) {
     lib_.av_packet_unref(packet_.get());
     if (errno != ENOMEM) errno = 0;
-    const int status = lib_.av_read_frame(format_.get(), packet_.get());
-    check(status == AVERROR_EOF ? 0 : as_damage_unless_short(status));
-    if (status == AVERROR_EOF) break;
-    const AVStream& its_track = *format_->streams[packet_->stream_index];
-    reached_seconds_ = std::max(reached_seconds_, seconds_of(packet_->pts, its_track) +
-                                                      seconds_of(packet_->duration, its_track));
-    if (&its_track != &track) continue;
-    if ((packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) fail_truncated(Ffmpeg::format);
-    ++packets_;
-    if (packet_->size > 0) return packet_.get();  // An empty one would end the decoder.
+    status = lib_.av_read_frame(format_.get(), packet_.get());
+    if (status != AVERROR(EAGAIN)) break;
   }
-  constexpr double last_frame_seconds = 1;  // Matroska may leave its length unstated.
-  if (is_matroska_ ? reached_seconds_ + last_frame_seconds < seconds()
-                   : packets_ < track.nb_frames && !is_cover(&track)) {
-    fail_truncated(Ffmpeg::format);
+  if (status == AVERROR(EAGAIN)) status = AVERROR_INVALIDDATA;
+  check(status == AVERROR_EOF ? 0 : as_damage_unless_short(status));
+  if (status == AVERROR_EOF) return nullptr;
+  // AVI stores no times of presentation, and FFmpeg's guesses ignore the order of B-frames.
+  if (kind_ == Kind::avi) packet_->pts = AV_NOPTS_VALUE;
+  // Web players show a fragment that goes back in time, which FFmpeg would discard.
+  packet_->flags &= ~AV_PKT_FLAG_DISCARD;
+  return packet_.get();
+}
+
+AVPacket* Container::read(int stream) {
+  AVPacket* packet = read();
+  while (packet != nullptr && (packet->stream_index != stream || packet->size == 0))
+    packet = read();
+  return packet;
+}
+
+AvOwned<AVCodecContext> Container::open_decoder(
+    int stream, std::span<const AVCodecID> known,
+    const std::function<void(AVCodecContext&)>& configure) const {
+  const AVCodecParameters* parameters = streams()[stream]->codecpar;
+  const AVCodecID id = parameters->codec_id;
+  const AVCodec* codec =
+      std::ranges::count(known, id) > 0 ? lib_.avcodec_find_decoder(id) : nullptr;
+  if (codec == nullptr) {
+    fail_damaged(Ffmpeg::format,
+                 fmt::format("its codec, {}, is not supported", lib_.avcodec_get_name(id)));
   }
-  return nullptr;
+  auto decoder = own(lib_.avcodec_alloc_context3(codec), lib_.avcodec_free_context);
+  check(lib_.avcodec_parameters_to_context(decoder.get(), parameters));
+  decoder->log_level_offset = AV_LOG_TRACE;  // Silence.
+  configure(*decoder);
+  check(lib_.avcodec_open2(decoder.get(), codec, nullptr));
+  return decoder;
 }
 
 void Container::check(int status) const {
@@ -135,23 +150,22 @@ int64_t Container::seek(void* self, int64_t offset, int whence) {
   return container.position_ = offset;
 }
 
-int orientation_of(const AVStream& track) {
-#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 30, 100)
-  const std::span extras(track.codecpar->coded_side_data, track.codecpar->nb_coded_side_data);
-#else
-  const std::span extras(track.side_data, track.nb_side_data);
-#endif
-  const auto found = std::ranges::find(extras, AV_PKT_DATA_DISPLAYMATRIX, &AVPacketSideData::type);
-  std::array<std::int32_t, 9> matrix{};
-  if (found == extras.end() || found->size < sizeof matrix) return upright;
-  std::memcpy(matrix.data(), found->data, sizeof matrix);
-  // The pixel (p, q) is shown at (a p + c q, b p + d q).
-  const int64_t a = matrix[0];
-  const int64_t b = matrix[1];
-  const int64_t c = matrix[3];
-  const int64_t d = matrix[4];
-  if (std::abs(a) >= std::abs(b)) return a >= 0 ? (d >= 0 ? 1 : 4) : (d >= 0 ? 2 : 3);
-  return b > 0 ? (c > 0 ? 5 : 6) : (c > 0 ? 8 : 7);
+double Timeline::seconds_at(int64_t timestamp, int64_t usual_step) {
+  constexpr double longest_pause = 10;
+  constexpr double longest_reordering = 0.5;
+  const bool is_stamped = timestamp != AV_NOPTS_VALUE;
+  if (!last_) {
+    if (is_stamped) last_ = static_cast<double>(timestamp);
+    return 0;
+  }
+  const auto usual = static_cast<double>(usual_step);
+  const double step = is_stamped ? static_cast<double>(timestamp) - *last_ : usual;
+  *last_ += step;
+  // Where two streams were joined, the second has a clock of its own.
+  const bool jumps =
+      may_jump_ && (step * tick_ > longest_pause || step * tick_ < -longest_reordering);
+  elapsed_ += jumps ? usual : step;
+  return elapsed_ * tick_;
 }
 
 }  // namespace infer

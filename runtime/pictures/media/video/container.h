@@ -1,31 +1,49 @@
 #pragma once
 
 #include <exception>
-#include <vector>
+#include <functional>
+#include <optional>
+#include <span>
 
 #include "pictures/media/byte_source.h"
 #include "pictures/media/video/ffmpeg.h"
 
 namespace infer {
 
-/// An MP4, MOV, WebM or MKV file, read once from its start. It opens nothing that the file names.
+/// A video's packets, read once from the start of its file. Opens nothing that the file names.
 class Container {
  public:
-  /// `bytes` must outlive it.
+  enum class Kind { iso, matroska, avi, transport_stream, program_stream };
+
+  /// `bytes` must outlive the container.
   explicit Container(ByteSource& bytes);
   Container(const Container&) = delete;
   Container& operator=(const Container&) = delete;
 
-  /// Those with pictures. Covers come last.
-  [[nodiscard]] const std::vector<const AVStream*>& tracks() const { return tracks_; }
+  [[nodiscard]] Kind kind() const { return kind_; }
 
-  /// As the headers state it, or 0.
-  [[nodiscard]] double seconds() const;
+  /// Whether it is one of MPEG's streams. Those have no header, and may be cut or joined anywhere.
+  [[nodiscard]] bool is_stream() const { return kind_ >= Kind::transport_stream; }
 
-  /// The next of `track`, which lasts until the next call. Null after the last.
-  const AVPacket* read(const AVStream& track);
+  /// Of all kinds. Reading may add to them.
+  [[nodiscard]] std::span<AVStream* const> streams() const {
+    return {format_->streams, format_->nb_streams};
+  }
 
-  /// Throws for an error of FFmpeg's, or for that of the bytes which caused it.
+  /// As the header states it, or 0.
+  [[nodiscard]] double stated_seconds() const;
+
+  /// The next packet of any stream, which lasts until the next call. Null after the last.
+  AVPacket* read();
+  /// The same for one stream. It skips empty packets, which would end a decoder.
+  AVPacket* read(int stream);
+
+  /// A decoder for the stream, whose codec must be among `known`. Call it after reading the
+  /// stream's first packet, since a transport stream may name the codec only then.
+  AvOwned<AVCodecContext> open_decoder(int stream, std::span<const AVCodecID> known,
+                                       const std::function<void(AVCodecContext&)>& configure) const;
+
+  /// Throws for an error of FFmpeg's, or for the failed read that caused it.
   void check(int status) const;
 
  private:
@@ -34,18 +52,28 @@ class Container {
 
   const Ffmpeg& lib_ = loaded<Ffmpeg>();
   ByteSource& bytes_;
+  Kind kind_;
   int64_t position_ = 0;
   std::exception_ptr failure_;
   AvOwned<AVIOContext> input_;
   AvOwned<AVFormatContext> format_;
   AvOwned<AVPacket> packet_ = own(lib_.av_packet_alloc(), lib_.av_packet_free);
-  std::vector<const AVStream*> tracks_;
-  bool is_matroska_ = false;
-  int64_t packets_ = 0;  // Of the track that is read.
-  double reached_seconds_ = 0;
 };
 
-/// The EXIF orientation that is nearest to the track's matrix.
-int orientation_of(const AVStream& track);
+/// Turns a track's timestamps into seconds from its first.
+class Timeline {
+ public:
+  Timeline(const Container& container, const AVStream& track)
+      : tick_(av_q2d(track.time_base)), may_jump_(container.is_stream()) {}
+
+  /// Without a timestamp, time moves on by `usual_step` ticks.
+  double seconds_at(int64_t timestamp, int64_t usual_step);
+
+ private:
+  double tick_;
+  bool may_jump_;
+  std::optional<double> last_;
+  double elapsed_ = 0;  // In ticks, as is `last_`.
+};
 
 }  // namespace infer

@@ -19,24 +19,28 @@ struct Ffmpeg {
   static constexpr std::string_view format = "video";
   SharedLibrary file{INFER_VIDEO_LIBRARY};
   INFER_IMPORT(av_dict_free);
-  INFER_IMPORT(av_dict_get);
   INFER_IMPORT(av_dict_set);
   INFER_IMPORT(av_find_input_format);
   INFER_IMPORT(av_frame_alloc);
   INFER_IMPORT(av_frame_free);
+  INFER_IMPORT(av_frame_get_side_data);
   INFER_IMPORT(av_freep);
   INFER_IMPORT(av_log_set_level);
   INFER_IMPORT(av_malloc);
   INFER_IMPORT(av_packet_alloc);
   INFER_IMPORT(av_packet_free);
   INFER_IMPORT(av_packet_unref);
+  INFER_IMPORT(av_parser_close);
+  INFER_IMPORT(av_parser_init);
+  INFER_IMPORT(av_parser_parse2);
   INFER_IMPORT(av_pix_fmt_desc_get);
   INFER_IMPORT(av_read_frame);
   INFER_IMPORT(av_read_image_line2);
   INFER_IMPORT(av_strerror);
   INFER_IMPORT(avcodec_alloc_context3);
+  INFER_IMPORT(avcodec_decode_subtitle2);
+  INFER_IMPORT(avcodec_descriptor_get);
   INFER_IMPORT(avcodec_find_decoder);
-  INFER_IMPORT(avcodec_find_decoder_by_name);
   INFER_IMPORT(avcodec_free_context);
   INFER_IMPORT(avcodec_get_name);
   INFER_IMPORT(avcodec_open2);
@@ -45,11 +49,13 @@ struct Ffmpeg {
   INFER_IMPORT(avcodec_send_packet);
   INFER_IMPORT(avformat_alloc_context);
   INFER_IMPORT(avformat_close_input);
+  INFER_IMPORT(avformat_index_get_entries_count);
   INFER_IMPORT(avformat_open_input);
   INFER_IMPORT(avio_alloc_context);
   INFER_IMPORT(avio_context_free);
+  INFER_IMPORT(avsubtitle_free);
 
-  /// Writing a message would replace the errno that shows a shortage.
+  /// Logging would overwrite the errno that shows a failed allocation.
   Ffmpeg() { av_log_set_level(AV_LOG_QUIET); }
 };
 

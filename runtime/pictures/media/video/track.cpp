@@ -1,121 +1,150 @@
 #include "pictures/media/video/track.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
+
+#include "pictures/media/fields.h"
+#include "pictures/media/video/bitstream.h"
 
 namespace infer {
 namespace {
 
-/// Those of cameras, editors and browsers. FFmpeg's hundreds of others are never shown an upload.
+/// The codecs of cameras, editors and browsers. FFmpeg's hundreds of others never see an upload.
 constexpr AVCodecID known_codecs[] = {
-    AV_CODEC_ID_H264,   AV_CODEC_ID_HEVC,  AV_CODEC_ID_VP8,        AV_CODEC_ID_VP9,
-    AV_CODEC_ID_AV1,    AV_CODEC_ID_MPEG4, AV_CODEC_ID_H263,       AV_CODEC_ID_MPEG2VIDEO,
-    AV_CODEC_ID_THEORA, AV_CODEC_ID_FFV1,  AV_CODEC_ID_PRORES,     AV_CODEC_ID_DNXHD,
-    AV_CODEC_ID_QTRLE,  AV_CODEC_ID_MJPEG, AV_CODEC_ID_MPEG1VIDEO, AV_CODEC_ID_PNG};
+    AV_CODEC_ID_H264,      AV_CODEC_ID_HEVC,      AV_CODEC_ID_VP8,        AV_CODEC_ID_VP9,
+    AV_CODEC_ID_AV1,       AV_CODEC_ID_MPEG4,     AV_CODEC_ID_H263,       AV_CODEC_ID_MPEG2VIDEO,
+    AV_CODEC_ID_THEORA,    AV_CODEC_ID_FFV1,      AV_CODEC_ID_PRORES,     AV_CODEC_ID_DNXHD,
+    AV_CODEC_ID_QTRLE,     AV_CODEC_ID_MJPEG,     AV_CODEC_ID_MPEG1VIDEO, AV_CODEC_ID_PNG,
+    AV_CODEC_ID_MSMPEG4V2, AV_CODEC_ID_MSMPEG4V3, AV_CODEC_ID_DVVIDEO,    AV_CODEC_ID_RAWVIDEO,
+    AV_CODEC_ID_HUFFYUV,   AV_CODEC_ID_BMP};
 
-const AVCodec& decoder_for(const AVStream& stream, const Ffmpeg& lib) {
-  const AVCodecID id = stream.codecpar->codec_id;
-  const AVCodec* codec =
-      std::ranges::count(known_codecs, id) > 0 ? lib.avcodec_find_decoder(id) : nullptr;
-  // Only libvpx reads the alpha that WebM keeps beside each frame.
-  if ((id == AV_CODEC_ID_VP8 || id == AV_CODEC_ID_VP9) &&
-      lib.av_dict_get(stream.metadata, "alpha_mode", nullptr, 0) != nullptr) {
-    codec = lib.avcodec_find_decoder_by_name(id == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9");
-  }
-  if (codec == nullptr) {
-    fail_damaged(Ffmpeg::format,
-                 fmt::format("its codec, {}, is not supported", lib.avcodec_get_name(id)));
-  }
-  return *codec;
+bool is_interlaced(const AVFrame& frame) {
+#ifdef AV_FRAME_FLAG_INTERLACED
+  return (frame.flags & AV_FRAME_FLAG_INTERLACED) != 0;
+#else
+  return frame.interlaced_frame != 0;
+#endif
 }
 
 }  // namespace
 
-Track::Track(ByteSource& bytes, std::size_t number, int64_t most_pixels, int threads)
-    : container_(bytes), stream_(*container_.tracks().at(number)) {
-  const AVCodec& codec = decoder_for(stream_, lib_);
-  codec_ = own(lib_.avcodec_alloc_context3(&codec), lib_.avcodec_free_context);
-  container_.check(lib_.avcodec_parameters_to_context(codec_.get(), stream_.codecpar));
-  codec_->max_pixels = most_pixels;
-  codec_->thread_count = threads;
-  codec_->log_level_offset = AV_LOG_TRACE;  // Silence.
-  // Smoothing the edges of blocks changes little of a frame that shrinks, if none is made from it.
-  codec_->skip_loop_filter = AVDISCARD_NONREF;
-  container_.check(lib_.avcodec_open2(codec_.get(), &codec, nullptr));
+Track::Track(ByteSource& bytes, int stream, int64_t most_pixels, int threads)
+    : container_(bytes), index_(stream), most_pixels_(most_pixels) {
+  AVPacket* first = container_.read(index_);
+  if (first == nullptr) fail_truncated(Ffmpeg::format);
+  timeline_.emplace(container_, *container_.streams()[index_]);
+  decoder_ = open_decoder(threads);
+  send(first);
   decode_next();
-  if (!next_seconds_) fail_damaged(Ffmpeg::format, "a track has no frame");
+  if (!has_next_) fail_damaged(Ffmpeg::format, "a track has no frame");
 }
 
 bool Track::advance() {
-  if (!next_seconds_) return false;
-  std::swap(frame_, next_);
-  seconds_ = *next_seconds_;
+  if (!has_next_) return false;
+  std::swap(current_, next_);
   decode_next();
   return true;
 }
 
-void Track::decode_next() {
-  int status = 0;
-  while ((status = lib_.avcodec_receive_frame(codec_.get(), next_.get())) == AVERROR(EAGAIN)) {
-    container_.check(lib_.avcodec_send_packet(codec_.get(), container_.read(stream_)));
-  }
-  next_seconds_.reset();
-  container_.check(status == AVERROR_EOF ? 0 : status);
-  if (status == AVERROR_EOF) return;
-  if (next_->decode_error_flags != 0) fail_damaged(Ffmpeg::format, "a frame is damaged");
-  next_seconds_ = seconds_;
-  if (const int64_t ticks = next_->best_effort_timestamp; ticks != AV_NOPTS_VALUE) {
-    const double time = static_cast<double>(ticks) * av_q2d(stream_.time_base);
-    start_ = start_.value_or(time);
-    next_seconds_ = time - *start_;
-  }
+int64_t Track::lost_frames() const {
+  return std::ranges::count_if(receipts_,
+                               [](const auto& each) { return each.second.is_frame_due; });
 }
 
-Picture Track::picture(LeastSize least) {
-  const AVFrame& frame = *frame_;
-  const int orientation = orientation_of(stream_);
-  if (least && swaps_axes(orientation)) std::swap(least->width, least->height);
-  const int step =
-      least ? std::max(std::min(frame.width / least->width, frame.height / least->height), 1) : 1;
-  Picture picture(Coverage{frame.width, step}, Coverage{frame.height, step});
-  const auto width = static_cast<int>(picture.width());
-  const auto height = static_cast<int>(picture.height());
+AvOwned<AVCodecContext> Track::open_decoder(int threads) const {
+  return container_.open_decoder(index_, known_codecs, [&](AVCodecContext& decoder) {
+    decoder.max_pixels = most_pixels_;
+    decoder.thread_count = threads;
+    // Deblocking changes little in a frame that will shrink, unless others are predicted from it.
+    decoder.skip_loop_filter = AVDISCARD_NONREF;
+    // Some players show the frames that precede the first keyframe.
+    decoder.flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
+    decoder.flags2 |= AV_CODEC_FLAG2_SHOW_ALL;
+    // The HEVC decoder has no other way to report damage.
+    if (decoder.codec_id == AV_CODEC_ID_HEVC) decoder.err_recognition |= AV_EF_EXPLODE;
+  });
+}
 
-  const auto stored = AVPixelFormat(frame.format);
-  const bool has_alpha = (lib_.av_pix_fmt_desc_get(stored)->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
-  if (scaling_.sws_isSupportedInput(stored) == 0) {
-    fail_damaged(Ffmpeg::format, "its pixels are of no known kind");
+/// A packet carries its number in place of its time, so that each frame names its packet. Null ends
+/// the track.
+void Track::send(AVPacket* packet) {
+  if (packet != nullptr) {
+    receipts_[packets_sent_] = {packet->pts, is_frame_due(*packet), decode_alpha(*packet)};
+    packet_duration_ = packet->duration;
+    packet->pts = packets_sent_++;
   }
-  scaler_.reset(scaling_.sws_getCachedContext(
-      scaler_.release(), frame.width, frame.height, stored, width, height,
-      has_alpha ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24, SWS_AREA, nullptr, nullptr, nullptr));
-  if (!scaler_) throw std::bad_alloc();
-  // Players take an unnamed matrix from the size.
-  const bool is_high_definition = frame.colorspace == AVCOL_SPC_UNSPECIFIED && frame.height >= 720;
-  const int* matrix =
-      scaling_.sws_getCoefficients(is_high_definition ? SWS_CS_ITU709 : int{frame.colorspace});
-  constexpr int neutral = 1 << 16;
-  scaling_.sws_setColorspaceDetails(scaler_.get(), matrix,
-                                    frame.color_range == AVCOL_RANGE_JPEG ? 1 : 0, matrix, 1, 0,
-                                    neutral, neutral);
+  container_.check(lib_.avcodec_send_packet(decoder_.get(), packet));
+}
 
-  // Its vector code writes past the end of a row.
-  const auto stride = static_cast<int>(round_up(int64_t{width} * 4, 64) + 64);
-  const Buffer rows(int64_t{stride} * (height + 1));
-  const std::array<std::uint8_t*, 4> planes{rows.as<std::uint8_t>()};
-  const std::array<int, 4> strides{stride};
-  container_.check(scaling_.sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height,
-                                      planes.data(), strides.data()));
-  for (int64_t y = 0; y < height; ++y) {
-    if (has_alpha) {
-      picture.put(0, y, planes[0] + y * stride, width, Blend::replace);
-    } else {
-      std::copy_n(planes[0] + y * stride, width * Picture::channels, picture.pixel(0, y));
+bool Track::is_frame_due(const AVPacket& packet) {
+  constexpr int least_picture_size = 20;  // A smaller packet only repeats the frame before it.
+  constexpr int64_t most_leading = 16;
+  constexpr int64_t most_leading_untimed = 3;
+  if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
+    keyframe_number_ = packets_sent_;
+    keyframe_timestamp_ = packet.pts;
+  }
+  // A leading frame follows its keyframe in the file, but precedes it on the screen. Where a clip
+  // was cut, the frames that it is predicted from are gone, and no player can show it.
+  const int64_t distance = packets_sent_ - keyframe_number_;
+  const bool is_timed = packet.pts != AV_NOPTS_VALUE && keyframe_timestamp_ != AV_NOPTS_VALUE;
+  const bool may_lead = is_timed ? packet.pts < keyframe_timestamp_ && distance <= most_leading
+                                 : distance > 0 && packets_sent_ <= most_leading_untimed;
+  return !may_lead && packet.size >= least_picture_size &&
+         !is_hidden_frame(decoder_->codec_id, packet);
+}
+
+/// WebM keeps a frame's alpha beside it, as a frame of a second stream. FFmpeg's wrapper of libvpx
+/// would decode both, but drops each frame without alpha that follows a frame with alpha.
+AvOwned<AVFrame> Track::decode_alpha(const AVPacket& packet) {
+  if (decoder_->codec_id != AV_CODEC_ID_VP8 && decoder_->codec_id != AV_CODEC_ID_VP9) return {};
+  constexpr std::size_t id_size = 8;
+  constexpr int64_t alpha_id = 1;
+  for (const AVPacketSideData& extra : std::span(packet.side_data, packet.side_data_elems)) {
+    if (extra.type != AV_PKT_DATA_MATROSKA_BLOCKADDITIONAL || extra.size <= id_size) continue;
+    const Fields<std::endian::big> fields{Ffmpeg::format,
+                                          std::as_bytes(std::span(extra.data, id_size))};
+    if (fields.long_number(0) != alpha_id) continue;
+    if (!alpha_decoder_) alpha_decoder_ = open_decoder(1);
+    const auto coded = own(lib_.av_packet_alloc(), lib_.av_packet_free);
+    coded->data = extra.data + id_size;
+    coded->size = static_cast<int>(extra.size - id_size);
+    container_.check(lib_.avcodec_send_packet(alpha_decoder_.get(), coded.get()));
+    AvOwned<AVFrame> alpha;
+    while (true) {
+      auto frame = own(lib_.av_frame_alloc(), lib_.av_frame_free);
+      const int status = lib_.avcodec_receive_frame(alpha_decoder_.get(), frame.get());
+      if (status == AVERROR(EAGAIN)) break;
+      container_.check(status);
+      alpha = std::move(frame);
     }
+    return is_hidden_frame(decoder_->codec_id, packet) ? nullptr : std::move(alpha);
   }
-  return turn_upright(std::move(picture), orientation);
+  return {};
+}
+
+void Track::decode_next() {
+  AVFrame& frame = *next_.colours;
+  int status = 0;
+  while ((status = lib_.avcodec_receive_frame(decoder_.get(), &frame)) == AVERROR(EAGAIN)) {
+    send(container_.read(index_));
+  }
+  has_next_ = false;
+  container_.check(status == AVERROR_EOF ? 0 : status);
+  if (status == AVERROR_EOF) return;
+  if (frame.decode_error_flags != 0) fail_damaged(Ffmpeg::format, "a frame is damaged");
+
+  Receipt receipt;
+  if (auto found = receipts_.extract(frame.pts)) {
+    receipt = std::move(found.mapped());
+    // The second field may have come in the next packet.
+    const auto following = receipts_.find(frame.pts + 1);
+    if (is_interlaced(frame) && following != receipts_.end())
+      following->second.is_frame_due = false;
+  }
+  next_.alpha = std::move(receipt.alpha);
+  next_.seconds = timeline_->seconds_at(
+      receipt.timestamp != AV_NOPTS_VALUE ? receipt.timestamp : frame.pkt_dts, packet_duration_);
+  has_next_ = true;
 }
 
 }  // namespace infer

@@ -1,40 +1,43 @@
 #include <algorithm>
 #include <cmath>
 
+#include "pictures/media/decoder.h"
+#include "pictures/media/video/census.h"
 #include "pictures/media/video/scenes.h"
+#include "pictures/media/video/subtitles.h"
 #include "pictures/media/video/track.h"
 
 namespace infer {
 namespace {
 
 constexpr int64_t largest_frame = int64_t{8192} * 4320;
-constexpr std::size_t most_tracks = 8;
-constexpr double highest_rate = 240;
 constexpr int most_threads = 8;
+
+/// The part of a crop that lies in the frame. Nothing if the crop only trims the edges.
+std::optional<Area> notable_crop(std::optional<Area> crop, Extent frame) {
+  if (!crop) return std::nullopt;
+  const int64_t left = std::max<int64_t>(crop->left, 0);
+  const int64_t top = std::max<int64_t>(crop->top, 0);
+  const Area kept{left, top, std::min<int64_t>(crop->left + crop->width, frame.width) - left,
+                  std::min<int64_t>(crop->top + crop->height, frame.height) - top};
+  const bool is_notable =
+      kept.width > 0 && kept.height > 0 && kept.pixels() < frame.pixels() * 7 / 8;
+  return is_notable ? std::optional(kept) : std::nullopt;
+}
 
 /// Its frames are those of each track in turn. All are decoded, and a few stand for the rest.
 class Video final : public Decoder {
  public:
   Video(ByteSource& bytes, const PictureLimits& limits)
-      : bytes_(bytes), most_seconds_(std::chrono::duration<double>(limits.duration).count()) {
-    const Container container(bytes);
-    tracks_ = container.tracks().size();
-    if (tracks_ > most_tracks) {
-      fail(ErrorCode::limit_exceeded, "the video is past the limit of {} tracks", most_tracks);
+      : bytes_(bytes), limits_(limits), census_(bytes, limits) {
+    limits_.pixels = std::min(limits.pixels, largest_frame);
+    int64_t frames = 0;
+    for (const Census::Track& track : census_.tracks) {
+      add_size_of(track);
+      frames += track.frames;
     }
-    check_length(container.seconds());
-    const auto pixels = [](const AVStream* track) {
-      return int64_t{track->codecpar->width} * track->codecpar->height;
-    };
-    const AVStream* largest = std::ranges::max(container.tracks(), {}, pixels);
-    const int64_t limit = std::min(limits.pixels, largest_frame);
-    set_header({largest->codecpar->width, largest->codecpar->height}, orientation_of(*largest),
-               {.pixels = limit});
-    // The stream has sizes of its own, which may change. Codecs count their padding among them.
-    constexpr int64_t any_recording = 1 << 24;
-    most_pixels_ = std::clamp(4 * pixels(largest), any_recording, 2 * largest_frame);
-    frame_limits_ = {.pixels = limit};
-    header_.frames = estimate_frames(container);
+    header_.frames = frames;
+    attachments_ = census_.attachments;
   }
 
   Picture decode(int64_t frame, LeastSize least) override {
@@ -42,21 +45,49 @@ class Video final : public Decoder {
     while (frame_ < frame) {
       if (!advance()) fail(ErrorCode::bad_argument, "there is no frame {} in the video", frame);
     }
-    return track_->picture(least);
+    return picture(usual_framing(), least);
   }
 
   Notes notes(int64_t /*frame*/) override {
-    return {ColourSpace::from_codes(track_->frame().color_primaries, track_->frame().color_trc)};
+    const AVFrame& frame = track_->frame();
+    Notes notes{ColourSpace::from_codes(frame.color_primaries, frame.color_trc)};
+    const Framing usual = usual_framing();
+    notes.orientations.add(usual.orientation, /*is_seen_by_browsers=*/true);
+    if (coded_orientation_)
+      notes.orientations.add(*coded_orientation_, /*is_seen_by_browsers=*/false);
+
+    const auto add = [&](Reading reading, const Framing& framing) {
+      notes.asides.push_back(
+          {reading, [this, framing] { return picture(framing, std::nullopt); }, notes.colours});
+    };
+    if (Glance(track_->planes()).has_unlike_fields()) {
+      for (const int parity : {0, 1})
+        add(Reading::one_field, {usual.aspect, usual.orientation, {}, parity});
+    }
+    // Anamorphic television stays below this, and a model minds such a stretch little.
+    constexpr double notable_stretch = 1.5;
+    for (const double aspect : std::set{1.0, aspect_of(frame.sample_aspect_ratio).value_or(1)}) {
+      if (std::max(aspect / usual.aspect, usual.aspect / aspect) > notable_stretch) {
+        add(Reading::other_aspect, {aspect, usual.orientation});
+      }
+    }
+    if (const auto crop = notable_crop(listed_track().crop, {frame.width, frame.height})) {
+      add(Reading::cropped, {usual.aspect, usual.orientation, crop});
+    }
+    if (frame_ + 1 == header_.frames) {
+      for (const int stream : census_.subtitles) notes.asides.push_back(subtitles_in(stream));
+    }
+    return notes;
   }
 
   /// A frame counts if it begins a scene, ends a track, or is on the screen when half a second has
-  /// passed since the last that counted.
+  /// passed since the last frame that counted.
   std::optional<Moment> after(std::optional<Moment> previous) override {
     constexpr double longest_gap = 0.5001;
-    constexpr int64_t most_passed = 120;  // Times may stand still.
+    constexpr int64_t most_passed = 120;  // Timestamps may stand still.
     if (!previous) restart();
     while (advance()) {
-      const Glance glance(track_->frame());
+      const Glance glance(track_->planes());
       const bool is_cut = glance.is_cut_from(glance_);
       glance_ = glance;
       const std::optional<double> end = track_->next_seconds();
@@ -66,51 +97,93 @@ class Video final : public Decoder {
         return Moment{frame_, track_->seconds()};
       }
     }
-    header_.frames = frame_ + 1;
+    if (census_.shortfall) throw Error(*census_.shortfall);
+    if (lost_frames_ > 0) {
+      fail_unjudged(Ffmpeg::format,
+                    fmt::format("{} of its frames cannot be decoded", lost_frames_));
+    }
     return std::nullopt;
   }
 
   void use_threads(int count) override { threads_ = std::clamp(count, 1, most_threads); }
 
  private:
-  [[nodiscard]] int64_t estimate_frames(const Container& container) const {
-    constexpr double usual_rate = 30;
-    double frames = 0;
-    for (const AVStream* track : container.tracks()) {
-      const double rate =
-          track->avg_frame_rate.den > 0 ? av_q2d(track->avg_frame_rate) : usual_rate;
-      const bool is_cover = (track->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0;
-      frames += is_cover               ? 1
-                : track->nb_frames > 0 ? static_cast<double>(track->nb_frames)
-                                       : container.seconds() * std::clamp(rate, 0.0, highest_rate);
+  /// The header has the size of the largest track, as it is shown.
+  void add_size_of(const Census::Track& track) {
+    Extent stored = track.largest;
+    Framing framing{track.aspect, track.orientation};
+    if (stored.pixels() > 0) check_limits({stored.width, stored.height}, limits_);
+    // Codecs count their padding, and a frame may grow in ways that the census cannot see.
+    constexpr int64_t any_recording = 1 << 24;
+    most_pixels_ =
+        std::max(most_pixels_, std::clamp(4 * stored.pixels(), any_recording, 2 * largest_frame));
+    if (!track.has_stated_size) {
+      Track start(bytes_, track.stream, most_pixels_, 1);
+      start.advance();
+      if (stored.pixels() == 0) stored = start.planes().size;
+      framing = framing_of(track, start.frame());
     }
-    check_length(frames / highest_rate);
-    return std::max<int64_t>(std::llround(frames), 1);
+    const Extent shown = framing.stretched(stored);
+    check_limits({shown.width, shown.height}, limits_);
+    if (shown.pixels() > header_.width * header_.height) {
+      set_header({shown.width, shown.height}, track.orientation, limits_);
+    }
   }
 
-  void check_length(double seconds) const {
-    if (seconds <= most_seconds_) return;
-    fail(ErrorCode::limit_exceeded,
-         "the video is past the limit of {:g} seconds, or of {:.0f} frames", most_seconds_,
-         most_seconds_ * highest_rate);
+  /// As in browsers, the container's aspect comes before the bitstream's.
+  static Framing framing_of(const Census::Track& track, const AVFrame& frame) {
+    return {track.aspect != 1 ? track.aspect : aspect_of(frame.sample_aspect_ratio).value_or(1),
+            track.orientation};
+  }
+
+  [[nodiscard]] const Census::Track& listed_track() const {
+    return census_.tracks[next_track_ - 1];
+  }
+  [[nodiscard]] Framing usual_framing() const {
+    return framing_of(listed_track(), track_->frame());
+  }
+
+  Picture picture(const Framing& framing, LeastSize least) {
+    const Planes planes = track_->planes();
+    const Extent shown = framing.stretched(planes.size);
+    check_limits({shown.width, shown.height}, limits_);
+    return converter_.convert(planes, framing, least);
+  }
+
+  Aside subtitles_in(int stream) {
+    const auto next = [this, stream] {
+      if (!subtitles_) subtitles_.emplace(bytes_, stream, limits_);
+      std::optional<Picture> picture = subtitles_->next();
+      if (!picture) subtitles_.reset();
+      return picture;
+    };
+    return {.reading = Reading::subtitle, .decode = next, .is_series = true};
   }
 
   void restart() {
+    subtitles_.reset();
     track_.reset();
     next_track_ = 0;
     frame_ = -1;
+    lost_frames_ = 0;
   }
 
   bool advance() {
     try {
       while (!track_ || !track_->advance()) {
-        if (next_track_ == tracks_) return false;
-        track_.emplace(bytes_, next_track_++, most_pixels_, threads_);
+        if (next_track_ == census_.tracks.size()) return false;
+        track_.emplace(bytes_, census_.tracks[next_track_++].stream, most_pixels_, threads_);
         first_of_track_ = frame_ + 1;
+        coded_orientation_.reset();
       }
-      header_.frames = std::max(header_.frames, ++frame_ + 1);
-      check_limits({track_->frame().width, track_->frame().height}, frame_limits_);
-      check_length(std::max(track_->seconds(), static_cast<double>(frame_) / highest_rate));
+      ++frame_;
+      const bool ends_track = !track_->next_seconds();
+      if (ends_track) lost_frames_ += track_->lost_frames();
+      const bool is_last = ends_track && next_track_ == census_.tracks.size();
+      header_.frames = is_last ? frame_ + 1 : std::max(header_.frames, frame_ + 2);
+      if (const auto turn = orientation_of(track_->frame())) coded_orientation_ = turn;
+      check_limits({track_->frame().width, track_->frame().height}, limits_);
+      check_length(track_->seconds(), frame_, limits_);
       return true;
     } catch (...) {
       restart();
@@ -119,16 +192,19 @@ class Video final : public Decoder {
   }
 
   ByteSource& bytes_;
-  double most_seconds_;
-  PictureLimits frame_limits_;
+  PictureLimits limits_;
+  const Census census_;
   int64_t most_pixels_ = 0;
-  std::size_t tracks_ = 0;
   int threads_ = 1;
+  FrameConverter converter_;
 
+  std::optional<Subtitles> subtitles_;
   std::optional<Track> track_;
   std::size_t next_track_ = 0;
-  int64_t frame_ = -1;  // The one that `track_` holds.
+  int64_t frame_ = -1;  // The frame that `track_` holds.
   int64_t first_of_track_ = 0;
+  int64_t lost_frames_ = 0;
+  std::optional<int> coded_orientation_;  // The last that the track's bitstream gave.
   Glance glance_;
 };
 

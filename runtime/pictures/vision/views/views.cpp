@@ -27,7 +27,6 @@ Views::Views(FrameSource& source, const Preparer& preparer, Settings settings)
     : source_(source),
       preparer_(preparer.for_all_pixels()),
       settings_(settings),
-      total_frames_(source.header().frames),
       glimpse_size_{std::max(preparer.recipe().size->height, least_glimpse),
                     std::max(preparer.recipe().size->width, least_glimpse)} {
   LeastSize least = preparer_.least_size();
@@ -105,14 +104,15 @@ bool Views::take_frame() {
 /// A video skips frames, so a sample is the first frame at or after its place.
 bool Views::is_sampled(int index) {
   if (settings_.frames == 0) return true;
-  const int64_t count = std::min<int64_t>(settings_.frames, total_frames_);
-  const int64_t last = total_frames_ - 1;
+  const int64_t total = source_.header().frames;  // A video's last frame may correct it.
+  const int64_t count = std::min<int64_t>(settings_.frames, total);
+  const int64_t last = total - 1;
   const auto place = [&](int64_t sample) {
     return sample + 1 < count ? sample * last / (count - 1) : last;
   };
   const int64_t before = samples_due_;
   while (samples_due_ < count && place(samples_due_) <= index) ++samples_due_;
-  return samples_due_ > before;
+  return samples_due_ > before || index == last;
 }
 
 PictureView Views::pixels_of(const Look& look) {
@@ -179,15 +179,10 @@ std::string Views::name_of(const Look& look) const {
   // Each is in the order of its enumerators.
   constexpr std::array regions{"whole", "part", "subject"};
   constexpr std::array backdrops{", over white", ", over black", ", without alpha"};
-  constexpr std::array readings{"",
-                                ", in another orientation",
-                                ", without its colour profile",
-                                ", uncropped",
-                                ", in a thumbnail",
-                                ", in an alternative picture"};
-  return fmt::format("{}{}{}", regions.at(static_cast<std::size_t>(look.region)),
+  const std::string_view reading = to_string(frame_->reading);
+  return fmt::format("{}{}{}{}", regions.at(static_cast<std::size_t>(look.region)),
                      is_transparent_ ? backdrops.at(static_cast<std::size_t>(look.backdrop)) : "",
-                     readings.at(static_cast<std::size_t>(frame_->reading)));
+                     reading.empty() ? "" : ", ", reading);
 }
 
 }  // namespace infer

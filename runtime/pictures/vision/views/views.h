@@ -66,7 +66,6 @@ class Views {
   FrameSource& source_;
   const Preparer preparer_;
   const Settings settings_;
-  const int64_t total_frames_;
   const Preprocessing::Size glimpse_size_;
 
   std::optional<Frame> frame_;
