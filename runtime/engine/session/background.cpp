@@ -48,7 +48,7 @@ Route Dispatcher::route_at_once(const SharedPlan& on_cpu, bool may_start) {
     }
   }
   const std::string reason = placement().reason;
-  return {on_cpu, {cpu_->device(), reason.empty() ? not_yet : reason}, Clock::now()};
+  return {on_cpu, {cpu_device, reason.empty() ? not_yet : reason}, Clock::now()};
 }
 
 void Dispatcher::wake() {

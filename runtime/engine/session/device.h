@@ -13,6 +13,9 @@
 
 namespace infer {
 
+/// As Placement::device names it.
+inline constexpr auto cpu_device = "cpu";
+
 /// What Options::device asks for.
 struct DeviceChoice {
   bool gpu = true;

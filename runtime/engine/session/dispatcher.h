@@ -7,11 +7,9 @@
 #include <optional>
 #include <thread>
 
-#include "engine/onnx/import.h"
 #include "engine/session/backoff.h"
-#include "engine/session/compiler.h"
 #include "engine/session/device.h"
-#include "engine/session/recent.h"
+#include "engine/session/gpu_planner.h"
 
 namespace infer {
 
@@ -22,20 +20,15 @@ struct Route {
   /// When a route that fell back should be asked for again.
   Backoff::Clock::time_point expiry = Backoff::Clock::time_point::max();
 
-  [[nodiscard]] bool is_on_gpu() const { return placement.device != "cpu"; }
+  [[nodiscard]] bool is_on_gpu() const { return placement.device != cpu_device; }
 };
 
 /// Safe to call from many threads. Where it would fall back but may not, it throws
 /// device_unavailable.
 class Dispatcher {
  public:
-  /// Reads the network's graph again. Nothing if it would not be the same.
-  using Reload = std::function<std::optional<Graph>()>;
-
-  /// Opens the GPU, if the options allow one and wait for it. The network must outlive it. It
-  /// makes the network's weights floats if the CPU takes no integers, and if no GPU can ever need
-  /// them, it leaves stand-ins for most: see Vault.
-  Dispatcher(Network& network, const Options& options, Reload reload);
+  /// Opens the GPU, if the options allow one and wait for it. `cpu` must outlive the dispatcher.
+  explicit Dispatcher(CpuPlanner& cpu);
 
   /// A GPU plan has been checked against the CPU.
   Route route(const Signature& inputs);
@@ -58,9 +51,6 @@ class Dispatcher {
   [[nodiscard]] std::optional<int64_t> gpu_batch_limit() const;
 
   [[nodiscard]] Placement placement() const;
-
-  /// The graph with no stand-ins, for planning on a GPU that is only described.
-  [[nodiscard]] Graph readable_graph() const;
 
   /// False if that was clear from the start.
   [[nodiscard]] bool may_use_gpu() const { return may_use_gpu_; }
@@ -86,9 +76,6 @@ class Dispatcher {
     std::optional<int64_t> batch_limit{};
   };
 
-  SharedPlan cpu_plan(const Signature& inputs);
-  SharedPlan compile_for_cpu(Signature inputs);
-  bool borrow_weights();
   [[nodiscard]] std::optional<Route> kept_route(const Signature& inputs) const;
   Route route_at_once(const SharedPlan& on_cpu, bool may_start);
 
@@ -105,8 +92,6 @@ class Dispatcher {
   Route detour(const Signature& inputs, const Backoff& backoff);
   std::shared_ptr<Backend> gpu_backend();
   SharedPlan gpu_plan(const std::shared_ptr<Backend>& backend, const CompiledPlan& on_cpu);
-  std::string check(const CompiledPlan& on_gpu, const CompiledPlan& on_cpu);
-  const Graph& gpu_graph();
   bool drop_idle_gpu_plans();
   void record(Backoff& backoff, const gpu::Fault& fault);
   [[nodiscard]] const Backoff& obstacle(const GpuEntry& entry) const;
@@ -114,27 +99,20 @@ class Dispatcher {
 
   void announce(const Placement& placement, LogLevel level);
 
-  const Graph& graph_;
-  Reload reload_;
-  Options options_;  // With a pool, which the CPU shares with the GPU's staging of inputs.
+  CpuPlanner& cpu_;
+  const Options& options_;
   DeviceChoice choice_;
   bool waits_ = true;
   bool may_use_gpu_ = false;
-
-  mutable std::mutex cpu_mutex_;
-  Vault vault_;
-  std::optional<bool> rounds_pictures_;  // The first plan for pictures settles it.
-  std::shared_ptr<Backend> cpu_;
-  Recent<SharedPlan> cpu_plans_;
 
   // The GPU's back end lives as long as one of its plans does, so falling back returns its memory.
   std::mutex gpu_mutex_;
   std::shared_ptr<Backend> awaiting_first_plan_;
   std::weak_ptr<Backend> gpu_;
-  std::optional<Graph> in_floats_;  // For the GPU, whose plans share weights by their addresses.
   Backoff device_backoff_;
   Recent<GpuEntry> gpu_plans_;
   gpu::Cache cache_;
+  GpuPlanner gpu_planner_{cpu_, cache_};
 
   std::optional<Entries> kept_;
   std::optional<Signature> wanted_;  // A request's, for the background to try once.

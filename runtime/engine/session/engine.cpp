@@ -26,7 +26,7 @@ Network load_runnable(const ModelSource& source, const Options& options) {
 }
 
 /// A model from memory can be read again only if its weights lie in files, and the rest is small.
-Dispatcher::Reload reloader(const ModelSource& source, const Network& network,
+CpuPlanner::Reload reloader(const ModelSource& source, const Network& network,
                             const Options& options) {
   constexpr std::size_t most_kept = 1 << 20;
   std::optional<std::string> bytes;
@@ -91,7 +91,9 @@ Engine::Engine(const ModelSource& source, Options options)
       path_(source.path),
       options_(resolved(std::move(options))),
       network_(load_runnable(source, options_)),
-      dispatcher_(network_, options_, reloader(source, network_, options_)) {
+      cpu_(network_, options_, reloader(source, network_, options_)),
+      dispatcher_(cpu_) {
+  if (!dispatcher_.may_use_gpu()) cpu_.claim_weights();
   log(LogLevel::debug,
       fmt::format("{}: opset {}, {} nodes after folding, {} threads on {}", name_, network_.opset,
                   network_.graph.nodes.size(), options_.threads, dispatcher_.placement().device));
@@ -142,7 +144,7 @@ Plan Engine::plan_for_profile(std::span<const TensorType> inputs,
                               const std::filesystem::path& gpu_profile) const {
   return planning_for(*this, {{inputs.begin(), inputs.end()}}, [&](const Signature& signature) {
     const auto backend = open_gpu_profile(options_, gpu_profile);
-    return Plan(compile(dispatcher_.readable_graph(), backend, signature)->program->plan());
+    return Plan(compile(cpu_.readable_graph(), backend, signature)->program->plan());
   });
 }
 

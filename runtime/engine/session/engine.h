@@ -11,7 +11,8 @@
 
 namespace infer {
 
-/// What a Model is: a simplified network, and a dispatcher for the devices that it runs on.
+/// What a Model is: a simplified network, its plans, and a dispatcher for the devices that run
+/// them.
 class Engine {
  public:
   Engine(const ModelSource& source, Options options);
@@ -46,6 +47,7 @@ class Engine {
   std::filesystem::path path_;
   Options options_;
   Network network_;
+  mutable CpuPlanner cpu_;
   mutable Dispatcher dispatcher_;
 };
 
