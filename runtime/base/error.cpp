@@ -16,6 +16,8 @@ std::string_view to_string(ErrorCode code) noexcept {
     case ErrorCode::out_of_memory: return "out_of_memory";
     case ErrorCode::device_unavailable: return "device_unavailable";
     case ErrorCode::internal_error: return "internal_error";
+    case ErrorCode::cancelled: return "cancelled";
+    case ErrorCode::timed_out: return "timed_out";
   }
   return "unknown";
 }

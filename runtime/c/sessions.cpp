@@ -1,12 +1,30 @@
 #include "c/boundary.h"
 #include "engine/graph/tensor_type.h"
 #include "infer/session.h"
+#include "infer/stop.h"
+
+struct infer_stop {  // NOLINT(readability-identifier-naming)
+  std::stop_source source;
+};
 
 struct infer_session {  // NOLINT(readability-identifier-naming)
   infer::Session session;
   std::vector<infer::Tensor> results{};
   std::vector<infer_tensor> outputs{};  ///< Views of `results`.
   infer::Placement placement{};
+  std::stop_token stop{};
+  std::chrono::duration<double> timeout{};
+
+  /// Runs with these arguments, until the stop or the timeout.
+  template <typename... Tensors>
+  auto run(Tensors&&... tensors) {
+    using Clock = infer::StopWhen::Clock;
+    const infer::StopWhen requested(stop);
+    const infer::StopWhen late(timeout.count() > 0
+                                   ? Clock::now() + std::chrono::ceil<Clock::duration>(timeout)
+                                   : Clock::time_point::max());
+    return session.run(std::forward<Tensors>(tensors)...);
+  }
 };
 
 namespace infer::c {
@@ -43,7 +61,7 @@ infer_status infer_session_run(infer_session* session, const infer_tensor* input
   return status_of([&] {
     *given(outputs, "outputs") = nullptr;
     given(session, "session");
-    session->results = session->session.run(borrowed(inputs, input_count, "inputs"));
+    session->results = session->run(borrowed(inputs, input_count, "inputs"));
     session->outputs.clear();
     for (infer::Tensor& result : session->results) {
       session->outputs.push_back({static_cast<infer_type>(result.type()),
@@ -59,7 +77,29 @@ infer_status infer_session_run_into(infer_session* session, const infer_tensor* 
                                     size_t output_count) {
   return status_of([&] {
     std::vector<infer::Tensor> buffers = borrowed(outputs, output_count, "outputs");
-    given(session, "session")->session.run(borrowed(inputs, input_count, "inputs"), buffers);
+    given(session, "session")->run(borrowed(inputs, input_count, "inputs"), buffers);
+  });
+}
+
+infer_status infer_stop_create(infer_stop** stop) {
+  return create(stop, [] { return infer_stop{}; });
+}
+
+void infer_stop_request(infer_stop* stop) {
+  if (stop != nullptr) stop->source.request_stop();
+}
+
+void infer_stop_free(infer_stop* stop) { delete stop; }
+
+infer_status infer_session_stop_when(infer_session* session, const infer_stop* stop,
+                                     double seconds) {
+  return status_of([&] {
+    constexpr double forever = 1e9;
+    given(session, "session");
+    if (!(seconds >= 0))
+      infer::fail(infer::ErrorCode::bad_argument, "the seconds cannot be {}", seconds);
+    session->stop = stop != nullptr ? stop->source.get_token() : std::stop_token{};
+    session->timeout = std::chrono::duration<double>(std::min(seconds, forever));
   });
 }
 

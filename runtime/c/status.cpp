@@ -6,7 +6,7 @@
 namespace infer::c {
 namespace {
 
-static_assert(static_cast<int>(ErrorCode::internal_error) + 1 == INFER_INTERNAL_ERROR);
+static_assert(static_cast<int>(ErrorCode::timed_out) + 1 == INFER_TIMED_OUT);
 
 /// It has no destructor, so it serves in static destructors and after an allocation has failed.
 thread_local std::array<char, 2048> last_message{};
@@ -34,7 +34,7 @@ infer_status current_failure() noexcept {
 
 const char* infer_status_name(infer_status status) {
   if (status == INFER_OK) return "ok";
-  if (status > INFER_INTERNAL_ERROR) return "internal_error";
+  if (status > INFER_TIMED_OUT) return "internal_error";
   return to_string(static_cast<infer::ErrorCode>(status - 1)).data();  // NOLINT: a literal.
 }
 

@@ -201,6 +201,25 @@ TEST_F(CInterface, SettingsReachTheOptionsThatHaveNoField) {
   EXPECT_THAT(infer_error_message(), HasSubstr("cannot be 5x5"));
 }
 
+TEST_F(CInterface, StopsARun) {
+  const infer_tensor* outputs = nullptr;
+  const auto run = [&] {
+    return infer_status_name(infer_session_run(session, &input, 1, &outputs));
+  };
+  infer_stop* stop = nullptr;
+  ASSERT_EQ(infer_stop_create(&stop), INFER_OK);
+  ASSERT_EQ(infer_session_stop_when(session, stop, 3600), INFER_OK);
+  EXPECT_STREQ(run(), "ok");
+  infer_stop_request(stop);
+  infer_stop_free(stop);
+  EXPECT_STREQ(run(), "cancelled");
+  ASSERT_EQ(infer_session_stop_when(session, nullptr, 1e-12), INFER_OK);
+  EXPECT_STREQ(run(), "timed_out");
+  EXPECT_EQ(infer_session_stop_when(session, nullptr, NAN), INFER_BAD_ARGUMENT);
+  ASSERT_EQ(infer_session_stop_when(session, nullptr, 0), INFER_OK);
+  EXPECT_STREQ(run(), "ok");
+}
+
 TEST_F(CInterface, DescribesAndRunsTensors) {
   std::size_t count = 0;
   const infer_tensor_info* inputs = infer_model_inputs(model, &count);

@@ -14,7 +14,8 @@ constexpr ModelLimits limits{.file_bytes = 1U << 20U,
                              .nodes = 200,
                              .nesting = 4,
                              .folding_bytes = 1U << 18U,
-                             .arena_bytes = 1U << 22U};
+                             .arena_bytes = 1U << 22U,
+                             .loop_iterations = 20};
 
 void run(const std::filesystem::path& path, Kernels kernels) {
   const Model model =

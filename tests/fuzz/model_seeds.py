@@ -72,6 +72,11 @@ BODIES = [
     " i = ConvInteger(q, bytes, z)  f = Cast<to=1>(i)  y = Mul(f, s)",
     "y = If(yes) <then_branch = a () => (float[] t) { t = my.F<k=0.5>(c) },"
     " else_branch = b () => (float[] e) { e = Neg(c) }>",
+    "g = Greater(c, one)  n = NonZero(g)  i = Transpose(n)  k = GatherND(c, i)"
+    " u = Unsqueeze(k, last)  v = Mul(u, row)  y = MatMul(v, matrix)",
+    's = ReduceMin<keepdims=0>(c)  g = Less(s, six)  y, all = Loop("", g, c) <body = b'
+    " (int64 i, bool go, float[] v) => (bool on, float[] w, float[] m)"
+    " { w = Conv(v, point)  m = ReduceMax<keepdims=0>(w)  on = Less(m, six) }>",
 ]
 FUNCTION = f"{MY} F <k: float = 1.0> (x) => (y) {{ y = Elu<alpha: float = @k>(x) }}"
 

@@ -36,12 +36,14 @@ bool may_be_refused(const std::string& name) {
   return listed.find("\n" + name + "\n") != std::string_view::npos;
 }
 
-/// tests/reference/test_conformance.py has these: it allows for float16, and knows the errata.
+/// tests/reference/test_conformance.py has these: it allows for float16, runs tails, and knows the
+/// errata.
 bool is_left_to_pytest(const std::string& name, const onnx::ModelProto& model) {
   const auto is_half = [](const onnx::ValueInfoProto& output) {
     return output.type().tensor_type().elem_type() == onnx::TensorProto::FLOAT16;
   };
   return std::ranges::any_of(model.graph().output(), is_half) ||
+         std::ranges::count(model.graph().node(), "Loop", &onnx::NodeProto::op_type) > 0 ||
          testing::Value(name,
                         testing::ContainsRegex("downsample_scales.*align_corners|window_|"
                                                "is_1_ceil_mode_is_True|BFLOAT16|roialign_aligned"));
@@ -96,7 +98,8 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsAListedRefusal) {
       continue;
     }
     const fs::path data = entry.path() / "test_data_set_0";
-    const std::set<std::string> without_data = {"ConstantOfShape", "If", "Range"};
+    const std::set<std::string> without_data = {"Compress",          "ConstantOfShape", "If",
+                                                "NonMaxSuppression", "NonZero",         "Range"};
     freeze_inputs(model, data, without_data.contains(model.graph().node(0).op_type()) ? 0 : 1);
     try {
       check_case(model, data, backends);
@@ -110,6 +113,7 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsAListedRefusal) {
   passed.insert({"Attention", "Gelu", "GlobalLpPool", "GroupNormalization", "LpNormalization",
                  "LpPool", "Mish", "RMSNormalization", "Swish"});
   passed.insert({"DeformConv", "RoiAlign"});  // And those in tests/reference/test_sampling.py.
+  passed.insert("Loop");                      // Its cases are left to pytest.
   // Those in tests/reference/test_other_writers.py.
   passed.insert({"Affine", "ConcatFromSequence", "Crop", "ImageScaler", "Scale", "SequenceAt",
                  "SequenceConstruct", "SequenceEmpty", "SequenceInsert", "SequenceLength",

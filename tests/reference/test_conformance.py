@@ -24,7 +24,9 @@ STATED_LIMITS = {
     "Dropout": "the mask output|training mode",
     "GridSample": "data of 5 axes",
     "QuantizeLinear": "the attribute 'block_size'",
-    "ScatterND": "the reduction",
+    "Loop": "sequence",
+    "ScatterElements": "the reduction 'mean'",
+    "ScatterND": "the reduction 'mean'",
 }
 # Operators that the table gives for floats only.
 FOR_FLOATS_ONLY = r"(float64|u?int\d+) data is not supported"

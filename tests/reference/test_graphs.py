@@ -63,14 +63,6 @@ def test_a_condition_on_a_shape_is_settled_for_each_plan(tmp_path):
         assert_agrees(tmp_path, parse(text, w=noise(4, 4, 1, 1), **numbers), noise(batch, 4, 3, 3))
 
 
-def test_a_condition_on_the_picture_is_refused(tmp_path):
-    text = """g (float[1,3] x) => (float[1,3] y) {
-        top = ReduceMax<keepdims=0>(x)  c = Cast<to=9>(top)
-        y = If(c) <then_branch = a () => (float[1,3] t) { t = Neg(x) },
-                   else_branch = b () => (float[1,3] e) { e = Abs(x) }> }"""
-    assert "If 'y': a condition that depends" in refusal(tmp_path, parse(text), noise(1, 3))
-
-
 def test_an_index_out_of_range_at_run_time_names_its_node(tmp_path):
     model = parse("g (int64[2] i) => (float[2] y) { y = Gather(w, i) }", w=noise(3))
     assert "node 'y' (Gather): index 3 is outside" in refusal(tmp_path, model, np.int64([0, 3]))

@@ -1,6 +1,5 @@
 #include <thread>
 
-#include "engine/session/recent.h"
 #include "infer/infer.h"
 #include "support/allocations.h"
 #include "support/errors.h"
@@ -108,23 +107,25 @@ TEST(Session, EightThreadsSharingOneModelMatchTheSerialResult) {
   }
 }
 
-TEST(Session, PlansEachNewShapeOnceAndForgetsTheOldest) {
+TEST(Session, PlansEachNewShapeOnceAndForgetsTheOldestPastTheLimit) {
   std::size_t plans = 0;
   const auto count_plans = [&](LogLevel, std::string_view message) {
     plans += message.starts_with("planned") ? 1 : 0;
   };
   const Network network = import_model(small_network());
-  Session session(load(small_network(), {.log = count_plans}));
+  const Model model = load(small_network(), {.log = count_plans, .plan_cache_limit = 3U << 20U});
+  Session session(model);
   const auto run = [&](std::size_t width) {
     const std::vector<Tensor> inputs = picture({1, 3, 4, 2 + static_cast<int64_t>(width)});
     EXPECT_TRUE(
         are_close(session.run(inputs), reference_outputs(network, inputs), tolerance_for(360)));
   };
-  for (std::size_t i = 0; i < 2 * cached_plans; ++i) run(i % cached_plans);
-  EXPECT_EQ(plans, cached_plans);
-  run(cached_plans);
-  run(0);
-  EXPECT_EQ(plans, cached_plans + 2);
+  for (std::size_t i = 0; i < 24; ++i) run(i % 12);
+  EXPECT_EQ(plans, 12U);
+  for (std::size_t width = 12; width < 120; ++width)
+    plan(model, {{{1, 3, 4, 2 + static_cast<int64_t>(width)}}});
+  run(1);
+  EXPECT_EQ(plans, 121U);
 }
 
 TEST(Session, NamesInputsThatDoNotFitAndCarriesOn) {
@@ -211,6 +212,73 @@ TEST(Session, AnInputThatDecidesAShapeIsAConstantOfEachPlan) {
         plan(model, {{Shape{6}, Shape{1}}});
       },
       fails_with(ErrorCode::bad_input, "input 'x1' decide a shape"));
+}
+
+/// Gives the positive elements of its input, and the input itself.
+ModelBuilder positive_elements() {
+  ModelBuilder model;
+  const std::string x = model.input({-1, 4});
+  const std::string found = model.node("NonZero", {model.node("Relu", {x})});
+  model.output(model.node("GatherND", {x, model.node("Transpose", {found})}));
+  model.output(x);
+  return model;
+}
+
+TEST(Session, OutputsOfAnyLengthOutlastTheNextRun) {
+  Session session(load(positive_elements()));
+  const std::vector first{make_tensor<float>({1, -2, 3, 0}, {1, 4})};
+  const std::vector second{make_tensor<float>({0, 5, -1, 0}, {1, 4})};
+  const std::vector<Tensor> kept = session.run(first);
+  std::vector<Tensor> outputs = session.run(second);
+  EXPECT_THAT(kept[0].values<float>(), testing::ElementsAre(1, 3));
+  EXPECT_THAT(kept[1].values<float>(), testing::ElementsAre(1, -2, 3, 0));
+
+  outputs[0].mutable_values<float>()[0] = 0;
+  session.run(second, outputs);
+  EXPECT_THAT(outputs[0].values<float>(), testing::ElementsAre(5));
+  EXPECT_THAT([&] { session.run(first, outputs); },
+              fails_with(ErrorCode::bad_argument, "must be float32[2]"));
+
+  const auto each = session.run_batch({{first[0], second[0]}});
+  EXPECT_TRUE(are_close(each.at(0), kept, 0));
+  EXPECT_TRUE(are_close(each.at(1), outputs, 0));
+  EXPECT_EQ(session.profile(first).steps.back().operation, "GatherND");
+}
+
+TEST(Session, ARecurrentLayerAllocatesNothingAndIgnoresItsThreads) {
+  ModelBuilder model;
+  model.output(model.node("LSTM",
+                          {model.input({5, 2, 8}), model.weights({2, 520, 8}),
+                           model.weights({2, 520, 130}, -0.1F, 0.1F)},
+                          {{"direction", "bidirectional"}}));
+  const std::vector<Tensor> inputs = picture({5, 2, 8});
+  const Model threaded = load(model, {.threads = 3});
+  EXPECT_EQ(allocations_in_second_run(threaded, inputs), 0U);
+  EXPECT_TRUE(are_close(Session(threaded).run(inputs),
+                        Session(load(model, {.threads = 1})).run(inputs), 0));
+}
+
+TEST(Session, ARunStopsBetweenStepsAndTheSessionCarriesOn) {
+  Session session(load(small_network(), {.threads = 2}));
+  const std::vector<Tensor> inputs = picture({1, 3, 8, 8});
+  const std::vector<Tensor> expected = session.run(inputs);
+  const auto run = [&] { return session.run(inputs); };
+  std::stop_source source;
+  {
+    const StopWhen asked(source.get_token());
+    const StopWhen late(StopWhen::Clock::now() + std::chrono::hours(1));
+    EXPECT_TRUE(are_close(run(), expected, 0));
+    int steps = 0;
+    const StopWhen from_within([&] { return ++steps == 4 && !source.request_stop(); });
+    EXPECT_THAT(run, fails_with(ErrorCode::cancelled, "cancelled"));
+    EXPECT_EQ(steps, 4);
+    std::jthread([&] { EXPECT_TRUE(are_close(run(), expected, 0)); }).join();
+  }
+  {
+    const StopWhen late(StopWhen::Clock::now());
+    EXPECT_THAT(run, fails_with(ErrorCode::timed_out, "deadline"));
+  }
+  EXPECT_TRUE(are_close(run(), expected, 0));
 }
 
 }  // namespace

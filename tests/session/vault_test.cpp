@@ -105,7 +105,7 @@ TEST(Vault, ServesEveryBatchFromManyThreadsWhilePlansAreForgotten) {
     std::vector<std::jthread> threads(3);
     for (int64_t first = 0; first < 3; ++first) {
       threads[first] = std::jthread([&, first] {
-        for (int64_t batch = first; batch < int64_t{cached_plans} + 3; batch += 3) {
+        for (int64_t batch = first; batch < 11; batch += 3) {
           expect_right(builder, model, {batch, channels, 4, 4});
         }
         expect_right(builder, model, {first, channels, 4, 4});

@@ -71,11 +71,12 @@ std::vector<Tensor> reference_outputs(const Network& network, std::span<const Te
 
 Schedule optimized_schedule(const Network& network, const Backend& backend,
                             std::span<const Tensor> inputs) {
-  std::vector<TensorType> types;
-  for (const Tensor& input : inputs) types.push_back(type_of(input));
   Graph graph = network.graph;
   simplify(graph);
-  return schedule_for(std::move(graph), types, backend.fusions());
+  BoundGraph bound = bind_graph(graph, {types_of(inputs)});
+  if (bound.tail) throw std::logic_error("a shape depends on the data, which needs a Session");
+  optimize(bound.head, backend.fusions());
+  return make_schedule(bound.head);
 }
 
 std::vector<Tensor> backend_outputs(const Network& network, Backend& backend,

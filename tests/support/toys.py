@@ -30,6 +30,16 @@ def save_model(path, nodes, inputs, outputs, weights=()):
     return path
 
 
+def counting_model(path):
+    """Counts up to its input, one iteration at a time, so a run takes as long as a test likes."""
+    text = """<ir_version: 8, opset_import: ["": 13]> g (int64[1,1] n) => (int64[1] y)
+        <int64[1] zero = {0}, int64[1] one = {1}> {
+          y = Loop(n, "", zero) <body = b (int64 i, bool go, int64[1] v) => (bool on, int64[1] w)
+            { on = Identity(go)  w = Add(v, one) }> }"""
+    onnx.save(onnx.parser.parse_model(text), path)
+    return path
+
+
 def colour_model(folder, labels=LABELS, weights=WEIGHTS):
     kernel = np.zeros((8, 3, 3, 3), np.float32)
     kernel[range(3), range(3), 1, 1] = 1

@@ -9,7 +9,7 @@ import nudenet
 import numpy as np
 import onnx
 import pytest
-from heads import ULTRALYTICS, answer, giving, node, noise, pixels, refusal, save, yolo
+from heads import ULTRALYTICS, answer, giving, noise, pixels, yolo
 from PIL import Image, ImageOps
 from serving import run
 
@@ -133,11 +133,6 @@ def test_a_rule_takes_the_best_box_and_sees_below_the_least_score(tmp_path, phot
     assert (both["verdict"], both["score"]) == ("review", 0.6)
     assert answer("moderate", model, photo, "--unsafe", "cat")["verdict"] == "review"
     assert answer("moderate", model, photo, "--unsafe", "bird")["score"] == 0
-
-
-def test_nms_in_the_graph_is_refused_with_the_cure(tmp_path, photo):
-    model = save(tmp_path, [node("NonMaxSuppression", ["x", "x"], ["y"])], ["y"])
-    assert "nms=False" in refusal(model, photo)
 
 
 NUDENET = nudenet.__path__[0] + "/320n.onnx"

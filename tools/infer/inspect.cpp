@@ -98,6 +98,17 @@ Json tensors_json(const std::vector<TensorInfo>& tensors) {
   return list;
 }
 
+Json stages_json(const Plan& plan) {
+  Json list = Json::array();
+  for (const Plan::Stage& stage : plan.stages) {
+    list.push({{"device", stage.device},
+               {"reason", stage.reason},
+               {"steps", stage.steps},
+               {"nodes", stage.nodes}});
+  }
+  return list;
+}
+
 void print_as_json(const Findings& findings) {
   Json unsupported = Json::array();
   for (const auto& node : findings.file.unsupported) {
@@ -128,6 +139,7 @@ void print_as_json(const Findings& findings) {
                 {"longest_chain", plan->longest_chain},
                 {"weight_bytes", plan->weight_bytes},
                 {"workspace_bytes", plan->workspace_bytes},
+                {"stages", stages_json(*plan)},
                 {"steps", steps_json(*plan, false)}}}});
   }
   if (!findings.setup_note.empty()) json.add({{"classifier_error", findings.setup_note}});
@@ -158,6 +170,15 @@ void print_plan(const Findings& findings, const Plan& plan) {
   print_heading(fmt::format("Steps on {}{}{}", findings.placement.device,
                             shapes.empty() ? "" : " for", shapes));
   print_steps(plan, false);
+  Rows stages;
+  for (const Plan::Stage& stage : plan.stages) {
+    const std::size_t count = stage.steps + stage.nodes;
+    stages.push_back(
+        {stage.device,
+         fmt::format("{} {}{}", count, stage.nodes > 0 ? "node" : "step", count == 1 ? "" : "s"),
+         stage.reason});
+  }
+  print_section("Stages", stages);
   const bool on_gpu = findings.placement.device != "cpu";
   if (on_gpu) {
     print_section("Launches", {{"in all", std::to_string(plan.steps.size())},

@@ -12,6 +12,7 @@ thread_local std::vector<std::pair<LogLevel, std::string>> held_messages;
 // A signal that came during the work would otherwise be raised within the log, whose errors must
 // not cost an answer.
 void pass_messages_on() {
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
   for (const auto& [level, message] : std::exchange(held_messages, {})) {
     if (surviving_exit(PyErr_CheckSignals) != 0) throw nb::python_error();
     try {

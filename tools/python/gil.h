@@ -12,6 +12,7 @@
 #include "base/os/signals.h"
 #include "infer/error.h"
 #include "infer/model.h"
+#include "interruption.h"
 
 namespace infer::python {
 
@@ -43,7 +44,8 @@ class ReleasedGil {
 /// For Options::log. The library holds its own locks there, so it must not wait for the GIL.
 void hold_message(LogLevel level, std::string_view message);
 
-/// Gives this thread's held messages to Python's log. Throws what a signal's handler raises.
+/// Gives this thread's held messages to Python's log. Throws what a signal's handler raises, or has
+/// raised during the work.
 void pass_messages_on();
 
 template <typename Body>
@@ -70,8 +72,10 @@ class Exclusive {
  public:
   explicit Exclusive(T object) : object_(std::move(object)) {}
 
+  /// A run within `body` stops as Interruption says.
   template <typename Body>
-  auto use(const Body& body) {
+  auto use(const Body& body, nb::handle event = nb::none(), std::optional<double> timeout = {}) {
+    const Interruption interruption(event, timeout);
     return without_gil([&] {
       const std::scoped_lock lock(mutex_);
       return body(object_);

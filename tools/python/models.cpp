@@ -1,5 +1,6 @@
 // ThreadPool, Model and Session.
 #include <fmt/core.h>
+#include <nanobind/stl/optional.h>
 
 #include "arrays.h"
 #include "frontend/terminal.h"
@@ -54,19 +55,21 @@ std::vector<Tensor> tensors_of(nb::handle given, const std::vector<TensorInfo>& 
   return tensors;
 }
 
-nb::list run(SessionOf& self, nb::handle given) {
+nb::list run(SessionOf& self, nb::handle given, std::optional<double> timeout, nb::handle cancel) {
   const std::vector<Tensor> inputs = tensors_of(given, self.model.inputs(), input_tensor);
   nb::list arrays;
-  for (Tensor& output : self.session.use([&](Session& session) { return session.run(inputs); })) {
+  for (Tensor& output :
+       self.session.use([&](Session& session) { return session.run(inputs); }, cancel, timeout)) {
     arrays.append(to_array(std::move(output)));
   }
   return arrays;
 }
 
-void run_into(SessionOf& self, nb::handle given_inputs, nb::handle given_outputs) {
+void run_into(SessionOf& self, nb::handle given_inputs, nb::handle given_outputs,
+              std::optional<double> timeout, nb::handle cancel) {
   const std::vector<Tensor> inputs = tensors_of(given_inputs, self.model.inputs(), input_tensor);
   std::vector<Tensor> outputs = tensors_of(given_outputs, self.model.outputs(), output_tensor);
-  self.session.use([&](Session& session) { session.run(inputs, outputs); });
+  self.session.use([&](Session& session) { session.run(inputs, outputs); }, cancel, timeout);
 }
 
 hub::Listener listener() {
@@ -130,8 +133,10 @@ void bind_models(nb::module_& module) {
 
   nb::class_<SessionOf>(module, "Session", "The working memory for running a model on arrays.")
       .def(nb::init<const Model&>(), "model"_a)
-      .def("run", run, "inputs"_a, "Returns a list with an array for each output.")
-      .def("run_into", run_into, "inputs"_a, "outputs"_a, "The same into the caller's arrays.")
+      .def("run", run, "inputs"_a, nb::kw_only(), "timeout"_a = nb::none(), "cancel"_a = nb::none(),
+           "Returns a list with an array for each output.")
+      .def("run_into", run_into, "inputs"_a, "outputs"_a, nb::kw_only(), "timeout"_a = nb::none(),
+           "cancel"_a = nb::none(), "The same into the caller's arrays.")
       .def_prop_ro(
           "placement",
           [](SessionOf& self) {

@@ -45,6 +45,8 @@ Table server_flags(Settings& settings) {
      "Between requests; keep it above the proxy's"},
     {"stall_timeout", seconds(settings.stall_timeout, 0.001), "INFER_STALL_TIMEOUT",
      "With every worker stuck for so long, it is not ready"},
+    {"run_timeout", seconds(settings.run_timeout, 0.001), "INFER_RUN_TIMEOUT",
+     "For one run of a model, which is then stopped"},
     {"misskey_timeout", seconds(settings.misskey_timeout, 0.001), "INFER_MISSKEY_TIMEOUT",
      "Then Misskey is told that its pictures are sensitive; keep it below Misskey's own"},
     {"drain_delay", seconds(http.drain_delay, 0), "INFER_DRAIN_DELAY",

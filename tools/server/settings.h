@@ -55,6 +55,8 @@ struct Settings : General {
   /// Of the pictures that are being decoded, together. 0 is not yet set.
   std::int64_t max_pixels_in_flight = 0;
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(60);
+  /// Of one run of a model.
+  std::chrono::milliseconds run_timeout = std::chrono::seconds(60);
   /// Less than the 60 s after which Misskey gives up, and takes the picture as safe.
   std::chrono::milliseconds misskey_timeout = std::chrono::seconds(45);
   std::filesystem::path token_file{};

@@ -12,6 +12,7 @@
 #include <string>
 
 #include "engine/backend/schedule.h"
+#include "engine/backend/shared_arena.h"
 #include "engine/passes/passes.h"
 #include "infer/inspect.h"
 
@@ -40,6 +41,16 @@ class Program {
 
   /// May be called from many threads at once.
   [[nodiscard]] virtual std::unique_ptr<Executor> make_executor() const = 0;
+
+  /// The same, but one that works in host memory takes it from `arena`, which must outlive it.
+  [[nodiscard]] virtual std::unique_ptr<Executor> make_executor_in(SharedArena& /*arena*/) const {
+    return make_executor();
+  }
+
+  /// About how much memory it took that no earlier program of its back end had.
+  [[nodiscard]] virtual std::size_t own_bytes() const {
+    return plan().arena_bytes + plan().workspace_bytes;
+  }
 };
 
 class Backend {
@@ -54,6 +65,9 @@ class Backend {
 
   /// What the passes may fuse in the graphs for this back end.
   [[nodiscard]] virtual Fusions fusions() const = 0;
+
+  /// Why it cannot run a task. Empty if it can.
+  [[nodiscard]] virtual std::string obstacle(const Task& /*task*/) const { return {}; }
 
   /// Lowers a schedule to steps and plans their memory. Throws, naming the task, if the device
   /// cannot run one. Calls do not overlap each other, but may overlap runs.

@@ -73,6 +73,12 @@ Plan::Step describe(const Graph& graph, const Node& node, const Work& work) {
     step.operation += window_text({pooling->y, pooling->x});
   } else if (const auto* product = std::get_if<MatrixProduct>(&work)) {
     depth = product->depth;
+  } else if (const auto* recurrence = std::get_if<Recurrence>(&work)) {
+    using Cell = Recurrence::Cell;
+    step.operation = recurrence->cell == Cell::lstm  ? "LSTM"
+                     : recurrence->cell == Cell::gru ? "GRU"
+                                                     : "RNN";
+    depth = recurrence->width();
   }
   if (node.activation.kind != Activation::Kind::none) {
     step.operation += " + " + activation_name(node.activation);

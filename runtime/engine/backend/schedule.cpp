@@ -32,7 +32,7 @@ class Scheduler {
     }
     const std::vector<std::size_t> outputs_to_copy = give_callers_memory();
     for (std::size_t i = 0; i < bindings.size(); ++i) {
-      if (!has_nothing_to_do(bindings[i])) add_task(graph_.nodes[i], std::move(bindings[i]));
+      if (!has_nothing_to_do(bindings[i])) add_task(i, std::move(bindings[i]));
     }
     for (const std::size_t output : outputs_to_copy) add_copy(output);
     return std::move(schedule_);
@@ -92,9 +92,11 @@ class Scheduler {
     return operand;
   }
 
-  void add_task(const Node& node, Binding binding) {
+  void add_task(std::size_t index, Binding binding) {
+    const Node& node = graph_.nodes[index];
     Task task{describe(graph_, node, binding.work), std::move(binding.work),
               std::move(binding.evaluate)};
+    task.node = index;
     for (const ValueId input : node.inputs) task.inputs.push_back(use(input));
     for (const ValueId output : node.outputs) task.outputs.push_back(use(output));
     schedule_.tasks.push_back(std::move(task));

@@ -33,6 +33,7 @@ struct Task {
   Evaluation evaluate;
   std::vector<Operand> inputs{};
   std::vector<Operand> outputs{};
+  std::optional<std::size_t> node{};  ///< Its place in the graph. A copy to an output has none.
 
   [[nodiscard]] bool has(std::size_t input) const {
     return input < inputs.size() && inputs[input].space != Operand::Space::absent;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "engine/backend/stop_check.h"
 #include "engine/cpu/rounds.h"
 #include "engine/cpu/step.h"
 #include "engine/cpu/strided_operands.h"
@@ -14,11 +15,12 @@ namespace {
 class CpuProgram final : public Program {
  public:
   CpuProgram(Schedule schedule, std::vector<Step> steps, Rounds rounds, WorkerPool& pool,
-             std::string_view instruction_set)
+             std::string_view instruction_set, std::size_t packed_bytes)
       : schedule_(std::move(schedule)),
         steps_(std::move(steps)),
         rounds_(std::move(rounds)),
-        pool_(pool) {
+        pool_(pool),
+        packed_bytes_(packed_bytes) {
     first_scratch_ = schedule_.blocks.size();
     for (int64_t i = 0; i < std::ssize(steps_); ++i) {
       steps_[i].scratch_bytes = round_up(steps_[i].scratch_bytes, Buffer::alignment);
@@ -42,6 +44,12 @@ class CpuProgram final : public Program {
 
   [[nodiscard]] const Plan& plan() const override { return plan_; }
   [[nodiscard]] std::unique_ptr<Executor> make_executor() const override;
+  [[nodiscard]] std::unique_ptr<Executor> make_executor_in(SharedArena& arena) const override;
+
+  [[nodiscard]] std::size_t own_bytes() const override {
+    constexpr std::size_t bytes_a_step = 4096;  // Its task, its summary and its tables.
+    return packed_bytes_ + steps_.size() * bytes_a_step;
+  }
 
  private:
   friend class CpuExecutor;
@@ -50,6 +58,7 @@ class CpuProgram final : public Program {
   std::vector<Step> steps_;  // One for each task.
   Rounds rounds_;
   WorkerPool& pool_;
+  std::size_t packed_bytes_;
   std::size_t first_scratch_;  // Each step's scratch block follows the schedule's own blocks.
   ArenaLayout layout_;
   Plan plan_;
@@ -57,8 +66,9 @@ class CpuProgram final : public Program {
 
 class CpuExecutor final : public Executor {
  public:
-  explicit CpuExecutor(const CpuProgram& program)
-      : program_(program), arena_(program.layout_.bytes) {
+  CpuExecutor(const CpuProgram& program, SharedArena* shared)
+      : program_(program), arena_(shared != nullptr ? *shared : own_arena_) {
+    arena_.reserve(program.layout_.bytes);
     for (const Task& task : program.schedule_.tasks) {
       inputs_.reserve(task.inputs.size());
       outputs_.reserve(task.outputs.size());
@@ -67,10 +77,12 @@ class CpuExecutor final : public Executor {
 
   void run(const Operands& buffers, std::span<double> step_seconds) override {
     using Clock = std::chrono::steady_clock;
+    memory_ = arena_.reserve(program_.layout_.bytes);
     Team team(program_.pool_);
     std::ranges::fill(step_seconds, 0);
     const auto run_steps = [&](std::size_t first, std::size_t end, int64_t round) {
       for (std::size_t i = first; i < end; ++i) {
+        StopCheck::now();
         const auto start = step_seconds.empty() ? Clock::time_point{} : Clock::now();
         run_step(i, round, buffers, team);
         if (!step_seconds.empty()) {
@@ -85,7 +97,7 @@ class CpuExecutor final : public Executor {
 
  private:
   [[nodiscard]] std::byte* block(std::size_t index) const {
-    return arena_.data() + program_.layout_.offsets[index];
+    return memory_ + program_.layout_.offsets[index];
   }
 
   [[nodiscard]] std::byte* writable(const Operand& operand, const Operands& buffers) const {
@@ -124,13 +136,19 @@ class CpuExecutor final : public Executor {
   }
 
   const CpuProgram& program_;
-  Buffer arena_;
+  SharedArena own_arena_;
+  SharedArena& arena_;
+  std::byte* memory_ = nullptr;
   std::vector<const void*> inputs_;
   std::vector<void*> outputs_;
 };
 
 std::unique_ptr<Executor> CpuProgram::make_executor() const {
-  return std::make_unique<CpuExecutor>(*this);
+  return std::make_unique<CpuExecutor>(*this, nullptr);
+}
+
+std::unique_ptr<Executor> CpuProgram::make_executor_in(SharedArena& arena) const {
+  return std::make_unique<CpuExecutor>(*this, &arena);
 }
 
 class CpuBackend final : public Backend {
@@ -180,9 +198,10 @@ class CpuBackend final : public Backend {
     }
     if (vault_ != nullptr) fetch_unpacked_weights(schedule);
     merge_chains(schedule, lengths);
-    filters_.fill(kernel_set_, pool_);
+    const std::size_t packed_bytes = filters_.fill(kernel_set_, pool_);
     return std::make_unique<CpuProgram>(std::move(schedule), std::move(steps), std::move(rounds),
-                                        pool_, kernel_set_.products_for(Element::float32)->name);
+                                        pool_, kernel_set_.products_for(Element::float32)->name,
+                                        packed_bytes);
   }
 
  private:

@@ -35,6 +35,9 @@ Step general_step(const RegionPooling& work, const Lowering& lowering);
 Step general_step(const DeformedConvolution& work, const Task& task, const Lowering& lowering);
 Step general_step(const VolumeConvolution& work, const Task& task, const Lowering& lowering);
 
+// lower_recurrence.cpp
+Step general_step(const Recurrence& work, const Lowering& lowering);
+
 /// A step that calls `body(kernels, frame, range, worker)` on shares of `count` items of `size`
 /// floats each.
 template <typename Body>

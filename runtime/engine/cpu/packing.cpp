@@ -166,7 +166,7 @@ std::shared_ptr<const PackedFilter> FilterCache::pack(const Tensor& weights, con
   return filter;
 }
 
-void FilterCache::fill(const KernelSet& kernels, WorkerPool& pool) {
+std::size_t FilterCache::fill(const KernelSet& kernels, WorkerPool& pool) {
   constexpr int64_t line = Buffer::alignment / sizeof(float);
   struct Filling {
     std::shared_ptr<PackedFilter> filter;
@@ -210,6 +210,7 @@ void FilterCache::fill(const KernelSet& kernels, WorkerPool& pool) {
                                                  : filter->pack_byte_panel(index, kernels, own);
     if (--filling->panels_left == 0) filter->weights_ = std::move(filling->weights);
   });
+  return memory->size();
 }
 
 void FilterCache::sweep() {

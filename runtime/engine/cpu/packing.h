@@ -163,7 +163,8 @@ class FilterCache {
 
   /// Packs the new filters on all threads. They share one allocation, in the order of their use,
   /// so that it takes huge pages and a kernel's prefetching runs on into the next step's weights.
-  void fill(const KernelSet& kernels, WorkerPool& pool);
+  /// Returns its size in bytes.
+  std::size_t fill(const KernelSet& kernels, WorkerPool& pool);
 
   /// Whether pack() got these weights since the last sweep().
   [[nodiscard]] bool was_asked_for(const Tensor& weights) const {

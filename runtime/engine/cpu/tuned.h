@@ -20,6 +20,7 @@ std::optional<Step> pointwise_step(const Task& task, const Lowering& lowering);
 std::optional<Step> window_step(const Task& task, const Lowering& lowering);
 std::optional<Step> batched_step(const Task& task, const Lowering& lowering);
 std::optional<Step> pooling_step(const Task& task, const Lowering& lowering);
+std::optional<Step> recurrence_step(const Task& task, const Lowering& lowering);
 
 /// The step for a dynamically quantised layer. It adds the step's input number `residual`, if that
 /// input is present.

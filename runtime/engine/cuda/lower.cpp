@@ -21,10 +21,10 @@ bool runs_depthwise(const Work& work) {
 template <typename Kind>
 concept LacksKernel = std::same_as<Kind, Plain> || std::same_as<Kind, VolumeConvolution> ||
     std::same_as<Kind, DeformedConvolution> || std::same_as<Kind, GridSampling> ||
-    std::same_as<Kind, RegionPooling>;
+    std::same_as<Kind, RegionPooling> || std::same_as<Kind, Recurrence>;
 
 /// What about a task the GPU cannot do, as words that follow its operation. Null if nothing.
-const char* obstacle(const Task& task) {
+const char* what_lacks(const Task& task) {
   if (std::visit([]<typename Kind>(const Kind&) { return LacksKernel<Kind>; }, task.work))
     return "";
   if (std::holds_alternative<Convolution>(task.work) && task.constant(weights_input) == nullptr) {
@@ -302,12 +302,17 @@ Fusions fusions() {
           .channel_slices = [](const Work& /*work*/) { return true; }};
 }
 
+std::string obstacle(const Task& task) {
+  const char* detail = what_lacks(task);
+  if (detail == nullptr) return {};
+  return fmt::format("the GPU has no kernel for {}{} (node '{}')", task.summary.operation, detail,
+                     task.summary.name);
+}
+
 void check_support(const Schedule& schedule) {
   for (const Task& task : schedule.tasks) {
-    if (const char* detail = obstacle(task)) {
-      fault(Fault::Kind::lasting, "the GPU has no kernel for {}{} (node '{}')",
-            task.summary.operation, detail, task.summary.name);
-    }
+    if (const std::string reason = obstacle(task); !reason.empty())
+      fault(Fault::Kind::lasting, "{}", reason);
   }
 }
 

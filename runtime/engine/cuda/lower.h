@@ -14,6 +14,9 @@ namespace infer::cuda {
 
 Fusions fusions();
 
+/// As Backend::obstacle().
+std::string obstacle(const Task& task);
+
 /// Throws a lasting fault that names the first task for which the GPU has no kernel.
 void check_support(const Schedule& schedule);
 

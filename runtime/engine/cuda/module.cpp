@@ -35,6 +35,10 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] Fusions fusions() const override { return cuda::fusions(); }
 
+  [[nodiscard]] std::string obstacle(const Task& task) const override {
+    return cuda::obstacle(task);
+  }
+
   std::unique_ptr<Program> compile(Schedule schedule) override {
     const Device::Scope scope(device_.get());
     return std::make_unique<CudaProgram>(

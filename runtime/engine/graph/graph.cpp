@@ -35,14 +35,21 @@ void check_size(const TensorType& type, const ModelLimits& limits) {
   }
 }
 
-Links::Links(Graph& graph) : producer(graph.values.size()), reads(graph.values.size()) {
-  for (Node& node : graph.nodes) {
+std::vector<int> count_reads(const Graph& graph) {
+  std::vector<int> reads(graph.values.size());
+  for (const Node& node : graph.nodes) {
     for (const ValueId input : node.inputs) {
       if (input != no_value) ++reads[input];
     }
-    for (const ValueId output : node.outputs) producer[output] = &node;
   }
   for (const ValueId output : graph.outputs) ++reads[output];
+  return reads;
+}
+
+Links::Links(Graph& graph) : producer(graph.values.size()), reads(count_reads(graph)) {
+  for (Node& node : graph.nodes) {
+    for (const ValueId output : node.outputs) producer[output] = &node;
+  }
 }
 
 Node* Links::sole_source(ValueId value) const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,6 +47,8 @@ inline constexpr std::size_t residual_input = 3;
 /// `Node::norm_quantization`: a constant with a row of scales and a row of shifts.
 inline constexpr std::size_t norm_input = 4;
 
+struct Graph;
+
 /// An ONNX operator in its newest form, with what the passes have fused into it.
 struct Node {
   std::string op;
@@ -62,6 +65,7 @@ struct Node {
   /// which is one picture, to the 256 levels of that run's own range.
   int64_t dynamic_run = 0;
   std::string refusal{};  ///< Why the node cannot run. Empty if nothing is known against it.
+  std::shared_ptr<const Graph> body{};  ///< Of a Loop, or of a Stage: see passes/stages.h.
 
   [[nodiscard]] ValueId input(std::size_t index) const {
     return index < inputs.size() ? inputs[index] : no_value;
@@ -109,6 +113,9 @@ struct Graph {
 /// Throws if a tensor of this type is past the limits.
 void check_size(const TensorType& type, const ModelLimits& limits);
 
+/// How often each value is read. Being a graph output counts as a read.
+std::vector<int> count_reads(const Graph& graph);
+
 /// Who writes and who reads each value, at the time of construction. Holds pointers to the nodes.
 struct Links {
   explicit Links(Graph& graph);
@@ -120,7 +127,7 @@ struct Links {
   void take_over(Node& source, Node& reader);
 
   std::vector<Node*> producer;  ///< Null for inputs and constants.
-  std::vector<int> reads;       ///< Being a graph output counts as a read.
+  std::vector<int> reads;
 };
 
 /// Drops the nodes that no output depends on, and frees the constants that only they read.

@@ -60,7 +60,7 @@ void Tensor::expect(DataType type) const {
 }
 
 Tensor reshaped(const Tensor& tensor, Shape shape) {
-  return {tensor.type(), std::move(shape), tensor.bytes(), std::make_shared<Tensor>(tensor)};
+  return {tensor.type(), std::move(shape), tensor.bytes(), tensor.owner_};
 }
 
 Tensor unshared(Tensor tensor) {

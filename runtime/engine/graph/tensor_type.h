@@ -69,6 +69,19 @@ inline std::string types_text(std::span<const TensorType> types) {
 
 inline TensorType type_of(const Tensor& tensor) { return {tensor.type(), tensor.shape()}; }
 
+inline std::vector<TensorType> types_of(std::span<const Tensor> tensors) {
+  std::vector<TensorType> types;
+  for (const Tensor& tensor : tensors) types.push_back(type_of(tensor));
+  return types;
+}
+
+/// Tensors of zeros.
+inline std::vector<Tensor> tensors_of(std::span<const TensorType> types) {
+  std::vector<Tensor> tensors;
+  for (const TensorType& type : types) tensors.emplace_back(type.element, type.shape);
+  return tensors;
+}
+
 inline bool has_type(const Tensor& tensor, const TensorType& type) {
   return tensor.type() == type.element && tensor.shape() == type.shape;
 }

@@ -1,9 +1,16 @@
 #include "engine/onnx/graph_reader.h"
 
+#include <fmt/format.h>
+
+#include "engine/graph/parts.h"
+#include "engine/onnx/dynamic_quantization.h"
 #include "engine/onnx/expansions.h"
 #include "engine/onnx/fused_operators.h"
 #include "engine/onnx/opsets.h"
 #include "engine/onnx/quantized_operators.h"
+#include "engine/onnx/recurrent_layers.h"
+#include "engine/onnx/sequences.h"
+#include "engine/ops/loop.h"
 #include "engine/ops/operator.h"
 
 namespace infer {
@@ -40,6 +47,19 @@ AttributeProtos attributes_of(const proto::Node& node, const AttributeProtos* ar
     }
   }
   return attributes;
+}
+
+bool is_visible(const Scope& scope, std::string_view name) {
+  return scope.values.contains(name) ||
+         (scope.outside.scope != nullptr && is_visible(*scope.outside.scope, name));
+}
+
+/// What a Loop gives for a scanned value after no iteration, as far as the file declares it.
+Tensor empty_scan(const proto::Declaration& each) {
+  Shape shape = each.shape.value_or(Shape{});
+  std::ranges::replace(shape, -1, 0);
+  shape.insert(shape.begin(), 0);
+  return {data_type_from_onnx(each.data_type).value_or(DataType::float32), shape};
 }
 
 }  // namespace
@@ -90,7 +110,7 @@ ValueId GraphReader::find(Scope& scope, const std::string& name) {
   const auto& [outer, condition, opens_on] = scope.outside;
   require(outer != nullptr, "'{}' is never defined", name);
   const ValueId source = find(*outer, name);
-  if (source == no_value || refusals_.contains(source)) return source;
+  if (source == no_value || condition == no_value || refusals_.contains(source)) return source;
   const ValueId gated = define(scope, name);
   graph_.nodes.push_back(
       {"Gate", name, {source, condition}, {gated}, {{"opens_on", int64_t{opens_on ? 1 : 0}}}});
@@ -164,6 +184,7 @@ void GraphReader::read_node(Scope& scope, const proto::Node& stored) {
       return read_call(scope, node, *function, attributes);
     }
     if (node.op == "If") return read_if(scope, node, attributes);
+    if (node.op == "Loop") return read_loop(scope, stored, node, attributes);
     for (const auto& [name, attribute] : attributes) {
       node.attributes.emplace(name, read_attribute(name, *attribute));
     }
@@ -172,6 +193,7 @@ void GraphReader::read_node(Scope& scope, const proto::Node& stored) {
     expand(graph_, node, scope.opset);
     expand_fused_operator(graph_, node);
     expand_quantized_operator(graph_, node);
+    expand_recurrent_layer(graph_, node);
   });
   if (!node.outputs.empty()) graph_.nodes.push_back(std::move(node));
 }
@@ -202,13 +224,15 @@ void GraphReader::note_wide_output(Node& node, const AttributeProtos& attributes
 
 Attribute GraphReader::read_attribute(std::string_view name, const proto::Attribute& stored) {
   using Type = proto::Attribute::Type;
-  budget_.count_parts((stored.integers.size() + stored.reals.size() + stored.text.size()) / 16);
+  budget_.count_parts((stored.integers.size() + stored.reals.size() + stored.text.size()) / 16 +
+                      stored.texts.size());
   switch (stored.type) {
     case Type::integer: return stored.integer;
     case Type::real: return stored.real;
     case Type::text: return stored.text;
     case Type::integers: return stored.integers;
     case Type::reals: return stored.reals;
+    case Type::texts: return fmt::format("{}", fmt::join(stored.texts, " "));
     case Type::tensor:
       require(stored.tensor != nullptr, "the attribute '{}' lacks its tensor", name);
       return tensor(*stored.tensor);
@@ -267,6 +291,72 @@ void GraphReader::read_if(Scope& scope, Node& node, const AttributeProtos& attri
         {"If", node.name, {if_true[i], if_false[i], node.inputs[0]}, {node.outputs[i]}});
   }
   node.outputs.clear();
+}
+
+/// Gives `node` the form that ops/loop.h describes.
+void GraphReader::read_loop(Scope& scope, const proto::Node& stored, Node& node,
+                            const AttributeProtos& attributes) {
+  budget_.check_nesting(scope.depth + 1);
+  require(attributes.contains("body") && attributes.at("body")->graph, "there is no body");
+  const proto::Graph& body = *attributes.at("body")->graph;
+  node.inputs.resize(std::max(node.inputs.size(), first_carried), no_value);
+  const std::size_t carried = node.inputs.size() - first_carried;
+  require(body.inputs.size() == node.inputs.size() && body.outputs.size() > carried &&
+              body.outputs.size() > node.outputs.size() &&
+              std::ranges::count(std::span(node.inputs).last(carried), no_value) == 0,
+          "the body does not fit the node's inputs and outputs");
+
+  // In a branch, a first read makes a Gate, which must stay outside the body.
+  std::unordered_set<std::string_view> names;
+  note_reads(stored, names);
+  for (const std::string_view name : names) {
+    if (is_visible(scope, name)) find(scope, std::string(name));
+  }
+
+  const auto outer_nodes = std::ssize(graph_.nodes);
+  Scope inner{.opset = scope.opset,
+              .depth = scope.depth + 1,
+              .prefix = scope.prefix,
+              .arguments = scope.arguments,
+              .outside = {&scope}};
+  std::vector<ValueId> inputs;
+  for (const proto::Declaration& input : body.inputs) inputs.push_back(define(inner, input.name));
+  read_initializers(inner, body);
+  std::vector<ValueId> outputs = read_body(inner, body);
+  if (node.inputs[0] == no_value)
+    node.inputs[0] = graph_.add_constant("", make_tensor<int64_t>({INT64_MAX}, {}));
+  if (node.inputs[1] == no_value) {
+    Tensor always(DataType::boolean, {});
+    always.mutable_values<bool>()[0] = true;
+    outputs[0] = node.inputs[1] = graph_.add_constant("", always);
+  }
+
+  std::vector<Node> nodes(graph_.nodes.begin() + outer_nodes, graph_.nodes.end());
+  graph_.nodes.erase(graph_.nodes.begin() + outer_nodes, graph_.nodes.end());
+  for (const Node& each : nodes) {
+    const auto is_wide = [&](ValueId value) { return wide_values_.contains(value); };
+    if (std::ranges::any_of(each.inputs, is_wide) || is_wide(each.outputs[0]))
+      refuse("16-bit quantisation within a Loop");
+  }
+  GraphPart part = extract_part(graph_, std::move(nodes), std::move(outputs), std::move(inputs));
+  finish_reading(part.graph);
+  for (const Node& each : part.graph.nodes) {
+    if (!each.refusal.empty())
+      fail(ErrorCode::unsupported_model, "in its body, {}: {}", each.title(), each.refusal);
+  }
+  node.inputs.insert(node.inputs.end(), part.inputs.begin() + std::ssize(node.inputs),
+                     part.inputs.end());
+  node.body = std::make_shared<const Graph>(std::move(part.graph));
+  node.attributes["carried"] = static_cast<int64_t>(carried);
+  for (std::size_t i = carried; i + 1 < body.outputs.size(); ++i)
+    node.attributes.emplace(empty_scan_name(i), empty_scan(body.outputs[i + 1]));
+}
+
+void finish_reading(Graph& graph) {
+  sort_nodes(graph);
+  prune(graph);
+  expand_sequences(graph);
+  expand_dynamic_quantization(graph);
 }
 
 }  // namespace infer

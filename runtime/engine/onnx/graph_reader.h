@@ -34,6 +34,8 @@ class GraphReader {
   void read_call(const Scope& caller, Node& node, const proto::Function& function,
                  AttributeProtos arguments);
   void read_if(Scope& scope, Node& node, const AttributeProtos& attributes);
+  void read_loop(Scope& scope, const proto::Node& stored, Node& node,
+                 const AttributeProtos& attributes);
 
   Graph& graph_;
   const proto::Model& model_;
@@ -45,6 +47,9 @@ class GraphReader {
   std::unordered_map<ValueId, std::string> refusals_;  ///< For initializers of foreign types.
   WideValues wide_values_;
 };
+
+/// Sorts a graph that has been read, and writes out the operators that span several nodes.
+void finish_reading(Graph& graph);
 
 /// The version of ONNX's own operators among `opsets`, or else `fallback`.
 int64_t standard_opset(const std::vector<proto::Opset>& opsets, int64_t fallback);

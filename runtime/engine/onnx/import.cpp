@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "engine/onnx/dynamic_quantization.h"
 #include "engine/onnx/ends.h"
 #include "engine/onnx/graph_reader.h"
 #include "engine/onnx/model_file.h"
-#include "engine/onnx/sequences.h"
 #include "engine/ops/operator.h"
 
 namespace infer {
@@ -96,10 +94,7 @@ Network import_onnx(const ModelSource& source, const Options& options) {
   GraphReader(network.graph, model, tensors).read();
   read_declarations(*model.graph, network);
   round_final_casts(*model.graph, network.graph);
-  sort_nodes(network.graph);
-  prune(network.graph);
-  expand_sequences(network.graph);
-  expand_dynamic_quantization(network.graph);
+  finish_reading(network.graph);
   if (finds_embedding) add_default_embedding(network);
   override_shapes(options.input_shapes, network);
   return network;

@@ -54,7 +54,7 @@ struct Declaration {
 struct Graph;
 
 struct Attribute {
-  enum class Type : int64_t { none, real, integer, text, tensor, graph, reals, integers };
+  enum class Type : int64_t { none, real, integer, text, tensor, graph, reals, integers, texts };
 
   std::string name;
   std::string reference;  ///< Within a function, the attribute of the call that this stands for.

@@ -13,9 +13,11 @@ namespace infer {
 
 using AttributeProtos = std::map<std::string_view, const proto::Attribute*>;
 
-/// The names of the main graph, of one call of a function, or of one branch of an If.
+/// The names of the main graph, of one call of a function, of one branch of an If, or of a Loop's
+/// body.
 struct Scope {
-  /// What a branch sees of the scope around it, it sees through Gate nodes.
+  /// What a branch sees of the scope around it, it sees through Gate nodes. A Loop's body has no
+  /// condition, and sees it directly.
   struct Outside {
     Scope* scope = nullptr;
     ValueId condition = no_value;

@@ -2,29 +2,33 @@
 // nodes, which open only for the right condition, and an If node for each output chooses between
 // the results. So the branch that is not taken never gets types, and its faults do not count.
 #include "engine/ops/families.h"
+#include "engine/ops/loop.h"
 
-namespace infer::ops {
-namespace {
+namespace infer {
 
-bool holds(const Call& call, std::size_t condition) {
-  require(call.type(condition).element == DataType::boolean && call.type(condition).count() == 1,
+bool is_true(const Tensor& condition) {
+  require(condition.type() == DataType::boolean && condition.bytes().size() == 1,
           "the condition must be one bool");
-  if (call.graph.constant(call.node.inputs[condition]) == nullptr) {
-    refuse("a condition that depends on the elements of an input");
-  }
-  return call.constant(condition).values<bool>()[0];
+  return condition.values<bool>()[0];
 }
 
-}  // namespace
+int64_t loop_count(const Tensor& tensor) {
+  require(tensor.type() == DataType::int64 && element_count(tensor.shape()) == 1,
+          "the number of iterations must be one int64");
+  return tensor.values<int64_t>()[0];
+}
+
+namespace ops {
 
 std::optional<ValueId> chosen_input(const Call& call) {
   const Node& node = call.node;
   const std::size_t condition = node.op == "If" ? 2 : 1;
   if (node.op != "If" && node.op != "Gate") return std::nullopt;
-  if (!call.graph.values[node.inputs[condition]].type) return no_value;
-  const bool truth = holds(call, condition);
+  if (call.graph.constant(node.inputs[condition]) == nullptr) return no_value;
+  const bool truth = is_true(call.constant(condition));
   if (node.op == "If") return node.inputs[truth ? 0 : 1];
   return truth == node.flag("opens_on") ? node.inputs[0] : no_value;
 }
 
-}  // namespace infer::ops
+}  // namespace ops
+}  // namespace infer

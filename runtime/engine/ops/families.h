@@ -153,7 +153,16 @@ Binding space_to_depth(const Call& call);
 Binding gather(const Call& call);
 Binding gather_elements(const Call& call);
 Binding gather_nd(const Call& call);
+Binding scatter_elements(const Call& call);
 Binding scatter_nd(const Call& call);
+
+// selection.cpp
+Binding compress(const Call& call);
+Binding non_max_suppression(const Call& call);
+Binding non_zero(const Call& call);
+
+// recurrence.cpp
+Binding recurrence(const Call& call);
 
 // padding.cpp
 Binding pad(const Call& call);

@@ -56,12 +56,34 @@ Binding position_of_extreme(const Call& call, bool largest) {
   return {{{DataType::int64, output}}, Plain{}, visit_wide(call.type().element, evaluation)};
 }
 
+/// Leaves in `slots` the first `kept` of the positions below `length`, in the order of `before`.
+/// It is a heap sort by hand, since the slots are not adjacent.
+template <typename Before>
+void rank_positions(int64_t length, int64_t kept, int64_t* slots, int64_t stride,
+                    const Before& before) {
+  const auto slot = [&](int64_t rank) -> int64_t& { return slots[rank * stride]; };
+  // The last in the order is at the root.
+  const auto sink = [&](int64_t position, int64_t rank, int64_t size) {
+    for (int64_t child = 2 * rank + 1; child < size; rank = child, child = 2 * rank + 1) {
+      if (child + 1 < size && before(slot(child), slot(child + 1))) ++child;
+      if (!before(position, slot(child))) break;
+      slot(rank) = slot(child);
+    }
+    slot(rank) = position;
+  };
+  for (int64_t i = kept - 1; i >= 0; --i) sink(i, i, kept);
+  for (int64_t i = kept; i < length && kept > 0; ++i) {
+    if (before(i, slot(0))) sink(i, 0, kept);
+  }
+  for (int64_t size = kept - 1; size > 0; --size) sink(std::exchange(slot(size), slot(0)), 0, size);
+}
+
 }  // namespace
 
 Binding arg_max(const Call& call) { return position_of_extreme(call, true); }
 Binding arg_min(const Call& call) { return position_of_extreme(call, false); }
 
-// The importer keeps both outputs, since the positions are ranked in the second, by insertion.
+// The importer keeps both outputs, since the positions are ranked within the second.
 Binding top_k(const Call& call) {
   const int64_t axis = call.axis(-1);
   const int64_t kept = call.integer(1);
@@ -70,32 +92,26 @@ Binding top_k(const Call& call) {
   require(call.node.outputs.size() == 2, "there must be two outputs");
   const Lines lines = Lines::of(call, axis, kept);
   const bool largest = call.node.attribute<int64_t>("largest", 1) != 0;
-  const auto evaluation = [&](auto elements) -> Evaluation {
+  const auto evaluation = [&]<typename T>(T) -> Evaluation {
     return [=](const Operands& data) {
       lines.starts.for_each([&](const auto& at) {
-        const auto value = [&](int64_t i) {
-          return elements.load(data.inputs[0], at[0] + i * lines.stride);
+        const auto value = [line = data.in<T>() + at[0], stride = lines.stride](int64_t i) {
+          return line[i * stride];
         };
-        const auto slot = [&](int64_t rank) -> int64_t& {
-          return data.out<int64_t>(1)[at[1] + rank * lines.stride];
-        };
-        for (int64_t i = 0; i < lines.length; ++i) {
-          int64_t rank = std::min(i, kept);
-          for (; rank > 0 && precedes(value(i), value(slot(rank - 1)), largest); --rank) {
-            if (rank < kept) slot(rank) = slot(rank - 1);
-          }
-          if (rank < kept) slot(rank) = i;
-        }
-        for (int64_t rank = 0; rank < kept; ++rank) {
-          elements.store(data.outputs[0], at[1] + rank * lines.stride, value(slot(rank)));
-        }
+        int64_t* slots = data.out<int64_t>(1) + at[1];
+        rank_positions(lines.length, kept, slots, lines.stride, [&](int64_t a, int64_t b) {
+          return precedes(value(a), value(b), largest) ||
+                 (!precedes(value(b), value(a), largest) && a < b);
+        });
+        for (int64_t i = 0; i < kept * lines.stride; i += lines.stride)
+          data.out<T>()[at[1] + i] = value(slots[i]);
       });
     };
   };
   const Shape shape = with_dimension(call.shape(), axis, kept);
   return {{{call.type().element, shape}, {DataType::int64, shape}},
           Plain{},
-          visit_wide(call.type().element, evaluation)};
+          visit_element(call.type().element, evaluation)};
 }
 
 Binding cum_sum(const Call& call) {

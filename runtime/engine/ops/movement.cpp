@@ -15,7 +15,16 @@ Evaluation evaluation(const Rearrangement& work) {
     for (const Rearrangement::Copy& copy : work.copies) {
       const T* input = data.in<T>(copy.input);
       T* output = data.out<T>(copy.output);
-      copy.loop.for_each([&](const auto& at) { output[at[1]] = input[at[0]]; });
+      const auto [from, to] = copy.loop.row().strides;
+      copy.loop.for_each_run({0, copy.loop.count()}, [&](const auto& at, int64_t length) {
+        if (to == 1 && from == 1) {
+          std::copy_n(input + at[0], length, output + at[1]);
+        } else if (to == 1 && from == 0) {
+          std::fill_n(output + at[1], length, input[at[0]]);
+        } else {
+          for (int64_t i = 0; i < length; ++i) output[at[1] + i * to] = input[at[0] + i * from];
+        }
+      });
     }
   };
 }

@@ -136,7 +136,7 @@ std::vector<Family> make_families() {
       {"ReduceSum", reduce_sum, {2, 1}, reducing},
       {"ReduceSumSquare", reduce_sum_square, {2, 1}, reducing},
       {"TopK", top_k, {2, 1}, {"axis", "largest", "sorted"}}}},
-    {"Movement", "Any type; ScatterND without a reduction", false, {
+    {"Movement", "Any type; no scatter takes a mean", false, {
       {"Concat", concat, {any_number}, {"axis"}},
       {"DepthToSpace", depth_to_space, {1}, {"blocksize", "mode"}},
       {"Expand", expand, {2, 1}},
@@ -144,12 +144,31 @@ std::vector<Family> make_families() {
       {"GatherElements", gather_elements, {2}, {"axis"}},
       {"GatherND", gather_nd, {2}, {"batch_dims"}},
       {"Pad", pad, {4, 1}, {"mode"}},
+      {"Scatter", scatter_elements, {3}, {"axis"}},
+      {"ScatterElements", scatter_elements, {3}, {"axis", "reduction"}},
       {"ScatterND", scatter_nd, {3}, {"reduction"}},
       {"Slice", slice, {5, 1}},
       {"SpaceToDepth", space_to_depth, {1}, {"blocksize", "mode"}},
       {"Split", split, {2, 1}, {"axis", "num_outputs"}},
       {"Tile", tile, {2, 1}},
       {"Transpose", transpose, {1}, {"perm"}}}},
+    {"Selection", "Any type, but NMS on floats. Each ends a [stage](#stages)", false, {
+      {"Compress", compress, {2, 1}, {"axis"}},
+      {"NonMaxSuppression", non_max_suppression, {5, 0}, {"center_point_box"}},
+      {"NonZero", non_zero, {1, 0}}}},
+    {"Recurrent layers", "No coupled gates. The quantised form computes in floats", false, {
+      {"GRU", rewritten, {6},
+       {"activation_alpha", "activation_beta", "activations", "clip", "direction", "hidden_size",
+        "layout", "linear_before_reset"}},
+      {"LSTM", rewritten, {8},
+       {"activation_alpha", "activation_beta", "activations", "clip", "direction", "hidden_size",
+        "input_forget", "layout"}},
+      {"RNN", rewritten, {6},
+       {"activation_alpha", "activation_beta", "activations", "clip", "direction", "hidden_size",
+        "layout"}},
+      {"com.microsoft.DynamicQuantizeLSTM", rewritten, {12},
+       {"activation_alpha", "activation_beta", "activations", "clip", "direction", "hidden_size",
+        "input_forget"}}}},
     {"Shapes", "Any type; Dropout for inference only, without its mask", false, {
       {"Constant", rewritten, {0},
        {"value", "value_float", "value_floats", "value_int", "value_ints"}},
@@ -232,14 +251,16 @@ std::vector<Family> make_families() {
       {"SequenceInsert", rewritten, {3}},
       {"SequenceLength", rewritten, {1}},
       {"SplitToSequence", rewritten, {2}, {"axis", "keepdims"}}}},
-    {"Control", "The condition is a constant of the plan", false, {
-      {"If", rewritten, {3, 2}}}},
+    {"Control", "A Loop carries tensors, not sequences", false, {
+      {"If", rewritten, {3, 2}},
+      {"Loop", rewritten, {any_number, 0}}}},
     {"", "", false, {
       {"Align", align, {2}},
       {"DequantizeFloat8", dequantize_float8, {3}},
       {"Gate", rewritten, {2, 1}},
       {"PictureRuns", picture_runs, {1}},
       {"QuantizeToFloat8", quantize_to_float8, {3}},
+      {"Recurrence", recurrence, {7}},
       {"RoundEachPicture", round_each_picture, {2, 1}},
       {"RoundToHalf", round_to_half, {1}},
       {"SinglePicture", single_picture, {1}},
@@ -267,11 +288,6 @@ const Entry& entry_of(const Node& node) {
   }();
   const auto found = entries.find(node.op);
   if (found != entries.end()) return found->second;
-  if (node.op == "NonMaxSuppression") {
-    fail(ErrorCode::unsupported_model,
-         "NMS within the graph is not supported, and infer does it outside: export again with "
-         "nms=False, or for yolov5 without --nms");
-  }
   if (node.op.starts_with("com.microsoft.nchwc.")) {
     fail(ErrorCode::unsupported_model,
          "a layout for one processor is not supported: use the original model, or save it at "
@@ -317,6 +333,11 @@ std::span<const ValueId> read_inputs(const Node& node) {
   if (node.op == "Shape" || node.op == "Size" || node.op == "PictureRuns") return {};
   return std::span(node.inputs)
       .first(node.op == "CastLike" || node.op == "Align" ? 1 : node.inputs.size());
+}
+
+bool has_shape_from_data(const Node& node) {
+  return node.op == "NonZero" || node.op == "NonMaxSuppression" || node.op == "Compress" ||
+         node.op == "Loop";
 }
 
 bool is_elementwise(const Node& node) { return entry_of(node).family->elementwise; }

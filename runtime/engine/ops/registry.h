@@ -10,7 +10,7 @@ namespace infer {
 struct Operator {
   struct Inputs {
     std::size_t most;
-    /// From this one on they decide shapes or kernels, and so must be known when a plan is made.
+    /// From this one on they decide shapes or kernels, so the node waits until they are known.
     std::size_t first_constant = std::numeric_limits<std::size_t>::max();
   };
 
@@ -45,11 +45,14 @@ Binding bind_node(const Graph& graph, const Node& node);
 
 // For a node that has no refusal:
 
-/// The inputs whose elements must be known when a plan is made.
+/// The inputs whose elements must be known before the node can be bound.
 std::span<const ValueId> constant_inputs(const Node& node);
 
 /// The inputs whose elements the node reads, and not only their types.
 std::span<const ValueId> read_inputs(const Node& node);
+
+/// Whether those that must be known are the data itself, and not a few sizes or axes.
+bool has_shape_from_data(const Node& node);
 
 /// Whether the node gives the same in any order of axes, so long as its read inputs share it.
 bool is_elementwise(const Node& node);

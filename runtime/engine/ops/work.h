@@ -2,6 +2,7 @@
 // know nothing of ONNX. Operands are float32, or quantised where Fusions::integers allows it.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -125,11 +126,36 @@ struct Lookup {
   int64_t count = 0;
 };
 
+/// One direction of a recurrent layer, given the product of its inputs.
+///
+/// Input 0 is that product, `steps` x `batch` x width(). The weights and bias are those for the
+/// state, with a row for each column. The outputs are every step's states, the last states, the
+/// last cells, and scratch memory.
+struct Recurrence {
+  enum class Cell { simple = 1, gru = 3, lstm = 4 };  ///< By the number of gates.
+
+  static constexpr std::size_t lengths_input = 3;
+  static constexpr std::size_t first_state_input = 4;
+  static constexpr std::size_t first_cell_input = 5;
+  static constexpr std::size_t peepholes_input = 6;
+
+  Cell cell = Cell::simple;
+  int64_t steps = 1;
+  int64_t batch = 1;
+  int64_t size = 1;  ///< Of one state.
+  bool is_reversed = false;
+  bool resets_after_product = false;  ///< ONNX's `linear_before_reset`.
+  float clip = 0;                     ///< The bound on what a gate is made from, or 0 for none.
+  std::array<Activation, 3> activations{};
+
+  [[nodiscard]] int64_t width() const { return static_cast<int64_t>(cell) * size; }
+};
+
 /// Windows, LocalResponse and the sampling of maps appear only for channels-last nodes.
 using Work = std::variant<Plain, View, Convolution, Pooling, MatrixProduct, Mapping, Arithmetic,
                           Softmax, Reduction, Normalization, LocalResponse, Resampling, Widening,
                           Conversion, Lookup, Rearrangement, VolumeConvolution, DeformedConvolution,
-                          GridSampling, RegionPooling>;
+                          GridSampling, RegionPooling, Recurrence>;
 
 /// A convolution as it is, and a fully connected layer as a 1x1 convolution with a pixel for each
 /// row. `biases` counts the elements of the bias, if there is one.

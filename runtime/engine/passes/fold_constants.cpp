@@ -31,14 +31,17 @@ class Folder {
     const auto typed = [&](ValueId value) {
       return value == no_value || graph_.values[value].type;
     };
-    if (!std::ranges::all_of(node.inputs, typed)) return;
+    const auto known = [&](ValueId value) {
+      return value == no_value || graph_.constant(value) != nullptr;
+    };
+    if (node.body || !std::ranges::all_of(node.inputs, typed) ||
+        !std::ranges::all_of(constant_inputs(node), known)) {
+      return;
+    }
     const Binding binding = bind_node(graph_, node);
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       graph_.values[node.outputs[i]].type = binding.outputs[i];
     }
-    const auto known = [&](ValueId value) {
-      return value == no_value || graph_.constant(value) != nullptr;
-    };
     if (!std::ranges::all_of(read_inputs(node), known)) return;
 
     if (std::holds_alternative<View>(binding.work)) {
@@ -118,6 +121,11 @@ class Folder {
 
 }  // namespace
 
-void fold_constants(Graph& graph) { Folder(graph).run(); }
+void fold_nodes(Graph& graph) { Folder(graph).run(); }
+
+void fold_constants(Graph& graph) {
+  fold_nodes(graph);
+  while (unroll_loops(graph)) fold_nodes(graph);
+}
 
 }  // namespace infer

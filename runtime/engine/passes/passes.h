@@ -22,7 +22,8 @@ struct Fusions {
 /// new weights, so every plan shares the result.
 void simplify(Graph& graph);
 
-/// Gives every value its type for these input types. Nodes that cannot run get a refusal.
+/// Gives every value its type for these input types, as far as those decide it: see stages.h. Nodes
+/// that cannot run get a refusal.
 void bind_inputs(Graph& graph, std::span<const TensorType> inputs);
 
 /// The rewrites for one plan, on a graph whose inputs are bound.
@@ -31,7 +32,14 @@ void optimize(Graph& graph, const Fusions& fusions);
 /// Replaces each Identity by its input.
 void remove_identities(Graph& graph);
 
-/// Types every node whose inputs have types, and evaluates those whose inputs are constant.
+/// Types every node that can be bound, and evaluates those whose inputs are constant. A node whose
+/// shape depends on the data stays without types, and so does all that follows it.
+void fold_nodes(Graph& graph);
+
+/// Writes out a Loop that has few iterations, all known. Returns whether there was one.
+bool unroll_loops(Graph& graph);
+
+/// Does both, until no such Loop is left.
 void fold_constants(Graph& graph);
 
 /// Puts each operator that moves or compares quantised levels between a DequantizeLinear and a

@@ -74,8 +74,11 @@ void Batch::shape_for(const Signature& signature) {
   outputs_.clear();
   runner_.set_levels(signature.levels);
   const std::vector<TensorType> outputs = runner_.engine().output_types(signature);
-  check_(outputs, type.shape[0]);
-  for (const TensorType& output : outputs) outputs_.emplace_back(output.element, output.shape);
+  has_shapes_from_data_ = outputs.empty();
+  if (!has_shapes_from_data_) check_(outputs, type.shape[0]);
+  if (has_shapes_from_data_ && type.shape[0] > least_)
+    fail(ErrorCode::unsupported_model, "the shapes of the outputs depend on the data");
+  outputs_ = tensors_of(outputs);
   std::vector<Tensor> inputs = companions(type.shape);
   inputs.emplace(inputs.begin(), type.element, type.shape);
   inputs_ = std::move(inputs);
@@ -88,7 +91,12 @@ std::byte* Batch::place(int64_t index) {
 
 std::span<const Tensor> Batch::run(int64_t count) {
   std::fill(place(count), place(size()), std::byte{});
-  runner_.run(inputs_, outputs_);
+  if (has_shapes_from_data_) {
+    outputs_ = runner_.run(inputs_);
+    check_(types_of(outputs_), size());
+  } else {
+    runner_.run(inputs_, outputs_);
+  }
   return outputs_;
 }
 

@@ -12,7 +12,8 @@ namespace infer {
 /// Runs single items together, as a model's first input, and learns how many the model can take.
 class Batch {
  public:
-  /// Throws unless the outputs for a batch of that size can be shared out among its items.
+  /// Throws unless the outputs for a batch of that size can be shared out among its items. If their
+  /// shapes depend on the data, it is called after each run, and items run one at a time.
   using Check = std::function<void(std::span<const TensorType> outputs, int64_t batch)>;
 
   /// The model's other inputs, for a batch of that shape.
@@ -48,6 +49,7 @@ class Batch {
   Companions companions_;
   int64_t least_ = 1;
   int64_t largest_;
+  bool has_shapes_from_data_ = false;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
 };

@@ -32,15 +32,32 @@ void CpuPlanner::claim_weights() {
 
 SharedPlan CpuPlanner::plan(const Signature& inputs) {
   const std::scoped_lock lock(mutex_);
-  SharedPlan& plan = plans_[inputs];
-  if (!plan) {
-    plan = make_plan(inputs);
-    const Plan& summary = plan->program->plan();
+  SharedPlan& kept = plans_[inputs];
+  if (kept) return kept;
+  // An entry without a plan stays if this throws, so there is a trim before as well as after.
+  trim();
+  SharedPlan plan = kept = make_plan(inputs);
+  if (first_plan_.expired()) first_plan_ = plan;
+  trim();
+  const Plan& summary = plan->program->plan();
+  if (!inputs.stage) {
     log(options_, LogLevel::debug,
         fmt::format("planned for {}: {} steps in an arena of {} bytes", types_text(inputs.types),
                     summary.steps.size(), summary.arena_bytes));
   }
   return plan;
+}
+
+SharedPlan CpuPlanner::lower(const Graph& optimized, const Signature& inputs) {
+  const std::scoped_lock lock(mutex_);
+  return std::make_shared<const CompiledPlan>(lower_graph(optimized, backend_, inputs));
+}
+
+void CpuPlanner::trim() {
+  const SharedPlan first = first_plan_.lock();
+  plans_.trim(options_.plan_cache_limit, 2, [&](const SharedPlan& plan) -> std::size_t {
+    return plan && plan != first ? plan->own_bytes : 0;
+  });
 }
 
 Graph CpuPlanner::readable_graph() const {
@@ -58,7 +75,7 @@ SharedPlan CpuPlanner::make_plan(Signature inputs) {
     rounds_pictures_ = cpu_rounds() && (!vault_.has_gaps() || borrow_weights());
   }
   if (has_claimed_weights_ && rounds_pictures_ == false) inputs.is_of_pictures = false;
-  SharedPlan plan = compile(graph(), backend_, inputs);
+  SharedPlan plan = compile(inputs.stage ? *inputs.stage : graph(), backend_, inputs);
   if (inputs.is_of_pictures) vault_.drop_borrowed();
   return plan;
 }

@@ -28,6 +28,9 @@ class CpuPlanner {
 
   SharedPlan plan(const Signature& inputs);
 
+  /// As lower_graph(). The plan is not kept.
+  SharedPlan lower(const Graph& optimized, const Signature& inputs);
+
   /// With a pool of threads, which a GPU shares for staging its inputs.
   [[nodiscard]] const Options& options() const { return options_; }
 
@@ -40,6 +43,7 @@ class CpuPlanner {
  private:
   SharedPlan make_plan(Signature inputs);
   bool borrow_weights();
+  void trim();
 
   Network& network_;
   Reload reload_;
@@ -51,6 +55,7 @@ class CpuPlanner {
   std::optional<bool> rounds_pictures_;  // The first plan for pictures settles it.
   std::shared_ptr<Backend> backend_;
   Recent<SharedPlan> plans_;
+  std::weak_ptr<const CompiledPlan> first_plan_;  // It packs the weights that the others share.
 };
 
 }  // namespace infer

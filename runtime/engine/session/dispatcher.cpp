@@ -68,7 +68,8 @@ Route Dispatcher::fall_back(const Route& failed, const Fault& fault) {
 }
 
 std::vector<TensorType> Dispatcher::output_types(const Signature& inputs) {
-  return (waits_ ? route(inputs).plan : cpu_.plan(inputs))->outputs;
+  const SharedPlan plan = waits_ ? route(inputs).plan : cpu_.plan(inputs);
+  return plan->tail ? std::vector<TensorType>{} : plan->outputs;
 }
 
 Placement Dispatcher::placement() const {
@@ -77,9 +78,19 @@ Placement Dispatcher::placement() const {
 }
 
 Dispatcher::GpuEntry& Dispatcher::entry_for(const Signature& inputs) {
-  if (!kept_) return gpu_plans_[inputs];
-  const auto kept = std::ranges::find(*kept_, inputs, &Entries::value_type::inputs);
-  return kept != kept_->end() ? kept->value : gpu_plans_[inputs];
+  if (kept_) {
+    const auto kept = std::ranges::find(*kept_, inputs, &Entries::value_type::inputs);
+    if (kept != kept_->end()) return kept->value;
+  }
+  // Tuning makes a plan for the GPU dear, so a few stay however large they are.
+  constexpr std::size_t least_plans = 8;
+  constexpr std::size_t most_bytes = std::size_t{512} << 20U;
+  GpuEntry& entry = gpu_plans_[inputs];
+  gpu_plans_.trim(most_bytes, least_plans, [](const GpuEntry& each) -> std::size_t {
+    constexpr std::size_t captured_graph = std::size_t{4} << 20U;
+    return each.plan ? each.plan->own_bytes + captured_graph : 0;
+  });
+  return entry;
 }
 
 /// Plans for the GPU, unless there is a plan or it is too soon after a failure.

@@ -40,7 +40,8 @@ class Dispatcher {
   /// The way round a GPU route that has failed.
   Route fall_back(const Route& failed, const gpu::Fault& fault);
 
-  /// Those of route(), but without Options::wait_for_gpu this leaves the GPU alone.
+  /// Those of route(), but without Options::wait_for_gpu this leaves the GPU alone. Empty if a
+  /// shape depends on the data.
   std::vector<TensorType> output_types(const Signature& inputs);
 
   /// Plans these, which are ever larger batches, on the GPU in the background, up to the first

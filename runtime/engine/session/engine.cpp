@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "engine/passes/passes.h"
 #include "engine/session/loading.h"
+#include "engine/session/tail.h"
 
 namespace infer {
 namespace {
@@ -120,10 +121,16 @@ std::vector<TensorType> Engine::output_types(const Signature& inputs) const {
 }
 
 Graph Engine::typed_graph(std::span<const TensorType> inputs) const {
-  return planning_for(*this, {{inputs.begin(), inputs.end()}}, [&](const Signature& /*same*/) {
+  return planning_for(*this, {{inputs.begin(), inputs.end()}}, [&](Signature signature) {
     Graph graph = network_.graph;
     bind_inputs(graph, inputs);
     refuse_if_any(refused_nodes(graph));
+    const auto is_typed = [&](ValueId value) { return graph.values[value].type.has_value(); };
+    if (std::ranges::all_of(graph.outputs, is_typed)) return graph;
+    signature.is_of_pictures = options_.precision == Precision::automatic;
+    const std::vector<TensorType> example = example_output_types(*cpu_.plan(signature), cpu_);
+    for (std::size_t i = 0; i < example.size(); ++i)
+      graph.values[graph.outputs[i]].type = example[i];
     return graph;
   });
 }
@@ -144,7 +151,7 @@ Plan Engine::plan_for_profile(std::span<const TensorType> inputs,
                               const std::filesystem::path& gpu_profile) const {
   return planning_for(*this, {{inputs.begin(), inputs.end()}}, [&](const Signature& signature) {
     const auto backend = open_gpu_profile(options_, gpu_profile);
-    return Plan(compile(cpu_.readable_graph(), backend, signature)->program->plan());
+    return describe(*GpuPlanner::plan_unchecked(cpu_, backend, signature));
   });
 }
 

@@ -25,14 +25,18 @@ class Engine {
   [[nodiscard]] const Network& network() const { return network_; }
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] int threads() const { return options_.threads; }
+  [[nodiscard]] CpuPlanner& cpu() const { return cpu_; }
   [[nodiscard]] Dispatcher& dispatcher() const { return dispatcher_; }
 
   // These throw bad_input if the inputs do not fit the model, or if their types are not enough.
   [[nodiscard]] Route route_tensors(std::span<const Tensor> inputs,
                                     const std::optional<Levels>& levels, bool is_of_pictures) const;
   [[nodiscard]] Route route(std::span<const TensorType> inputs) const;
+  /// Empty if a shape depends on the data, so that only a run can tell.
   [[nodiscard]] std::vector<TensorType> output_types(const Signature& inputs) const;
-  /// The network with a type for every value, which costs far less than a plan.
+  /// The network with a type for every value, which costs far less than a plan. Of the values whose
+  /// shapes depend on the data, only the outputs get types: those that they have for a picture of
+  /// zeros.
   [[nodiscard]] Graph typed_graph(std::span<const TensorType> inputs) const;
   [[nodiscard]] Plan plan_for_profile(std::span<const TensorType> inputs,
                                       const std::filesystem::path& gpu_profile) const;

@@ -16,8 +16,9 @@ bool varies_only_in_batch(const Network& network) {
     return input.has_shape &&
            (input.shape.empty() || std::count(input.shape.begin() + 1, input.shape.end(), -1) == 0);
   };
+  const auto is_control = [](const Node& node) { return node.op == "If" || node.op == "Loop"; };
   return network.deciding_inputs.empty() && std::ranges::all_of(network.inputs, is_fixed) &&
-         std::ranges::count(network.graph.nodes, "If", &Node::op) == 0;
+         std::ranges::none_of(network.graph.nodes, is_control);
 }
 
 /// By their weights, the layers that run at this batch size, each with the shape of one map of its
@@ -37,6 +38,7 @@ std::map<ValueId, Shape> layers_at(const Network& network, int64_t batch) {
     const ValueId weights = node.input(weights_input);
     const Tensor* tensor = float_constant(loaded, weights);
     const ValueId bias = node.input(bias_input);
+    if (!trial.values[node.outputs[0]].type) continue;  // It is in the tail.
     if (tensor == nullptr || tensor->bytes().size() < least_bytes || links.reads[weights] != 1 ||
         (bias != no_value && loaded.constant(bias) == nullptr)) {
       continue;

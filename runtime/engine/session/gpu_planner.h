@@ -17,12 +17,19 @@ class GpuPlanner {
   /// The counterpart of `on_cpu`. Throws a gpu::Fault if there is none, or if the two disagree.
   SharedPlan plan(const std::shared_ptr<Backend>& gpu, const CompiledPlan& on_cpu);
 
+  /// For a GPU that is only described, so that nothing can be checked.
+  static SharedPlan plan_unchecked(CpuPlanner& cpu, const std::shared_ptr<Backend>& gpu,
+                                   const Signature& inputs);
+
   /// Frees what the plans share. For when there are none left.
   void release() { in_floats_.reset(); }
 
  private:
   const Graph& graph_in_floats();
-  std::string check(const CompiledPlan& on_gpu, const CompiledPlan& on_cpu);
+  /// The CPU's plan for what a GPU's computes, at some batch size. Null if it has none for that.
+  using Reference = std::function<SharedPlan(const Signature&)>;
+
+  std::string check(const CompiledPlan& on_gpu, const Graph& graph, const Reference& on_cpu);
 
   CpuPlanner& cpu_;
   gpu::Cache& cache_;

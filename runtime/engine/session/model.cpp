@@ -3,6 +3,7 @@
 #include "base/worker_pool.h"
 #include "engine/session/engine.h"
 #include "engine/session/loading.h"
+#include "engine/session/tail.h"
 #include "infer/inspect.h"
 
 namespace infer {
@@ -77,9 +78,8 @@ void Model::keep_on_gpu(std::span<const Shape> input_shapes) const {
 int Model::threads() const noexcept { return engine_->threads(); }
 
 Plan plan(const Model& model, std::span<const Shape> input_shapes) {
-  return guarded([&] {
-    return Engine::of(model)->route(input_types(model, input_shapes)).plan->program->plan();
-  });
+  return guarded(
+      [&] { return describe(*Engine::of(model)->route(input_types(model, input_shapes)).plan); });
 }
 
 Plan plan(const Model& model, std::span<const Shape> input_shapes,

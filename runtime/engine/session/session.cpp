@@ -42,11 +42,7 @@ Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
 
 std::vector<Tensor> Session::run(std::span<const Tensor> inputs) {
-  return guarded([&] {
-    std::vector<Tensor> outputs = state_->allocate_outputs(inputs);
-    state_->run(inputs, outputs);
-    return outputs;
-  });
+  return guarded([&] { return state_->run(inputs); });
 }
 
 void Session::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
@@ -81,9 +77,8 @@ Placement Session::placement() const { return state_->placement(); }
 
 Plan Session::profile(std::span<const Tensor> inputs) {
   return guarded([&] {
-    std::vector<Tensor> outputs = state_->allocate_outputs(inputs);
     Plan plan;
-    state_->run(inputs, outputs, &plan);
+    state_->run(inputs, &plan);
     return plan;
   });
 }

@@ -26,11 +26,31 @@ void start_from_bytes(Graph& graph, const Levels& levels) {
   graph.nodes.insert(graph.nodes.begin(), nodes.begin(), nodes.end());
 }
 
+/// The values that no pinning could make constants of a plan.
+std::vector<bool> values_from_data(const Graph& graph, std::span<const TensorInfo> inputs) {
+  std::vector<bool> is_data(graph.values.size());
+  std::vector<bool> is_in_tail(graph.values.size());
+  const auto any = [](std::span<const ValueId> values, const std::vector<bool>& flags) {
+    return std::ranges::any_of(values, [&](ValueId v) { return v != no_value && flags[v]; });
+  };
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    is_data[graph.inputs[i]] = inputs[i].shape.size() > 1;
+  for (const Node& node : graph.nodes) {
+    if (!node.refusal.empty()) continue;
+    const bool waits =
+        any(node.inputs, is_in_tail) || (!node.body && any(constant_inputs(node), is_data));
+    for (const ValueId output : node.outputs) {
+      is_in_tail[output] = waits;
+      is_data[output] = waits || any(read_inputs(node), is_data);
+    }
+  }
+  return is_data;
+}
+
 }  // namespace
 
 Signature Signature::of(std::span<const Tensor> inputs, std::span<const std::size_t> deciding) {
-  Signature signature;
-  for (const Tensor& input : inputs) signature.types.push_back(type_of(input));
+  Signature signature{types_of(inputs)};
   for (const std::size_t i : deciding) {
     if (i < inputs.size()) {
       signature.pinned.push_back({i, {inputs[i].bytes().begin(), inputs[i].bytes().end()}});
@@ -57,18 +77,19 @@ Graph Signature::pin(Graph graph) const {
 }
 
 std::vector<std::size_t> deciding_inputs(const Graph& graph, std::span<const TensorInfo> inputs) {
+  const std::vector<bool> is_data = values_from_data(graph, inputs);
   std::vector<bool> decides(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!node->refusal.empty()) continue;
+    if (!node->refusal.empty() || has_shape_from_data(*node)) continue;
     const bool is_needed =
         std::ranges::any_of(node->outputs, [&](ValueId v) { return decides[v]; });
     for (const ValueId input : is_needed ? read_inputs(*node) : constant_inputs(*node)) {
-      if (input != no_value) decides[input] = true;
+      if (input != no_value && !is_data[input]) decides[input] = true;
     }
   }
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (decides[graph.inputs[i]] && inputs[i].shape.size() <= 1) positions.push_back(i);
+    if (decides[graph.inputs[i]]) positions.push_back(i);
   }
   return positions;
 }

@@ -34,6 +34,8 @@ struct Signature {
   std::vector<Pinned> pinned{};
   std::optional<Levels> levels{};  ///< If set, the one type is that of the bytes.
   bool is_of_pictures = false;     ///< Whether infer has made the input. See Precision::automatic.
+  /// If set, the plan is for this stage of a tail, and not for the model.
+  std::shared_ptr<const Graph> stage{};
 
   /// `deciding` is what deciding_inputs() found.
   static Signature of(std::span<const Tensor> inputs, std::span<const std::size_t> deciding);
@@ -48,7 +50,7 @@ struct Signature {
 };
 
 /// The positions of the inputs whose elements decide a shape. Only scalars and vectors qualify: a
-/// plan for each picture would be no plan, so a node that asks for that is refused.
+/// plan for each picture would be no plan, so such a shape is left to the tail.
 std::vector<std::size_t> deciding_inputs(const Graph& graph, std::span<const TensorInfo> inputs);
 
 }  // namespace infer

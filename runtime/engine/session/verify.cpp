@@ -158,7 +158,10 @@ double Trial::compare(const Graph& graph, const CompiledPlan& on_cpu, Precision 
   constexpr double margin = 3;
   const std::vector<Tensor> inputs = test_inputs(on_cpu.inputs);
   const Arrays expected = run(on_cpu, inputs);
-  const bool is_quantized = std::ranges::count(graph.nodes, "QuantizeLinear", &Node::op) > 0;
+  const bool is_quantized = std::ranges::any_of(graph.nodes, [](const Node& node) {
+    return node.op == "QuantizeLinear" || node.op == "FakeQuantize" ||
+           node.activation.kind == Activation::Kind::round;
+  });
   double worst = 0;
   for (std::size_t output = 0; output < expected.size(); ++output) {
     const bool is_softmax = std::ranges::any_of(graph.nodes, [&](const Node& node) {

@@ -34,7 +34,9 @@ typedef enum infer_status {
   INFER_LIMIT_EXCEEDED = 9,
   INFER_OUT_OF_MEMORY = 10,
   INFER_DEVICE_UNAVAILABLE = 11,
-  INFER_INTERNAL_ERROR = 12
+  INFER_INTERNAL_ERROR = 12,
+  INFER_CANCELLED = 13,
+  INFER_TIMED_OUT = 14
 } infer_status;
 
 /* Such as "ok" or "bad_image". */
@@ -138,6 +140,18 @@ INFER_API infer_status infer_session_run(infer_session* session, const infer_ten
 INFER_API infer_status infer_session_run_into(infer_session* session, const infer_tensor* inputs,
                                               size_t input_count, const infer_tensor* outputs,
                                               size_t output_count);
+
+/* A request to stop. Any thread may make it, and it cannot be taken back. */
+typedef struct infer_stop infer_stop;
+
+INFER_API infer_status infer_stop_create(infer_stop** stop);
+INFER_API void infer_stop_request(infer_stop* stop);
+INFER_API void infer_stop_free(infer_stop* stop);
+
+/* From now on, a run of the session fails with INFER_CANCELLED once `stop` is requested, and with
+ * INFER_TIMED_OUT once it has taken `seconds`. NULL and 0 mean never. */
+INFER_API infer_status infer_session_stop_when(infer_session* session, const infer_stop* stop,
+                                               double seconds);
 
 /* Where the last run took place, or before the first, where the model is. */
 INFER_API infer_status infer_session_placement(infer_session* session, infer_placement* placement);

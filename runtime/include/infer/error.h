@@ -21,6 +21,8 @@ enum class ErrorCode {
   out_of_memory,       ///< The system refused memory, a thread or a descriptor.
   device_unavailable,  ///< The demanded device cannot be used.
   internal_error,      ///< A fault of infer itself.
+  cancelled,           ///< A run was stopped on request. See StopWhen.
+  timed_out,           ///< A run passed its deadline.
 };
 
 /// The enumerator's own name, such as "bad_image".

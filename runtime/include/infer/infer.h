@@ -15,4 +15,5 @@
 #include "infer/predictor.h"
 #include "infer/preprocessing.h"
 #include "infer/session.h"
+#include "infer/stop.h"
 #include "infer/tensor.h"

@@ -25,14 +25,25 @@ struct Plan {
     std::string type{};
   };
 
-  std::vector<Step> steps{};  ///< On a GPU, one for each launch.
-  std::vector<Shape> output_shapes{};
-  std::size_t arena_bytes = 0;      ///< One for each session; on a GPU, one for all.
-  std::size_t peak_live_bytes = 0;  ///< The most that is alive at once: the arena's lower bound.
+  /// A part of the graph that runs on one device, and has its shapes settled at one time.
+  struct Stage {
+    std::string device{};
+    std::string reason{};   ///< Why it is a stage of its own. Empty for the main ones.
+    std::size_t steps = 0;  ///< How many of `Plan::steps` it takes, after those of earlier stages.
+    std::size_t nodes = 0;  ///< In place of steps, if its shapes depend on the data.
+  };
+
+  /// On a GPU, one for each launch. Only Session::profile shows those whose shapes depend on the
+  /// data.
+  std::vector<Step> steps{};
+  std::vector<Shape> output_shapes{};  ///< A shape that depends on the data is [-1].
+  std::size_t arena_bytes = 0;         ///< One for each session; on a GPU, one for all.
+  std::size_t peak_live_bytes = 0;     ///< The most that is alive at once: the arena's lower bound.
   std::size_t weight_bytes = 0;     ///< The constants that the steps read, shared by all sessions.
   std::size_t workspace_bytes = 0;  ///< On a GPU, the scratch memory that all steps share.
   /// The most steps that must follow each other. On a GPU, the others run beside those.
   std::size_t longest_chain = 0;
+  std::vector<Stage> stages{};  ///< Empty if there is only one.
 };
 
 /// Plans a run without making it. Takes one shape for each of the model's inputs.

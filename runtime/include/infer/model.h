@@ -76,6 +76,8 @@ struct ModelLimits {
   std::size_t folding_bytes = std::size_t{768} << 20U;
   /// The working memory of one session.
   std::size_t arena_bytes = std::size_t{4} << 30U;
+  /// The iterations of all loops in one run.
+  std::size_t loop_iterations = 100'000;
 };
 
 /// Where a model runs, and why.
@@ -131,6 +133,9 @@ struct Options {
   /// Every input counts as a picture for Precision::automatic, also in a Session and in plan(). The
   /// model then needs no fp32 copy of its weights.
   bool pictures_only = false;
+  /// The memory, in bytes, for the CPU's plans for the input shapes that were used last. The
+  /// weights that all plans share do not count.
+  std::size_t plan_cache_limit = std::size_t{128} << 20U;
 };
 
 /// An input or output as the model file declares it.

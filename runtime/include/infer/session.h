@@ -24,7 +24,8 @@ class INFER_API Session {
   std::vector<Tensor> run(std::span<const Tensor> inputs);
 
   /// Runs the model into the caller's tensors, which must have the right types and shapes and may
-  /// not overlap each other or an input. Allocates nothing if the input shapes are the last run's.
+  /// not overlap each other or an input. Allocates nothing if the input shapes are the last run's,
+  /// unless a shape in the model depends on the data.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
   /// For a model of one input that keeps the items of a batch apart. Each of `items` is a batch of

@@ -93,6 +93,7 @@ class INFER_API Tensor {
   }
 
   void expect(DataType type) const;
+  friend Tensor reshaped(const Tensor& tensor, Shape shape);
   friend Tensor unshared(Tensor tensor);
 
   DataType type_;

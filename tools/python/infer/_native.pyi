@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from threading import Event
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, Unpack, type_check_only
 
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ class ModelOptions(TypedDict, total=False):
     workspace_limit: int | None
     gpu_memory_limit: int | None
     gpu_timeout: float | None
+    plan_cache_limit: int | None
     cache_dir: _Path | None
     cache_limit: int | None
     cuda_path: Sequence[_Path] | None
@@ -34,6 +36,7 @@ class ModelOptions(TypedDict, total=False):
     max_tensor_size: int | None
     max_nodes: int | None
     max_nesting: int | None
+    max_loop_iterations: int | None
     max_folding_memory: int | None
     max_arena_memory: int | None
     embedding: str | None
@@ -150,8 +153,17 @@ class Model:
 
 class Session:
     def __init__(self, model: Model) -> None: ...
-    def run(self, inputs: _Arrays) -> list[NDArray[Any]]: ...
-    def run_into(self, inputs: _Arrays, outputs: _Arrays) -> None: ...
+    def run(
+        self, inputs: _Arrays, *, timeout: float | None = None, cancel: Event | None = None
+    ) -> list[NDArray[Any]]: ...
+    def run_into(
+        self,
+        inputs: _Arrays,
+        outputs: _Arrays,
+        *,
+        timeout: float | None = None,
+        cancel: Event | None = None,
+    ) -> None: ...
     @property
     def placement(self) -> Placement: ...
 

@@ -15,7 +15,9 @@ int status_for(ErrorCode code) {
     case ErrorCode::limit_exceeded: return 413;
     case ErrorCode::bad_image: return 422;
     case ErrorCode::out_of_memory:
+    case ErrorCode::cancelled:
     case ErrorCode::device_unavailable: return 503;
+    case ErrorCode::timed_out: return 504;
     default: return 500;
   }
 }

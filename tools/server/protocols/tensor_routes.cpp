@@ -125,13 +125,10 @@ Inference read_inference(Exchange& exchange, const Model& model, std::size_t max
 }
 
 /// From the planned shapes, before any work.
-void check_reply_size(const Inference& inference, const Model& model, std::size_t limit) {
+void check_reply_size(const Inference& inference, const Model& model, std::span<const Shape> shapes,
+                      std::size_t limit) {
   constexpr double number_as_text = 20;
   constexpr double ranked_class = 32;
-  std::vector<Shape> shapes;
-  shapes.reserve(inference.inputs.size());
-  for (const Tensor& input : inference.inputs) shapes.push_back(input.shape());
-  shapes = plan(model, shapes).output_shapes;
   double bytes = 0;
   for (const auto& [index, is_binary, ranked] : inference.outputs) {
     const Shape& shape = shapes[index];
@@ -180,17 +177,29 @@ Response write_inference(const Inference& inference, const ServedModel& model,
   return response;
 }
 
+std::vector<Shape> shapes_of(std::span<const Tensor> tensors) {
+  std::vector<Shape> shapes;
+  shapes.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) shapes.push_back(tensor.shape());
+  return shapes;
+}
+
 }  // namespace
 
 void answer_tensors(const std::shared_ptr<Exchange>& exchange,
                     const std::shared_ptr<const Lineup>& lineup, ServedModel& model,
                     const HttpSettings& limits) {
   Inference inference = read_inference(*exchange, model.model(), limits.max_body);
-  check_reply_size(inference, model.model(), limits.max_buffered);
+  const std::size_t limit = limits.max_buffered;
+  check_reply_size(inference, model.model(),
+                   plan(model.model(), shapes_of(inference.inputs)).output_shapes, limit);
   Job job{Job::Kind::tensors, std::move(inference.inputs)};
-  job.finish = [exchange, lineup, &model, inference](const Outcome& outcome) {
+  job.is_abandoned = &exchange->is_abandoned;
+  job.finish = [exchange, lineup, &model, inference, limit](const Outcome& outcome) {
     try {
       if (outcome.answer.error) throw Error(*outcome.answer.error);
+      // Only now are the shapes known that depend on the data.
+      check_reply_size(inference, model.model(), shapes_of(outcome.outputs), limit);
       exchange->response = write_inference(inference, model, outcome);
     } catch (...) {
       exchange->response = refusal_document(exchange->request, Refusal::current());

@@ -2,12 +2,20 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace infer::server {
 
 std::vector<Outcome> JobRunner::run(std::span<const Job> jobs) {
+  const auto is_abandoned = [](const Job& job) {
+    return job.is_abandoned != nullptr && *job.is_abandoned;
+  };
   try {
+    const StopWhen unwanted([&] { return std::ranges::all_of(jobs, is_abandoned); });
+    const std::optional<Clock::duration> timeout = jobs[0].timeout;
+    const StopWhen late(timeout ? Clock::now() + *timeout : Clock::time_point::max());
     return run_or_throw(jobs);
   } catch (const std::exception&) {
     return std::vector(jobs.size(), Outcome{{.error = current_error()}});

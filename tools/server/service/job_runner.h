@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <list>
 #include <optional>
@@ -32,6 +33,9 @@ struct Job {
   /// Called once, on any thread. Only for want of memory may it throw, or be dropped.
   std::function<void(Outcome)> finish{};
   Clock::time_point made = Clock::now();
+  /// Whether nobody waits for the outcome any more. It lasts as long as `finish`.
+  const std::atomic<bool>* is_abandoned = nullptr;
+  std::optional<Clock::duration> timeout{};  ///< For its run.
 };
 
 /// One thread's working memory for a model. It keeps the plan of its latest shapes.
@@ -40,7 +44,8 @@ class JobRunner {
   JobRunner(const Model& model, std::optional<Predictor> predictor)
       : session_(model), predictor_(std::move(predictor)) {}
 
-  /// An outcome for each job. They must be of one kind, and `tensors` come singly.
+  /// An outcome for each job. They must be of one kind, and `tensors` come singly. The run stops
+  /// once all are abandoned.
   std::vector<Outcome> run(std::span<const Job> jobs);
 
  private:

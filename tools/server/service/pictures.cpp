@@ -137,7 +137,7 @@ class Attempt : public std::enable_shared_from_this<Attempt<Case>> {
   }
 
   void submit(Task task) {
-    Job job{.picture = std::move(task.input)};
+    Job job{.picture = std::move(task.input), .is_abandoned = &order_.is_abandoned};
     job.finish = [self = this->shared_from_this(), step = task.step](const Outcome& outcome) {
       self->case_.see(step, outcome.answer, outcome.placement);
       self->finish_part();

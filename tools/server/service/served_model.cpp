@@ -142,6 +142,7 @@ Placement ServedModel::shown(Placement placement) const {
 }
 
 void ServedModel::submit(Job job) {
+  job.timeout = settings_.run_timeout;
   const Placement now = placement();
   if (now.device == "none") {
     return job.finish({{.error = Error(ErrorCode::device_unavailable, now.reason)}});
