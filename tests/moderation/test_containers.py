@@ -87,6 +87,15 @@ def test_streams_that_were_joined_keep_one_clock(judge, tmp_path):
     assert result["frames"]["seconds"] == pytest.approx(1.4)
 
 
+@pytest.mark.parametrize("codec", ["libx264", "libx265", "mpeg2video"])
+def test_a_recording_may_begin_between_keyframes(judge, tmp_path, codec):
+    coding = ["-c:v", codec, "-g", 20, "-bf", 2, "-sc_threshold", 0]
+    data = clip(tmp_path / "a.ts", "gt(n,47)", 2, *coding).read_bytes()
+    late = data[len(data) // 188 // 5 * 188 :]
+    assert judge(late, "--unsafe=sexy")["verdict"] == "allow"
+    assert judge(late)["verdict"] == "block"
+
+
 def test_a_held_last_frame_is_no_truncation(judge, tmp_path):
     data = clip(tmp_path / "held.webm", "0", 1, *VP8).read_bytes()
     at = data.index(b"\x44\x89\x88") + 3

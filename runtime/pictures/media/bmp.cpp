@@ -49,7 +49,7 @@ class Bmp final : public Decoder {
                    : indexed && compression_ == plain) {
       read_palette(file_header_size + header_size, is_os2 ? 3 : 4);
     } else if (packed && (compression_ == masks_rgb || compression_ == masks_rgba)) {
-      // They end the longer headers, and follow the shorter.
+      // The masks are the end of a long header, and follow a short header.
       const int64_t count = compression_ == masks_rgba || header_size >= 56 ? 4 : 3;
       for (int64_t c = 0; c < count; ++c) {
         masks_[c] = static_cast<std::uint32_t>(file_.number(file_header_size + 40 + 4 * c, 4));
@@ -87,7 +87,7 @@ class Bmp final : public Decoder {
  private:
   [[nodiscard]] bool has_runs() const { return compression_ == runs_8 || compression_ == runs_4; }
 
-  /// Indices past its end are black.
+  /// Indices past the palette's end are black.
   void read_palette(int64_t offset, int64_t entry_size) {
     const int64_t count = std::min((start_ - offset) / entry_size, int64_t{1} << depth_);
     if (count == 0) fail_damaged(bmp_name, "it has no palette");

@@ -9,7 +9,8 @@
 
 namespace infer {
 
-/// The one instance of such a struct. A library that is missing is the picture's error.
+/// The single instance of a struct that imports a library's functions. A library that is missing is
+/// the picture's error.
 template <typename Library>
 const Library& loaded() {
   try {

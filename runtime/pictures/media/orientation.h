@@ -23,9 +23,9 @@ class Orientations {
  public:
   void add(int orientation, bool is_seen_by_browsers);
 
-  /// The first.
+  /// The first orientation that the file gives.
   [[nodiscard]] int chosen() const { return chosen_.value_or(upright); }
-  /// Those that other readers end with.
+  /// The orientations in which other readers show the picture.
   [[nodiscard]] const std::set<int>& others() const { return others_; }
 
  private:

@@ -16,7 +16,7 @@ inline constexpr Colour pure_white{255, 255, 255};
 struct Coverage {
   int64_t full_length = 0;
   int64_t step = 1;      ///< The full-size pixels that each pixel stands for.
-  int64_t overhang = 0;  ///< Those of the first pixel that lie outside the picture.
+  int64_t overhang = 0;  ///< How many of the first pixel's lie outside the picture.
 
   /// The same pixels, counted from the other end.
   [[nodiscard]] Coverage mirrored() const {

@@ -30,7 +30,7 @@ class PictureView {
   [[nodiscard]] Coverage x() const { return x_; }
   [[nodiscard]] Coverage y() const { return y_; }
 
-  /// Row `y`, followed by Picture::slack. One that does not lie so in memory is put in `scratch`.
+  /// Row `y`, followed by Picture::slack. A row that needs converting is put in `scratch`.
   /// This is inline so that it gets the caller's instruction set.
   const std::uint8_t* row(int64_t y, Scratch& scratch) const {
     using enum Pixels::Order;

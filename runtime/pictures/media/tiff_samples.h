@@ -19,7 +19,7 @@ struct TiffSamples {
   float black = 0;
   float white = 1;
 
-  /// Those that make a colour. Any alpha follows them.
+  /// The number of samples that make a colour. Any alpha follows them.
   [[nodiscard]] int channels() const;
   [[nodiscard]] bool is_readable() const;
 

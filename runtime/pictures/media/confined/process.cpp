@@ -71,7 +71,7 @@ const Greeting& Process::greeting() {
     channel_->read(std::as_writable_bytes(std::span(text)));
     throw Error(greeting.failure, text);
   } catch (const Channel::Broken&) {
-    // It has seen no picture, so the cause is the system's.
+    // The child has seen no picture, so the cause is the system's.
     fail(ErrorCode::out_of_memory, "infer-decoder ended as it started, with status {}",
          child_->stop().code);
   }
@@ -114,14 +114,14 @@ std::unique_ptr<Process> take_process(const Format& format) {
   try {
     return std::make_unique<Process>(format);
   } catch (const Error&) {
-    stop_decoders();  // They may hold what is lacking.
+    stop_decoders();  // Idle decoders may hold the resource that is lacking.
     return std::make_unique<Process>(format);
   }
 }
 
 void keep_process(std::unique_ptr<Process> process) noexcept {
   auto& [mutex, processes] = idle();
-  std::unique_ptr<Process> oldest;  // It ends after the lock.
+  std::unique_ptr<Process> oldest;  // Declared first, so that it ends after the lock is released.
   const std::scoped_lock lock(mutex);
   if (processes.size() == processes.capacity()) {
     oldest = std::move(processes.front());

@@ -14,26 +14,26 @@ namespace infer::confined {
 /// right to open files, so it serves that codec alone.
 class Process {
  public:
-  /// Starts it, and does not wait. Throws out_of_memory if the system has no room for it.
+  /// Starts the child, and does not wait. Throws out_of_memory if the system has no room for it.
   explicit Process(const Format& format);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
   [[nodiscard]] bool serves(const Format& format) const;
-  /// Whether it is this process's child, and not that of one which has forked since.
+  /// False after a fork, when the child belongs to the original process.
   [[nodiscard]] bool is_ours() const { return child_->is_ours(); }
-  /// For one that has no file.
+  /// Only for a child that has no file open.
   [[nodiscard]] bool is_alive() const { return !greeting_ || channel_->is_quiet(); }
 
-  /// Waits for it, the first time. Throws if it could not load its library.
+  /// The first call waits for the greeting. Throws if the child could not load its library.
   const Greeting& greeting();
 
   Channel& channel() { return *channel_; }
 
-  /// Lets it take so many bytes more than it started with.
+  /// Lets the child take so many bytes more than it started with.
   void allow_memory(int64_t bytes);
 
-  /// Ends it, and says what had become of it.
+  /// Ends the child, and says why it had stopped answering.
   Error post_mortem(const PictureLimits& limits);
 
  private:
@@ -43,10 +43,10 @@ class Process {
   std::optional<Greeting> greeting_;
 };
 
-/// An idle process, or else a new one. Safe from any thread, as the next is.
+/// An idle process, or else a new one. Any thread may call this, and keep_process().
 std::unique_ptr<Process> take_process(const Format& format);
 
-/// Keeps it for a later file, if few are idle.
+/// Keeps the process for a later file, if few are idle.
 void keep_process(std::unique_ptr<Process> process) noexcept;
 
 }  // namespace infer::confined

@@ -17,6 +17,8 @@ constexpr AVCodecID known_codecs[] = {
     AV_CODEC_ID_MSMPEG4V2, AV_CODEC_ID_MSMPEG4V3, AV_CODEC_ID_DVVIDEO,    AV_CODEC_ID_RAWVIDEO,
     AV_CODEC_ID_HUFFYUV,   AV_CODEC_ID_BMP};
 
+bool is_keyframe(const AVPacket& packet) { return (packet.flags & AV_PKT_FLAG_KEY) != 0; }
+
 bool is_interlaced(const AVFrame& frame) {
 #ifdef AV_FRAME_FLAG_INTERLACED
   return (frame.flags & AV_FRAME_FLAG_INTERLACED) != 0;
@@ -25,13 +27,28 @@ bool is_interlaced(const AVFrame& frame) {
 #endif
 }
 
+/// A stream has its codec's parameters only before keyframes. For a recording that begins between
+/// two, this lends the first keyframe to the decoder as its configuration, as players do.
+void configure_from_keyframe(ByteSource& bytes, int stream, AVCodecContext& decoder) {
+  Container container(bytes);
+  const AVPacket* packet = container.read(stream);
+  while (packet != nullptr && !is_keyframe(*packet)) packet = container.read(stream);
+  if (packet == nullptr || decoder.extradata != nullptr) return;
+  const std::size_t size = packet->size + AV_INPUT_BUFFER_PADDING_SIZE;
+  decoder.extradata = static_cast<std::uint8_t*>(loaded<Ffmpeg>().av_malloc(size));
+  if (decoder.extradata == nullptr) throw std::bad_alloc();
+  std::copy_n(packet->data, size, decoder.extradata);
+  decoder.extradata_size = packet->size;
+}
+
 }  // namespace
 
 Track::Track(ByteSource& bytes, int stream, int64_t most_pixels, int threads)
-    : container_(bytes), index_(stream), most_pixels_(most_pixels) {
+    : bytes_(bytes), container_(bytes), index_(stream), most_pixels_(most_pixels) {
   AVPacket* first = container_.read(index_);
   if (first == nullptr) fail_truncated(Ffmpeg::format);
   timeline_.emplace(container_, *container_.streams()[index_]);
+  awaits_keyframe_ = container_.is_stream() && !is_keyframe(*first);
   decoder_ = open_decoder(threads);
   send(first);
   decode_next();
@@ -52,6 +69,7 @@ int64_t Track::lost_frames() const {
 
 AvOwned<AVCodecContext> Track::open_decoder(int threads) const {
   return container_.open_decoder(index_, known_codecs, [&](AVCodecContext& decoder) {
+    if (awaits_keyframe_) configure_from_keyframe(bytes_, index_, decoder);
     decoder.max_pixels = most_pixels_;
     decoder.thread_count = threads;
     // Deblocking changes little in a frame that will shrink, unless others are predicted from it.
@@ -79,7 +97,8 @@ bool Track::is_frame_due(const AVPacket& packet) {
   constexpr int least_picture_size = 20;  // A smaller packet only repeats the frame before it.
   constexpr int64_t most_leading = 16;
   constexpr int64_t most_leading_untimed = 3;
-  if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
+  if (is_keyframe(packet)) {
+    awaits_keyframe_ = false;
     keyframe_number_ = packets_sent_;
     keyframe_timestamp_ = packet.pts;
   }
@@ -89,7 +108,7 @@ bool Track::is_frame_due(const AVPacket& packet) {
   const bool is_timed = packet.pts != AV_NOPTS_VALUE && keyframe_timestamp_ != AV_NOPTS_VALUE;
   const bool may_lead = is_timed ? packet.pts < keyframe_timestamp_ && distance <= most_leading
                                  : distance > 0 && packets_sent_ <= most_leading_untimed;
-  return !may_lead && packet.size >= least_picture_size &&
+  return !awaits_keyframe_ && !may_lead && packet.size >= least_picture_size &&
          !is_hidden_frame(decoder_->codec_id, packet);
 }
 

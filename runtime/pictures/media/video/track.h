@@ -49,6 +49,7 @@ class Track {
   void decode_next();
 
   const Ffmpeg& lib_ = loaded<Ffmpeg>();
+  ByteSource& bytes_;
   Container container_;
   int index_;
   int64_t most_pixels_;
@@ -59,7 +60,8 @@ class Track {
   std::map<int64_t, Receipt> receipts_;  // By the packet's number.
   int64_t packets_sent_ = 0;
   int64_t packet_duration_ = 0;
-  int64_t keyframe_number_ = 0;  // Of the latest keyframe, as is the next.
+  bool awaits_keyframe_ = false;  // In a stream that begins between keyframes.
+  int64_t keyframe_number_ = 0;   // Of the latest keyframe, as is the next.
   int64_t keyframe_timestamp_ = AV_NOPTS_VALUE;
 
   Decoded current_{own(lib_.av_frame_alloc(), lib_.av_frame_free)};
