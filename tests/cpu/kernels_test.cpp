@@ -133,6 +133,22 @@ TEST_F(Kernel, DepthwiseConvolution) {
   });
 }
 
+TEST_F(Kernel, ConvolutionOverAVolumeThatNeedsOnlyTwoAxes) {
+  check(20, [](ModelBuilder& model, Dice& dice) {
+    const auto kernel = dice.pick<Shape>({{1, 1, 1}, {1, 3, 3}, {3, 1, 1}, {2, 4, 5}});
+    const int64_t groups = dice.pick({1, 8});
+    const Shape pads{kernel[0] / 2, 0, 0, kernel[0] / 2, 0, 0};
+    const std::string y =
+        model.node("Conv",
+                   {model.input({2, 8, 3, 4, 5}),
+                    model.weights(RandomWindow::after({8, 8 / groups}, kernel), -0.2F, 0.2F),
+                    model.weights({8})},
+                   {{"group", groups}, {"pads", pads}});
+    model.output(random_activation(model, dice, y));
+    return 8 * element_count(kernel);
+  });
+}
+
 TEST_F(Kernel, PointwiseConvolutionOverManyBlocksAndPanels) {
   check(12, [](ModelBuilder& model, Dice& dice) {
     const int64_t inputs = dice.pick({3, 64, 520});
