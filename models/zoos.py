@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-import timm
-import timm.data
 import torch
 import torchvision
+from checkpoints import Checkpoint
+from description import Description
 
 # torchvision turns on transform_input for these only when it loads their weights itself.
 RESCALE_THEIR_INPUT = ("googlenet", "inception_v3")
@@ -18,15 +16,26 @@ RESCALE_THEIR_INPUT = ("googlenet", "inception_v3")
 @dataclass
 class Classifier:
     network: torch.nn.Module
-    labels: list[str]  # Empty where the zoo has none.
-    preprocessing: dict[str, Any]  # As in the "infer" metadata entry: see docs/pictures.md.
+    description: Description
     channels: int = 3
 
     def sample(self, batch: int) -> torch.Tensor:
-        return torch.randn(batch, self.channels, *self.preprocessing["size"])
+        return torch.randn(batch, self.channels, *self.description.preprocessing["size"])
+
+
+def described(
+    checkpoint: Checkpoint | None, is_fine_tune: bool, labels: list[str], steps: dict[str, Any]
+) -> Description:
+    """The published labels hold only for the published classes."""
+    own_labels = checkpoint.labels if checkpoint else []
+    if is_fine_tune or own_labels:
+        return Description(steps, own_labels, are_scores_guessed=True)
+    return Description(steps, labels)
 
 
 def timm_labels(network: torch.nn.Module) -> list[str]:
+    import timm.data
+
     if names := network.pretrained_cfg.get("label_names"):
         return list(names)
     if subset := timm.data.infer_imagenet_subset(network):
@@ -36,13 +45,19 @@ def timm_labels(network: torch.nn.Module) -> list[str]:
     return []
 
 
-def from_timm(name: str, weights: Path | None, trained: bool) -> Classifier:
-    network = timm.create_model(
-        name,
-        pretrained=trained,
-        pretrained_cfg_overlay={"file": str(weights)} if weights else None,
-        exportable=True,
-    )
+def from_timm(name: str, checkpoint: Checkpoint | None, trained: bool) -> Classifier:
+    import timm.data
+
+    network = timm.create_model(name, pretrained=trained and not checkpoint, exportable=True)
+    labels = timm_labels(network)
+    classes = checkpoint.classes_for(network) if checkpoint else network.num_classes
+    is_fine_tune = classes != network.num_classes
+    if checkpoint and is_fine_tune:
+        network.reset_classifier(classes)
+        checkpoint.load_into(network)
+    elif checkpoint:  # timm's own loader knows the older names of each architecture's weights.
+        overlay = {"state_dict": checkpoint.weights}
+        network = timm.create_model(name, True, pretrained_cfg_overlay=overlay, exportable=True)
     config = timm.data.resolve_model_data_config(network)
     fit = {"center": "cover", "squash": "stretch"}.get(config["crop_mode"])
     if fit is None:
@@ -59,10 +74,10 @@ def from_timm(name: str, weights: Path | None, trained: bool) -> Classifier:
         "mean": config["mean"],
         "deviation": config["std"],
     }
-    return Classifier(network, timm_labels(network), preprocessing, channels)
+    return Classifier(network, described(checkpoint, is_fine_tune, labels, preprocessing), channels)
 
 
-def from_torchvision(name: str, weights: Path | None, trained: bool) -> Classifier:
+def from_torchvision(name: str, checkpoint: Checkpoint | None, trained: bool) -> Classifier:
     architecture, _, tag = name.partition(".")
     if architecture not in torchvision.models.list_models(torchvision.models):
         raise ValueError("torchvision has no such classifier")
@@ -73,15 +88,19 @@ def from_torchvision(name: str, weights: Path | None, trained: bool) -> Classifi
 
     transforms = published.transforms()
     options: dict[str, Any] = {}
-    if trained and not weights:
+    if trained and not checkpoint:
         options["weights"] = published
     elif architecture in RESCALE_THEIR_INPUT:
         options.update(transform_input=True, init_weights=False)
     elif architecture.startswith("vit_"):
         options["image_size"] = transforms.crop_size[0]
     network = torchvision.models.get_model(architecture, **options)
-    if weights:
-        network.load_state_dict(safetensors.torch.load_file(weights))
+    labels = published.meta["categories"]
+    classes = checkpoint.classes_for(network) if checkpoint else len(labels)
+    if classes != len(labels):
+        network = torchvision.models.get_model(architecture, num_classes=classes, **options)
+    if checkpoint:
+        checkpoint.load_into(network)
 
     preprocessing = {
         "size": 2 * transforms.crop_size,
@@ -94,11 +113,11 @@ def from_torchvision(name: str, weights: Path | None, trained: bool) -> Classifi
         "mean": transforms.mean,
         "deviation": transforms.std,
     }
-    return Classifier(network, published.meta["categories"], preprocessing)
+    return Classifier(network, described(checkpoint, classes != len(labels), labels, preprocessing))
 
 
-# Each takes a name, a file of weights in place of the published ones, and whether to load any.
-ZOOS: dict[str, Callable[[str, Path | None, bool], Classifier]] = {
+# Each takes a name, weights in place of the published ones, and whether to load any.
+ZOOS: dict[str, Callable[[str, Checkpoint | None, bool], Classifier]] = {
     "timm": from_timm,
     "torchvision": from_torchvision,
 }

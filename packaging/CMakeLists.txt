@@ -52,7 +52,8 @@ if(TARGET infer_command)
        ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(infer_server PROPERTIES INSTALL_RPATH $ORIGIN/${server_to_lib})
   install(TARGETS infer_server DESTINATION ${server_folder} COMPONENT runtime)
-  install(FILES ../models/export.py ../models/weightless.py ../models/zoos.py
+  file(GLOB export_scripts CONFIGURE_DEPENDS ../models/*.py)
+  install(FILES ${export_scripts}
           DESTINATION ${CMAKE_INSTALL_DATADIR}/infer COMPONENT runtime)
   install(FILES completion.bash RENAME infer COMPONENT manual
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

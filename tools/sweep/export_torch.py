@@ -6,9 +6,9 @@ import torch
 import torchvision
 from architectures import ARCHITECTURES
 from catalogue import Shape, Torch
-from export import settle_batch_norms, to_onnx
 from exporter import export_named
 from torch import nn
+from tracing import settle_batch_norms, to_onnx
 
 
 def build(source: Torch) -> nn.Module:

@@ -29,7 +29,10 @@ constexpr std::size_t head_size = 256;
   if (has(0, "\x89HDF")) format = "a Keras HDF5 model";
   if (has(4, "TFL3")) format = "a TensorFlow Lite model";
   if (has(8, "{\"")) format = "a safetensors checkpoint";
-  require(format.empty(), "not an ONNX model: the file is {}; export it to ONNX first", format);
+  require(format.empty(),
+          "not an ONNX model: the file is {}; export it to ONNX first, as export.py does for timm, "
+          "torchvision and Keras",
+          format);
   // Every writer starts with the IR version, which is field 1 and a varint.
   require(!has(0, "\x08"), "the ONNX model is truncated or damaged");
   fail(ErrorCode::bad_model, "not an ONNX model");
