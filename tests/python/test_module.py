@@ -205,8 +205,33 @@ def test_failures_are_exceptions_that_name_their_cause(model, loaded):
         infer.Model.load(model, treads=1)
     with pytest.raises(TypeError, match="extra_outputs cannot be 'mean'"):
         infer.Model.load(model, extra_outputs="mean")
-    with pytest.raises(TypeError, match="cannot be a PIL"):
-        infer.Classifier(loaded).classify(Image.open(io.BytesIO(picture(RED))))
+    with pytest.raises(TypeError, match="cannot be a int"):
+        infer.Classifier(loaded).classify(3)
+
+
+def test_pillows_images_and_file_objects_are_read_as_their_files_are(loaded):
+    classifier = infer.Classifier(loaded, size=(4, 8), fit="stretch")
+    levels = np.random.default_rng(0).integers(0, 256, (8, 4, 4), np.uint8)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    images = [
+        Image.fromarray(levels).convert(mode) for mode in ("1", "L", "LA", "P", "RGB", "RGBA")
+    ]
+    for image in [*images, Image.fromarray(np.uint16(levels[..., 0]) * 257)]:
+        image.save(file := io.BytesIO(), "PNG", exif=exif)
+        expected = classifier.prepare(file.getvalue())
+        file.seek(0)
+        np.testing.assert_array_equal(classifier.prepare(file), expected)
+        np.testing.assert_array_equal(classifier.prepare(Image.open(file), order="bgr"), expected)
+
+    cut = Image.open(io.BytesIO(file.getvalue()[:-40]))
+    good, bad = classifier.classify_batch([Image.new("RGB", (4, 4), RED), cut])
+    assert (good, bad.code) == (classifier.classify(picture(RED)), "bad_image")
+    assert infer.Moderator(loaded).moderate(io.BytesIO(picture(RED)))["verdict"] == "block"
+    with raises("limit_exceeded", "limit"):
+        infer.Classifier(loaded, max_file_size=10).classify(io.BytesIO(picture(RED)))
+    with pytest.raises(TypeError, match="binary mode"):
+        classifier.classify(io.StringIO("text"))
 
 
 def test_the_gil_is_released(model, tmp_path):

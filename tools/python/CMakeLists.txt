@@ -19,7 +19,7 @@ set(package ${PROJECT_BINARY_DIR}/python/infer)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
                                          INSTALL_RPATH $ORIGIN/lib)
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS infer/*.py infer/*.pyi infer/bulk infer/py.typed)
+file(GLOB sources CONFIGURE_DEPENDS infer/*.py infer/*.pyi infer/bulk infer/onnxruntime infer/py.typed)
 foreach(source IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/bin)
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)

@@ -49,9 +49,13 @@ View::View(nb::handle object, int flags)
   if (PyObject_GetBuffer(object.ptr(), buffer_.get(), flags) != 0) throw nb::python_error();
 }
 
-Tensor input_tensor(nb::handle array) {
+Tensor input_tensor(nb::handle array, const TensorInfo& declared) {
   if (auto tensor = tensor_over<const std::byte, nb::ro>(array)) return *tensor;
-  const nb::object given = numpy().attr("asarray")(array);
+  const bool is_list = nb::isinstance<nb::list>(array) || nb::isinstance<nb::tuple>(array);
+  const nb::object given =
+      numpy().attr("asarray")(array, is_list ? to_dtype(declared.type) : nb::none());
+  if (declared.is_half && given.attr("dtype").equal(numpy().attr("float16")))
+    return input_tensor(given.attr("astype")("float32", "C"), declared);
   const nb::object dtype = given.attr("dtype").attr("newbyteorder")("=");
   if (auto tensor = tensor_over<const std::byte, nb::ro>(given.attr("astype")(dtype, "C"))) {
     return *tensor;
@@ -60,10 +64,11 @@ Tensor input_tensor(nb::handle array) {
                                         nb::str(dtype).c_str() + "; convert it with astype()");
 }
 
-Tensor output_tensor(nb::handle array) {
+Tensor output_tensor(nb::handle array, const TensorInfo& declared) {
   if (auto tensor = tensor_over<std::byte>(array)) return *tensor;
-  throw Error(ErrorCode::bad_argument,
-              "an output must be a writable, C-contiguous array of the model's type");
+  throw Error(
+      ErrorCode::bad_argument,
+      "output '" + declared.name + "' must be a writable, C-contiguous array of the model's type");
 }
 
 nb::object to_array(Tensor tensor) {
@@ -79,8 +84,9 @@ nb::object to_array(Tensor tensor) {
 nb::object to_dtype(DataType type) { return numpy().attr("dtype")(to_string(type)); }
 
 nb::object to_array(const Image& image) {
-  Tensor tensor(DataType::uint8, image.channels() == 1 ? Shape{image.height, image.width}
-                                                       : Shape{image.height, image.width, 3});
+  Tensor tensor(DataType::uint8, image.channels() == 1
+                                     ? Shape{image.height, image.width}
+                                     : Shape{image.height, image.width, image.channels()});
   std::ranges::copy(image.pixels, tensor.mutable_values<std::uint8_t>().begin());
   return to_array(std::move(tensor));
 }

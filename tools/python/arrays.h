@@ -22,16 +22,17 @@ class View {
   std::shared_ptr<Py_buffer> buffer_;
 };
 
-/// Copies only an array that is not dense, aligned and in the host's byte order.
-Tensor input_tensor(nb::handle array);
+/// Copies only an array that is not dense, aligned and in the host's byte order, and one of float16
+/// for a model that declares that. Nested lists get the declared type.
+Tensor input_tensor(nb::handle array, const TensorInfo& declared);
 
 /// Never copies, and throws if that is not possible.
-Tensor output_tensor(nb::handle array);
+Tensor output_tensor(nb::handle array, const TensorInfo& declared);
 
 /// The array shares the tensor's elements.
 nb::object to_array(Tensor tensor);
 
-// These copy. An image is (height, width), or (height, width, 3).
+// These copy. An image is (height, width), or (height, width, 3 or 4).
 nb::object to_array(const Image& image);
 nb::object to_array(const std::vector<float>& numbers);
 

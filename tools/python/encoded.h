@@ -6,14 +6,16 @@
 
 namespace infer::python {
 
-/// A file, as its path or its contents.
+/// A file, as its path, its contents or an object with `read`.
 struct Encoded {
-  explicit Encoded(nb::handle picture) {
+  Encoded(nb::handle picture, const PictureLimits& limits) {
     if (PyObject_CheckBuffer(picture.ptr()) != 0) {
       contents.emplace(picture);
     } else if (nb::isinstance<nb::str>(picture) || nb::hasattr(picture.type(), "__fspath__")) {
       // Not by a cast alone, which would clear what a signal's handler raises meanwhile.
       path = nb::cast<std::filesystem::path>(call("os", "fspath", picture));
+    } else if (nb::hasattr(picture, "read")) {
+      contents.emplace(call("infer._pictures", "read_file", picture, limits.file_bytes));
     } else {
       throw nb::type_error(
           fmt::format("a picture cannot be a {}", nb::inst_name(picture).c_str()).c_str());

@@ -24,33 +24,42 @@ nb::list described(const std::vector<TensorInfo>& infos) {
   for (const TensorInfo& info : infos) {
     nb::list shape;
     for (const std::int64_t dim : info.shape) shape.append(dim < 0 ? nb::none() : nb::cast(dim));
+    nb::list names;
+    for (std::size_t i = 0; i < info.shape.size(); ++i)
+      names.append(text(i < info.dimension_names.size() ? info.dimension_names[i] : ""));
     list.append(call("infer._types", "TensorInfo", text(info.name), to_dtype(info.type),
-                     info.has_shape ? nb::object(nb::tuple(shape)) : nb::none()));
+                     info.has_shape ? nb::object(nb::tuple(shape)) : nb::none(), nb::tuple(names),
+                     info.is_half));
   }
   return list;
 }
 
 /// `given` is a dict by name, a list or tuple in order, or the only array.
 std::vector<Tensor> tensors_of(nb::handle given, const std::vector<TensorInfo>& infos,
-                               Tensor (*convert)(nb::handle)) {
+                               Tensor (*convert)(nb::handle, const TensorInfo&)) {
   std::vector<Tensor> tensors;
   tensors.reserve(infos.size());
+  const auto add = [&](nb::handle array) {
+    // The session refuses any past the last.
+    tensors.push_back(
+        convert(array, tensors.size() < infos.size() ? infos[tensors.size()] : TensorInfo{}));
+  };
   if (nb::isinstance<nb::dict>(given)) {
     const auto left = nb::cast<nb::dict>(given.attr("copy")());
     for (const TensorInfo& info : infos) {
       if (!left.contains(text(info.name))) {
         throw Error(ErrorCode::bad_input, fmt::format("no array is given for '{}'", info.name));
       }
-      tensors.push_back(convert(left.attr("pop")(text(info.name))));
+      add(left.attr("pop")(text(info.name)));
     }
     if (!left.empty()) {
       throw Error(ErrorCode::bad_input,
                   fmt::format("the model has no {}", nb::repr(left.keys()).c_str()));
     }
   } else if (nb::isinstance<nb::list>(given) || nb::isinstance<nb::tuple>(given)) {
-    for (const nb::handle array : given) tensors.push_back(convert(array));
+    for (const nb::handle array : given) add(array);
   } else {
-    tensors.push_back(convert(given));
+    add(given);
   }
   return tensors;
 }
@@ -97,6 +106,13 @@ Model from_bytes(nb::handle contents, const nb::kwargs& keywords) {
   return without_gil([&] { return Model::from_bytes(view.bytes(), options); });
 }
 
+nb::object description(const Model& model) {
+  const ModelDescription& about = model.description();
+  return call("infer._types", "Description", text(about.producer), text(about.domain),
+              about.version, text(about.text), text(about.graph_name), text(about.graph_text),
+              about.has_zip_map);
+}
+
 nb::dict metadata(const Model& model) {
   nb::dict entries;
   for (const auto& [key, value] : model.metadata()) entries[text(key)] = text(value);
@@ -121,6 +137,7 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("inputs", [](const Model& model) { return described(model.inputs()); })
       .def_prop_ro("outputs", [](const Model& model) { return described(model.outputs()); })
       .def_prop_ro("metadata", metadata)
+      .def_prop_ro("description", description)
       .def_prop_ro("digest",
                    [](const Model& model) { return without_gil([&] { return model.digest(); }); })
       .def_prop_ro("threads", &Model::threads)

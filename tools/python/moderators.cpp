@@ -43,7 +43,7 @@ void construct(SharedModerator* self, nb::handle models, const nb::kwargs& keywo
 }
 
 nb::object moderate(SharedModerator& self, nb::handle given) {
-  const Encoded file(given);
+  const Encoded file(given, self.shared().setup().limits);
   return call("json", "loads", self.use([&](Moderator& moderator) {
     const Moderation result = file.contents ? moderator.moderate(file.contents->bytes())
                                             : moderator.moderate_file(file.path);
@@ -52,7 +52,7 @@ nb::object moderate(SharedModerator& self, nb::handle given) {
 }
 
 nb::object censor(SharedModerator& self, nb::handle given) {
-  const Encoded file(given);
+  const Encoded file(given, self.shared().setup().limits);
   return to_array(self.use([&](Moderator& moderator) {
     PictureReader picture = file.open(moderator.setup().limits);
     return moderator.censor(picture);

@@ -12,23 +12,28 @@ namespace {
 
 using namespace nb::literals;
 
-/// A file, or an array of pixels.
+/// A file, an array of pixels, or an image of Pillow's.
 class Picture {
  public:
-  Picture(nb::handle picture, std::string_view order) {
+  Picture(nb::handle given, std::string_view order, const PictureLimits& limits) : limits_(limits) {
     if (order != "rgb" && order != "bgr") {
       throw Error(ErrorCode::bad_argument,
                   fmt::format("order must be rgb or bgr, not '{}'", order));
     }
+    const nb::object of_pillow =
+        PyObject_CheckBuffer(given.ptr()) != 0
+            ? nb::none()
+            : call("infer._pictures", "pillow_pixels", given, limits.pixels);
+    const nb::handle picture = of_pillow.is_none() ? given : nb::handle(of_pillow);
     if (PyObject_CheckBuffer(picture.ptr()) != 0) array_.emplace(picture, PyBUF_RECORDS_RO);
     if (!array_ || (*array_)->ndim < 2) {
-      file_.emplace(picture);
+      file_.emplace(picture, limits);
       return;
     }
     if (!has_dense_rows()) array_.emplace(picture.attr("copy")("C"), PyBUF_RECORDS_RO);
     const View& array = *array_;
     using enum Pixels::Order;
-    const bool is_bgr = order == "bgr";
+    const bool is_bgr = order == "bgr" && of_pillow.is_none();
     pixels_ = {static_cast<const std::uint8_t*>(array->buf), side(1), side(0), array->strides[0],
                channels() == 1   ? gray
                : channels() == 3 ? (is_bgr ? bgr : rgb)
@@ -37,9 +42,9 @@ class Picture {
 
   /// Calls `use` with Pixels or a PictureReader. Needs no GIL.
   template <typename Use>
-  auto with(const PictureLimits& limits, const Use& use) const {
+  auto with(const Use& use) const {
     if (!file_) return use(pixels_);
-    PictureReader reader = file_->open(limits);
+    PictureReader reader = file_->open(limits_);
     return use(reader);
   }
 
@@ -65,6 +70,7 @@ class Picture {
            std::abs(array->strides[0]) >= array->shape[1] * channels();
   }
 
+  PictureLimits limits_;
   std::optional<Encoded> file_;
   std::optional<View> array_;
   Pixels pixels_;
@@ -72,11 +78,10 @@ class Picture {
 
 template <typename T>
 Predictor::Input input_for(const Exclusive<T>& self, nb::handle given, std::string_view order) {
-  const Picture picture(given, order);
+  const Picture picture(given, order, self.shared().setup().limits);
   const Predictor& predictor = self.shared();
   return without_gil([&] {
-    return picture.with(predictor.setup().limits,
-                        [&](auto& source) { return predictor.prepare_compact(source); });
+    return picture.with([&](auto& source) { return predictor.prepare_compact(source); });
   });
 }
 
@@ -85,9 +90,9 @@ template <typename T>
 Answer answer_for(Exclusive<T>& self, nb::handle given, std::string_view order) {
   const Predictor::Setup& setup = self.shared().setup();
   if (setup.task == ModelTask::mask || setup.task == ModelTask::picture) {
-    const Picture picture(given, order);
+    const Picture picture(given, order, setup.limits);
     return self.use([&](Predictor& predictor) {
-      return picture.with(setup.limits, [&](auto& source) { return predictor.predict(source); });
+      return picture.with([&](auto& source) { return predictor.predict(source); });
     });
   }
   const Predictor::Input input = input_for(self, given, order);
@@ -147,12 +152,10 @@ nb::list batch(Exclusive<T>& self, const std::vector<nb::object>& pictures,
 
 template <typename T>
 nb::object prepare(const Exclusive<T>& self, nb::handle given, std::string_view order) {
-  const Picture picture(given, order);
+  const Picture picture(given, order, self.shared().setup().limits);
   const Predictor& predictor = self.shared();
-  return to_array(without_gil([&] {
-    return picture.with(predictor.setup().limits,
-                        [&](auto& source) { return predictor.prepare(source); });
-  }));
+  return to_array(without_gil(
+      [&] { return picture.with([&](auto& source) { return predictor.prepare(source); }); }));
 }
 
 template <typename T>
@@ -176,7 +179,7 @@ nb::class_<Exclusive<T>> bind_class(nb::module_& module, const char* name, const
           },
           "model"_a, "options"_a)
       .def("predict", one<T, all_of>, "picture"_a, nb::kw_only(), "order"_a = "rgb",
-           "The answer for a path, a file's contents or an array of pixels.")
+           "The answer for a path, a file, its contents, an array or a Pillow image.")
       .def("predict_batch", batch<T, all_of>, "pictures"_a, nb::kw_only(), "order"_a = "rgb",
            "The same in one run. A bad picture has an Error in its place. Not for masks and "
            "pictures.")
@@ -199,8 +202,7 @@ void bind_pictures(nb::module_& module) {
   bind_class<Predictor>(module, "Predictor", "Decodes pictures, and gives any model's answers.");
   bind_class<Classifier>(module, "Classifier", "Decodes pictures, and ranks their classes.")
       .def("classify", one<Classifier, predictions_of>, "picture"_a, nb::kw_only(),
-           "order"_a = "rgb",
-           "Ranks a path, a file's contents or an array of pixels. The best comes first.")
+           "order"_a = "rgb", "Ranks the classes of a picture. The best comes first.")
       .def("classify_batch", batch<Classifier, predictions_of>, "pictures"_a, nb::kw_only(),
            "order"_a = "rgb", "The same in one run. A bad picture has an Error in its place.");
 }

@@ -43,6 +43,9 @@ void Decoder::read(Field& field, Model& model) {
   switch (field.tag_and_type()) {
     case sized(2): return set(model.producer_name, field.get_string());
     case sized(3): return set(model.producer_version, field.get_string());
+    case sized(4): return set(model.domain, field.get_string());
+    case integer(5): return set(model.version.emplace(), field.get_int64());
+    case sized(6): return set(model.text, field.get_string());
     case sized(8): return merge(contents(field), add(model.opsets));
     case sized(14): return merge(contents(field), add(model.metadata));
     case sized(25): return merge(contents(field), add(model.functions));
@@ -68,6 +71,8 @@ void Decoder::read(Field& field, Graph& graph) {
   switch (field.tag_and_type()) {
     case sized(1): return read_node(field, graph.nodes);
     case sized(initializer_of_graph): return merge(contents(field), add(graph.initializers));
+    case sized(2): return set(graph.name, field.get_string());
+    case sized(10): return set(graph.text, field.get_string());
     case sized(11): return merge(contents(field), add(graph.inputs));
     case sized(12): return merge(contents(field), add(graph.outputs));
     case sized(13): return merge(contents(field), add(graph.inner_values));
@@ -168,7 +173,7 @@ void Decoder::read(Field& field, Entry& entry) {
 }
 
 /// A TypeProto's field 1 is a tensor's type, whose 1 is the element's and whose 2 is a shape. A
-/// shape's 1 is each dimension, and a dimension's 1 is its length.
+/// shape's 1 is each dimension, and a dimension's 1 is its length or its 2 its name.
 void Decoder::read_type(Field type, Declaration& declaration) {
   declaration.kind = Declaration::Kind::other;
   if (!type.next(1, pbf_wire_type::length_delimited)) return;
@@ -178,10 +183,17 @@ void Decoder::read_type(Field type, Declaration& declaration) {
       declaration.data_type = field.get_int64();
     } else if (field.tag_and_type() == sized(2)) {
       Shape& shape = declaration.shape.emplace();
+      declaration.dimension_names.clear();
       for (Field dims = field.get_message(); dims.next(1, pbf_wire_type::length_delimited);) {
-        Field dim = dims.get_message();
-        add(shape) =
-            dim.next(1, pbf_wire_type::varint) ? std::max<int64_t>(dim.get_int64(), -1) : -1;
+        int64_t& length = add(shape) = -1;
+        std::string& name = add(declaration.dimension_names);
+        for (Field dim = dims.get_message(); dim.next();) {
+          switch (dim.tag_and_type()) {
+            case integer(1): length = std::max<int64_t>(dim.get_int64(), -1); break;
+            case sized(2): set(name, dim.get_string()); break;
+            default: dim.skip();
+          }
+        }
       }
     } else {
       field.skip();

@@ -17,8 +17,12 @@ TensorInfo declared(const proto::Declaration& value) {
     refuse("'{}', which is {},", value.name,
            value.kind == Kind::tensor ? onnx_type_name(value.data_type) : "not a tensor");
   }
-  return {value.name, type.value_or(DataType::float32), value.shape.value_or(Shape{}),
-          value.shape.has_value(), value.data_type == proto::float16};
+  return {value.name,
+          type.value_or(DataType::float32),
+          value.shape.value_or(Shape{}),
+          value.shape.has_value(),
+          value.data_type == proto::float16,
+          value.dimension_names};
 }
 
 void read_declarations(const proto::Graph& body, Network& network) {
@@ -87,6 +91,8 @@ Network import_onnx(const ModelSource& source, const Options& options) {
       std::clamp<int64_t>(standard_opset(model.opsets, 0), 0, std::numeric_limits<int>::max()));
   network.producer = model.producer_name;
   if (!model.producer_version.empty()) network.producer += " " + model.producer_version;
+  network.description = {model.producer_name, model.domain,      model.version,          model.text,
+                         model.graph->name,   model.graph->text, !network.labels.empty()};
   for (const auto& [key, value] : model.metadata) network.metadata[key] = value;
 
   TensorReader tensors(source.path, slab, limits, file_bytes, &network.provenance);

@@ -20,6 +20,7 @@ struct Network {
   std::size_t own_outputs = 0;      ///< Those that the options add come after them.
   int opset = 0;
   std::string producer;
+  ModelDescription description{};
   Provenance provenance{};
   /// See engine/signature.h. The importer leaves it empty.
   std::vector<std::size_t> deciding_inputs;

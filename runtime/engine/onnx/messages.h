@@ -49,6 +49,7 @@ struct Declaration {
   Kind kind = Kind::untyped;
   int64_t data_type = 0;
   std::optional<Shape> shape{};  ///< With -1 for a dimension that is not a number.
+  std::vector<std::string> dimension_names{};
 };
 
 struct Graph;
@@ -86,6 +87,8 @@ struct Graph {
   std::vector<Declaration> inputs;
   std::vector<Declaration> outputs;
   std::vector<Declaration> inner_values;
+  std::string name;
+  std::string text;
 };
 
 struct Function {
@@ -102,6 +105,9 @@ struct Function {
 struct Model {
   std::string producer_name;
   std::string producer_version;
+  std::string domain;
+  std::optional<int64_t> version;
+  std::string text;
   std::optional<Graph> graph;
   std::vector<Opset> opsets;
   std::vector<Entry> metadata;

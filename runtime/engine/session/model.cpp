@@ -69,6 +69,10 @@ const std::map<std::string, std::string>& Model::metadata() const noexcept {
   return engine_->network().metadata;
 }
 
+const ModelDescription& Model::description() const noexcept {
+  return engine_->network().description;
+}
+
 Placement Model::placement() const { return engine_->dispatcher().placement(); }
 
 void Model::keep_on_gpu(std::span<const Shape> input_shapes) const {

@@ -148,6 +148,21 @@ struct TensorInfo {
   bool has_shape = true;
   /// The file says float16, which infer takes and gives as float32.
   bool is_half = false;
+  /// The names that the file gives to dimensions. Empty, or missing at the end, where it gives
+  /// none.
+  std::vector<std::string> dimension_names{};
+};
+
+/// What a model file says of itself.
+struct ModelDescription {
+  std::string producer{};
+  std::string domain{};
+  std::optional<std::int64_t> version{};
+  std::string text{};
+  std::string graph_name{};
+  std::string graph_text{};
+  /// The file ends in a ZipMap, whose scores infer gives as a tensor.
+  bool has_zip_map = false;
 };
 
 /// A loaded network. It is immutable and cheap to copy: share one between threads.
@@ -177,6 +192,8 @@ class INFER_API Model {
 
   /// The file's `metadata_props`.
   [[nodiscard]] const std::map<std::string, std::string>& metadata() const noexcept;
+
+  [[nodiscard]] const ModelDescription& description() const noexcept;
 
   /// Where the model runs now, as far as its latest plans and runs have shown.
   [[nodiscard]] Placement placement() const;

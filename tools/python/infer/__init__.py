@@ -1,11 +1,12 @@
 """Runs ONNX convolutional networks: on the GPU if it works, and otherwise on the CPU."""
 
 from infer._native import Classifier, Model, Moderator, Predictor, Session, ThreadPool, __version__
-from infer._types import Answer, Detection, Error, Placement, Prediction, TensorInfo
+from infer._types import Answer, Description, Detection, Error, Placement, Prediction, TensorInfo
 
 __all__ = [
     "Answer",
     "Classifier",
+    "Description",
     "Detection",
     "Error",
     "Model",

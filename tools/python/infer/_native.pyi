@@ -2,17 +2,28 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from threading import Event
-from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, Unpack, type_check_only
+from typing import (
+    Any,
+    BinaryIO,
+    Literal,
+    NotRequired,
+    TypeAlias,
+    TypedDict,
+    Unpack,
+    type_check_only,
+)
 
 from numpy.typing import NDArray
+from PIL.Image import Image
 
-from infer._types import Answer, Error, Placement, Prediction, TensorInfo
+from infer._types import Answer, Description, Error, Placement, Prediction, TensorInfo
 
 __version__: str
 
 _Path: TypeAlias = str | PathLike[str]
 _Contents: TypeAlias = bytes | bytearray | memoryview
-_Picture: TypeAlias = _Path | _Contents | NDArray[Any]
+_File: TypeAlias = _Path | _Contents | BinaryIO
+_Picture: TypeAlias = _File | NDArray[Any] | Image
 _Order: TypeAlias = Literal["rgb", "bgr"]
 _Arrays: TypeAlias = NDArray[Any] | Sequence[NDArray[Any]] | dict[str, NDArray[Any]]
 
@@ -145,6 +156,8 @@ class Model:
     @property
     def metadata(self) -> dict[str, str]: ...
     @property
+    def description(self) -> Description: ...
+    @property
     def digest(self) -> str: ...
     @property
     def threads(self) -> int: ...
@@ -194,8 +207,8 @@ class Moderator:
     def __init__(
         self, model: Model | dict[str, Model], **options: Unpack[ModeratorOptions]
     ) -> None: ...
-    def moderate(self, picture: _Path | _Contents) -> Result: ...
-    def censor(self, picture: _Path | _Contents) -> NDArray[Any]: ...
+    def moderate(self, picture: _File) -> Result: ...
+    def censor(self, picture: _File) -> NDArray[Any]: ...
     @property
     def policy(self) -> dict[str, Any]: ...
     @property

@@ -1,7 +1,7 @@
 """What the native module returns, raises and calls."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -65,3 +65,21 @@ class TensorInfo:
     dtype: "np.dtype[Any]"
     shape: tuple[int | None, ...] | None
     """None stands for what the model leaves free: a dimension, or even the rank."""
+    dimension_names: tuple[str, ...] = field(default=(), compare=False)
+    """One for each dimension, and empty where the model gives none."""
+    is_half: bool = field(default=False, compare=False)
+    """The model says float16, which infer computes as float32."""
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What a model's file says of itself."""
+
+    producer: str
+    domain: str
+    version: int | None
+    text: str
+    graph_name: str
+    graph_text: str
+    has_zip_map: bool
+    """The file ends in a ZipMap, whose scores infer gives as a tensor."""

@@ -1,0 +1,1 @@
+"""At the front of the module path, this folder hides ONNX Runtime."""
