@@ -13,9 +13,9 @@ inline constexpr std::string_view weights_file = "model.safetensors";
 /// timm keeps ImageNet's labels in its code, so they are fetched from elsewhere, under this name.
 inline constexpr std::string_view imagenet_file = "imagenet.json";
 /// What the library looks for beside a model.
-inline constexpr std::array<std::string_view, 5> describing_files{
-    config_file, "preprocessor_config.json", "processor_config.json", "selected_tags.csv",
-    "labels.txt"};
+inline constexpr std::array<std::string_view, 7> describing_files{
+    config_file,  "preprocessor_config.json", "processor_config.json", "selected_tags.csv",
+    "labels.txt", "preprocess_cfg.json",      "open_clip_config.json"};
 
 struct Name {
   std::string text;  ///< Without "@main".

@@ -209,7 +209,9 @@ TEST(Pipelines, RefusalsNameTheField) {
                     {R"({"image_mean": [1, 2]})", "'image_mean' must have one value or three"},
                     {R"({"image_mean": 0, "image_std": 0})", "the last not 0"},
                     {R"({"size": 8, "crop_pct": 87.5})", "crop fraction must be from 0.01 to 1"},
-                    {R"({"size": 8, "crop_size": 9})", "too small to crop 9x9"}};
+                    {R"({"do_thumbnail": true})", R"("do_thumbnail" = true is not supported)"},
+                    {R"({"do_pad": true, "image_processor_type": "SamImageProcessor"})", "do_pad"},
+                    {R"({"size_divisor": 32})", "size_divisor"}};
   for (const auto& c : cases) {
     const Pairs files{{"preprocessor_config.json", c.first}};
     EXPECT_THAT([&] { recipe_from(files); }, fails_with(ErrorCode::bad_config, c.second));

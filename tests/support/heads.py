@@ -72,6 +72,11 @@ def answer(*words):
     return only
 
 
+def found(result):
+    assert "predictions" not in result
+    return [(d["label"], round(d["score"], 4), d["box"]) for d in result["detections"]]
+
+
 def refusal(*words):
     done = run(*words)
     assert done.returncode == 2, done.stdout

@@ -9,7 +9,7 @@ import nudenet
 import numpy as np
 import onnx
 import pytest
-from heads import ULTRALYTICS, answer, giving, noise, pixels, yolo
+from heads import ULTRALYTICS, answer, found, giving, noise, pixels, yolo
 from PIL import Image, ImageOps
 from serving import run
 
@@ -26,11 +26,6 @@ NAMES = {"id2label": {0: "cat", 1: "dog's", 2: "bird"}}
 @pytest.fixture
 def photo(tmp_path):
     return noise(tmp_path / "in/photo.png", 256, 128)
-
-
-def found(result):
-    assert "predictions" not in result
-    return [(d["label"], round(d["score"], 4), d["box"]) for d in result["detections"]]
 
 
 def rows(folder, table, **metadata):

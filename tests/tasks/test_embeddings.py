@@ -59,3 +59,13 @@ def test_hugging_faces_outputs_are_known_by_name(tmp_path, photo):
     assert answer(giving(tmp_path, tokens), photo)["embedding"] == [1, 2]
     both = giving(tmp_path, tokens | {"image_embeds": [[7, 8, 9]]})
     assert answer(both, photo)["embedding"] == [7, 8, 9]
+
+
+@pytest.mark.parametrize("width", [128, 512, 768])
+def test_an_unlabelled_list_of_a_usual_width_is_an_embedding(tmp_path, photo, width):
+    model = giving(tmp_path, {"683": [range(width)]})
+    assert answer(model, photo)["embedding"] == list(range(width))
+    assert "--task classes" in run(model, photo).stderr
+    assert "embedding" in refusal("moderate", model, photo, *PLAIN, "--unsafe", "0")
+    assert answer(model, photo, "--task", "classes")["predictions"][0]["index"] == width - 1
+    assert answer(giving(tmp_path, {"logits": [range(width)]}), photo)["predictions"]

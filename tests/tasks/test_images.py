@@ -140,3 +140,26 @@ def test_run_takes_a_picture_and_another_shape(tmp_path):
     onnx.save(pair, tmp_path / "pair.onnx")
     twice = output(tmp_path / "pair.onnx", photo, f"z={photo}", *PLAIN)
     np.testing.assert_allclose(twice[0].transpose(1, 2, 0), pixels(photo) / 127.5, atol=1e-5)
+
+
+@pytest.mark.parametrize("last", ["Relu", "Softplus", "Exp"])
+def test_a_map_that_is_never_negative_is_depth(tmp_path, last):
+    photo, model = noise(tmp_path / "photo.bmp", 40, 24), u_net(tmp_path, 1, last)
+    depth = reference(model, pixels(photo))[..., 0]
+    expected = 255 * (depth - depth.min()) / np.ptp(depth)
+    np.testing.assert_allclose(written(model, photo, *VALUES), expected, atol=0.6)
+
+
+def test_a_picture_keeps_its_transparency(tmp_path):
+    levels = np.random.default_rng(0).integers(0, 256, (12, 20, 4), np.uint8)
+    Image.fromarray(levels).save(photo := tmp_path / "photo.png")
+    model = upscaler(tmp_path)
+    result = written(model, photo)
+    colours = 255 * reference(model, levels[..., :3]).clip(0, 1)
+    np.testing.assert_allclose(result[..., :3], colours, atol=0.51)
+    alpha = Image.fromarray(levels[..., 3]).resize((40, 24), Image.Resampling.BICUBIC)
+    np.testing.assert_array_equal(result[..., 3], alpha)
+    predictor = infer.Predictor(infer.Model.load(model, device="cpu"))
+    swapped = levels[..., [2, 1, 0, 3]]
+    np.testing.assert_array_equal(predictor.predict(swapped, order="bgr").image, result)
+    assert predictor.predict(levels | np.uint8([0, 0, 0, 255])).image.shape == (24, 40, 3)

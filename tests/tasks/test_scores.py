@@ -132,3 +132,13 @@ def test_a_wd14_tagger_works_with_the_table_beside_it(tmp_path):
     half, whole = 1 / (1 + np.exp([-0.5, -1]))  # BGR, on a white square.
     expected = {"general": half, "blue_sky": half, "a,b": whole}
     assert scores_in(answer(model, tmp_path / "red.png")) == pytest.approx(expected, abs=1e-5)
+
+
+def test_one_sigmoid_with_two_labels_is_the_second_ones_score(tmp_path, photo):
+    model = giving(tmp_path, {"y": [[-1]]}, config={"id2label": {0: "cat", 1: "dog"}})
+    expected = {"cat": 1 - SIGMOID[2], "dog": SIGMOID[2]}
+    assert scores_in(answer(model, photo)) == pytest.approx(expected)
+    verdict = answer("moderate", model, photo, *PLAIN, "--unsafe", "cat")
+    assert verdict["score"] == pytest.approx(expected["cat"])
+    amount = {"id2label": {0: "a", 1: "b"}, "problem_type": "regression"}
+    assert "2 labels do not fit" in refusal(giving(tmp_path, {"y": [[7]]}, config=amount), photo)

@@ -1,4 +1,4 @@
-"""Times infer beside the nudenet package, on that package's own model, for docs/tasks.md."""
+"""Times infer beside the nudenet package, on that package's own model, for docs/performance.md."""
 
 import argparse
 import json

@@ -217,7 +217,7 @@ typedef struct infer_image {
   const uint8_t* data; /* In rows without padding, or NULL. */
   int width;
   int height;
-  int channels;   /* 3 for RGB, or 1. */
+  int channels;   /* 1, 3 for RGB, or 4 for RGBA. */
   int is_classes; /* Each byte is the index of a class. */
 } infer_image;
 

@@ -55,6 +55,9 @@ struct Preprocessing {
   std::optional<std::array<double, 3>> fill{};
   /// With `scale`, a picture is made no longer than this. By default, four times its other side.
   std::optional<int> longest_side{};
+  /// With `scale`, a picture is resized as DPT's processor does: by whichever of the factors for
+  /// its height and its width is nearer to 1, and then to the nearest multiples of this.
+  std::optional<int> side_multiple{};
 };
 
 }  // namespace infer

@@ -39,6 +39,12 @@ std::optional<Fit> timm_crop_mode(std::string_view mode) {
   return mode == "border" ? std::optional(Fit::contain) : std::nullopt;
 }
 
+std::optional<Fit> open_clip_resize_mode(std::string_view mode) {
+  if (mode == "shortest") return Fit::cover;
+  if (mode == "squash") return Fit::stretch;
+  return mode == "longest" ? std::optional(Fit::contain) : std::nullopt;
+}
+
 std::optional<Filter> filter(const Json& config, std::string_view key) {
   return choice<Filter>(config, key, [](std::string_view name) {
     using enum Filter;
@@ -110,6 +116,18 @@ void read_hugging_face_geometry(const Json& config, Preprocessing& result) {
     return;
   }
 
+  const int multiple = size(config, "ensure_multiple_of").value_or(Size{1, 1}).width;
+  if (field<bool>(config, "keep_aspect_ratio").value_or(false)) {
+    result.fit = Fit::scale;
+    result.side_multiple = multiple;
+    return;
+  }
+  if (multiple > 1) {
+    for (int* side : {&result.size->height, &result.size->width})
+      *side = static_cast<int>(std::lrint(static_cast<double>(*side) / multiple)) * multiple;
+    return;
+  }
+
   constexpr int uncropped_side = 384;  // From here on, the ConvNeXt processor ignores crop_pct.
   if (!fraction) {
     result.resize = given;
@@ -174,6 +192,15 @@ Preprocessing from_hugging_face(const Json& given) {
   return result;
 }
 
+Preprocessing from_open_clip(const Json& config) {
+  return {.size = size(config, "size"),
+          .fit = choice(config, "resize_mode", open_clip_resize_mode).value_or(Fit::cover),
+          .filter = filter(config, "interpolation").value_or(Filter::bicubic),
+          .mean = triple(config, "mean").value_or(clip_mean),
+          .deviation = triple(config, "std").value_or(clip_deviation),
+          .fill = triple(config, "fill_color")};
+}
+
 Preprocessing from_own_format(const Json& config) {
   return {.size = size(config, "size"),
           .resize = size(config, "resize"),
@@ -186,7 +213,8 @@ Preprocessing from_own_format(const Json& config) {
           .mean = triple(config, "mean"),
           .deviation = triple(config, "deviation"),
           .fill = triple(config, "fill"),
-          .longest_side = field<int>(config, "longest_side")};
+          .longest_side = field<int>(config, "longest_side"),
+          .side_multiple = field<int>(config, "side_multiple")};
 }
 
 std::optional<Preprocessing> from_foreign_metadata(

@@ -17,6 +17,9 @@ Preprocessing from_timm(const nlohmann::json& config);
 /// A Hugging Face preprocessor_config.json.
 Preprocessing from_hugging_face(const nlohmann::json& given);
 
+/// The `preprocess_cfg` of OpenCLIP.
+Preprocessing from_open_clip(const nlohmann::json& config);
+
 /// The `preprocessing` object in our own metadata, whose members are named as Preprocessing's.
 Preprocessing from_own_format(const nlohmann::json& config);
 

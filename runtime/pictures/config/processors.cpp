@@ -15,8 +15,7 @@ struct Normalisation {
 };
 constexpr Normalisation halves{{0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}};
 constexpr Normalisation imagenet{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
-constexpr Normalisation clip{{0.48145466, 0.4578275, 0.40821073},
-                             {0.26862954, 0.26130258, 0.27577711}};
+constexpr Normalisation clip{clip_mean, clip_deviation};
 
 struct Processor {
   std::string_view name;  ///< Before "ImageProcessor" or "FeatureExtractor".
@@ -62,6 +61,68 @@ constexpr Processor processors[] = {
 };
 // clang-format on
 
+/// The keys that from_hugging_face() heeds.
+constexpr std::string_view heeded_keys[] = {"crop_pct",           "crop_size",
+                                            "do_center_crop",     "do_flip_channel_order",
+                                            "do_flip_channels",   "do_normalize",
+                                            "do_rescale",         "do_resize",
+                                            "ensure_multiple_of", "feature_extractor_type",
+                                            "image_mean",         "image_processor_type",
+                                            "image_std",          "include_top",
+                                            "keep_aspect_ratio",  "max_size",
+                                            "resample",           "rescale_factor",
+                                            "rescale_offset",     "size"};
+
+/// Those that have no bearing on the pixels of one picture.
+constexpr std::string_view idle_keys[] = {"auto_map",
+                                          "class_info_file",
+                                          "data_format",
+                                          "default_to_square",
+                                          "device",
+                                          "disable_grouping",
+                                          "do_convert_annotations",
+                                          "do_convert_rgb",
+                                          "do_reduce_labels",
+                                          "format",
+                                          "id2label",
+                                          "ignore_index",
+                                          "image_seq_length",
+                                          "input_data_format",
+                                          "label2id",
+                                          "num_labels",
+                                          "pad_and_return_pixel_mask",
+                                          "processor_class",
+                                          "reduce_labels",
+                                          "return_tensors",
+                                          "transformers_version"};
+
+/// The DETR family pads only to the largest picture of a batch, and Swin2SR only to the multiple
+/// that the network needs, as a Tiling does too.
+bool pads_harmlessly(std::string_view processor, const Json& config) {
+  return processor == "Swin2SR" || ((processor.ends_with("Detr") || processor == "Yolos") &&
+                                    member(config, "pad_size") == nullptr);
+}
+
+void refuse_unknown_steps(std::string_view processor, const Json& config) {
+  const Json* pads = member(config, "do_pad");
+  const bool is_padding_idle = pads == nullptr || *pads == false ||
+                               pads_harmlessly(processor, config) ||
+                               (processor == "DPT" && member(config, "size_divisor") == nullptr);
+  for (const auto& [key, value] : config.items()) {
+    const bool is_of_padding =
+        key == "do_pad" || key == "pad_size" ||
+        (key == "size_divisor" && (processor == "DPT" || processor == "Swin2SR"));
+    if (value.is_null() || value == false || key.starts_with('_') ||
+        (is_of_padding && is_padding_idle) || std::ranges::count(heeded_keys, key) > 0 ||
+        std::ranges::count(idle_keys, key) > 0)
+      continue;
+    fail(ErrorCode::bad_config,
+         "{:.60} = {:.60} is not supported. To do without this file, give --preset, and flags such "
+         "as --size, --mean and --std where the model differs from that",
+         Json(key).dump(), value.dump());
+  }
+}
+
 }  // namespace
 
 Json complete_processor(Json config) {
@@ -77,6 +138,7 @@ Json complete_processor(Json config) {
           .value_or(field<std::string>(config, "feature_extractor_type").value_or(""));
   const std::string name =
       type.substr(0, std::min(type.find("ImageProcessor"), type.find("FeatureExtractor")));
+  refuse_unknown_steps(name, config);
   const auto* known = std::ranges::find(processors, name, &Processor::name);
   if (known == std::end(processors)) return config;
 

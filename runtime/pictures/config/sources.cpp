@@ -127,13 +127,21 @@ std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files
     return timm != nullptr ? std::optional(from_timm(*timm)) : std::nullopt;
   });
   if (found) return found;
+  found = from_neighbour(files.model, "preprocess_cfg.json",
+                         [](const Json& config) { return std::optional(from_open_clip(config)); });
+  if (found) return found;
   found = from_neighbour(files.model, "processor_config.json", [](const Json& config) {
     const Json* nested = member(config, "image_processor");
     return nested != nullptr ? std::optional(from_hugging_face(*nested)) : std::nullopt;
   });
   if (found) return found;
-  return from_neighbour(files.model, "preprocessor_config.json", [](const Json& config) {
+  found = from_neighbour(files.model, "preprocessor_config.json", [](const Json& config) {
     return std::optional(from_hugging_face(config));
+  });
+  if (found) return found;
+  return from_neighbour(files.model, "open_clip_config.json", [](const Json& config) {
+    const Json* nested = member(config, "preprocess_cfg");
+    return nested != nullptr ? std::optional(from_open_clip(*nested)) : std::nullopt;
   });
 }
 

@@ -56,6 +56,7 @@ std::string to_png(const Image& image) {
     png.width = image.width;
     png.height = image.height;
     png.format = image.kind == Image::Kind::rgb    ? PNG_FORMAT_RGB
+                 : image.kind == Image::Kind::rgba ? PNG_FORMAT_RGBA
                  : image.kind == Image::Kind::gray ? PNG_FORMAT_GRAY
                                                    : PNG_FORMAT_RGB_COLORMAP;
     png.colormap_entries = palette.size();
@@ -74,6 +75,10 @@ std::string to_png(const Image& image) {
 std::string to_jpeg(const Image& image) {
   return guarded([&] {
     check(image);
+    if (image.kind == Image::Kind::rgba) {
+      const Pixels pixels{image.pixels.data(), image.width, image.height, 0, Pixels::Order::rgba};
+      return to_jpeg(to_image({pixels, {.pixels = std::ssize(image.pixels)}}));
+    }
     jpeg_error_mgr errors{};
     jpeg_compress_struct jpeg{};
     jpeg.err = jpeg_std_error(&errors);

@@ -9,9 +9,19 @@
 namespace infer {
 namespace {
 
-bool has_pixel_mask(const Network& network) {
-  return network.inputs.size() == 2 && network.inputs[1].name == "pixel_mask" &&
-         network.inputs[1].shape.size() == 3;
+/// A detector's input that follows from the shape of its pictures.
+enum class Companion {
+  none,
+  pixel_mask,  ///< DETR's, which marks the pixels that are not padding.
+  sizes,       ///< RT-DETR's width and height, by which it multiplies its boxes.
+};
+
+Companion companion_of(const Network& network) {
+  if (network.inputs.size() != 2) return Companion::none;
+  const TensorInfo& second = network.inputs[1];
+  if (second.name == "pixel_mask" && second.shape.size() == 3) return Companion::pixel_mask;
+  if (second.name == "orig_target_sizes" && second.shape.size() == 2) return Companion::sizes;
+  return Companion::none;
 }
 
 /// The usual geometry, with the values that the graph itself calls for.
@@ -19,6 +29,8 @@ std::optional<Sourced<Preprocessing>> from_graph(const Graph& graph, const Pictu
                                                  const Preprocessing& usual) {
   std::optional<Preprocessing> found = expected_values(graph, input);
   if (!found) return std::nullopt;
+  found->size = usual.size;
+  found->fill = usual.fill;
   found->fit = usual.fit;
   found->filter = usual.filter;
   found->crop_fraction = usual.crop_fraction;
@@ -97,7 +109,7 @@ std::string contradiction(const Preprocessing& recipe, const ModelFiles& files,
 }  // namespace
 
 PictureInput picture_input(const Network& network) {
-  if (network.inputs.size() != 1 && !has_pixel_mask(network)) {
+  if (network.inputs.size() != 1 && companion_of(network) == Companion::none) {
     fail(ErrorCode::unsupported_model, "the model has {} inputs; a classifier has one",
          network.inputs.size());
   }
@@ -113,8 +125,17 @@ PictureInput picture_input(const Network& network) {
 }
 
 std::vector<Tensor> companions_of(const Network& network, const Shape& pictures) {
-  if (!has_pixel_mask(network)) return {};
+  const Companion companion = companion_of(network);
+  if (companion == Companion::none) return {};
   const TensorInfo& declared = network.inputs[1];
+  if (companion == Companion::sizes) {
+    Tensor sizes(declared.type, {pictures[0], 2});
+    visit_element(declared.type, [&]<typename T>(T) {
+      for (std::size_t i = 0; T & side : sizes.mutable_values<T>())
+        side = static_cast<T>(pictures[i++ % 2 == 0 ? 3 : 2]);
+    });
+    return {sizes};
+  }
   Shape shape{pictures[0], pictures[2], pictures[3]};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (declared.shape[axis] >= 0) shape[axis] = declared.shape[axis];

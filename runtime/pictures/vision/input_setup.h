@@ -7,10 +7,12 @@
 
 namespace infer {
 
-/// Throws unsupported_model unless the model takes one picture, and at most DETR's mask beside it.
+/// Throws unsupported_model unless the model takes one picture, and at most a detector's mask or
+/// sizes beside it.
 PictureInput picture_input(const Network& network);
 
-/// That mask, which counts every pixel, for a batch of that shape. Nothing if the model has none.
+/// That second input, for a batch of that shape. The mask counts every pixel, and the sizes are the
+/// input's own. Empty if the model has one input.
 std::vector<Tensor> companions_of(const Network& network, const Shape& pictures);
 
 struct InputSetup {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "pictures/vision/input_setup.h"
+#include "pictures/vision/transparency.h"
 
 namespace infer {
 namespace {
@@ -21,6 +22,21 @@ Pipeline::Pipeline(std::shared_ptr<const Stages> shared)
              std::bind_front(companions_of, std::cref(runner_.engine().network()))) {}
 
 const Pipeline& Pipeline::of(const Predictor& predictor) { return *predictor.state_; }
+
+Answer Pipeline::predict(const Picture& picture) {
+  if (stages->setup.task != ModelTask::picture || picture.is_opaque())
+    return predict(PictureView(picture));
+  Answer answer = predict(PictureView(picture, Backdrop::none));
+  answer.image = with_alpha_of(picture, *answer.image, stages->setup.limits);
+  return answer;
+}
+
+Answer Pipeline::predict(const Pixels& pixels) {
+  const PictureView view(pixels, stages->setup.limits);
+  const bool has_alpha = pixels.order == Pixels::Order::rgba || pixels.order == Pixels::Order::bgra;
+  return has_alpha && stages->setup.task == ModelTask::picture ? predict(picture_of(pixels))
+                                                               : predict(view);
+}
 
 Answer Pipeline::predict(const PictureView& picture) {
   if (const auto* head = std::get_if<ImageHead>(&stages->head)) {
@@ -76,7 +92,8 @@ void Pipeline::check(std::span<const TensorType> outputs, int64_t batch) const {
   if (const auto* head = std::get_if<ClassHead>(&stages->head)) head->output.check(outputs, batch);
   if (const auto* head = std::get_if<EmbeddingHead>(&stages->head))
     head->output().check(outputs, batch);
-  if (const auto* head = std::get_if<BoxHead>(&stages->head)) {
+  // One picture alone may have any number of boxes.
+  if (const auto* head = std::get_if<BoxHead>(&stages->head); head != nullptr && batch > 1) {
     for (const Output& output : head->outputs()) output.check(outputs, batch);
   }
   if (stages->embedding) stages->embedding->output().check(outputs, batch);
@@ -90,9 +107,8 @@ Answer Pipeline::read(std::span<const Tensor> outputs, int64_t place, const Pred
   const float min_score = std::min(stages->min_score, input.min_score.value_or(1));
   Answer answer;
   if (const auto* head = std::get_if<ClassHead>(&stages->head)) {
-    std::vector<float> scores = values(head->output);
-    make_scores(scores, head->scores);
-    answer.predictions = rank(scores, stages->setup.labels, top, min_score);
+    answer.predictions =
+        rank(head->read(values(head->output)), stages->setup.labels, top, min_score);
   }
   if (const auto* head = std::get_if<BoxHead>(&stages->head)) {
     if (input.width < 1 || input.height < 1)

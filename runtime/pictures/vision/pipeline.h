@@ -19,7 +19,9 @@ class Pipeline {
   /// Throws what predict() would for a picture of that size, so that none has to be decoded.
   void check_size(int64_t width, int64_t height) const;
 
-  Answer predict(const PictureView& picture);
+  /// A picture that the model makes keeps the transparency of the original.
+  Answer predict(const Picture& picture);
+  Answer predict(const Pixels& pixels);
 
   /// With the `top` best classes, or all for 0.
   std::vector<Answer> predict(std::span<const Predictor::Input> inputs, int top);
@@ -39,6 +41,7 @@ class Pipeline {
     Area all;  ///< Of the result.
   };
 
+  Answer predict(const PictureView& picture);
   [[nodiscard]] Painting plan_painting(const ImageHead& head, int64_t width, int64_t height) const;
   void check(std::span<const TensorType> outputs, int64_t batch) const;
   [[nodiscard]] Answer read(std::span<const Tensor> outputs, int64_t place,

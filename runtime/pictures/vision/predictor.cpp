@@ -61,7 +61,7 @@ Answer Predictor::predict_file(const std::filesystem::path& path) {
 }
 
 Answer Predictor::predict(const Pixels& picture) {
-  return guarded([&] { return state_->predict(PictureView(picture, setup().limits)); });
+  return guarded([&] { return state_->predict(picture); });
 }
 
 Tensor Predictor::prepare(Bytes picture) const {

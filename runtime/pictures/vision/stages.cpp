@@ -43,6 +43,8 @@ class Settler {
     about(engine_.name(), [&] { find_outputs(); });
     find_names();
     Head head = find_head();
+    if (const auto* boxes = std::get_if<BoxHead>(&head); boxes != nullptr && prepare_for(*boxes))
+      head = find_head();
     if (misfit_ && !std::holds_alternative<ImageHead>(head)) throw Error(*misfit_);
     std::visit([&](auto& chosen) { settle_for(chosen); }, head);
 
@@ -100,13 +102,32 @@ class Settler {
       options_.scores.reset();
     ClassifierOptions options = options_;
     if (options.preset.empty() && is_nudenet(files, options.labels)) options.preset = "nudenet";
+    const ValueRanges ranges(*typed_);
     Head head = about(engine_.name(), [&] {
-      return choose_head({candidates(), input_, size_, hints, std::ssize(labels_.value), options});
+      return choose_head(
+          {candidates(), ranges, input_, size_, hints, std::ssize(labels_.value), options});
     });
     const auto* classes = std::get_if<ClassHead>(&head);
     setup_.are_scores_guessed = classes != nullptr && classes->scores == Scores::softmax &&
                                 !options.scores && !hints.is_described;
     return head;
+  }
+
+  /// Where a detector does not say how it takes pictures, its form does. Returns whether that
+  /// changes the size, and so the outputs.
+  bool prepare_for(const BoxHead& head) {
+    Preprocessing usual = head.usual_preprocessing();
+    const Preprocessing& given = options_.preprocessing;
+    if (given.scale || given.mean || given.deviation) {
+      usual.scale.reset();
+      usual.mean = usual.deviation = std::nullopt;
+    }
+    steps_ = settle_input(engine_, input_, options_, usual);
+    if (*steps_.recipe.size == size_) return false;
+    size_ = *steps_.recipe.size;
+    misfit_.reset();
+    about(engine_.name(), [&] { find_outputs(); });
+    return true;
   }
 
   [[nodiscard]] std::vector<TensorType> input_types(TensorType pictures) const {
@@ -143,9 +164,11 @@ class Settler {
       }
       if (!graph) throw;
     }
+    outputs_.clear();
     for (std::size_t i = 0; i < graph->outputs.size(); ++i) {
       outputs_.emplace_back(network_, i, graph->type(graph->outputs[i]), input_.batch);
     }
+    typed_ = std::move(graph);
   }
 
   void find_names() {
@@ -158,8 +181,12 @@ class Settler {
       labels_ = {network_.labels, "the graph's ZipMap"};
     if (auto found = find_labels({engine_.path(), network_.metadata}, options_.labels, fits))
       labels_ = std::move(*found);
+    const auto is_exact = [&](std::size_t count) {
+      return std::ranges::count(outputs_, static_cast<int64_t>(count), &Output::count) > 0;
+    };
     Labels& labels = labels_.value;
-    if (!labels.empty() && is_heading(labels[0]) && !fits(labels.size()) && fits(labels.size() - 1))
+    if (!labels.empty() && is_heading(labels[0]) && !is_exact(labels.size()) &&
+        fits(labels.size() - 1))
       labels.erase(labels.begin());
   }
 
@@ -181,7 +208,7 @@ class Settler {
       labels_.source = "the default";
       for (int64_t i = 0; i < classes; ++i) labels.push_back(std::to_string(i));
     }
-    if (!labels_fit(std::ssize(labels), classes)) {
+    if (!labels_fit(std::ssize(labels), classes) || std::ssize(labels) > classes) {
       fail(ErrorCode::bad_config, "{}: {} labels do not fit the model's {} classes", labels_.source,
            labels.size(), classes);
     }
@@ -199,16 +226,20 @@ class Settler {
                                "with their scores as they are"};
     describe(ModelTask::classes, head.output,
              fmt::format("classes, {}", texts.at(static_cast<std::size_t>(head.scores))));
-    fit_labels(head.output.count());
+    fit_labels(head.classes());
     setup_.scores = head.scores;
     setup_.is_multi_label =
-        head.scores == Scores::sigmoid ||
-        (head.scores == Scores::final && head.output.range() == Output::Range::independent_scores);
+        !head.is_binary && (head.scores == Scores::sigmoid ||
+                            (head.scores == Scores::final &&
+                             head.output.range() == Output::Range::independent_scores));
     min_score_ = options_.min_score.value_or(min_score_);
   }
 
   void settle_for(const BoxHead& head) {
     describe(ModelTask::boxes, head.outputs()[0], head.summary());
+    Labels& labels = labels_.value;
+    if (head.starts_with_background() && std::ssize(labels) + 1 == head.classes())
+      labels.insert(labels.begin(), "background");
     fit_labels(head.classes());
     setup_.is_multi_label = true;
     min_score_ = head.min_score();
@@ -216,6 +247,12 @@ class Settler {
 
   void settle_for(const EmbeddingHead& head) {
     describe(ModelTask::embedding, head.output(), "an embedding");
+    if (!options_.task && head.output().is_list() && !EmbeddingHead::suits(head.output())) {
+      notices_.push_back(fmt::format(
+          "with no labels, its {} numbers are taken for an embedding (if they are classes, give "
+          "--labels or --task classes)",
+          head.output().count()));
+    }
     labels_ = {};
   }
 
@@ -269,6 +306,7 @@ class Settler {
   InputSetup steps_;
   Size size_ = *steps_.recipe.size;  // Of the input that `outputs_` are for.
   std::optional<Error> misfit_;      // Why that is not the recipe's.
+  std::optional<Graph> typed_;
   std::vector<Output> outputs_;
   Sourced<Labels> labels_;
   std::optional<Tiling> tiling_;

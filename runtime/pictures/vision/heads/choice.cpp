@@ -13,37 +13,40 @@ bool allows(const Evidence& evidence, ModelTask task) {
 
 /// A lone logit gets a sigmoid, since its softmax would always be 1.
 ClassHead class_head(const Output& output, const Evidence& evidence) {
+  const bool is_score = output.range() != Output::Range::any;
   const Scores usual =
       evidence.hints.scores.value_or(output.count() == 1 ? Scores::sigmoid : Scores::softmax);
-  return {output, evidence.options.scores.value_or(
-                      output.range() != Output::Range::any ? Scores::final : usual)};
+  const Scores scores = evidence.options.scores.value_or(is_score ? Scores::final : usual);
+  const bool is_probability = scores == Scores::sigmoid ||
+                              (scores == Scores::final && (is_score || evidence.options.scores));
+  return {output, scores, evidence.labels == 2 && output.count() == 1 && is_probability};
 }
 
-std::optional<Head> find_boxes(const Evidence& evidence) {
-  const ClassifierOptions& options = evidence.options;
-  if (evidence.hints.task == "obb")
-    fail(ErrorCode::unsupported_model, "turned boxes (the task obb) are not supported");
-  OutputHints hints = evidence.hints;
-  if (options.scores) hints.scores = options.scores;
-  const bool is_expected = options.task || hints.family != OutputHints::Family::unknown ||
-                           options.preset == "yolo" || preset_suppression(options.preset);
-  std::optional<BoxHead> head =
-      BoxHead::find(evidence.outputs, hints, evidence.labels, is_expected);
-  if (!head) return std::nullopt;
-  head->adjust(options);
-  return *head;
+/// Whether a list is taken for an embedding. Without labels, a usual width is enough for that.
+bool seems_embedding(const Output& output, const Evidence& evidence) {
+  const bool may_be_logits = evidence.labels > 0 || evidence.options.scores ||
+                             evidence.hints.scores || evidence.options.task;
+  return EmbeddingHead::suits(output) || (!may_be_logits && EmbeddingHead::has_usual_width(output));
+}
+
+[[noreturn]] void refuse_outputs(const Evidence& evidence, std::string_view wanted) {
+  std::vector<std::string> texts;
+  for (const Output& output : evidence.outputs)
+    texts.push_back(fmt::format("output '{}' is {}", output.name(), output.type().text()));
+  fail(ErrorCode::unsupported_model, "{}, not {}", fmt::join(texts, " and "), wanted);
 }
 
 std::optional<Head> find_embedding(const Evidence& evidence) {
   const Output* best = nullptr;
-  const auto order = [](const Output& output) {
-    return std::tuple(!EmbeddingHead::suits(output), !output.is_list(),
+  const auto order = [&](const Output& output) {
+    return std::tuple(!seems_embedding(output, evidence), !output.is_list(),
                       EmbeddingHead::preference(output));
   };
   for (const Output& output : evidence.outputs) {
     const bool is_map_of_features =
         output.shape().size() == 4 && std::max(output.shape()[1], output.shape()[3]) > 256;
-    const bool may_be = evidence.options.task || EmbeddingHead::suits(output) || is_map_of_features;
+    const bool may_be =
+        evidence.options.task || seems_embedding(output, evidence) || is_map_of_features;
     if (may_be && output.is_real() && (best == nullptr || order(output) < order(*best)))
       best = &output;
   }
@@ -56,14 +59,27 @@ std::optional<Head> find_head(const Evidence& evidence) {
   const auto holds_classes = [&](const Output& output) {
     return allows(evidence, ModelTask::classes) && output.is_list() && output.is_real();
   };
+  const bool may_be_boxes = allows(evidence, ModelTask::boxes);
+  std::optional<KnownBoxes> known = may_be_boxes ? recognise_boxes(evidence) : std::nullopt;
+  // A detector's list of scores may be as long as its labels by chance.
+  const bool lists_boxes =
+      known ? known->layout.outputs.size() > 1 : may_be_boxes && suppresses_boxes(evidence);
   for (const Output& output : evidence.outputs) {
-    if (holds_classes(output) && labels_fit(evidence.labels, output.count()))
+    if (!lists_boxes && holds_classes(output) && labels_fit(evidence.labels, output.count()))
       return class_head(output, evidence);
   }
-  if (auto head = allows(evidence, ModelTask::boxes) ? find_boxes(evidence) : std::nullopt)
-    return head;
+  if (known) return BoxHead(std::move(*known), options);
+  if (may_be_boxes) {
+    if (options.task || (options.output_name.empty() && seems_detector(evidence))) {
+      refuse_outputs(
+          evidence,
+          fmt::format("boxes in a known form{}. The model can still be run on "
+                      "tensors, as with `infer run`",
+                      evidence.labels > 0 ? fmt::format(" for {} labels", evidence.labels) : ""));
+    }
+  }
   for (const Output& output : evidence.outputs) {
-    if (!options.task && EmbeddingHead::suits(output)) continue;
+    if (!options.task && seems_embedding(output, evidence)) continue;
     if (holds_classes(output) && !EmbeddingHead::suits(output)) return class_head(output, evidence);
     if (!allows(evidence, ModelTask::mask) && !allows(evidence, ModelTask::picture)) continue;
     if (auto head =
@@ -80,16 +96,12 @@ std::optional<Head> find_head(const Evidence& evidence) {
 
 Head choose_head(const Evidence& evidence) {
   if (std::optional<Head> head = find_head(evidence)) return std::move(*head);
-  constexpr std::array wanted{"one float32 score a class", "boxes in a known form for these labels",
-                              "a mask of up to 256 classes", "a picture", "real numbers"};
-  std::vector<std::string> texts;
-  for (const Output& output : evidence.outputs)
-    texts.push_back(fmt::format("output '{}' is {}", output.name(), output.type().text()));
+  constexpr std::array wanted{"one float32 score a class", "boxes", "a mask of up to 256 classes",
+                              "a picture", "real numbers"};
   const std::optional<ModelTask> task = evidence.options.task;
-  fail(ErrorCode::unsupported_model, "{}, not {}", fmt::join(texts, " and "),
-       task ? wanted.at(static_cast<std::size_t>(*task))
-            : "one float32 score a class, nor boxes, a mask, a picture or an embedding; --task may "
-              "settle it");
+  refuse_outputs(evidence, task ? wanted.at(static_cast<std::size_t>(*task))
+                                : "one float32 score a class, nor boxes, a mask, a picture or an "
+                                  "embedding; --task may settle it");
 }
 
 }  // namespace infer

@@ -13,22 +13,13 @@ namespace infer {
 
 using Head = std::variant<ClassHead, BoxHead, ImageHead, EmbeddingHead>;
 
-/// All that bears on the choice.
-struct Evidence {
-  std::span<const Output> outputs;  ///< For an input of `size`.
-  const PictureInput& input;
-  Preprocessing::Size size;
-  const OutputHints& hints;
-  int64_t labels;  ///< 0 if there are none.
-  const ClassifierOptions& options;
-};
-
 /// Throws unsupported_model if no output suits the task that the options name, or else any.
 Head choose_head(const Evidence& evidence);
 
-/// Whether so many labels name so many classes. TensorFlow's ImageNet heads have one more.
-inline bool labels_fit(int64_t labels, int64_t classes) {
-  return labels == classes || (labels == 1000 && classes == 1001);
+/// Whether so many labels name so many scores. TensorFlow's ImageNet heads have one more score, and
+/// a binary classifier has one for both labels.
+inline bool labels_fit(int64_t labels, int64_t scores) {
+  return labels == scores || (labels == 1000 && scores == 1001) || (labels == 2 && scores == 1);
 }
 
 }  // namespace infer

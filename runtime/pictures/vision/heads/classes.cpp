@@ -6,6 +6,11 @@
 
 namespace infer {
 
+std::vector<float> ClassHead::read(std::vector<float> values) const {
+  make_scores(values, scores);
+  return is_binary ? std::vector{1 - values[0], values[0]} : values;
+}
+
 void make_scores(std::span<float> values, Scores how) {
   if (how == Scores::sigmoid) {
     for (float& value : values) value = 1 / (1 + std::exp(-value));

@@ -12,6 +12,11 @@ namespace infer {
 struct ClassHead {
   Output output;
   Scores scores;
+  bool is_binary = false;  ///< The one score is the second class's, and the first gets the rest.
+
+  [[nodiscard]] int64_t classes() const { return is_binary ? 2 : output.count(); }
+  /// A score for each class, from the output's values for one picture.
+  [[nodiscard]] std::vector<float> read(std::vector<float> values) const;
 };
 
 void make_scores(std::span<float> values, Scores how);

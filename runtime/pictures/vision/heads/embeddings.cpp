@@ -30,6 +30,17 @@ bool EmbeddingHead::suits(const Output& output) {
          std::ranges::count(last_steps, output.last_step()) > 0;
 }
 
+bool EmbeddingHead::has_usual_width(const Output& output) {
+  constexpr std::string_view names_of_scores[] = {"class", "logit", "prob", "score"};
+  const std::string name = lower_case(output.name());
+  const auto is_in_name = [&](std::string_view part) {
+    return name.find(part) != std::string::npos;
+  };
+  return output.is_real() && output.is_list() && output.range() == Output::Range::any &&
+         output.count() >= 64 && output.count() % 32 == 0 && output.last_step() != "LogSoftmax" &&
+         std::ranges::none_of(names_of_scores, is_in_name);
+}
+
 EmbeddingHead::EmbeddingHead(Output output, bool keeps_all, bool channels_last)
     : output_(std::move(output)), length_(output_.count()), channels_last_(channels_last) {
   const Shape& shape = output_.shape();

@@ -10,6 +10,9 @@ class EmbeddingHead {
   /// Whether the output's name, or its last step, shows that it holds no scores.
   static bool suits(const Output& output);
 
+  /// Whether the output is a list of plain numbers, as long as embeddings are and classes seldom.
+  static bool has_usual_width(const Output& output);
+
   /// Among outputs that suit, the lower the better.
   static int preference(const Output& output);
 

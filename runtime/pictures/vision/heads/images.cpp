@@ -109,7 +109,9 @@ std::optional<ImageHead> ImageHead::find(const Output& output, const PictureInpu
       return could_be_picture ? std::optional(ImageHead(output, Kind::picture, *raster))
                               : std::nullopt;
     }
-    const bool is_depth = lower_case(output.name()).find("depth") != std::string::npos;
+    // Logits that are never negative would make a mask with no background.
+    const bool is_depth =
+        lower_case(output.name()).find("depth") != std::string::npos || output.is_never_negative();
     const Kind kind = raster->channels > 1          ? Kind::best_class
                       : !output.is_real()           ? Kind::indices
                       : has_scores                  ? Kind::shares

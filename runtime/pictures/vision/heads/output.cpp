@@ -22,6 +22,7 @@ Output::Output(const Network& network, std::size_t index, const TensorType& type
   range_ = !ranges.is_score(value) && !holds_only_scores ? Range::any
            : ranges.is_independent(value)                ? Range::independent_scores
                                                          : Range::exclusive_scores;
+  is_never_negative_ = ranges.is_never_negative(value);
   const Node* last = ranges.source(value);
   last_step_ = last != nullptr ? last->op : "";
 }

@@ -22,6 +22,7 @@ class Output {
   [[nodiscard]] int64_t count() const { return count_; }  ///< For one picture.
   [[nodiscard]] bool is_real() const;
   [[nodiscard]] Range range() const { return range_; }
+  [[nodiscard]] bool is_never_negative() const { return is_never_negative_; }
   /// Whether it is one number after another, with no other axis.
   [[nodiscard]] bool is_list() const;
   /// The last operator that does more than to move the numbers or to round them.
@@ -46,6 +47,7 @@ class Output {
   int64_t count_;
   std::optional<Quantization> quantization_;  // Set if the numbers are bytes.
   Range range_;
+  bool is_never_negative_;
   std::string last_step_;
 };
 

@@ -20,6 +20,8 @@ bool is_among(const Node& node, std::span<const std::string_view> ops) {
 
 }  // namespace
 
+bool only_moves(const Node& node) { return is_among(node, movers); }
+
 ValueRanges::ValueRanges(const Graph& graph)
     : graph_(graph), producers_(graph.values.size()), known_(graph.values.size(), {NAN}) {
   for (const Node& node : graph.nodes) {
@@ -33,7 +35,7 @@ ValueRanges::ValueRanges(const Graph& graph)
 
 const Node* ValueRanges::source(ValueId value) const {
   const Node* node = value != no_value ? producers_[value] : nullptr;
-  while (node != nullptr && is_among(*node, movers)) node = producers_[node->inputs[0]];
+  while (node != nullptr && only_moves(*node)) node = producers_[node->inputs[0]];
   return node;
 }
 
@@ -85,7 +87,12 @@ ValueRanges::Known ValueRanges::range_of(const Node& node) const {
   const std::string& op = node.op;
   if (op == "Softmax") return {1};
   if (op == "Sigmoid") return {1, true};
-  if (is_among(node, movers) || is_among(node, averagers)) return operand(node.input(0));
+  if (only_moves(node) || is_among(node, averagers)) return operand(node.input(0));
+  if (op == "Softplus") return {HUGE_VAL};
+  if (op == "Relu" || op == "Abs") {
+    const Known before = operand(node.input(0));
+    return std::isnan(before.highest) ? Known{HUGE_VAL} : before;
+  }
   if (op == "Exp") {
     const Node* difference = made_by(node.inputs[0], "Sub");
     const Node* logarithm = difference != nullptr ? made_by(difference->inputs[1], "Log") : nullptr;
@@ -107,7 +114,11 @@ ValueRanges::Known ValueRanges::range_of(const Node& node) const {
   if (op == "Add") return {a.highest + b.highest, is_independent};
   if (op == "Sub") return {lowest(node.input(0)) >= b.highest ? a.highest : NAN};
   if (op == "ReduceSum") return {a.highest + HUGE_VAL};
-  if (op == "Clip") return std::isnan(a.highest) && b.highest >= 0 ? operand(node.input(2)) : a;
+  if (op == "Clip") {
+    if (std::isnan(a.highest) && std::isnan(b.highest)) return {NAN};
+    const double ceiling = node.input(2) != no_value ? operand(node.input(2)).highest : HUGE_VAL;
+    return {std::fmin(a.highest, ceiling), a.is_independent};
+  }
   if (op == "Mul") {
     for (const std::size_t i : {0, 1}) {
       if (const Node* inverse = made_by(node.input(i), "Reciprocal"))

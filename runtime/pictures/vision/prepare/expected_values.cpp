@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 namespace infer {
 namespace {
@@ -22,21 +23,33 @@ struct Normalisation {
   }
 };
 
+/// The mean of a constant in each channel.
 std::optional<Triple> per_channel(const Graph& graph, ValueId value) {
   const Tensor* tensor = graph.constant(value);
   if (tensor == nullptr || tensor->type() != DataType::float32) return std::nullopt;
   const auto values = tensor->values<float>();
   if (values.size() == 1) return Triple{values[0], values[0], values[0]};
-  if (values.size() == 3) return Triple{values[0], values[1], values[2]};
-  return std::nullopt;
+  // Caffe's models subtract a whole mean picture.
+  const Shape& shape = tensor->shape();
+  const auto channels = std::ranges::find(shape, 3);
+  if (channels == shape.end() || values.empty()) return std::nullopt;
+  const auto pitch = std::accumulate(channels + 1, shape.end(), int64_t{1}, std::multiplies{});
+  Triple means{};
+  for (int64_t i = 0; i < std::ssize(values); ++i) means[i / pitch % 3] += values[i];
+  for (double& mean : means) mean = 3 * mean / static_cast<double>(values.size());
+  return means;
 }
 
 /// False if `node`, which reads `value`, does more than to move values or to normalise them.
 bool follow(const Graph& graph, const Node& node, ValueId value, Normalisation& so_far) {
-  constexpr std::string_view keep_values[] = {
-      "Cast", "DequantizeLinear", "Pad", "Resize", "QuantizeLinear", "RoundToHalf", "Transpose"};
+  constexpr std::string_view keep_values[] = {"Squeeze",          "Unsqueeze",   "Cast",
+                                              "DequantizeLinear", "Pad",         "Resize",
+                                              "QuantizeLinear",   "RoundToHalf", "Transpose"};
   const bool is_first = node.input(0) == value;
   if (std::ranges::count(keep_values, node.op) > 0) return is_first;
+  // torchvision's detectors take each picture out of the batch.
+  if (node.op == "Split" || node.op == "Gather")
+    return is_first && node.outputs.size() == 1 && node.attribute<int64_t>("axis", 0) == 0;
   if (node.op == "BatchNormalization") {
     const auto mean = per_channel(graph, node.input(3));
     const auto variance = per_channel(graph, node.input(4));
@@ -46,6 +59,7 @@ bool follow(const Graph& graph, const Node& node, ValueId value, Normalisation& 
     }
     return false;
   }
+  if (node.op != "Add" && node.op != "Sub" && node.op != "Mul" && node.op != "Div") return false;
   const std::optional<Triple> other = per_channel(graph, node.input(is_first ? 1 : 0));
   if (!other) return false;
   if (node.op == "Add" || (node.op == "Sub" && is_first)) {

@@ -4,6 +4,23 @@
 #include <tuple>
 
 namespace infer {
+namespace {
+
+/// See Preprocessing::side_multiple.
+Preprocessing::Size least_scaled(int64_t width, int64_t height, const Preprocessing& recipe) {
+  const double across = recipe.size->width / static_cast<double>(width);
+  const double down = recipe.size->height / static_cast<double>(height);
+  const double factor =
+      std::min(std::abs(1 - across) < std::abs(1 - down) ? across : down,
+               *recipe.longest_side / static_cast<double>(std::max(width, height)));
+  const auto side = [&](int64_t length) {
+    const double multiples = factor * static_cast<double>(length) / *recipe.side_multiple;
+    return std::max(static_cast<int>(std::lrint(multiples)), 1) * *recipe.side_multiple;
+  };
+  return {side(height), side(width)};
+}
+
+}  // namespace
 
 Preparer::Preparer(const PictureInput& input, const Preprocessing& recipe, bool exact_decode)
     : input_(input),
@@ -35,6 +52,7 @@ Preparer Preparer::stretching_to(Preprocessing::Size size) const {
 /// It rounds as Hugging Face does.
 Preparer Preparer::for_picture(int64_t width, int64_t height) const {
   if (!follows_picture()) return *this;
+  if (recipe_.side_multiple) return stretching_to(least_scaled(width, height, recipe_));
   const auto shorter = static_cast<double>(std::min(width, height));
   const auto longer = static_cast<double>(std::max(width, height));
   const double wanted = std::min(recipe_.size->height, recipe_.size->width);

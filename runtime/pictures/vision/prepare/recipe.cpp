@@ -56,10 +56,8 @@ Size resize_for(Size size, const Preprocessing& description) {
 
 void check_recipe(const Preprocessing& recipe) {
   check_size("the size to resize to", *recipe.resize);
-  if (recipe.resize->height < recipe.size->height || recipe.resize->width < recipe.size->width) {
-    fail(ErrorCode::bad_config, "a picture resized to {}x{} is too small to crop {}x{} from",
-         recipe.resize->height, recipe.resize->width, recipe.size->height, recipe.size->width);
-  }
+  if (recipe.side_multiple)
+    check_size("the multiple", {*recipe.side_multiple, *recipe.side_multiple});
   for (std::size_t c = 0; c < 3; ++c) {
     const double range = (255 * std::abs(*recipe.scale) + std::abs((*recipe.mean)[c])) /
                          std::abs((*recipe.deviation)[c]);
@@ -100,7 +98,8 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
       .mean = pick(&Preprocessing::mean, Triple{0, 0, 0}),
       .deviation = pick(&Preprocessing::deviation, Triple{1, 1, 1}),
       .fill = pick(&Preprocessing::fill, Triple{0, 0, 0}),
-      .longest_side = pick(&Preprocessing::longest_side, 4 * std::max(size.height, size.width))};
+      .longest_side = pick(&Preprocessing::longest_side, 4 * std::max(size.height, size.width)),
+      .side_multiple = overrides.side_multiple ? overrides.side_multiple : base.side_multiple};
   if (*recipe.longest_side < 1) fail(ErrorCode::bad_config, "the longest side must be positive");
   if (recipe.fit == Fit::scale && input.size != Size{}) recipe.fit = Fit::stretch;
   if (input.type == DataType::uint8) {
@@ -112,6 +111,12 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
     recipe.deviation = {1, 1, 1};
   }
   check_recipe(recipe);
+  // A model's own processor may crop past the picture, which pads. A caller hardly means that.
+  if (overrides.resize &&
+      (recipe.resize->height < size.height || recipe.resize->width < size.width)) {
+    fail(ErrorCode::bad_config, "a picture resized to {}x{} is too small to crop {}x{} from",
+         recipe.resize->height, recipe.resize->width, size.height, size.width);
+  }
   return recipe;
 }
 
@@ -125,6 +130,8 @@ std::string recipe_text(const Preprocessing& recipe) {
     text += fmt::format(", fill {:g}", fmt::join(*recipe.fill, ","));
   }
   if (recipe.fit == Fit::scale) text += fmt::format(", at most {} long", *recipe.longest_side);
+  if (recipe.fit == Fit::scale && recipe.side_multiple)
+    text += fmt::format(", in multiples of {}", *recipe.side_multiple);
   if (recipe.fit == Fit::cover || recipe.resize != recipe.size) {
     text += fmt::format(", crop {}x{}", recipe.size->height, recipe.size->width);
   }
