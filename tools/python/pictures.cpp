@@ -132,19 +132,26 @@ nb::object one(Exclusive<T>& self, nb::handle given, std::string_view order) {
 template <typename T, Convert convert>
 nb::list batch(Exclusive<T>& self, const std::vector<nb::object>& pictures,
                std::string_view order) {
-  std::vector<Answer> faults(pictures.size());
+  std::vector<nb::object> faults(pictures.size());
   std::vector<Predictor::Input> inputs;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     try {
       inputs.push_back(input_for(self, pictures[i], order));
     } catch (const Error& error) {
-      faults[i].error = error;
+      faults[i] = to_python(error);
+    } catch (const nb::python_error& error) {
+      if (!error.matches(nb::module_::import_("infer._types").attr("Error"))) throw;
+      faults[i] = nb::borrow(error.value());
     }
   }
   const auto answers = self.use([&](Predictor& each) { return each.predict_batch(inputs); });
   nb::list results;
-  for (auto next = answers.begin(); const Answer& fault : faults) {
-    const Answer& answer = fault.error ? fault : *next++;
+  for (auto next = answers.begin(); const nb::object& fault : faults) {
+    if (fault) {
+      results.append(fault);
+      continue;
+    }
+    const Answer& answer = *next++;
     results.append(answer.error ? to_python(*answer.error) : convert(answer));
   }
   return results;

@@ -28,6 +28,9 @@ constexpr std::size_t head_size = 256;
   if (has(0, "PK\x03\x04")) format = "a zip archive, such as a PyTorch or Keras checkpoint";
   if (has(0, "\x89HDF")) format = "a Keras HDF5 model";
   if (has(4, "TFL3")) format = "a TensorFlow Lite model";
+  require(!has(4, "ORTM"),
+          "not an ONNX model: the file is in ONNX Runtime's own format; give the .onnx file that "
+          "it was made from");
   if (has(8, "{\"")) format = "a safetensors checkpoint";
   require(format.empty(),
           "not an ONNX model: the file is {}; export it to ONNX first, as export.py does for timm, "
