@@ -1,6 +1,7 @@
 """infer evaluate, on pictures whose redness is their score."""
 
 import collections
+import hashlib
 import json
 
 import pytest
@@ -52,6 +53,34 @@ def test_the_policy_that_it_writes_reaches_the_target(
     assert [each["allow"] for each in given] == allowed
     assert given == [tuned["good"], tuned["bad"]]
     assert "too few" not in tuned["doubt"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "reached"),
+    [
+        ("--block-recall=0.6", {"block_recall": 60}),
+        ("--false-blocks=0.03", {"false_blocks": 3}),
+        ("--false-blocks=0.5", {"false_blocks": 50, "false_alarms": 50}),
+        ("--false-blocks=0.03 --recall=0.95", {"false_blocks": 3, "recall": 95}),
+        ("--block-recall=0.5 --false-alarms=0.1", {"block_recall": 50, "false_alarms": 10}),
+    ],
+)
+def test_block_is_tuned_alone_or_with_review(model, folders, tmp_path, flags, reached):
+    tuned = answer("evaluate", model, *folders, *flags.split(), "-o", tmp_path / "p")["tuned"]
+    assert {name: tuned[name]["count"] for name in reached} == reached
+    assert counts(model, folders[3], "--policy", tmp_path / "p") == tuned["bad"]
+    assert tuned["block_threshold"] == tuned["policy"]["rules"][0]["block"]
+
+
+def test_targets_for_block_that_cannot_be_met_write_no_policy(model, folders, tmp_path):
+    targets = "--block-recall=0.99", "--false-alarms=0.01"
+    done = run("evaluate", model, *folders, *targets, "-o", tmp_path / "p")
+    assert (done.returncode, "reach both targets" in done.stdout) == (1, True)
+    assert not (tmp_path / "p").exists()
+    rules = [{"labels": ["porn"], "review": 0.5}]
+    (tmp_path / "mild").write_text(json.dumps({"version": 2, "rules": rules}))
+    flags = "--policy", tmp_path / "mild", "--false-blocks=0.1"
+    assert '"block" threshold' in refusal("evaluate", model, *folders, *flags)
 
 
 def test_it_says_when_it_cannot_tell(model, folders, tmp_path):
@@ -108,9 +137,21 @@ def test_the_report_stands_alone_in_a_browser(model, folders, tmp_path, browser)
     expect(worst.locator("img")).to_have_css("filter", "none")
     assert worst.locator("img").evaluate("image => image.naturalWidth") > 0
 
+    expect(page.locator("#subject")).to_contain_text(f"Model: {model.parent.name}")
+    expect(page.locator("#subject")).to_contain_text(hashlib.sha256(model.read_bytes()).hexdigest())
+    expect(page.locator("#sizes tr").last).to_contain_text("192 to 383")
+    ticks = {
+        text: float(page.locator("#by-alarms").get_by_text(text, exact=True).get_attribute("x"))
+        for text in ("0.5%", "1%", "2%")
+    }
+    assert ticks["0.5%"] + 5 < ticks["1%"] < ticks["2%"] - 5
+
+    page.locator("#block").fill("0.6")
     page.locator("#by-threshold").click()
     (tmp_path / "p").write_text(page.locator("#policy").inner_text())
-    allowed = counts(model, folders[3], "--policy", tmp_path / "p")["allow"]
+    allowed, _, blocked = counts(model, folders[3], "--policy", tmp_path / "p").values()
+    assert blocked > counts(model, folders[3])["block"]
+    expect(page.locator("#block-recall")).to_contain_text(f"{blocked} of 100")
     assert 10 < allowed < 50
     expect(page.locator("#recall")).to_contain_text(f"{100 - allowed} of 100")
     assert [event.url for event in events] == [page.url]

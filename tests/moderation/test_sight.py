@@ -1,4 +1,4 @@
-"""Moderating sees all that a viewer can."""
+"""Moderating sees what a viewer can."""
 
 import base64
 import io

@@ -9,7 +9,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from serving import ROOT, multipart, wait_until
+from serving import ROOT, multipart, run, wait_until
 from toys import AMBER, GREEN, LABELS, RED, WEIGHTS, colour_model, picture
 
 
@@ -53,10 +53,34 @@ def test_the_policy_token_lists_and_model_change_together_or_not_at_all(start, t
     assert "\ninfer_last_reload_successful 0" in metrics("old")
 
     colour_model(tmp_path, LABELS, WEIGHTS[[0, 1, 3, 2, 4]])
-    assert reload(server)["event"] == "reloaded"
+    changed = reload(server)["changed"]
+    assert changed == [f"model {tmp_path.name}", "policy default", "list block_list", "token"]
     assert rules("new") == [None, "red", "block_list"]
     assert server.moderate(picture(RED), {"Authorization": "Bearer old"}).status == 401
     assert "\ninfer_last_reload_successful 1" in metrics("new")
+
+
+def test_the_log_leads_from_a_verdict_to_its_policy_and_its_listed_hash(start, model, tmp_path):
+    policy = write_policy(tmp_path / "policy", 0.9)
+    (hashes := tmp_path / "list").write_text("0" * 64)
+    server = start(model, "--policy", policy, "--block-list", hashes)
+    assert reload(server)["changed"] == []
+    write_policy(policy, 0.3)
+    assert reload(server)["changed"] == ["policy default"]
+    pdq = json.loads(run("hash", ROOT / "models/cat.jpg", "--json").stdout)["pdq"]
+    hashes.write_text(pdq)
+    assert reload(server)["changed"] == ["list block_list"]
+
+    result = server.moderate(picture(GREEN, RED, kind="GIF")).result
+    server.moderate((ROOT / "models/cat.jpg").read_bytes())
+    wait_until(lambda: len(server.events("request")) == 2)
+    scored, listed = sorted(server.events("request"), key=lambda line: "match" in line)
+    assert (scored["score"], scored["frame"]) == (result["score"], 1)
+    assert (scored["view"], scored["box"]) == ("whole", [0, 0, 24, 24])
+    assert (listed["match"], listed["distance"], "score" in listed) == (pdq, 0, False)
+    old, new = (line for line in server.events("in_use") if line["kind"] == "policy")
+    assert (new["earlier_digest"], new["digest"]) == (old["digest"], scored["policy_digest"])
+    assert new["policy"]["rules"][0]["block"] == 0.3
 
 
 def test_no_request_is_lost_or_judged_by_halves(start, tmp_path):

@@ -61,6 +61,20 @@ def test_a_classifiers_copy_is_blurred_whole_or_not_at_all(tmp_path, model):
     assert pixels(tmp_path / "out/green.png")[9, 9].tolist() == [255] * 3
 
 
+@pytest.mark.parametrize("kind", ["gif", "tiff"])
+def test_a_copy_shows_the_frame_that_decided_and_heeds_only(tmp_path, model, kind):
+    green, red = Image.new("RGB", (64, 64), GREEN), Image.new("RGB", (64, 64), RED)
+    red.putpixel((9, 9), (255, 255, 255))
+    (tmp_path / "in").mkdir()
+    green.save(tmp_path / "in/good.png")
+    green.save(tmp_path / f"in/late.{kind}", save_all=True, append_images=[red, green])
+    flags = "--censor", tmp_path / "out", "--draw", tmp_path / "drawn", "--only", "block"
+    result = answer("moderate", model, tmp_path / "in", *flags)
+    assert [path.name for path in tmp_path.glob("[od]*/*")] == ["late.png"] * 2
+    assert (pixels(result["censored"]) == RED).all()
+    assert pixels(result["drawn"])[40, 32].tolist() == list(RED)
+
+
 def test_each_picture_gets_a_name_of_its_own(tmp_path, detector):
     for name in ("in/a.png", "in/a.webp", "in/sub/a.png", "other/a.png"):
         noise(tmp_path / name, 32, 32)

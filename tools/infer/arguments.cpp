@@ -61,7 +61,7 @@ Table audit_flags(Arguments& arguments) {
   return {
     {"files_from", text(arguments.files_from, "FILE").never_empty(), "",
      "More inputs, one a line or with a NUL after each; - is standard input"},
-    {"only", std::move(verdicts), "", "Print only the rows with these verdicts"},
+    {"only", std::move(verdicts), "", "Print and copy only the pictures with these verdicts"},
     {"fail_on", one_of(arguments.fail_on, Verdict::review), "",
      "Exit with 5 if a picture has this verdict or a worse one"},
   };
@@ -73,7 +73,9 @@ Table evaluate_flags(Arguments& arguments) {
     {"good", texts(own.good, "DIR"), "", "Pictures that should be allowed; repeatable"},
     {"bad", texts(own.bad, "DIR"), "", "Pictures that should not; repeatable"},
     {"recall", number(own.recall, 0, 1), "", "Find the policy that flags this share of the bad"},
-    {"false_alarms", number(own.false_alarms, 0, 1), "", "Or at most this share of the good"},
+    {"false_alarms", number(own.false_alarms, 0, 1), "", "Or that flags at most this share of the good"},
+    {"block_recall", number(own.block_recall, 0, 1), "", "Find the policy that blocks this share of the bad"},
+    {"false_blocks", number(own.false_blocks, 0, 1), "", "Or that blocks at most this share of the good"},
     {"output", text(arguments.output, "FILE").never_empty(), "", "Write that policy there", false, 'o'},
     {"report", text(own.report, "FILE").never_empty(), "", "Write a web page"},
     {"save", text(own.save, "FILE").never_empty(), "", "Store the results, to give in place of MODEL"},

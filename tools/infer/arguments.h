@@ -54,6 +54,8 @@ struct Arguments : General {
     std::vector<std::string> bad;
     std::optional<double> recall;
     std::optional<double> false_alarms;
+    std::optional<double> block_recall;
+    std::optional<double> false_blocks;
     std::string report;
     std::string save;
     std::string against;

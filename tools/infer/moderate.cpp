@@ -87,10 +87,14 @@ std::string as_text(std::string_view file, const Moderation& result) {
                      printable(file), styled("(" + notes + ")", Style::dim));
 }
 
+bool is_wanted(Verdict verdict, const Arguments& arguments) {
+  return arguments.only.empty() || arguments.only.contains(verdict);
+}
+
 /// The copies that the flags ask for.
 class Copies {
  public:
-  Copies(const Arguments& arguments, PictureRun& pictures) {
+  Copies(const Arguments& arguments, PictureRun& pictures) : arguments_(arguments) {
     constexpr auto copies = OutputFolder::Contents::copies;
     if (!arguments.censor_dir.empty())
       censored_.emplace("--censor", arguments.censor_dir, copies, pictures.outputs(),
@@ -110,14 +114,17 @@ class Copies {
   /// Adds each file's path to `written`, under its name in a result.
   void write(const PictureWalk::Entry& entry, PictureReader& picture, Moderator& moderator,
              const Moderation& result, Written& written) const {
+    if (!is_wanted(result.verdict, arguments_)) return;
+    const int frame = result.verdict == Verdict::allow ? 0 : result.frames.worst;
     const bool is_clean = result.verdict == Verdict::allow && result.frames.total == 1;
     if (censored_)
       written["censored"] =
-          censored_->write(entry, is_clean ? draw(picture, {}) : moderator.censor(picture));
-    if (drawn_) written["drawn"] = drawn_->write(entry, moderator.draw(picture));
+          censored_->write(entry, is_clean ? draw(picture, {}) : moderator.censor(picture, frame));
+    if (drawn_) written["drawn"] = drawn_->write(entry, moderator.draw(picture, frame));
   }
 
  private:
+  const Arguments& arguments_;
   std::optional<OutputFolder> censored_;
   std::optional<OutputFolder> drawn_;
 };
@@ -184,7 +191,7 @@ Status moderate_command(const Arguments& arguments) {
     const Moderation result = moderate(entry, moderators[worker], pictures, copies, written);
     Row row{"", result.error,
             std::bind_front(&Totals::count, &totals, result.verdict, result.error.has_value())};
-    if (!arguments.only.empty() && !arguments.only.contains(result.verdict)) return row;
+    if (!is_wanted(result.verdict, arguments)) return row;
     if (!arguments.json && !arguments.csv) {
       row.text = as_text(entry.path, result);
       return row;

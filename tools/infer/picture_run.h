@@ -24,6 +24,7 @@ class PictureRun {
   PictureRun(const Arguments& arguments, PictureWalk::Scope scope);
 
   [[nodiscard]] const Model& model() const { return models_.front(); }
+  [[nodiscard]] std::span<const Model> models() const { return models_; }
   /// Of all models. Throws bad_config if the policy has no rule at all, or `needs_all` and none for
   /// one.
   [[nodiscard]] Moderator moderator(bool needs_all) const;

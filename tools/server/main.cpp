@@ -54,6 +54,7 @@ Status serve(const Settings& settings) {
     log.write("warning", "notice",
               {{"message", "the kernel refuses the decoders' filter: " + confinement->reason}});
   }
+  std::ignore = service.report_changes({});
   service.report_lists();
   service.start_gpus([&](const Error& reason) {
     const std::scoped_lock lock(failure_mutex);

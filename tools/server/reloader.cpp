@@ -1,6 +1,7 @@
 #include "server/reloader.h"
 
 #include "base/error.h"
+#include "frontend/json.h"
 #include "base/os/signals.h"
 
 namespace infer::server {
@@ -36,21 +37,25 @@ void Reloader::run(const std::stop_token& stop) {
 
 void Reloader::reload(const std::stop_token& stop) {
   std::optional<Error> error;
+  std::vector<std::string> changes;
   try {
     refuse_pipes(settings_);
     const auto token = std::make_shared<Token>(settings_.token_file);
+    const std::vector<Lineup::Part> earlier = service_.lineup()->parts();
     service_.reload([&] {
       if (stop.stop_requested()) fail(ErrorCode::io_error, "the server is stopping");
     });
-    token_.exchange(token);
+    const bool has_new_token = *token_.exchange(token) != *token;
+    changes = service_.report_changes(earlier);
+    if (has_new_token) changes.emplace_back("token");
     service_.report_lists();
   } catch (const std::exception&) {
     error = current_error();
   }
   metrics_.last_reload_succeeded.Add({}).Set(error ? 0 : 1);
   metrics_.reloads.Add({{"outcome", error ? "failed" : "ok"}}).Increment();
-  log_.write(error ? "error" : "info", error ? "reload_failed" : "reloaded",
-             {{"message", error ? error->what() : ""}});
+  if (error) return log_.write("error", "reload_failed", {{"message", error->what()}});
+  log_.write("info", "reloaded", {{"changed", Log::JsonText{cli::Json(changes).text()}}});
 }
 
 }  // namespace infer::server

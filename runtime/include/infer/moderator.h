@@ -116,6 +116,8 @@ class INFER_API Moderator {
     std::vector<std::string> on_both{};
     /// For the operator: a list that is empty, and hashes that are on both.
     std::vector<std::string> warnings{};
+    std::string blocked_digest{};  ///< The SHA-256 of the sorted hashes, as is the next.
+    std::string allowed_digest{};
   };
 
   /// Throws as Predictor's does, and bad_config if the policy has no rule for the model or the
@@ -139,9 +141,12 @@ class INFER_API Moderator {
   /// A copy of the first frame, as a viewer shows it, in which each box or view on which a rule
   /// fires is blurred beyond recovery. Throws for a bad picture.
   Image censor(PictureReader& picture);
+  /// The same for any frame, such as a result's `frames.worst`.
+  Image censor(PictureReader& picture, int frame);
 
   /// The same copy with those views, or with all boxes, outlined.
   Image draw(PictureReader& picture);
+  Image draw(PictureReader& picture, int frame);
 
   /// Shows every model every view, and heeds no list. A bad picture throws nothing.
   Observation observe(PictureReader& picture);

@@ -1,4 +1,4 @@
-// Copies of a picture, with what the rules find in its first frame blurred or outlined.
+// Copies of a picture, with what the rules find in one of its frames blurred or outlined.
 #include "pictures/moderation/view_stream.h"
 #include "pictures/vision/marks.h"
 
@@ -13,18 +13,18 @@ struct Region {
 /// A detector's boxes, and the views that a classifier or the block list objects to.
 class Regions {
  public:
-  Regions(PictureReader& picture, const ModerationSetup& shared, std::deque<Pipeline>& pipelines)
+  /// `shown` is that frame.
+  Regions(PictureReader& picture, int frame, const Image& shown, const ModerationSetup& shared, std::deque<Pipeline>& pipelines)
       : shared_(shared), identity_(identity_of(picture)) {
     const std::string sha256 = picture.sha256();
-    const Box all{0, 0, identity_.width, identity_.height};
     if (shared.block_list && shared.block_list->has(sha256)) {
-      listed_.push_back({{.box = all}, true});
+      listed_.push_back({{.box = {0, 0, shown.width, shown.height}}, true});
     } else if (shared.allow_list && shared.allow_list->has(sha256)) {
       return;
     }
     for (std::size_t model = 0; model < pipelines.size(); ++model) {
       ViewStream stream(shared, picture, model,
-                        {.is_first_frame_only = true, .matches_block_list = model == 0});
+                        {.only_frame = frame, .matches_block_list = model == 0});
       for (ScoredViews views(stream, pipelines); auto scored = views.next();)
         note(scored->view, std::move(scored->answer));
     }
@@ -85,23 +85,28 @@ class Regions {
 
 }  // namespace
 
-Image Moderator::censor(PictureReader& picture) {
+Image Moderator::censor(PictureReader& picture) { return censor(picture, 0); }
+
+Image Moderator::censor(PictureReader& picture, int frame) {
   return guarded([&] {
-    const std::vector<Region> regions = Regions(picture, *state_->shared, state_->pipelines).all();
-    Image image = as_shown(picture);
-    for (const auto& [found, offends] : regions) {
+    Image image = as_shown(picture, frame);
+    for (const auto& [found, offends] : Regions(picture, frame, image, *state_->shared, state_->pipelines).all()) {
       if (offends) blur(image, found.box);
     }
     return image;
   });
 }
 
-Image Moderator::draw(PictureReader& picture) {
+Image Moderator::draw(PictureReader& picture) { return draw(picture, 0); }
+
+Image Moderator::draw(PictureReader& picture, int frame) {
   return guarded([&] {
+    Image image = as_shown(picture, frame);
     std::vector<Detection> all;
-    for (const Region& region : Regions(picture, *state_->shared, state_->pipelines).all())
+    for (const Region& region : Regions(picture, frame, image, *state_->shared, state_->pipelines).all())
       all.push_back(region.found);
-    return infer::draw(picture, all);
+    outline_all(image, all);
+    return image;
   });
 }
 

@@ -25,8 +25,14 @@ std::vector<Juror> jurors_of(std::span<const NamedPredictor> models) {
 
 Moderator::Lists summarize(const HashList* blocked, const HashList* allowed, const Policy& policy) {
   Moderator::Lists lists;
-  if (blocked != nullptr) lists.blocked = blocked->size();
-  if (allowed != nullptr) lists.allowed = allowed->size();
+  if (blocked != nullptr) {
+    lists.blocked = blocked->size();
+    lists.blocked_digest = blocked->digest();
+  }
+  if (allowed != nullptr) {
+    lists.allowed = allowed->size();
+    lists.allowed_digest = allowed->digest();
+  }
   if (blocked != nullptr && allowed != nullptr) lists.on_both = blocked->common_with(*allowed);
   if (lists.blocked == 0U)
     lists.warnings.push_back(policy.block_list.string() + ": the block list is empty");
@@ -61,8 +67,7 @@ ModerationSetup::ModerationSetup(std::span<const NamedPredictor> models, const P
 }
 
 std::string ModerationSetup::digest() const {
-  Json all{judge.digest(), block_list ? block_list->digest() : "",
-           allow_list ? allow_list->digest() : "", digests};
+  Json all{judge.digest(), lists.blocked_digest, lists.allowed_digest, digests};
   for (std::size_t i = 0; i < stages.size(); ++i) {
     const Predictor::Setup& setup = setups[i];
     const PictureLimits& limits = setup.limits;

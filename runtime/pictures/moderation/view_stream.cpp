@@ -8,16 +8,21 @@ ViewStream::ViewStream(const ModerationSetup& setup, PictureReader& picture, std
       model_(model),
       min_score_(std::min(setup.judge.min_score(model), settings.faintest_box)),
       views_(FrameSource::of(picture), setup.stages[model]->preparer,
-             {.frames = settings.is_first_frame_only ? 0 : *setup.judge.policy().frames,
+             {.frames = settings.only_frame ? 0 : *setup.judge.policy().frames,
               .most_views = setup.stages[0]->setup.limits.views,
               .threads = setup.stages[model]->model.threads(),
-              .is_first_only = settings.is_first_frame_only,
+              .only_frame = settings.only_frame,
               .turns = setup.judge.policy().turns,
               .hashes = settings.matches_block_list && setup.block_list}) {}
 
 std::optional<ViewStream::View> ViewStream::next() {
-  std::optional<Views::View> view = views_.next();
-  if (!view) return std::nullopt;
+  std::optional<Views::View> view;
+  std::optional<Moderation::Match> match;
+  do {
+    view = views_.next();
+    if (!view) return std::nullopt;
+    if (view->hashes) match = setup_.block_list->nearest(*view->hashes);
+  } while (view->is_only_for_hashes && !match);
   const auto [left, top, width, height] = view->area;
   const Box box{static_cast<int>(left), static_cast<int>(top), static_cast<int>(width),
                 static_cast<int>(height)};
@@ -26,7 +31,7 @@ std::optional<ViewStream::View> ViewStream::next() {
   Predictor::Input input{std::move(view->input), box[2], box[3], min_score_};
   if (view->turns % 2 == 1) std::swap(input.width, input.height);
   return View{{step, std::move(input)},
-              view->hashes ? setup_.block_list->nearest(*view->hashes) : std::nullopt};
+              std::move(match)};
 }
 
 Box within(const Moderation::View& view, const Box& box) {

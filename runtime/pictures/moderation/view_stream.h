@@ -14,7 +14,7 @@ namespace infer {
 class ViewStream {
  public:
   struct Settings {
-    bool is_first_frame_only = false;
+    std::optional<int> only_frame{};
     bool matches_block_list = false;
     float faintest_box = 1;  ///< Boxes that score this much are kept, even if no rule needs them.
   };

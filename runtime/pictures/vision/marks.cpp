@@ -42,8 +42,8 @@ void outline(Image& image, const Detection& found) {
 
 }  // namespace
 
-Image as_shown(PictureReader& picture) {
-  return to_image(FrameSource::of(picture).pick(0, {.srgb = true}));
+Image as_shown(PictureReader& picture, int frame) {
+  return to_image(FrameSource::of(picture).pick(frame, {.srgb = true}));
 }
 
 void blur(Image& image, Box box) {
@@ -82,12 +82,14 @@ void blur(Image& image, Box box) {
   });
 }
 
+void outline_all(Image& image, std::span<const Detection> detections) {
+  for (auto found = detections.rbegin(); found != detections.rend(); ++found) outline(image, *found);
+}
+
 Image draw(PictureReader& picture, std::span<const Detection> detections) {
   return guarded([&] {
-    Image image = as_shown(picture);
-    // The best lies on top.
-    for (auto found = detections.rbegin(); found != detections.rend(); ++found)
-      outline(image, *found);
+    Image image = as_shown(picture, 0);
+    outline_all(image, detections);
     return image;
   });
 }

@@ -5,8 +5,11 @@
 
 namespace infer {
 
-/// The first frame, upright, in sRGB and over white.
-Image as_shown(PictureReader& picture);
+/// A frame, upright, in sRGB and over white.
+Image as_shown(PictureReader& picture, int frame);
+
+/// The first detection lies on top.
+void outline_all(Image& image, std::span<const Detection> detections);
 
 /// Leaves of the box no more than nine coarse colours, from which nothing can be recovered.
 void blur(Image& image, Box box);

@@ -24,6 +24,16 @@ void reserve_files(const Arguments& arguments, Outputs& outputs) {
   outputs.reserve("--report", arguments.evaluation.report, is_report_page);
 }
 
+/// In the order that tune() takes.
+std::vector<Target> targets_of(const Arguments::Evaluation& own) {
+  std::vector<Target> targets;
+  if (own.block_recall) targets.push_back({Verdict::block, true, *own.block_recall});
+  if (own.false_blocks) targets.push_back({Verdict::block, false, *own.false_blocks});
+  if (own.recall) targets.push_back({Verdict::review, true, *own.recall});
+  if (own.false_alarms) targets.push_back({Verdict::review, false, *own.false_alarms});
+  return targets;
+}
+
 void check_flags(const Arguments& arguments, bool replays) {
   const Arguments::Evaluation& own = arguments.evaluation;
   const auto refuse_if = [](bool is_so, std::string_view message) {
@@ -34,8 +44,9 @@ void check_flags(const Arguments& arguments, bool replays) {
   refuse_if(!replays && arguments.inputs.empty(),
             "give --good DIR, --bad DIR or both; or for MODEL, a file just as --save wrote it");
   refuse_if(own.recall && own.false_alarms, "--recall excludes --false-alarms");
-  refuse_if(!arguments.output.empty() && !own.recall && !own.false_alarms,
-            "--output requires --recall or --false-alarms");
+  refuse_if(own.block_recall && own.false_blocks, "--block-recall excludes --false-blocks");
+  refuse_if(!arguments.output.empty() && targets_of(own).empty(),
+            "--output requires --recall, --false-alarms, --block-recall or --false-blocks");
   for (std::error_code error; const std::string& input : arguments.inputs) {
     if (input != "-" && !fs::exists(input, error))
       fail(ErrorCode::io_error, "{}: there is no such folder", input);
@@ -45,6 +56,7 @@ void check_flags(const Arguments& arguments, bool replays) {
 Status gather(PictureRun& pictures, const Arguments& arguments, Evidence& evidence) {
   std::vector moderators(pictures.workers(), pictures.moderator(/*needs_all=*/false));
   evidence.models = {moderators[0].jurors().begin(), moderators[0].jurors().end()};
+  for (const Model& model : pictures.models()) evidence.digests.push_back(model.digest());
   evidence.policy = moderators[0].policy();
   return pictures.run("", [&](const PictureWalk::Entry& entry, int worker) {
     Evidence::Picture picture{entry.path, entry.argument >= arguments.evaluation.good.size()};
@@ -78,36 +90,6 @@ Policy replayed(Policy given, const Policy& stored) {
   return given;
 }
 
-Tuning tune(const Trial& trial, const Evidence& evidence, bool is_for_recall, double target) {
-  Tuning tuning{is_for_recall, target};
-  const char* kind = is_for_recall ? "bad" : "good";
-  if ((is_for_recall ? trial.tally().bad : trial.tally().good).all() == 0)
-    fail(ErrorCode::bad_argument, "that target needs {} pictures", kind);
-  tuning.threshold =
-      is_for_recall ? trial.threshold_for_recall(target) : trial.threshold_for_false_alarms(target);
-  if (!tuning.threshold) {
-    tuning.doubt =
-        "No threshold reaches that: errors, scores of 1 or rules that do not move stand in the "
-        "way.";
-    return tuning;
-  }
-  tuning.policy = trial.with_threshold(*tuning.threshold);
-  tuning.tally = Trial(evidence, tuning.policy).tally();
-  const Share share = (is_for_recall ? tuning.tally.bad : tuning.tally.good).flagged();
-  const auto [low, high] = share.interval();
-  const std::optional<std::size_t> needed = pictures_needed(is_for_recall ? target : 1 - target);
-  if (!needed || share.of < *needed) {
-    tuning.doubt =
-        fmt::format("There are too few {} pictures to tell: {}, where it takes {}.", kind, share.of,
-                    needed ? fmt::format("at least {}", *needed) : "all that there are");
-  } else if (is_for_recall ? low < target : high > target) {
-    tuning.doubt =
-        fmt::format("On other pictures it may well be {:.1f}%. More {} ones would narrow that.",
-                    100 * (is_for_recall ? low : high), kind);
-  }
-  return tuning;
-}
-
 /// `file` is a policy, or stored results, whose pictures are known by their contents.
 Rival compare(const Trial& trial, const Evidence& evidence, const std::string& file) {
   const std::optional<Evidence> stored =
@@ -130,23 +112,22 @@ Rival compare(const Trial& trial, const Evidence& evidence, const std::string& f
   return rival;
 }
 
-/// Returns whether any target was reached.
+/// Returns false if a target was not reached.
 bool conclude(const Evidence& evidence, const Policy& policy, const Arguments& arguments,
               const Outputs& outputs) {
   const Arguments::Evaluation& own = arguments.evaluation;
   if (!own.save.empty()) outputs.write("--save", own.save, to_text(evidence));
   Evaluation evaluation{Trial(evidence, policy)};
   const Trial& trial = evaluation.trial;
-  if (own.recall || own.false_alarms)
-    evaluation.tuning = tune(trial, evidence, own.recall.has_value(),
-                             own.recall.value_or(own.false_alarms.value_or(0)));
+  if (const std::vector<Target> targets = targets_of(own); !targets.empty())
+    evaluation.tuning = tune(evidence, policy, targets);
   if (!own.against.empty()) evaluation.rival = compare(trial, evidence, own.against);
-  const bool is_tuned = evaluation.tuning && evaluation.tuning->threshold;
+  const bool is_tuned = evaluation.tuning && evaluation.tuning->policy;
   if (is_tuned && !arguments.output.empty())
-    outputs.write("--output", arguments.output, to_json(evaluation.tuning->policy) + "\n");
+    outputs.write("--output", arguments.output, to_json(*evaluation.tuning->policy) + "\n");
   if (!own.report.empty()) {
     outputs.write("--report", own.report,
-                  report_page(is_tuned ? Trial(evidence, evaluation.tuning->policy) : trial,
+                  report_page(evidence, is_tuned ? *evaluation.tuning->policy : policy,
                               arguments.classifier.limits));
   }
   (arguments.json ? print_as_json : print_as_text)(evaluation);

@@ -42,6 +42,7 @@ void read_head(const Tree& head, Evidence& evidence) {
   for (const Tree& model : head.at("models")) {
     evidence.models.push_back(
         {model.at("name"), model.at("labels"), model.at("boxes"), model.at("multi_label")});
+    evidence.digests.push_back(model.value("digest", ""));
   }
   evidence.policy = parse_policy(head.at("policy").dump());
 }
@@ -97,8 +98,9 @@ Evidence read_evidence(const std::string& path) {
 
 std::string to_text(const Evidence& evidence) {
   Json models = Json::array();
-  for (const Juror& model : evidence.models) {
+  for (std::size_t i = 0; const Juror& model : evidence.models) {
     models.push({{"name", model.name},
+                 {"digest", evidence.digests[i++]},
                  {"labels", model.labels},
                  {"boxes", model.has_boxes},
                  {"multi_label", model.is_multi_label}});

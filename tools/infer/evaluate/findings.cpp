@@ -58,14 +58,25 @@ void print_tally(const Tally& tally) {
   print_table(rows, "<>>>>><>", true);
 }
 
+std::string target_text(const Target& target) {
+  const bool blocks = target.level == Verdict::block;
+  return fmt::format("{} {:g}%",
+                     target.is_for_recall ? (blocks ? "a block recall of" : "a recall of")
+                     : blocks             ? "false blocks of at most"
+                                          : "false alarms of at most",
+                     100 * target.share);
+}
+
 void print_tuning(const Tuning& tuning) {
-  print_heading(fmt::format("For {} {:g}%",
-                            tuning.is_for_recall ? "a recall of" : "false alarms of at most",
-                            100 * tuning.target));
-  if (tuning.threshold) {
+  std::string heading;
+  for (const Target& target : tuning.targets)
+    heading += (heading.empty() ? "For " : " and ") + target_text(target);
+  print_heading(heading);
+  if (tuning.policy) {
     print_tally(tuning.tally);
-    fmt::print("  The threshold is {}, and the policy:\n  {}\n", *tuning.threshold,
-               printable(to_json(tuning.policy)));
+    if (tuning.review_threshold) fmt::print("  The review threshold is {}.\n", *tuning.review_threshold);
+    if (tuning.block_threshold) fmt::print("  The block threshold is {}.\n", *tuning.block_threshold);
+    fmt::print("  The policy:\n  {}\n", printable(to_json(*tuning.policy)));
   }
   if (!tuning.doubt.empty()) fmt::print("  {}\n", styled(tuning.doubt, Style::yellow));
 }
@@ -110,9 +121,10 @@ void print_as_json(const Evaluation& evaluation) {
   }
   json.add({{"sizes", sizes}});
   if (const auto& tuning = evaluation.tuning) {
-    Json tuned = tuning->threshold ? tally_json(tuning->tally) : Json::object();
-    tuned.add({{"threshold", tuning->threshold},
-               {"policy", tuning->threshold ? Json::of_text(to_json(tuning->policy)) : Json()},
+    Json tuned = tuning->policy ? tally_json(tuning->tally) : Json::object();
+    tuned.add({{"threshold", tuning->review_threshold},
+{"block_threshold", tuning->block_threshold},
+               {"policy", tuning->policy ? Json::of_text(to_json(*tuning->policy)) : Json()},
                {"doubt", tuning->doubt.empty() ? Json() : Json(tuning->doubt)}});
     json.add({{"tuned", tuned}});
   }

@@ -1,19 +1,9 @@
 // What `infer evaluate` has to say, as text, as JSON and as a page.
 #pragma once
 
-#include "evaluate/measures.h"
+#include "evaluate/tuning.h"
 
 namespace infer::cli {
-
-/// The search for a recall, or for a share of false alarms.
-struct Tuning {
-  bool is_for_recall;
-  double target;
-  std::optional<float> threshold{};  ///< Nothing if none reaches it.
-  Policy policy{};
-  Tally tally{};
-  std::string doubt{};  ///< Why other pictures may well miss the target. Empty if they should not.
-};
 
 struct Disagreement {
   const Evidence::Picture* picture;
@@ -37,7 +27,7 @@ void print_as_text(const Evaluation& evaluation);
 void print_as_json(const Evaluation& evaluation);
 
 /// It needs no other file. Its small pictures are made from those files that have not changed.
-std::string report_page(const Trial& trial, const PictureLimits& limits);
+std::string report_page(const Evidence& evidence, const Policy& policy, const PictureLimits& limits);
 
 /// Whether the file starts as such a page does.
 bool is_report_page(const std::string& path);

@@ -48,23 +48,26 @@ Trial::Trial(const Evidence& evidence, const Policy& policy) {
   }
   for (const Evidence::Picture& picture : evidence.pictures) {
     const Moderation result = rulebook.judge(picture.observation);
-    cases_.push_back({&picture, result.verdict, score_of(result)});
+    cases_.push_back({&picture, result.verdict, score_of(Verdict::review, result),
+ score_of(Verdict::block, result)});
   }
 }
 
-bool Trial::is_movable(const Rule& rule) const {
-  return rule.block || std::ranges::none_of(
-                           policy_.rules, [](const Rule& each) { return each.block.has_value(); });
+bool Trial::can_block() const {
+  return std::ranges::any_of(policy_.rules, [](const Rule& rule) { return rule.block.has_value(); });
 }
 
-float Trial::score_of(const Moderation& result) const {
+bool Trial::is_movable(const Rule& rule) const { return rule.block || !can_block(); }
+
+float Trial::score_of(Verdict level, const Moderation& result) const {
   const auto own = [&](const Rule& rule, float if_unasked) {
     const auto asked =
         std::ranges::find(result.rule_scores, rule.name, &Moderation::RuleScore::rule);
     if (asked == result.rule_scores.end()) return if_unasked;
+    if (level == Verdict::block) return rule.block ? asked->score : never;
     return is_movable(rule) ? asked->score : asked->score >= *rule.review ? always : never;
   };
-  float highest = result.error ? always : never;
+  float highest = result.error && *policy_.on_error >= level ? always : never;
   for (const Rule& rule : policy_.rules) {
     float score = rule.confirms.empty() ? own(rule, never) : never;
     for (const Rule& second : policy_.rules) {
@@ -75,12 +78,16 @@ float Trial::score_of(const Moderation& result) const {
   return highest;
 }
 
-Policy Trial::with_threshold(float threshold) const {
+Policy Trial::with_threshold(Verdict level, float threshold) const {
   Policy moved = policy_;
   for (Rule& rule : moved.rules) {
-    if (!is_movable(rule)) continue;
-    if (rule.block) rule.block = rule.review ? std::max(*rule.block, threshold) : threshold;
-    if (rule.review) rule.review = threshold;
+    if (level == Verdict::block && rule.block) {
+      rule.block = threshold;
+      rule.review = std::min(rule.review.value_or(threshold), threshold);
+    } else if (level == Verdict::review && is_movable(rule)) {
+      if (rule.block) rule.block = rule.review ? std::max(*rule.block, threshold) : threshold;
+      if (rule.review) rule.review = threshold;
+    }
   }
   return moved;
 }
@@ -105,35 +112,39 @@ std::vector<SizeTally> Trial::by_size() const {
   return sizes;
 }
 
-std::vector<float> Trial::scores(bool of_bad) const {
+std::vector<float> Trial::scores(Verdict level, bool of_bad) const {
   std::vector<float> all;
   for (const Case& each : cases_) {
-    if (each.picture->is_bad == of_bad) all.push_back(each.score);
+    if (each.picture->is_bad == of_bad) all.push_back(each.score_for(level));
   }
   std::ranges::sort(all, std::greater{});
   return all;
 }
 
-std::optional<float> Trial::threshold_for_recall(double recall) const {
-  const std::vector<float> bad = scores(true);
+std::optional<float> Trial::threshold_for_recall(Verdict level, double recall) const {
+  const std::vector<float> bad = scores(level, true);
   const auto needed =
       static_cast<std::size_t>(std::ceil(recall * static_cast<double>(bad.size()) - slack));
   const float high = needed == 0 ? 1 : std::min(bad[needed - 1], 1.0F);
   if (high < 0) return std::nullopt;
   float low = 0;
-  for (const Case& each : cases_) low = each.score < high ? std::max(low, each.score) : low;
+  for (const Case& each : cases_) {
+    if (each.score_for(level) < high) low = std::max(low, each.score_for(level));
+  }
   return between(low, high);
 }
 
-std::optional<float> Trial::threshold_for_false_alarms(double share) const {
-  const std::vector<float> good = scores(false);
+std::optional<float> Trial::threshold_for_false_alarms(Verdict level, double share) const {
+  const std::vector<float> good = scores(level, false);
   const auto allowed = static_cast<std::size_t>(share * static_cast<double>(good.size()) + slack);
   if (allowed >= good.size() || good[allowed] < 0) return 0.0F;
   const float low = good[allowed];
   if (low >= 1) return std::nullopt;
   // With no picture above it, nothing speaks for a much higher one.
   float high = std::min(1.0F, std::max(2 * low, 0.01F));
-  for (const Case& each : cases_) high = each.score > low ? std::min(high, each.score) : high;
+  for (const Case& each : cases_) {
+    if (each.score_for(level) > low) high = std::min(high, each.score_for(level));
+  }
   return between(low, high);
 }
 

@@ -26,6 +26,10 @@ struct Counts {
   [[nodiscard]] std::size_t all() const { return verdicts[0] + verdicts[1] + verdicts[2]; }
   [[nodiscard]] Share flagged() const { return {verdicts[1] + verdicts[2], all()}; }
   [[nodiscard]] Share blocked() const { return {verdicts[2], all()}; }
+  /// Those with this verdict or a worse one, for `review` or `block`.
+  [[nodiscard]] Share at_least(Verdict verdict) const {
+    return verdict == Verdict::block ? blocked() : flagged();
+  }
 };
 
 struct Tally {
@@ -45,9 +49,14 @@ class Trial {
   struct Case {
     const Evidence::Picture* picture;
     Verdict verdict;
-    /// The highest threshold of with_threshold() that flags it. Past 1 if all do, and below 0 if
-    /// none.
+    /// The highest threshold for `review` that flags the picture. Past 1 if every threshold does,
+    /// and below 0 if none does.
     float score;
+    float block_score;  ///< Likewise, the highest threshold for `block` that blocks it.
+
+    [[nodiscard]] float score_for(Verdict level) const {
+      return level == Verdict::block ? block_score : score;
+    }
   };
 
   /// Throws if the policy asks for views that the evidence lacks.
@@ -59,20 +68,24 @@ class Trial {
   /// Those that have pictures.
   [[nodiscard]] std::vector<SizeTally> by_size() const;
 
-  /// Whether with_threshold() moves it: those that can block do, or else all.
+  [[nodiscard]] bool can_block() const;
+  /// Whether a threshold for `review` moves the rule: those that can block do, or else all.
   [[nodiscard]] bool is_movable(const Rule& rule) const;
-  /// Those rules flag from there on, and block from no lower.
-  [[nodiscard]] Policy with_threshold(float threshold) const;
 
-  // The highest that reaches the one, and the lowest that keeps to the other. Each lies midway
-  // between two pictures' scores. Nothing if there is none.
-  [[nodiscard]] std::optional<float> threshold_for_recall(double recall) const;
-  [[nodiscard]] std::optional<float> threshold_for_false_alarms(double share) const;
+  // In these, `level` is `review` or `block`.
+
+  /// The rules' other threshold moves too where it would be on the wrong side of this one.
+  [[nodiscard]] Policy with_threshold(Verdict level, float threshold) const;
+
+  // The highest threshold that reaches the recall, and the lowest that keeps within the share. Each
+  // lies midway between two pictures' scores. Nothing if there is none.
+  [[nodiscard]] std::optional<float> threshold_for_recall(Verdict level, double recall) const;
+  [[nodiscard]] std::optional<float> threshold_for_false_alarms(Verdict level, double share) const;
 
  private:
-  [[nodiscard]] float score_of(const Moderation& result) const;
+  [[nodiscard]] float score_of(Verdict level, const Moderation& result) const;
   /// Highest first.
-  [[nodiscard]] std::vector<float> scores(bool of_bad) const;
+  [[nodiscard]] std::vector<float> scores(Verdict level, bool of_bad) const;
 
   Policy policy_;
   std::vector<Case> cases_;

@@ -1,6 +1,8 @@
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -55,15 +57,19 @@ Json kind_json(const Trial& trial, bool is_bad, const PictureLimits& limits) {
   std::ranges::stable_sort(
       cases, {}, [&](const Trial::Case& each) { return is_bad ? each.score : -each.score; });
   Json scores = Json::array();
+  Json block_scores = Json::array();
+  Json sides = Json::array();
   Json worst = Json::array();
-  for (std::size_t shown = 0; const auto& [picture, verdict, score] : cases) {
+  for (std::size_t shown = 0; const auto& [picture, verdict, score, block_score] : cases) {
     scores.push(score);
+    block_scores.push(block_score);
+    sides.push(std::min(picture->observation.identity.width, picture->observation.identity.height));
     if (picture->observation.error || ++shown > most_mistakes) continue;
     worst.push({{"file", name_as_utf8(picture->file)},
                 {"score", score},
                 {"picture", thumbnail(*picture, limits)}});
   }
-  return {{"scores", scores}, {"worst", worst}};
+  return {{"scores", scores}, {"block_scores", block_scores}, {"sides", sides}, {"worst", worst}};
 }
 
 }  // namespace
@@ -74,10 +80,19 @@ bool is_report_page(const std::string& path) {
   return InputFile(path).read(head.size()) == head;
 }
 
-std::string report_page(const Trial& trial, const PictureLimits& limits) {
+std::string report_page(const Evidence& evidence, const Policy& policy, const PictureLimits& limits) {
+  const Trial trial(evidence, policy);
+  Json models = Json::array();
+  for (std::size_t i = 0; i < evidence.models.size(); ++i)
+    models.push({{"name", evidence.models[i].name}, {"digest", evidence.digests[i]}});
+  Json sizes = Json::array();
+  for (const SizeTally& size : trial.by_size()) sizes.push({{"from", size.from}, {"to", size.to}});
   Json movable = Json::array();
   for (const Rule& rule : trial.policy().rules) movable.push(trial.is_movable(rule));
-  const Json data{{"policy", Json::of_text(to_json(trial.policy()))},
+  const Json data{{"models", models},
+{"date", fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)))},
+{"sizes", sizes},
+{"policy", Json::of_text(to_json(trial.policy()))},
                   {"movable", movable},
                   {"good", kind_json(trial, false, limits)},
                   {"bad", kind_json(trial, true, limits)}};

@@ -31,7 +31,7 @@ struct Response {
   std::string body{};
   std::string_view content_type = "application/json";
   std::vector<std::pair<std::string, std::string>> headers{};
-  /// For the log: named texts about each picture, with the gravest first.
+  /// For the log: named JSON values about each picture, with the gravest first.
   std::vector<std::vector<std::pair<std::string_view, std::string>>> accounts{};
   /// For the log and the metrics: the status of a refusal that the client gets as a 200.
   std::optional<int> unscored_status{};

@@ -38,17 +38,38 @@ Json word(const Refusal& refusal) {
   return {{"error", {{"code", refusal.code()}, {"message", refusal.what()}}}};
 }
 
+/// All that it takes to answer an appeal, and nothing of the picture's name or contents.
+auto account_of(const Moderation& result, const Lineup::Filter& filter) {
+  decltype(Response::accounts)::value_type account;
+  const auto add = [&](std::string_view name, Json value) {
+    account.emplace_back(name, std::move(value).text());
+  };
+  add("verdict", to_string(result.verdict));
+  if (!result.rule.empty()) add("rule", result.rule);
+  if (result.score) add("score", *result.score);
+  if (!result.view.name.empty()) {
+    add("view", result.view.name);
+    add("box", std::vector(result.view.box.begin(), result.view.box.end()));
+    add("frame", result.frames.worst);
+    add("seconds", result.frames.worst_seconds);
+  }
+  if (result.match) {
+    add("match", result.match->hash);
+    add("distance", result.match->distance);
+  }
+  if (result.error) add("error", code_of(*result.error));
+  if (!result.identity.sha256.empty()) add("sha256", result.identity.sha256);
+  add("model", filter.models[result.model]->name());
+  add("model_digest", result.model_digest);
+  add("policy", filter.policy);
+  add("policy_digest", result.policy_digest);
+  return account;
+}
+
 void account_for(const Verdicts& verdicts, Response& response) {
   for (const Moderation& result : verdicts.results) {
     auto& accounts = response.accounts;
-    accounts.push_back({{"verdict", std::string(to_string(result.verdict))},
-                        {"rule", result.rule},
-                        {"error", std::string(result.error ? code_of(*result.error) : "")},
-                        {"sha256", result.identity.sha256},
-                        {"model", verdicts.filter.models[result.model]->name()},
-                        {"model_digest", result.model_digest},
-                        {"policy", verdicts.filter.policy},
-                        {"policy_digest", result.policy_digest}});
+    accounts.push_back(account_of(result, verdicts.filter));
     if (&result == &verdicts.gravest()) std::swap(accounts.front(), accounts.back());
   }
 }

@@ -187,7 +187,7 @@ void Router::log_request(const Request& head, const Response& response, std::str
                                  {"id", id}};
   for (const auto& account : response.accounts) {
     std::vector<Log::Field> own{{"id", id}};
-    for (const auto& [name, text] : account) own.emplace_back(name, text);
+    for (const auto& [name, text] : account) own.emplace_back(name, Log::JsonText{text});
     if (&account == response.accounts.data())
       fields.insert(fields.end(), own.begin() + 1, own.end());
     if (response.accounts.size() > 1) parts_.log.write("info", "picture", own);

@@ -13,6 +13,8 @@ class Token {
   /// secret that failed to arrive must not leave the server open.
   explicit Token(const std::filesystem::path& file);
 
+  bool operator==(const Token&) const = default;  ///< Not for what a client sent.
+
   [[nodiscard]] bool is_set() const { return !secret_.empty(); }
 
   /// Takes the Authorization header. The time that it takes tells nothing about the secret.

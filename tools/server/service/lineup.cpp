@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "frontend/model_name.h"
 #include "frontend/result.h"
+#include "infer/hashes.h"
 #include "options/table.h"
 
 namespace infer::server {
@@ -77,6 +78,23 @@ void Lineup::add_policy(const std::string& name, const Policy& policy, bool must
     fail(ErrorCode::bad_config, "model '{}' cannot moderate: {}", models_.front()->name(),
          no_policy_advice);
   }
+}
+
+std::vector<Lineup::Part> Lineup::parts() const {
+  std::vector<Part> parts;
+  for (const auto& model : models_) {
+    parts.push_back(
+        {.kind = "model", .name = model->name(), .digest = model->model().digest(), .loaded = model.get()});
+  }
+  for (const auto& [key, each] : filters_) {
+    const std::string policy = to_json(each.moderator.policy());
+    parts.push_back({"policy", each.policy, sha256(std::as_bytes(std::span(policy))),
+                     key.second != nullptr ? key.second->name() : "", policy});
+  }
+  const Moderator::Lists all = lists();
+  if (all.blocked) parts.push_back({"list", "block_list", all.blocked_digest});
+  if (all.allowed) parts.push_back({"list", "allow_list", all.allowed_digest});
+  return parts;
 }
 
 const Lineup::Filter* Lineup::filter(const std::string& policy, const ServedModel* model) const {

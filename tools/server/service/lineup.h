@@ -16,6 +16,18 @@ class Lineup {
     std::vector<ServedModel*> models;
   };
 
+  /// Something on which verdicts rest, and which a reload may change.
+  struct Part {
+    std::string kind;  ///< "model", "policy" or "list".
+    std::string name;
+    std::string digest;
+    std::string model{};   ///< For a policy as one of several models applies it on its own.
+    std::string policy{};  ///< The JSON of which `digest` was taken.
+    const ServedModel* loaded = nullptr;  ///< New labels change a model, and not its digest.
+
+    bool operator==(const Part&) const = default;
+  };
+
   static constexpr std::string_view default_policy = "default";
 
   /// Takes over those models of `earlier`, which may be null, that have not changed. Throws if
@@ -33,6 +45,8 @@ class Lineup {
   [[nodiscard]] Moderator::Lists lists() const {
     return filters_.empty() ? Moderator::Lists{} : filters_.begin()->second.moderator.lists();
   }
+
+  [[nodiscard]] std::vector<Part> parts() const;
 
   [[nodiscard]] bool is_ready() const {
     return std::ranges::all_of(models_, &ServedModel::is_ready);

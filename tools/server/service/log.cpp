@@ -70,6 +70,8 @@ void Log::write(std::string_view level, std::string_view event, const std::vecto
       fmt::format_to(end, R"(,"{}":{})", name, *count);
     } else if (const auto* number = std::get_if<double>(&value)) {
       fmt::format_to(end, R"(,"{}":{:.3f})", name, *number);
+    } else if (const auto* json = std::get_if<JsonText>(&value)) {
+      fmt::format_to(end, R"(,"{}":{})", name, json->text);
     } else if (const auto text = std::get<std::string_view>(value); !text.empty()) {
       fmt::format_to(end, R"(,"{}":{})", name, cli::Json(text).text());
     }

@@ -14,7 +14,11 @@ namespace infer::server {
 /// lines, which are counted, and never requests. Safe to call from many threads.
 class Log {
  public:
-  using Field = std::pair<std::string_view, std::variant<std::string_view, std::int64_t, double>>;
+  /// A value that is JSON already, on one line.
+  struct JsonText {
+    std::string_view text;
+  };
+  using Field = std::pair<std::string_view, std::variant<std::string_view, std::int64_t, double, JsonText>>;
 
   Log();
   Log(const Log&) = delete;

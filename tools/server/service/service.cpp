@@ -77,6 +77,24 @@ void Service::reload(const std::function<void()>& watch) {
   lineup_.exchange(next);
 }
 
+std::vector<std::string> Service::report_changes(const std::vector<Lineup::Part>& earlier) const {
+  std::vector<std::string> changes;
+  for (const Lineup::Part& part : lineup()->parts()) {
+    const auto before = std::ranges::find_if(earlier, [&](const Lineup::Part& other) {
+      return other.kind == part.kind && other.name == part.name && other.model == part.model;
+    });
+    if (before != earlier.end() && *before == part) continue;
+    std::vector<Log::Field> fields{
+        {"kind", part.kind}, {"name", part.name}, {"model", part.model}, {"digest", part.digest}};
+    if (before != earlier.end()) fields.emplace_back("earlier_digest", before->digest);
+    if (!part.policy.empty()) fields.emplace_back("policy", Log::JsonText{part.policy});
+    log_.write("info", "in_use", fields);
+    const std::string change = part.kind + " " + part.name;
+    if (std::ranges::count(changes, change) == 0) changes.push_back(change);
+  }
+  return changes;
+}
+
 void Service::report_lists() const {
   const Moderator::Lists lists = lineup()->lists();
   std::vector<Log::Field> fields;

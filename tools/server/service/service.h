@@ -20,6 +20,8 @@ class Service {
   /// Loads the policies and any changed model again, and swaps them in once they are ready. If it
   /// throws, nothing has changed. `watch` is called now and then, and may throw.
   void reload(const std::function<void()>& watch);
+  /// Logs each model, policy and list that `earlier` lacks, and returns their kinds and names.
+  [[nodiscard]] std::vector<std::string> report_changes(const std::vector<Lineup::Part>& earlier) const;
   /// Tells the log and the metrics what the lists of hashes hold.
   void report_lists() const;
   /// Frees the earlier lineups that no request holds any more.

@@ -7,6 +7,7 @@
 #include "pictures/media/orientation.h"
 #include "pictures/vision/prepare/resize.h"
 #include "pictures/vision/views/likeness.h"
+#include "pictures/vision/views/panels.h"
 #include "pictures/vision/views/regions.h"
 
 namespace infer {
@@ -35,7 +36,8 @@ Views::Views(FrameSource& source, const Preparer& preparer, Settings settings)
     least->height = std::max(least->height, side_for_hashes);
     least->width = std::max(least->width, side_for_hashes);
   }
-  source.rewind({least, /*srgb=*/true, settings.threads});
+  wishes_ = {least, /*srgb=*/true, settings.threads};
+  source.rewind(wishes_);
 }
 
 std::optional<Views::View> Views::next() {
@@ -50,11 +52,14 @@ std::optional<Views::View> Views::next() {
     const Look look = looks_.front();
     looks_.pop_front();
     const PictureView pixels = pixels_of(look);
+    if (look.is_only_for_hashes) {
+      return View{frame_->index, frame_->seconds, name_of(look), look.area, preparer_.compact(pixels), 0, pdq_hashes(pixels), /*is_only_for_hashes=*/true};
+    }
     Picture glimpse = resize(pixels, {width, {0, width}}, {height, {0, height}}, *recipe.filter);
-    if (!settings_.is_first_only && copies_original(look, glimpse)) continue;
+    if (!settings_.only_frame && copies_original(look, glimpse)) continue;
     plan_closer_looks(look, glimpse);
     const bool is_repeat =
-        !settings_.is_first_only && std::ranges::any_of(recent_, [&](const Picture& earlier) {
+        !settings_.only_frame && std::ranges::any_of(recent_, [&](const Picture& earlier) {
           return is_same(glimpse, earlier);
         });
     if (!is_repeat) views_given_ += settings_.turns ? 4 : 1;
@@ -79,11 +84,16 @@ std::optional<Views::View> Views::next() {
   return std::nullopt;
 }
 
+std::optional<Frame> Views::next_frame() {
+  if (!settings_.only_frame) return source_.next();
+  if (frames_seen_ > 0) return std::nullopt;
+  return Frame{source_.pick(*settings_.only_frame, wishes_), *settings_.only_frame};
+}
+
 bool Views::take_frame() {
-  if (settings_.is_first_only && frames_seen_ > 0) return false;
   do {
     frame_.reset();
-    frame_ = source_.next();
+    frame_ = next_frame();
     if (!frame_) return false;
     if (frame_->reading == Reading::usual) {
       is_frame_sampled_ = is_sampled(frame_->index);
@@ -121,7 +131,7 @@ PictureView Views::pixels_of(const Look& look) {
   const auto [left, top, width, height] = look.area;
   if (picture.x().step > 1 && (width / picture.x().step < glimpse_size_.width ||
                                height / picture.x().step < glimpse_size_.height)) {
-    picture = source_.in_full();
+    picture = settings_.only_frame ? source_.pick(frame_->index, {.srgb = true}) : source_.in_full();
   }
   const auto stored = [](int64_t start, int64_t length, Coverage axis) {
     const int64_t end = divide_up(axis.full_length, axis.step);
@@ -142,6 +152,9 @@ bool Views::copies_original(const Look& look, const Picture& glimpse) {
 }
 
 void Views::plan_closer_looks(const Look& look, const Picture& glimpse) {
+  if (look.region == Region::panel) return;
+  const std::vector<Area> panels =
+      look.region == Region::whole ? plan_panels(look) : std::vector<Area>{};
   // A region has filled the model's input already, so only much more detail is worth another run.
   const bool is_subject = look.region == Region::subject;
   const bool is_sharp =
@@ -152,8 +165,20 @@ void Views::plan_closer_looks(const Look& look, const Picture& glimpse) {
   if (!parts.empty()) return;
   for (const Area subject : subjects_in(look.area, glimpse)) {
     if (look.region != Region::whole && subject.pixels() > look.area.pixels() / 4) continue;
+    if (std::ranges::any_of(panels, std::bind_front(is_much_the_same, subject))) continue;
     looks_.push_back({look.backdrop, Region::subject, subject});
   }
+}
+
+/// Returns the panels that the model will see.
+std::vector<Area> Views::plan_panels(const Look& whole) {
+  std::vector<Area> shown;
+  for (const auto& [area, is_only_for_hashes] : panels_in(pixels_of(whole))) {
+    if (!is_only_for_hashes) shown.push_back(area);
+    if (!is_only_for_hashes || settings_.hashes)
+      looks_.push_back({whole.backdrop, Region::panel, area, is_only_for_hashes});
+  }
+  return shown;
 }
 
 void Views::plan_turns(const View& view, const PictureView& pixels) {
@@ -177,7 +202,7 @@ void Views::plan_turns(const View& view, const PictureView& pixels) {
 
 std::string Views::name_of(const Look& look) const {
   // Each is in the order of its enumerators.
-  constexpr std::array regions{"whole", "part", "subject"};
+  constexpr std::array regions{"whole", "part", "subject", "panel"};
   constexpr std::array backdrops{", over white", ", over black", ", without alpha"};
   const std::string_view reading = to_string(frame_->reading);
   return fmt::format("{}{}{}{}", regions.at(static_cast<std::size_t>(look.region)),

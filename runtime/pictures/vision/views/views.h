@@ -9,8 +9,8 @@
 
 namespace infer {
 
-/// All that a viewer can see of a file, as inputs for a model: each reading of each frame, over
-/// each backdrop, whole and in its regions. What repeats a recent view is left out.
+/// What a viewer can see of a file, as inputs for a model: each reading of each frame, over each
+/// backdrop, whole and in its regions and panels. What repeats a recent view is left out.
 class Views {
  public:
   struct View {
@@ -21,15 +21,16 @@ class Views {
     Tensor input;
     int turns = 0;  ///< The clockwise quarters by which the input shows the area turned.
     std::optional<PdqHashes> hashes{};
+    bool is_only_for_hashes = false;  ///< As a Panel may be. Only Settings::hashes gives such views.
   };
 
   struct Settings {
     int frames;  ///< Evenly spaced, with the last among them. 0 for all.
     int most_views;
     int threads;
-    /// Only the usual reading of the first frame, and its repeats too, since each has its own
+    /// Gives only the usual reading of this frame, and keeps repeated views, since each has its own
     /// place.
-    bool is_first_only = false;
+    std::optional<int> only_frame{};
     bool turns = false;   ///< Each view is followed by its three turns.
     bool hashes = false;  ///< Of each view that is not turned.
   };
@@ -44,11 +45,12 @@ class Views {
   [[nodiscard]] int frames_seen() const { return frames_seen_; }
 
  private:
-  enum class Region { whole, part, subject };
+  enum class Region { whole, part, subject, panel };
   struct Look {
     Backdrop backdrop;
     Region region;
     Area area;
+    bool is_only_for_hashes = false;
   };
   struct Original {
     Picture glimpse;
@@ -56,10 +58,12 @@ class Views {
   };
 
   bool take_frame();
+  std::optional<Frame> next_frame();
   bool is_sampled(int index);
   PictureView pixels_of(const Look& look);
   bool copies_original(const Look& look, const Picture& glimpse);
   void plan_closer_looks(const Look& look, const Picture& glimpse);
+  std::vector<Area> plan_panels(const Look& whole);
   void plan_turns(const View& view, const PictureView& pixels);
   [[nodiscard]] std::string name_of(const Look& look) const;
 
@@ -68,6 +72,7 @@ class Views {
   const Settings settings_;
   const Preprocessing::Size glimpse_size_;
 
+  Wishes wishes_;
   std::optional<Frame> frame_;
   bool is_transparent_ = false;
   bool is_frame_sampled_ = false;
