@@ -38,7 +38,7 @@ void describe(const Classifier::Setup& setup, std::map<std::string, std::string>
   if (!json.is_object()) json = Json::object();
   json["version"] = 1;
   json["preprocessing"] = to_json(setup.preprocessing);
-  json["guessed"] = true;  // Or else, written down, it would pass for a fact.
+  json["guessed"] = true;  // Otherwise a guess, once written, would be taken for a fact.
   if (!setup.is_guessed) json.erase("guessed");
   json["scores"] = name_of(setup.scores);
   json["guessed_scores"] = true;

@@ -7,8 +7,8 @@
 
 namespace infer::quantize {
 
-/// Puts the labels and the whole preprocessing into the entry "infer", as config/sources.h reads
-/// it. Classes that are only numbered get no labels. What else the entry says stays.
+/// Writes the labels and the full preprocessing into the metadata entry "infer", in the form that
+/// config/sources.h reads. Labels that are only class numbers are omitted. Other fields are kept.
 void describe(const Classifier::Setup& setup, std::map<std::string, std::string>& metadata);
 
 }  // namespace infer::quantize

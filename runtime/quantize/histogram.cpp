@@ -16,7 +16,8 @@ constexpr float least_width = 1e-12F;
 Quantization quantization_over(Range range) {
   const float width = range.high - range.low;
   float scale = width / steps;
-  // A runtime drops a Clip before a QuantizeLinear only if the quantization ends within its bounds.
+  // A runtime drops a Clip before a QuantizeLinear only if the quantised range is within the Clip's
+  // bounds, so the scale must not round up.
   if (scale * steps > width) scale = std::nextafter(scale, 0.0F);
   return {scale, static_cast<int>(std::lround(-range.low / scale))};
 }
@@ -28,7 +29,8 @@ Histogram::Histogram(Range range) : range_(range), counts_(bins) {
 }
 
 void Histogram::add(std::span<const float> values) {
-  // Equal neighbours are common, and would each wait for the last one's count if they shared it.
+  // Neighbouring values often share a bin. Separate counters keep each increment from waiting for
+  // the previous one.
   constexpr std::size_t lanes = 4;
   std::vector<std::array<std::uint32_t, lanes>> counts(bins);
   const float low = range_.low;

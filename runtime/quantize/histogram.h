@@ -10,7 +10,7 @@
 
 namespace infer::quantize {
 
-/// It always holds zero, which padding needs.
+/// A range of values. It always includes zero, which padding needs.
 struct Range {
   float low = 0;
   float high = 0;
@@ -32,14 +32,14 @@ class Histogram {
   /// Adds the counts of a histogram of the same range.
   void merge(const Histogram& other);
 
-  /// The quantization within the range on which rounding and clipping cost the least squared error.
+  /// The scale and zero point that minimise the squared error from rounding and clipping.
   [[nodiscard]] Quantization best_quantization() const;
 
  private:
   [[nodiscard]] double error_within(Range kept) const;
 
   Range range_;
-  std::vector<std::uint64_t> counts_;  // Without the zeros, which every quantization holds exactly.
+  std::vector<std::uint64_t> counts_;  // Zeros are not counted: they always quantise exactly.
 };
 
 }  // namespace infer::quantize

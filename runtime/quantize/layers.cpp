@@ -44,7 +44,8 @@ std::optional<Layer> as_layer(const Graph& graph, std::size_t index) {
 
 std::vector<Layer> find_layers(const Graph& graph) {
   const int64_t batch = graph.shape(graph.inputs[0])[0];
-  // Of each value: the most positions of a picture that a later layer works on, or 0 for no layer.
+  // For each value: the most positions per picture that any later layer computes, or 0 if no layer
+  // follows.
   std::vector<int64_t> later_positions(graph.values.size());
   std::vector<Layer> layers;
   for (std::size_t index = graph.nodes.size(); index-- > 0;) {

@@ -44,7 +44,8 @@ void watch(Network network, const Pairs& pairs, const Calibration& calibration,
   }
 }
 
-/// The elements go round the channels in runs of `run`. Each one adds `share` of itself to a mean.
+/// Updates each channel's range and mean. The elements cycle through the channels in runs of `run`,
+/// and each element adds `share` times its value to its channel's mean.
 void gather(std::span<const float> elements, std::size_t run, double share,
             std::span<Channel> channels) {
   while (!elements.empty()) {

@@ -22,16 +22,17 @@ struct Channel {
   double mean = 0;
 };
 
-/// A layer's input has the channels that the layer sees. Any other tensor counts as one.
+/// The statistics of each tensor's channels. Only a layer's input is split into channels; any other
+/// tensor counts as one channel.
 using Channels = std::map<ValueId, std::vector<Channel>>;
 
-/// Of each tensor in `pairs`. Throws if one holds a NaN or an infinity.
+/// Measures each tensor in `pairs`. Throws if a tensor holds a NaN or an infinity.
 Channels measure_channels(const Network& network, std::span<const Layer> layers, const Pairs& pairs,
                           const Calibration& calibration);
 
 using Quantizations = std::map<ValueId, Quantization>;
 
-/// For each tensor in `pairs`, the quantization that suits its group best.
+/// For each tensor in `pairs`, the scale and zero point that suit its group best.
 Quantizations choose_quantizations(const Network& network, const Pairs& pairs,
                                    const Channels& channels, const Calibration& calibration);
 

@@ -21,9 +21,9 @@ int64_t onnx_type(DataType type) {
   return number;
 }
 
-/// The oldest that knows the opset, since runtimes refuse a file of a later version than theirs.
+/// The oldest IR version that supports the opset, since runtimes refuse versions that are too new.
 int64_t ir_version(int opset) {
-  constexpr std::array first_opsets{19, 21, 23, 24, 25};  // Of version 9 and those after it.
+  constexpr std::array first_opsets{19, 21, 23, 24, 25};  // Of IR versions 9, 10 and so on.
   return 8 + std::ranges::count_if(first_opsets, [&](int first) { return opset >= first; });
 }
 
@@ -60,14 +60,14 @@ void write_attribute(Message message, const std::string& name, const Attribute& 
   message.add_int64(20, static_cast<int64_t>(type));
 }
 
-/// Free dimensions get names of their own, since a shared one would promise equal lengths.
+/// Each free dimension gets a unique name, since a shared name would promise equal lengths.
 void write_declaration(Message message, const TensorInfo& info) {
   message.add_string(1, info.name);
   Message type(message, 2);
   Message tensor(type, 1);
   tensor.add_int64(1, onnx_type(info.type));
   if (!info.has_shape) return;
-  std::string dims;  // Apart, since protozero drops a nested message that is empty.
+  std::string dims;  // Built separately, since protozero drops an empty nested message.
   Message shape(dims);
   for (std::size_t axis = 0; axis < info.shape.size(); ++axis) {
     Message dim(shape, 1);
@@ -144,7 +144,7 @@ class GraphWriter {
     return names;
   }
 
-  /// The graph's MatMul may have a bias, and its Cast names a DataType.
+  /// Unlike in ONNX, our MatMul may have a bias, and our Cast names a DataType.
   void write(const Node& node) {
     const Texts inputs = names_of(node.inputs);
     const Texts outputs = names_of(node.outputs);

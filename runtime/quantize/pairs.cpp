@@ -58,8 +58,8 @@ class Placer {
     return value;
   }
 
-  /// The end of the activation after `start`, be it one node or spelled out in many: the last value
-  /// that is a function of `start` alone, and that nothing bypasses.
+  /// The output of the activation after `start`, which may be one node or many. That is the last
+  /// value that is an element-wise function of `start` alone, and that no reader bypasses.
   [[nodiscard]] ValueId activated(ValueId start) const {
     std::set<ValueId> inside{start};
     const auto is_known = [&](ValueId input) {
@@ -82,8 +82,8 @@ class Placer {
     return end;
   }
 
-  /// A convolution's result is stored after its activation, and so is a residual sum that it goes
-  /// into. Without the first of those pairs, ONNX Runtime would run the convolution in float.
+  /// Adds a pair after a convolution's activation, and another after any residual sum that follows.
+  /// Without the first pair, ONNX Runtime would run the convolution in float.
   void store_result(ValueId output) {
     const ValueId result = activated(output);
     pair(result).is_stored = true;
@@ -94,8 +94,8 @@ class Placer {
     }
   }
 
-  /// Integers stay integers, on one quantization, through the movers on their way to an integer
-  /// layer.
+  /// Keeps a tensor quantised, with the same scale and zero point, through the nodes that only move
+  /// its elements on the way to an integer layer.
   void carry_through_movers() {
     std::vector<bool> wanted(graph_.values.size());
     for (const auto& [value, each] : pairs_) wanted[value] = true;

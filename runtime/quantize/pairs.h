@@ -9,8 +9,8 @@
 namespace infer::quantize {
 
 struct Pair {
-  /// Whether the tensor exists only as integers. Otherwise the integer layers read it through the
-  /// pair, and all other nodes read it as it was.
+  /// Whether every node reads the tensor through the pair. Otherwise only the integer layers do,
+  /// and the other nodes read the original floats.
   bool is_stored = false;
   /// Tensors with the same group share their scale and zero point.
   ValueId group = no_value;
@@ -18,8 +18,7 @@ struct Pair {
 
 using Pairs = std::map<ValueId, Pair>;
 
-/// The pairs that let `layers` run on integers. Those for some of the layers are a subset of those
-/// for all.
+/// The pairs that let `layers` run on integers. A subset of the layers needs a subset of the pairs.
 Pairs place_pairs(const Graph& graph, std::span<const Layer> layers);
 
 }  // namespace infer::quantize

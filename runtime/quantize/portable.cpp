@@ -12,14 +12,15 @@
 namespace infer::quantize {
 namespace {
 
-/// The importer gives every operator its newest form. This is the first opset with all of those.
+/// The importer gives every operator its newest form. This is the first opset with all those forms.
 constexpr int least_opset = 18;
 
 bool has_node(const Graph& graph, std::string_view op) {
   return std::ranges::count(graph.nodes, op, &Node::op) > 0;
 }
 
-/// Rewrites the forms that only infer knows, and the casts that widening float16 has left idle.
+/// Rewrites infer's internal forms as standard ONNX, and drops the casts that do nothing now that
+/// float16 has been widened.
 class Standardiser {
  public:
   /// `typed` is a copy of `graph` whose inputs are bound.
@@ -146,7 +147,7 @@ void prefer_gemm(Graph& graph) {
 Network load_portable(const ModelSource& source, const ModelLimits& limits, const Shape& shape) {
   Network network = import_onnx(source, {.limits = limits});
   Graph& graph = network.graph;
-  // Weights that are only stored as integers are no obstacle: they fold.
+  // Quantised weights alone are acceptable: they fold into floats.
   fold_constants(graph);
   if (has_node(graph, "QuantizeLinear") || has_node(graph, "RoundEachPicture")) {
     fail(ErrorCode::bad_argument, "the model is quantised already; give its float original");

@@ -76,7 +76,7 @@ class Rewriter {
     node.inputs[weights_input] =
         dequantized(node.name + "_weights", weights, scales, layer.weight_axis);
     const std::string name = node.name + "_bias";
-    if (node.op == "MatMul") {  // ONNX's has no bias: it becomes an Add, in float.
+    if (node.op == "MatMul") {  // ONNX's MatMul has no bias, so the bias becomes a float Add.
       node.set_input(bias_input, graph_.add_constant(name, make_vector(bias)));
       return;
     }
@@ -92,7 +92,7 @@ class Rewriter {
   Graph& graph_;
   const Quantizations& quantizations_;
   Pairs pairs_;
-  std::map<ValueId, ValueId> rounded_;  // What each pair makes of its tensor.
+  std::map<ValueId, ValueId> rounded_;  // For each tensor with a pair, the pair's output.
 };
 
 }  // namespace

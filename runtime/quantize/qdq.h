@@ -4,8 +4,8 @@
 
 namespace infer::quantize {
 
-/// The network with `layers` in ONNX's QDQ form, and all others as they were. `quantizations`
-/// covers the pairs that those need.
+/// The network with `layers` in ONNX's QDQ form, and the other layers unchanged. `quantizations`
+/// must cover every pair that `layers` need.
 Network with_integer_layers(Network network, std::span<const IntegerLayer> layers,
                             const Quantizations& quantizations);
 

@@ -1,4 +1,4 @@
-// Makes an int8 model of a float classifier. This is all of the folder that a front end sees.
+// Makes an int8 model from a float classifier. Front ends use only this header of the folder.
 #pragma once
 
 #include <cstddef>
@@ -15,18 +15,19 @@
 
 namespace infer::quantize {
 
-/// Called after each run of a picture, of which the stage has at most `total`.
+/// Called after each picture is run. `total` is the most runs that the stage will make.
 using ProgressReport = std::function<void(std::string_view stage, std::size_t total)>;
 
-/// How far scores moved: half the sum of their differences, which is the share of probability that
-/// went to other classes. A lone score moves by its whole difference. Both lists hold every class.
+/// How far the scores moved: half the sum of their absolute differences, which is the share of
+/// probability that went to other classes. For a single score it is the whole difference. Both
+/// lists must hold every class.
 double drift(std::span<const Prediction> before, std::span<const Prediction> after);
 
 struct QuantizedModel {
   struct FloatLayer {
     enum class Reason {
       head,       ///< No other layer follows it.
-      gate,       ///< It sees one position of a picture, and steers a map.
+      gate,       ///< It has one position per picture, as in squeeze-and-excitation.
       sensitive,  ///< It moved the scores more than the others.
     };
 
@@ -43,8 +44,8 @@ struct QuantizedModel {
 /// Calibrates on the CPU. The result depends on the pictures and their order, and not on threads.
 class Quantizer {
  public:
-  /// `setup` is that of a classifier of `model`. Of `options`, the threads, kernels and limits
-  /// count. Throws if the model is quantised already, or has nothing to quantise.
+  /// `setup` comes from a Classifier of `model`. Only the threads, kernels and limits of `options`
+  /// are used. Throws if the model is quantised already, or has nothing to quantise.
   Quantizer(const ModelSource& model, const Options& options, const Classifier::Setup& setup);
   Quantizer(const Quantizer&) = delete;
   Quantizer& operator=(const Quantizer&) = delete;
@@ -54,7 +55,7 @@ class Quantizer {
   [[nodiscard]] std::size_t float_bytes() const;
 
   /// `pictures` are prepared inputs, at least one. While the drift is above `max_drift`, the layers
-  /// that cause most of it return to float, up to a quarter of them.
+  /// that cause the most drift are left in float, up to a quarter of all layers.
   [[nodiscard]] QuantizedModel run(std::span<const Tensor> pictures, double max_drift,
                                    const ProgressReport& progress) const;
 

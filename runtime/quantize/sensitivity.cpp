@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t pictures_for_drift = 100;
 constexpr std::size_t pictures_for_ranking = 8;
 
-/// Every class of one picture.
+/// The scores of all classes for one picture.
 using Scores = std::vector<Prediction>;
 
 /// The sum of `term(score before, score after)` over the classes.
@@ -27,8 +27,8 @@ double sum_over_classes(std::span<const Prediction> before, std::span<const Pred
   return sum;
 }
 
-/// Unlike the drift, this shows even in a picture that the model is sure of, so a few pictures will
-/// do.
+/// The squared error of the log scores. Unlike the drift, it shows even when the model is sure of a
+/// picture, so a few pictures are enough.
 double logit_error(std::span<const Prediction> before, std::span<const Prediction> after) {
   return sum_over_classes(before, after, [](double a, double b) {
     constexpr double least = 1e-30;
@@ -41,14 +41,14 @@ class Trials {
   Trials(const Network& network, const Quantizations& quantizations, const Calibration& calibration)
       : network_(network), quantizations_(quantizations), calibration_(calibration) {}
 
-  /// Starts a stage of at most so many trials, each on so many pictures.
+  /// Starts a stage of at most `trials` trials, each on the first `pictures` pictures.
   void begin(std::string_view stage, std::size_t trials, std::size_t pictures) {
     stage_ = stage;
     pictures_ = calibration_.pictures.first(std::min(pictures, calibration_.pictures.size()));
     total_ = trials * pictures_.size();
   }
 
-  /// The float scores, to which those of later stages on no more pictures are compared.
+  /// Computes the float model's scores for comparison. Later stages must not use more pictures.
   void take_reference() { reference_ = scores_with({}); }
 
   /// The mean of `measure(reference, scores)` when `layers` are integers.
@@ -85,7 +85,7 @@ class Trials {
   std::size_t total_ = 0;
 };
 
-/// By the harm that each does as the only integer layer.
+/// Sorts by the error that each layer causes when it is the only integer layer.
 void sort_worst_first(std::vector<IntegerLayer>& layers, Trials& trials) {
   trials.begin("Ranking layers", layers.size(), pictures_for_ranking);
   std::map<std::size_t, double> harm;
@@ -111,7 +111,8 @@ Selection select_layers(const Network& network, std::vector<IntegerLayer> layers
   Trials trials(network, quantizations, calibration);
   trials.begin("Measuring drift", 2, pictures_for_drift);
   trials.take_reference();
-  std::map<std::size_t, double> drifts{{0, trials.mean(drift, layers)}};  // By layers in float.
+  // The drift for each number of layers left in float.
+  std::map<std::size_t, double> drifts{{0, trials.mean(drift, layers)}};
   const std::size_t most = layers.size() / 4;
   if (drifts[0] <= max_drift || most == 0) return {.integer = layers, .drift = drifts[0]};
 

@@ -1,4 +1,4 @@
-// Which layers can be integers, judged by running the very files that would be written.
+// Chooses the layers that can be integers, by running the same files that would be written.
 #pragma once
 
 #include "quantize/weights.h"
@@ -11,8 +11,8 @@ struct Selection {
   double drift = 0;
 };
 
-/// Takes the fewest layers out of `layers` that bring the drift down to `max_drift`, and at most a
-/// quarter. `network` must describe its preprocessing.
+/// Leaves in float the fewest layers that bring the drift down to `max_drift`, and at most a
+/// quarter of `layers`. The metadata of `network` must describe its preprocessing.
 Selection select_layers(const Network& network, std::vector<IntegerLayer> layers,
                         const Quantizations& quantizations, double max_drift,
                         const Calibration& calibration);

@@ -8,14 +8,14 @@ namespace {
 
 constexpr float largest_level = 127;
 
-/// Its product with the scale of any input is a normal float.
+/// Large enough that its product with any input's scale is a normal float.
 constexpr float least_scale = 1e-18F;
 
 /// Leaves most of an int32 to the products that are added to the bias.
 constexpr float largest_bias_level = 0x1p28F;
 
 /// Rounds the taps of one window so that their errors cancel. Neighbouring pixels are alike, so the
-/// error of the taps' sum counts for more than that of each.
+/// error in the sum of the taps matters more than the error in each tap.
 void round_window(std::span<const float> exact, std::span<float> levels) {
   float excess = 0;
   for (std::size_t i = 0; i < exact.size(); ++i) {

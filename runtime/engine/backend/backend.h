@@ -1,10 +1,10 @@
-// All that the engine knows of a device. Failures are infer::Error.
+// The interface between the engine and a device. Failures throw infer::Error.
 //
-//   Backend    one a model: the device, and the weights in the device's own form
+//   Backend    one for each model: the device, and the weights in the device's own form
 //   Program    one for each set of input shapes: steps and offsets; immutable
-//   Executor   one a session: what a run needs to itself, such as an arena
+//   Executor   one for each session: a run's private state, such as an arena
 //
-// Each must outlive those that it made.
+// A Backend must outlive its Programs, and a Program its Executors.
 #pragma once
 
 #include <memory>
@@ -57,10 +57,10 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// As Placement::device names it.
+  /// The device's name, as in Placement::device.
   [[nodiscard]] virtual std::string device() const = 0;
 
-  /// The hardware and the libraries on which its results depend, where those are not ours.
+  /// Names the hardware and the third-party libraries on which this back end's results depend.
   [[nodiscard]] virtual std::string stack() const { return {}; }
 
   /// What the passes may fuse in the graphs for this back end.
@@ -70,7 +70,7 @@ class Backend {
   [[nodiscard]] virtual std::string obstacle(const Task& /*task*/) const { return {}; }
 
   /// Lowers a schedule to steps and plans their memory. Throws, naming the task, if the device
-  /// cannot run one. Calls do not overlap each other, but may overlap runs.
+  /// cannot run a task. Calls must not overlap each other, but may overlap runs.
   [[nodiscard]] virtual std::unique_ptr<Program> compile(Schedule schedule) = 0;
 };
 

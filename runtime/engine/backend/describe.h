@@ -6,7 +6,7 @@
 
 namespace infer {
 
-/// A node as `infer inspect` shows it, but for its kernel.
+/// Describes a node as `infer inspect` shows it. The back end fills in the kernel.
 Plan::Step describe(const Graph& graph, const Node& node, const Work& work);
 
 }  // namespace infer

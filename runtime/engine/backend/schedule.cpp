@@ -55,8 +55,8 @@ class Scheduler {
     return {value, channel * element_size(graph_.type(value).element)};
   }
 
-  /// Inputs are read, and outputs written, in the caller's buffers. Returns the outputs for which
-  /// that cannot be, because they are constants, inputs or other outputs.
+  /// Places the graph's inputs and outputs in the caller's buffers. Returns the outputs that need a
+  /// copy instead, because they are constants, or share memory with an input or another output.
   std::vector<std::size_t> give_callers_memory() {
     for (const ValueId input : graph_.inputs) {
       owners_[input] = {Space::input, schedule_.inputs.size()};

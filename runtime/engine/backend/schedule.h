@@ -27,9 +27,10 @@ struct Operand {
   std::optional<Tensor> constant{};
 };
 
+/// One node, ready for a back end to lower. Its operands are in the order of the node's own.
 struct Task {
   Plan::Step summary;  ///< The back end adds the kernel.
-  Work work;           ///< Never a View: those became shared memory.
+  Work work;           ///< Never a View: a view shares its input's memory and needs no task.
   Evaluation evaluate;
   std::vector<Operand> inputs{};
   std::vector<Operand> outputs{};
@@ -46,16 +47,19 @@ struct Task {
 
 struct Schedule {
   std::vector<Task> tasks;
-  std::vector<Block> blocks;  ///< Lifetimes count tasks. A back end adds its own scratch blocks.
+
+  /// Lifetimes are task indices. A back end adds its own scratch blocks.
+  std::vector<Block> blocks;
+
   std::vector<TensorType> inputs;
   std::vector<TensorType> outputs;
   bool is_for_pictures = false;  ///< See Precision::automatic.
 };
 
-/// For a graph whose inputs are bound and in which no node is refused.
+/// The graph's inputs must be bound, and no node may have a refusal.
 Schedule make_schedule(const Graph& graph);
 
-/// The schedule's part of a plan's description, given where its blocks went. Lacks the kernels.
+/// Describes the schedule as a Plan, given the layout of its blocks. The back end adds the kernels.
 Plan summarize(const Schedule& schedule, const ArenaLayout& layout);
 
 }  // namespace infer

@@ -9,28 +9,31 @@
 
 namespace infer {
 
-/// Holds weights in a graph's place, so that a back end can free them once it has its own form of
-/// them. Graphs and schedules carry a stand-in, which has the weights' type and an address of its
-/// own, and whose elements cannot be read. Calls must not overlap.
+/// Holds a graph's weights, so that they can be freed once a back end has packed them.
+///
+/// In place of each weight tensor, graphs and schedules carry a stand-in: a tensor with the same
+/// type and a unique address, whose elements cannot be read. A back end exchanges the stand-in for
+/// the original, packs it, and hands the packed form to add_form(). Not thread-safe.
 class Vault {
  public:
-  /// Returns the stand-in. The weights are not empty.
+  /// Takes `weights`, which must not be empty, and returns their stand-in.
   [[nodiscard]] Tensor deposit(Tensor weights);
 
-  /// The weights that `tensor` stands in for, or `tensor` itself if it is no stand-in. Throws if
-  /// it has let go of them.
+  /// The weights that `tensor` stands in for, or `tensor` itself if it is not a stand-in. Throws if
+  /// the weights have been freed.
   [[nodiscard]] Tensor original(const Tensor& tensor) const;
 
-  /// As original(), but weights that are gone read as ones. That is enough to plan with.
+  /// As original(), but returns dummy values for freed weights. That is enough for planning.
   [[nodiscard]] Tensor readable(const Tensor& tensor) const;
 
-  /// If `tensor` is a stand-in, keeps `form` alive. With `is_last`, it lets go of the weights.
+  /// Keeps `form`, a packed copy of the weights, alive. `is_last` says that no further form will be
+  /// needed, and frees the original. Does nothing unless `tensor` is a stand-in.
   void add_form(const Tensor& tensor, std::shared_ptr<const void> form, bool is_last) noexcept;
 
-  /// Whether it has let go of any weights.
+  /// Whether any original weights have been freed.
   [[nodiscard]] bool has_gaps() const;
 
-  /// Gives back the weights for a stand-in, until the next drop_borrowed().
+  /// Supplies the freed weights of a stand-in again, until the next drop_borrowed().
   void borrow(const Tensor& tensor, const Tensor& weights);
   void drop_borrowed() noexcept;
 

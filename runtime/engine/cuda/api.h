@@ -75,7 +75,7 @@ struct DriverApi {
 std::string cublas_name();
 
 struct CublasApi {
-  SharedLibrary file{cublas_name()};  // The core has loaded it, from wherever it lies.
+  SharedLibrary file{cublas_name()};  // The core has already found and loaded it.
 
   INFER_IMPORT(cublasLtCreate);
   INFER_IMPORT(cublasLtDestroy);

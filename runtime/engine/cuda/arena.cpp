@@ -66,8 +66,9 @@ Arena::Arena(const Schedule& schedule, Precision precision)
   layout_ = lay_out(blocks_, alignment);
 }
 
-// A block lives on through the tasks that may run beside one of its users. If one of them took the
-// block's memory, it would have to wait for that user, and the branches would take turns.
+// A block stays alive through the tasks that may run concurrently with one of its users. If such a
+// task reused the block's memory, it would have to wait for that user, and parallel branches would
+// run one after another.
 void Arena::set_lifetimes() {
   constexpr std::size_t reach = 32;  // So that a long branch does not keep all of its tensors.
   std::vector<Accesses> touched;
@@ -86,7 +87,7 @@ void Arena::set_lifetimes() {
     }
   }
   for (Block& block : blocks_) {
-    if (block.first > block.last) block = {};  // An entrance or a merger has taken its tasks.
+    if (block.first > block.last) block = {};  // Its tasks were fused or merged away.
   }
 }
 
@@ -135,7 +136,7 @@ bool Arena::conflict(const Accesses& first, const Accesses& second) const {
   });
 }
 
-/// Before the blocks have their places, two different ones never overlap.
+/// Before the blocks are laid out, two different blocks never overlap.
 bool Arena::overlap(const Access& a, const Access& b) const {
   if (a.block == b.block) return intersect(a.part, b.part);
   if (std::max(a.block, b.block) >= layout_.offsets.size()) return false;

@@ -1,4 +1,4 @@
-// Where a program's tensors lie on the GPU. The caller's inputs and outputs get blocks too.
+// The layout of a program's tensors in GPU memory. The caller's inputs and outputs get blocks too.
 #pragma once
 
 #include <span>
@@ -13,7 +13,7 @@ namespace infer::cuda {
 struct Access {
   static constexpr std::size_t workspace = SIZE_MAX;
 
-  std::size_t block = workspace;  ///< Of the arena, or the workspace.
+  std::size_t block = workspace;  ///< An index of an arena block, or `workspace`.
   bool writes = false;
   Range part{0, INT64_MAX};  ///< Some channels of each pixel, or some bytes of the workspace.
 };
@@ -22,10 +22,11 @@ using Accesses = std::vector<Access>;
 
 class Arena {
  public:
-  /// One run's inputs arrive in one inbox while the last run's are read from the other.
+  /// An inbox is a buffer for uploaded inputs. With two, one run's inputs can arrive while the
+  /// previous run reads the other inbox.
   static constexpr std::size_t inboxes = 2;
 
-  /// Only plans. The schedule must outlive it.
+  /// Plans the layout, and allocates nothing. The schedule must outlive the arena.
   Arena(const Schedule& schedule, Precision precision);
 
   [[nodiscard]] const ArenaLayout& layout() const { return layout_; }
@@ -37,19 +38,19 @@ class Arena {
   [[nodiscard]] void* address(const Operand& operand) const;
   [[nodiscard]] std::size_t block_of(const Operand& operand) const;
 
-  /// A read of one of the task's own operands.
+  /// Describes a read of `operand`, which must be a reference into `task`.
   [[nodiscard]] Access access(const Task& task, const Operand& operand) const;
   [[nodiscard]] Accesses accesses(const Task& task) const;
   /// Whether two steps must keep their order, since one writes memory that the other touches.
   [[nodiscard]] bool conflict(const Accesses& first, const Accesses& second) const;
 
-  /// Holds the inputs as they arrive, each at its input_offset(). Empty if they are so small that
-  /// the GPU reads them from host memory.
+  /// The buffer to which inputs are uploaded, each at its input_offset(). Empty if the inputs are
+  /// so small that the GPU reads them from host memory.
   [[nodiscard]] std::span<std::byte> inbox(std::size_t which) const;
   [[nodiscard]] std::size_t input_offset(std::size_t input) const { return arrivals_[input]; }
   [[nodiscard]] std::size_t input_bytes() const { return arrivals_.back(); }
 
-  /// The outputs leave as floats, each for its offset in host memory. The alarm follows them.
+  /// Each output is written as floats at this offset in host memory. The alarm follows the outputs.
   [[nodiscard]] std::size_t output_offset(std::size_t output) const { return departures_[output]; }
   [[nodiscard]] std::size_t alarm_offset() const { return departures_.back(); }
 
@@ -72,14 +73,15 @@ class Arena {
   std::vector<std::byte*> addresses_;
 };
 
-/// How an operand of a convolution or a pool lies in its block.
+/// The layout of a convolution's or a pool's operand in its block.
 struct Pixels {
   int64_t count = 1;
   int64_t channels = 0;
   int64_t pitch = 0;  ///< More than `channels` inside a concatenation.
 };
 
-/// `operand` is one of the task's own. For other work, the whole tensor counts as one pixel.
+/// `operand` must be a reference into `task`. For work other than a convolution or a pool, the
+/// whole tensor counts as one pixel.
 Pixels pixels_of(const Task& task, const Operand& operand);
 
 }  // namespace infer::cuda

@@ -11,8 +11,9 @@
 namespace infer::cuda {
 namespace {
 
-// cuDNN's methods have names such as "cudnn.bare 34 2=1 5=3 planar by 16": the engine, its knobs,
-// the form unless it is direct, and the pictures in a call unless they are all.
+// cuDNN's methods have names such as "cudnn.bare 34 2=1 5=3 planar by 16". The parts are the
+// engine, its knobs, the form (omitted if direct), and the pictures per call (omitted for the whole
+// batch).
 constexpr auto fused_name = "cudnn.fused";
 constexpr auto bare_name = "cudnn.bare";
 constexpr std::array form_names{"", " padded", " planar"};
@@ -148,7 +149,8 @@ std::optional<Method> Candidates::restore(const std::string& name) {
   return found != methods.end() && !found->is_last_resort ? std::optional(*found) : std::nullopt;
 }
 
-/// Splits the batch for as long as that may bring a better engine within the limit.
+/// Adds the candidates of one form. Splits the batch further while that may fit a better engine
+/// into the workspace limit.
 void Candidates::add_form(Form::Kind kind, std::size_t count, std::vector<Method>& methods) {
   for (int64_t pictures = work_.batch;; count = 1) {
     const Staging staging(work_, problem_.data, {kind, pictures}, problem_.elements);
@@ -194,8 +196,8 @@ Method Candidates::on_cudnn(const Staging& staging, const ConvolutionPlan& plan)
           .is_last_resort = is_last_resort(plan.algorithm, work_)};
 }
 
-/// A 1x1 window that skips nothing is a matrix product. In strict fp32, cuDNN's first choices for
-/// it ask for a workspace the size of the input and the output, and cuBLAS needs no such thing.
+/// A 1x1 convolution with stride 1 is a matrix product. In strict fp32, cuDNN's first choices for
+/// it need a workspace as large as the input and the output, which cuBLAS does not.
 std::vector<Method> Candidates::on_cublas() {
   const ConvolutionData& data = problem_.data;
   const MatrixProduct product{.batch = {Shape{}, {}},

@@ -16,7 +16,7 @@ struct Method {
   std::string kernel;  ///< As Plan::Step shows it and, for a convolution, as the cache stores it.
   Launches launches;
   std::size_t workspace_bytes = 0;
-  /// Reads the output once more, if a library stored it. No later step needs to wait for that.
+  /// The overflow check on an output that a library wrote. No later step needs to wait for it.
   Launches watch{};
   std::shared_ptr<const Weight> filter{};
   bool is_last_resort = false;  ///< cuDNN's general engine, at a few percent of the GPU's peak.
@@ -28,30 +28,32 @@ struct Problem {
   ConvolutionData data;
   Elements elements;
   std::shared_ptr<const Weight> filter;  ///< At `data.filter`.
-  bool is_fully_connected = false;       ///< It is then not offered to cuDNN.
-  Launches watch{};                      ///< For a method in which a library stores the output.
-  /// Whether the output's readers apply the upper half of a clip, so that a library may omit it.
+  bool is_fully_connected = false;       ///< Such a layer is not offered to cuDNN.
+  Launches watch{};  ///< The overflow check, for a method in which a library writes the output.
+  /// Whether the output's readers apply a clip's upper bound, so that a library may omit it.
   bool defers_ceiling = false;
-  float input_ceiling = INFINITY;  ///< What a depthwise convolution must apply to its input.
+
+  /// The upper bound that a depthwise convolution must apply to its input.
+  float input_ceiling = INFINITY;
 };
 
 class Candidates {
  public:
-  /// `device` is null for a GPU that is only described.
+  /// `device` is null for a device profile.
   Candidates(const Device* device, const Target& target, Weights& weights, const Problem& problem,
              std::size_t workspace_limit);
 
-  /// All that decides which method is best, but for the GPU and its libraries.
+  /// A cache key: everything that decides which method is best, except the GPU and its libraries.
   [[nodiscard]] std::string description() const;
 
-  /// The likeliest first, and a last resort only if there is nothing else. Without a device, it
-  /// stops once it has one.
+  /// The candidates, the most promising first. A last resort is listed only if there is nothing
+  /// else. Without a device, the search stops at the first good candidate.
   [[nodiscard]] std::vector<Method> list();
 
-  /// Empty unless list() might have given a method of this name.
+  /// Rebuilds a method from its cached name. Empty unless list() could have given that method.
   [[nodiscard]] std::optional<Method> restore(const std::string& name);
 
-  /// A fault that may pass, and that has cost a candidate.
+  /// A transient fault, if any, that kept a candidate off the list.
   [[nodiscard]] const std::optional<Fault>& trouble() const { return trouble_; }
 
  private:
@@ -66,7 +68,7 @@ class Candidates {
   const Target& target_;
   Weights& weights_;
   const Problem& problem_;
-  Convolution work_;  // As a library is to do it.
+  Convolution work_;  // The problem's work, less any deferred upper bound.
   std::size_t limit_;
   std::optional<Fault> trouble_;
 };

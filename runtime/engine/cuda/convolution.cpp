@@ -132,7 +132,7 @@ Descriptor configure(const Descriptor& engine, const Algorithm& algorithm) {
 
 }  // namespace
 
-// For groups of a few channels cuDNN ranks it first itself.
+// For groups of a few channels, cuDNN itself ranks the general engine first.
 bool is_last_resort(const Algorithm& algorithm, const Convolution& work) {
   return algorithm.engine == 0 && (work.groups == 1 || work.group_inputs > 4);
 }
@@ -237,7 +237,7 @@ bool ConvolutionGraph::allows(const Descriptor& engine) const {
       engine.get<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, most_knobs);
   const auto numerics =
       engine.get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, most_knobs);
-  // On floats, tensor cores mean TF32, and this note is all that tells.
+  // On floats, tensor cores mean TF32, and the TENSOR_CORE note is the only sign of that.
   const auto is_barred = [&](cudnnBackendNumericalNote_t note) {
     return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
            note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||

@@ -14,7 +14,7 @@
 
 namespace infer::cuda {
 
-/// Of every block of memory, in bytes.
+/// The alignment of every block of GPU memory, in bytes.
 inline constexpr int64_t alignment = 256;
 
 /// The largest power of two, up to `alignment`, that divides the address.
@@ -36,7 +36,9 @@ struct Tail {
 
 /// How the tensors lie in memory.
 struct Storage {
-  bool planar = false;  ///< And dense. Otherwise channels come last, with the pitches of the work.
+  /// Dense NCHW if true. Otherwise NHWC, with the pitches of the Convolution.
+  bool planar = false;
+
   int64_t alignment = cuda::alignment;  ///< Of the input, the residual and the output.
 };
 
@@ -49,7 +51,7 @@ struct ConvolutionData {
   void* output = nullptr;
 };
 
-/// More than any cuDNN has of knobs or notes. The header's own counts may be an older version's.
+/// An upper bound on cuDNN's knobs and notes. The counts in its header may be of an older version.
 inline constexpr int most_knobs = 128;
 
 /// An engine and its settings: all that is needed to build a plan again.
@@ -60,7 +62,7 @@ struct Algorithm {
   bool operator==(const Algorithm&) const = default;
 };
 
-/// Whether it is cuDNN's general engine, on a convolution for which that is hopeless.
+/// Whether `algorithm` is cuDNN's general engine, on a convolution where that engine is very slow.
 bool is_last_resort(const Algorithm& algorithm, const Convolution& work);
 
 struct ConvolutionPlan {
@@ -74,19 +76,18 @@ struct ConvolutionPlan {
 
 struct Offer {
   std::vector<ConvolutionPlan> plans;
-  /// The least workspace that would admit a plan that cuDNN ranks above them all, or else 0.
+  /// The least workspace that would admit a plan that cuDNN ranks above all of `plans`, or else 0.
   std::size_t wanted_bytes = 0;
 };
 
 class ConvolutionGraph {
  public:
-  /// The activation of `work` is not read. `trouble` receives any fault that may
-  /// pass and that costs a plan.
+  /// The activation of `work` is ignored. `trouble` receives any transient fault that loses a plan.
   ConvolutionGraph(Target target, const Convolution& work, Storage storage, Tail tail,
                    Precision precision, std::optional<Fault>& trouble);
 
-  /// Of cuDNN's ranked candidates that build() accepts, the first `count`, and then the first of
-  /// each other engine. A count of 0 asks for just one that is no last resort.
+  /// Goes through cuDNN's ranked candidates that build() accepts. Takes the first `count`, and then
+  /// the best of each other engine. A count of 0 stops at the first that is not a last resort.
   [[nodiscard]] Offer offer(std::size_t workspace_limit, std::size_t count) const;
 
   /// Empty if cuDNN refuses the algorithm, if it needs more workspace or run-time compilation, or
@@ -97,7 +98,7 @@ class ConvolutionGraph {
  private:
   [[nodiscard]] std::vector<Descriptor> ranked(cudnnBackendHeurMode_t mode) const;
   [[nodiscard]] bool allows(const Descriptor& engine) const;
-  /// A descriptor that knows the device profile, if there is one, as its attribute `name`.
+  /// A new descriptor. If the target is a device profile, it is set as the attribute `name`.
   [[nodiscard]] Descriptor for_target(cudnnBackendDescriptorType_t type,
                                       Descriptor::Name name) const;
 

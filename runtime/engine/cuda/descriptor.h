@@ -75,7 +75,8 @@ class Descriptor {
     return values;
   }
 
-  /// cuDNN fills descriptors that the caller has made, and may not say beforehand how many.
+  /// Reads an attribute that is a list of descriptors. The caller must create them for cuDNN to
+  /// fill, and cuDNN may not give the count beforehand, so this creates `most`.
   [[nodiscard]] std::vector<Descriptor> parts(Name name, cudnnBackendDescriptorType_t type,
                                               int64_t most) const {
     std::vector<Descriptor> parts;

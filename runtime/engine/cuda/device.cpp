@@ -56,8 +56,8 @@ Queue Device::queue(void* workspace) const {
           handles_->launcher.get(), workspace};
 }
 
-// CUDA's own waits have no time limit. This one spins while a sleep would be a noticeable part of
-// it.
+// CUDA's own waits have no timeout, so this polls. It spins at first, while a sleep would add
+// noticeably to the wait.
 void Device::wait(const Event& event) const {
   using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();

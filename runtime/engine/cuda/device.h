@@ -16,7 +16,7 @@ class Device {
   /// Every CUDA call, and so every destructor that makes one, needs a Scope around it.
   class Scope {
    public:
-    /// Does nothing for null, which stands for a GPU that is only described.
+    /// Does nothing for null, which stands for a device profile.
     explicit Scope(const Device* device);
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
@@ -27,8 +27,8 @@ class Device {
     CUcontext before_ = nullptr;
   };
 
-  /// The libraries take memory of their own as they start, and fail obscurely without it. So they
-  /// start here, before anything else is allocated.
+  /// cuDNN and cuBLAS allocate memory as they start, and fail obscurely without it. So they are
+  /// started here, before anything else is allocated.
   Device(std::optional<int> ordinal, std::chrono::milliseconds patience);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
@@ -38,18 +38,19 @@ class Device {
   [[nodiscard]] const Driver& driver() const { return driver_; }
   [[nodiscard]] static std::size_t free_bytes();
 
-  /// Threads take turns at the queue. The stream then keeps their work apart.
+  /// The "turn": the lock that a thread holds while it queues work. The stream then runs that work
+  /// in order.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> turn() const {
     return std::unique_lock(mutex_);
   }
   [[nodiscard]] Queue queue(void* workspace = nullptr) const;
 
-  /// For copies of inputs. It needs no turn.
+  /// The stream for copying inputs to the GPU. It can be used without holding turn().
   [[nodiscard]] CUstream upload_stream() const { return handles_->uploads.get(); }
 
-  /// A wait that outlasts the patience is a fatal fault.
+  /// Waits for `event`. Throws a fatal fault if that takes longer than `patience`.
   void wait(const Event& event) const;
-  /// Waits for all that is queued. Needs the turn.
+  /// Waits for all queued work. The caller must hold turn().
   void finish() const;
 
  private:
@@ -72,7 +73,7 @@ class Device {
 
 Event make_event(unsigned flags = CU_EVENT_DISABLE_TIMING);
 void record(const Event& event, CUstream stream);
-/// Holds back what `stream` is given from now on, until the event's last record has been reached.
+/// Makes later work on `stream` wait for the most recent record() of `event`.
 void follow(CUstream stream, const Event& event);
 
 }  // namespace infer::cuda

@@ -71,7 +71,7 @@ Kind kind_of(CUresult status) {
     case CUDA_ERROR_STUB_LIBRARY:
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION: return Kind::lasting;
-    default: return Kind::passing;  // Error 999 too: it ends once nvidia_uvm is loaded.
+    default: return Kind::passing;  // Includes error 999, which ends once nvidia_uvm is loaded.
   }
 }
 
@@ -86,7 +86,7 @@ void check(CUresult status, std::string_view action) {
 }
 
 Driver::Driver() {
-  // Not through cu(), which an old driver fails for lack of a function.
+  // Not through cu(), which throws if an old driver lacks one of its functions.
   SharedLibrary(gpu::driver_library)
       .symbol<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(&version_);
   if (version_ / 1000 < CUDA_VERSION / 1000) {
@@ -95,7 +95,7 @@ Driver::Driver() {
         "CUDA driver version is insufficient: the driver supports CUDA {}, and this build needs {}",
         cuda_version_text(version_), CUDA_VERSION / 1000);
   }
-  // Having no device is the next link's fault to report.
+  // A missing device is reported later, by gpus().
   const CUresult status = cu().cuInit(0);
   if (status != CUDA_ERROR_NO_DEVICE) check(status, "start the driver");
 }

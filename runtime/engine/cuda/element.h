@@ -8,7 +8,7 @@
 
 namespace infer::cuda {
 
-/// Calls `visitor` with a zero of that type.
+/// Calls `visitor` with a zero of the element type for `precision`: Half or float.
 template <typename Visitor>
 decltype(auto) with_element(Precision precision, Visitor&& visitor) {
   if (precision == Precision::fp16) return visitor(Half{});
@@ -18,7 +18,7 @@ decltype(auto) with_element(Precision precision, Visitor&& visitor) {
 /// How one program's tensors are stored.
 struct Elements {
   Precision precision = Precision::fp32;
-  int* alarm = nullptr;  ///< On the GPU. A kernel sets it if it meets a value that is not finite.
+  int* alarm = nullptr;  ///< A flag in GPU memory, set by a kernel that meets a non-finite value.
 };
 
 inline int64_t element_bytes(Precision precision) {

@@ -9,12 +9,12 @@ namespace {
 
 using Space = Operand::Space;
 
-/// An entrance as it takes over task after task.
+/// An entrance under construction, as it absorbs one task after another.
 struct Progress {
   Entrance entrance;
-  int64_t channel_stride = 1;  ///< By now. The kernel can end only with 1.
+  int64_t channel_stride = 1;  ///< After the tasks so far. The kernel can only write a stride of 1.
 
-  /// Whether the channels are these, or were not known.
+  /// Whether this channel count and stride match those seen so far. The first call records them.
   bool has_channels(int64_t channels, int64_t stride) {
     if (entrance.channels > 1) return channels == entrance.channels && stride == channel_stride;
     entrance.channels = channels;
@@ -47,7 +47,7 @@ struct Progress {
           break;
         default: return false;
       }
-      // Beside a far larger shift, the order of the roundings would matter.
+      // If the shift is far larger than the scale, merging the steps would change the rounding.
       if (!std::isfinite(scale) || !(std::abs(shift) <= 1024 * std::abs(scale))) return false;
     }
     return true;
@@ -78,7 +78,7 @@ bool shares_memory(const Operand& a, const Operand& b) {
   return a.space == b.space && a.index == b.index;
 }
 
-/// The one task that reads `operand`, if it makes a whole block of the same size from it.
+/// The only task that reads `operand`, if its output is a whole block of `count` elements.
 const Task* sole_reader(const Schedule& schedule, const Operand& operand, int64_t count) {
   std::vector<const Task*> readers;
   for (const Task& task : schedule.tasks) {

@@ -9,7 +9,7 @@
 
 namespace infer::cuda {
 
-/// Everything here needs the device's turn.
+/// The caller must hold Device::turn().
 class Launcher {
  public:
   Launcher();

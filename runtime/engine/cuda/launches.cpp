@@ -8,7 +8,8 @@
 namespace infer::cuda {
 namespace {
 
-/// The last array is written, so its rows must be dense. The others may be gathered.
+/// Whether the loop's rows can be processed in whole packs. The last array is written, so its rows
+/// must be dense. The other arrays may be strided.
 template <typename T, std::size_t N>
 bool in_rows_of_packs(const StridedLoop<N>& loop, const std::array<void*, N>& arrays) {
   const auto& row = loop.row();

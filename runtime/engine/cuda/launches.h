@@ -1,5 +1,5 @@
-// From a form of work and its addresses to launches of our own kernels. Each kernel gets its widest
-// form that the sizes and addresses allow.
+// Turns each kind of work, with its addresses, into launches of our own kernels. Each kernel uses
+// the widest packs that the sizes and addresses allow.
 #pragma once
 
 #include <map>
@@ -12,8 +12,8 @@
 
 namespace infer::cuda {
 
-/// The filter has a row of channels for each tap. Inputs above `input_ceiling` are read as it.
-/// Returns the forms by the number of pixels that a thread makes.
+/// The filter has a row of channels for each tap. Inputs are clamped to at most `input_ceiling`.
+/// Returns the kernel's variants, keyed by the number of pixels that each thread computes.
 std::map<int, Launches> depthwise(Elements elements, const Convolution& work,
                                   const ConvolutionData& data, float input_ceiling);
 
@@ -35,7 +35,7 @@ struct EpilogueWork {
 /// Empty if there is nothing to do.
 Launches epilogue(Elements elements, const EpilogueWork& work);
 
-/// Adds the bias and the residual to a convolution's sums where they lie, and activates them.
+/// Adds the bias and the residual to a convolution's sums in place, and applies the activation.
 Launches convolution_tail(Elements elements, const Convolution& work, const ConvolutionData& data);
 
 /// Raises the alarm for a NaN, or for a value past `largest_watched`.
@@ -48,7 +48,7 @@ Launches normalization(Elements elements, const Normalization& work, void* input
                        void* bias, void* output);
 Launches local_response(Elements elements, const LocalResponse& work, void* input, void* output);
 
-/// What resampling() must find on the GPU for an axis, in floats whatever the precision.
+/// The table of taps that resampling() needs on the GPU for one axis. It is float in any precision.
 Tensor table_of(const Resampling::Taps& taps);
 Launches resampling(Elements elements, const Resampling& work, void* y_table, void* x_table,
                     void* input, void* output);

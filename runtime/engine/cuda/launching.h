@@ -36,7 +36,8 @@ Output<T> output_at(Elements elements, void* address, int64_t offset = 0) {
 }
 
 inline Slide slide_of(const Axis& axis) {
-  narrow(axis.pad_before + axis.input + axis.pad_after + 4 * axis.stride);  // The farthest tap.
+  // Throws if the farthest tap is past the limit.
+  narrow(axis.pad_before + axis.input + axis.pad_after + 4 * axis.stride);
   return {narrow(axis.input),    narrow(axis.output),   narrow(axis.kernel),
           narrow(axis.stride),   narrow(axis.dilation), narrow(axis.pad_before),
           narrow(axis.pad_after)};
@@ -48,7 +49,7 @@ Window<T> window_of(Elements elements, const Work& work, int64_t packs, void* in
           narrow(packs), narrow(work.input_pitch),       narrow(work.output_pitch)};
 }
 
-/// Whether these arrays can be walked in whole packs, given the sizes that offsets are made of.
+/// Whether the arrays are aligned to the widest pack, and all `sizes` are multiples of it.
 template <typename T>
 bool in_packs(std::initializer_list<const void*> arrays, std::initializer_list<int64_t> sizes) {
   const auto is_aligned = [](const void* array) {
@@ -58,7 +59,7 @@ bool in_packs(std::initializer_list<const void*> arrays, std::initializer_list<i
          std::ranges::all_of(sizes, [](int64_t size) { return size % widest<T> == 0; });
 }
 
-/// The kernel from `make.operator()<T, N>()`, where N is one or, if `fits(T{})`, the widest.
+/// Returns `make.operator()<T, N>()`. N is the widest pack if `fits(T{})`, and otherwise 1.
 template <typename Fits, typename Make>
 auto widest_kernel(Elements elements, const Fits& fits, const Make& make) {
   return with_element(elements.precision, [&]<typename T>(T zero) {

@@ -35,8 +35,8 @@ const char* what_lacks(const Task& task) {
   return reduces && task.inputs[0].type.count() == 0 ? " on an empty input" : nullptr;
 }
 
-/// cuDNN fuses ReLU but not ReLU6. Where only depthwise convolutions read the result, they can clip
-/// it as they load it, which saves a pass over it. Returns those ceilings, by arena block.
+/// cuDNN fuses ReLU but not ReLU6. If only depthwise convolutions read a result, they can apply the
+/// upper bound as they load it, which saves a pass. Returns those bounds, by arena block.
 std::map<std::size_t, float> deferred_ceilings(const Schedule& schedule) {
   std::map<std::size_t, float> ceilings;
   for (const Task& task : schedule.tasks) {
@@ -135,7 +135,7 @@ class Lowering {
     return watch(elements_, pixels_of(*task_, operand), arena_.address(operand));
   }
 
-  /// For a method in which a library stores the task's output.
+  /// The overflow check, for a method in which a library writes the task's output.
   [[nodiscard]] Launches output_watch() const {
     return is_watched_ ? watch_of(task_->outputs[0]) : Launches{};
   }
@@ -263,7 +263,8 @@ class Lowering {
   Settle lower(const Widening& work) { return lower(Mapping{{}, work.count}); }
 
   Settle lower(const Rearrangement& work) {
-    std::vector<void*> inputs(task_->inputs.size());  // Those that no copy reads may be integers.
+    // An input that no copy reads may hold integers, so its entry stays null.
+    std::vector<void*> inputs(task_->inputs.size());
     std::vector<void*> outputs(task_->outputs.size());
     for (const Rearrangement::Copy& part : work.copies) {
       inputs[part.input] = in(part.input);

@@ -23,14 +23,17 @@ void check_support(const Schedule& schedule);
 struct Step {
   Plan::Step summary;
   Accesses accesses;
-  /// Called once the weights and the arena have their memory, and again with each smaller limit.
+  /// Chooses the step's method. Called once the weights and the arena are allocated, and again each
+  /// time the workspace limit is lowered.
   std::function<Method(std::size_t workspace_limit, Workspace& workspace)> settle;
-  std::vector<std::shared_ptr<const Weight>> weights{};  ///< All but Method::filter.
+
+  /// The step's constants, except Method::filter.
+  std::vector<std::shared_ptr<const Weight>> weights{};
 };
 
 /// What a model's programs share.
 struct Resources {
-  const Device* device;  ///< Null for a GPU that is only described.
+  const Device* device;  ///< Null for a device profile.
   gpu::Blocks blocks;
   const Options& options;
   Heap& heap;
@@ -38,8 +41,8 @@ struct Resources {
   Selector& selector;
 };
 
-/// Uploads the constants of a supported schedule. The steps keep a reference to the selector. The
-/// last step moves the alarm to the host, and so must wait for all the others.
+/// Turns a supported schedule into steps, and uploads its constants. The steps keep a reference to
+/// the selector. The last step moves the alarm to the host, so it must wait for all the others.
 std::vector<Step> lower(const Schedule& schedule, std::span<const Entrance> entrances,
                         const Arena& arena, const Resources& resources);
 

@@ -35,7 +35,7 @@ std::size_t Heap::available() const {
 void Workspace::resize(std::size_t bytes) {
   asked_ = bytes;
   if (bytes == size_of(memory_)) return;
-  memory_.reset();  // First, so that the two never coexist.
+  memory_.reset();  // Free first, so that the old and new buffers never coexist.
   memory_ = heap_.allocate(bytes, "the workspace");
 }
 

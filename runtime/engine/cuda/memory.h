@@ -21,7 +21,7 @@ using Memory = std::unique_ptr<std::byte, ReturnToHeap>;
 
 inline std::size_t size_of(const Memory& memory) { return memory ? memory.get_deleter().bytes : 0; }
 
-/// Without a device it only counts, and its addresses lead nowhere.
+/// Without a device, a Heap only counts bytes, and returns dummy addresses.
 class Heap {
  public:
   Heap(const Device* device, std::size_t limit) : device_(device), limit_(limit) {}
@@ -29,7 +29,7 @@ class Heap {
   /// Null for 0 bytes. `purpose` completes "for ...".
   Memory allocate(std::size_t bytes, std::string_view purpose);
 
-  /// What one more allocation could have without starving the libraries.
+  /// The largest allocation that would still leave the libraries enough memory.
   [[nodiscard]] std::size_t available() const;
   [[nodiscard]] std::size_t limit() const { return limit_; }
 
@@ -46,7 +46,7 @@ class Workspace {
  public:
   explicit Workspace(Heap& heap) : heap_(heap) {}
 
-  /// Both may move it.
+  /// Both may change the address, and discard the contents.
   void resize(std::size_t bytes);
   void grow_to(std::size_t bytes) { resize(std::max(bytes, size_of(memory_))); }
 

@@ -13,7 +13,7 @@ class Order {
   /// `conflict(earlier, later)` says whether those two steps must keep their order.
   Order(std::size_t steps, const std::function<bool(std::size_t, std::size_t)>& conflict);
 
-  /// The steps that `step` waits for, less those that it waits for through another.
+  /// The steps that `step` waits for directly, without those implied by another predecessor.
   [[nodiscard]] std::span<const std::size_t> predecessors(std::size_t step) const {
     return predecessors_[step];
   }
@@ -29,7 +29,7 @@ class Order {
 
  private:
   /// Each stretch of this many steps waits for the whole stretch before it. That keeps time and
-  /// memory in step with the size of the graph.
+  /// memory linear in the size of the graph.
   static constexpr std::size_t stretch = 512;
 
   std::vector<std::vector<std::size_t>> predecessors_;

@@ -15,7 +15,7 @@ using Place = std::pair<Space, std::size_t>;
 
 Place place_of(const Operand& operand) { return {operand.space, operand.index}; }
 
-/// The largest sum of magnitudes over `rows` equal runs.
+/// Splits the tensor into `rows` equal rows, and returns the largest L1 norm of a row.
 double largest_row(const Tensor& tensor, int64_t rows) {
   const std::span<const float> values = tensor.values<float>();
   double largest = 0;
@@ -30,7 +30,7 @@ double largest_row(const Tensor& tensor, int64_t rows) {
 
 constexpr double rounding = 1.01;
 
-/// The largest magnitude that each block can hold, as far as a run has got.
+/// The largest magnitude that each block can hold, after the tasks analysed so far.
 class Bounds {
  public:
   /// An entrance raises the alarm for a value past `largest`.
@@ -70,7 +70,7 @@ class Bounds {
     }
   }
 
-  /// For an operand that has been watched.
+  /// Lowers the bound of an operand that has been watched.
   void limit(const Operand& operand, double bound) {
     if (fills_block(operand)) bounds_[place_of(operand)] = bound;
   }
@@ -90,7 +90,7 @@ double gain_of(const Convolution& work, const Task& task) {
   return largest_row(*task.constant(weights_input), work.groups * work.group_outputs);
 }
 
-/// Its bounds hold in a run that raises no alarm before the tensor is written.
+/// The analysis for fp16. A tensor's bound holds if no alarm was raised before it was written.
 class HalfAnalysis {
  public:
   HalfAnalysis(const Schedule& schedule, std::span<const Entrance> entrances)
@@ -116,8 +116,8 @@ class HalfAnalysis {
     return std::min<double>(bounds_.of(task, 0), largest_half);
   }
 
-  /// A copy that moves all of a library's output can watch it for nothing. It may not if it moves
-  /// an infinity on purpose, as in the padding for a maximum.
+  /// A copy that moves all of a library's output can watch it at no cost. That is not allowed if
+  /// the copy moves an infinity on purpose, as in the padding for a max pool.
   double follow(const Rearrangement& work, const Task& task) {
     const double bound = bounds_.of_copies(work, task);
     for (const auto& part : work.copies) {
@@ -133,20 +133,22 @@ class HalfAnalysis {
   }
 
   double follow(const MatrixProduct& work, const Task& /*task*/) {
-    watched_[index_] = is_fusable(work.activation);  // Otherwise our own kernel ends it.
+    // Otherwise our own epilogue kernel checks the output.
+    watched_[index_] = is_fusable(work.activation);
     return largest_half;
   }
 
   double follow(const Convolution& work, const Task& task) {
     const Activation& activation = work.activation;
     const bool is_clip = activation.kind == Activation::Kind::clip;
-    // Our own kernel ends it, or else a ceiling does, which rightly clips an infinity.
+    // Our own kernel checks the output, or a deferred upper bound correctly clips any infinity.
     if (is_depthwise(work) || !is_fusable(activation)) {
       return std::min<double>(is_clip ? std::max(-activation.alpha, activation.beta) : INFINITY,
                               largest_half);
     }
 
-    // A ReLU leaves no infinity but the positive one. Added to a finite sum, it stays what it is.
+    // After a ReLU, only +inf is possible, and adding a finite sum keeps it +inf. So this task's
+    // watch also covers its residual.
     const double input = bounds_.of(task, 0);
     if (std::isinf(bounds_.of(task, residual_input)) && std::isfinite(input) &&
         bounds_.fills_block(task.inputs[residual_input])) {
@@ -163,17 +165,17 @@ class HalfAnalysis {
     if (!bounds_.fills_block(task.outputs[0])) return largest_half;
     writers_[place_of(task.outputs[0])] = index_;
     if (!is_clip || !residuals_.contains(place_of(task.outputs[0]))) return largest_half;
-    return INFINITY;  // It may turn out to need no watch of its own.
+    return INFINITY;  // A later task may take over this watch.
   }
 
   std::vector<bool> watched_;
   std::size_t index_ = 0;
   Bounds bounds_;
   std::set<Place> residuals_;
-  std::map<Place, std::size_t> writers_;  // Of the outputs of libraries that may overflow.
+  std::map<Place, std::size_t> writers_;  // The task behind each library output that may overflow.
 };
 
-/// A finite bound also says that the tensor holds no NaN.
+/// The analysis for fp32 and TF32. A finite bound also means that the tensor holds no NaN.
 class FloatAnalysis {
  public:
   FloatAnalysis(const Schedule& schedule, std::span<const Entrance> entrances)
@@ -188,7 +190,7 @@ class FloatAnalysis {
   [[nodiscard]] const std::vector<std::vector<std::size_t>>& watched() const { return watched_; }
 
  private:
-  /// Well below the largest float, since Winograd's method has larger values on the way.
+  /// Well below the largest float, since Winograd's method has larger intermediate values.
   static constexpr double safe_sum = 0x1p112;
 
   static double follow(const auto& /*work*/, const Task& /*task*/) { return INFINITY; }

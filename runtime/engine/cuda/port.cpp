@@ -33,8 +33,8 @@ void Port::stage(std::span<const Entrance> entrances, const Operands& buffers) c
   if (!inbox_.empty()) record(filled_, device_.upload_stream());
 }
 
-// In pieces, so that one crosses the bus while the next is being staged. One thread alone copies
-// more slowly than the bus does.
+// Uploads in pieces, so that one piece is transferred while the next is being staged. Staging uses
+// the pool, since one thread copies more slowly than the bus.
 void Port::upload(std::span<const std::byte> input, std::size_t offset) const {
   constexpr std::size_t piece_bytes = std::size_t{2} << 20U;
   constexpr int64_t shares = 16;

@@ -1,5 +1,5 @@
-// Where runs enter and leave a program. A program has two ports, so one run's inputs are staged and
-// cross the bus while the GPU works on the other's.
+// A port holds one run's pinned input and output buffers, and its CUDA graph. A program has two
+// ports, so that one run's inputs are staged and uploaded while the GPU computes another run.
 #pragma once
 
 #include "base/worker_pool.h"
@@ -12,22 +12,22 @@ namespace infer::cuda {
 /// Everything here needs a Device::Scope.
 class Port {
  public:
-  /// `inbox` is where large inputs arrive on the GPU. The kernels read small ones where they are
-  /// staged, which is quicker than a copy. `pool` may be null.
+  /// `inbox` is where large inputs arrive on the GPU. Kernels read small inputs straight from
+  /// pinned host memory, which is quicker than a copy. `pool` may be null.
   Port(const Device& device, const Arena& arena, std::span<std::byte> inbox, WorkerPool* pool);
 
   /// The device's queue, with this port's inputs and outputs.
   [[nodiscard]] Queue queue(void* workspace) const;
 
-  /// Captures the work of one run. Needs the turn.
+  /// Captures the work of one run as a CUDA graph. The caller must hold Device::turn().
   void capture(void* workspace, const Enqueue& run) { replay_.emplace(queue(workspace), run); }
   [[nodiscard]] const Replay& replay() const { return replay_.value(); }
 
-  /// The rest is for the holder of this mutex, in this order.
+  /// Hold this mutex while calling the functions below, in the order in which they are declared.
   std::mutex mutex;
 
   void stage(std::span<const Entrance> entrances, const Operands& buffers) const;
-  /// Holds the turn only while it queues the run, and then waits for the outputs.
+  /// Queues the run and waits for its outputs. Holds Device::turn() only while queueing.
   void run() const;
   [[nodiscard]] bool has_alarm() const;
   [[nodiscard]] const std::byte* output(std::size_t index) const {

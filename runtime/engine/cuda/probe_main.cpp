@@ -41,7 +41,7 @@ void report_memory(const Gpu& gpu) {
   }
 }
 
-/// What the libraries have to work with.
+/// The driver and the GPU that the libraries must support.
 struct Host {
   int driver_version;
   Gpu gpu;
@@ -68,10 +68,10 @@ void report_library(const SharedLibrary& library, const std::string& version) {
   say(protocol::finding, fmt::format("{}, {}", version, library.file().string()));
 }
 
-/// `host` is empty for a GPU that is only described. Returns cuDNN's version of CUDA.
+/// `host` is empty for a device profile. Returns the CUDA version that cuDNN was built for.
 int try_cudnn(const Options& options, const std::optional<Host>& host) {
   say(protocol::link, "cuDNN");
-  // Otherwise a part that is missing or of another version only makes the fast engines vanish.
+  // Load all of cuDNN now. Otherwise a missing or mismatched part silently disables fast engines.
   set_environment("CUDNN_LIB_CONFIG", "FULL");
   const SharedLibrary cudnn = gpu::load_library(gpu::cudnn_library, options);
   const std::size_t version = cudnn.symbol<decltype(cudnnGetVersion)>("cudnnGetVersion")();
@@ -135,7 +135,7 @@ Graph trial_network() {
   return graph;
 }
 
-/// No file can lie below the null device, so cuDNN's heuristics are tried too.
+/// A cache that always misses, so that cuDNN's heuristics are probed too.
 gpu::Cache no_cache() { return gpu::Cache({.cache_dir = null_device_path()}); }
 
 void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {

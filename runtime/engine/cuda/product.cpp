@@ -21,7 +21,7 @@ void set(auto* setter, const auto& descriptor, auto name, auto value) {
   check(setter(descriptor.get(), name, &value, sizeof value), planning);
 }
 
-/// One call takes the batch's innermost axis.
+/// A batched product. One cuBLASLt call covers the batch's innermost axis.
 class Product {
  public:
   Product(Precision precision, const MatrixProduct& work, const ProductData& data)
@@ -89,7 +89,7 @@ class Product {
     set(cublas().cublasLtMatmulDescSetAttribute, operation_, name, value);
   }
 
-  /// `which` is the matrix's place in the offsets of the batch.
+  /// `which` selects the matrix's batch strides: 0 for a, 1 for b, 2 for the output.
   [[nodiscard]] Layout layout(int64_t rows, int64_t columns, int64_t pitch,
                               std::size_t which) const {
     auto made = create<Layout>(planning, cublas().cublasLtMatrixLayoutCreate,
@@ -102,7 +102,7 @@ class Product {
     return made;
   }
 
-  /// Has cuBLASLt read the transpose of a matrix of `height` by `width`.
+  /// Describes a matrix of `height` by `width` so that cuBLASLt reads its transpose.
   [[nodiscard]] Layout operand(cublasLtMatmulDescAttributes_t transposition, MatrixStrides strides,
                                int64_t height, int64_t width, std::size_t which) const {
     const bool by_rows = strides.column == 1 && strides.row >= width;
@@ -111,7 +111,7 @@ class Product {
                    : layout(height, width, strides.column, which);
   }
 
-  /// Of every matrix of the batch, in bytes.
+  /// The alignment, in bytes, that every matrix of the batch has.
   [[nodiscard]] std::uint32_t alignment_of(const void* array, std::size_t which) const {
     int64_t step = work_.batch.at(0)[which];
     for (const auto& axis : work_.batch.dimensions()) step = std::gcd(step, axis.strides[which]);

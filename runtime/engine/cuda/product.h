@@ -13,8 +13,8 @@ struct ProductData {
   void* b = nullptr;
   void* output = nullptr;
   int64_t output_pitch = 0;
-  void* bias = nullptr;      ///< One for each column, or null.
-  void* residual = nullptr;  ///< Or null. It needs a bias, and so does `relu`.
+  void* bias = nullptr;      ///< A value for each column, or null.
+  void* residual = nullptr;  ///< Or null. Both a residual and `relu` need a bias.
   int64_t residual_pitch = 0;
   bool relu = false;
 };

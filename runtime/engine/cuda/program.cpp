@@ -9,8 +9,9 @@
 namespace infer::cuda {
 namespace {
 
-/// The first of half the limit, a quarter and so on that is under `too_much`, or else 0. Limits are
-/// part of the cache's keys, and these few rungs let a second start under pressure find its own.
+/// Halves `limit` until it is below `too_much`, or returns 0 once it is too small. The limit is
+/// part of the cache's keys, so using few values lets a later start that is short of memory hit the
+/// cache.
 std::size_t step_down(std::size_t limit, std::size_t too_much) {
   constexpr std::size_t smallest = std::size_t{1} << 20U;
   do {
@@ -19,7 +20,7 @@ std::size_t step_down(std::size_t limit, std::size_t too_much) {
   return limit >= smallest ? limit : 0;
 }
 
-/// A session needs nothing to itself.
+/// A session has no state of its own on the GPU.
 class CudaExecutor final : public Executor {
  public:
   explicit CudaExecutor(const CudaProgram& program) : program_(program) {}
@@ -167,7 +168,7 @@ void CudaProgram::run(const Operands& buffers, std::span<double> step_seconds) c
   }
 }
 
-/// The first port that is free, whose staging memory is then likely to be in the cache.
+/// Prefers the first free port, whose staging memory is likely to be in the CPU's cache.
 Port& CudaProgram::lock_port() const {
   for (Port& port : held_->ports) {
     if (port.mutex.try_lock()) return port;
@@ -177,8 +178,8 @@ Port& CudaProgram::lock_port() const {
   return port;
 }
 
-// A launch that works in place spoils its tensor when it is repeated, so a true run must follow.
-// The last launch clears whatever alarm that has raised.
+// Repeating an in-place launch corrupts its tensor, so a real run must follow. The last launch
+// clears any alarm that the repeats have raised.
 void CudaProgram::time_launches(const Port& port, std::span<double> seconds) const {
   const auto turn = device_->turn();
   const Queue queue = port.queue(held_->workspace.address());

@@ -1,5 +1,5 @@
-// A schedule made ready on the GPU. It takes all of its memory there when it is made, so a run
-// cannot run out, and its sessions take turns in its one arena.
+// A schedule compiled for the GPU. It allocates all its GPU memory when it is constructed, so a run
+// cannot run out of memory. All its sessions share one arena, and take turns.
 #pragma once
 
 #include <deque>

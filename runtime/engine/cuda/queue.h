@@ -18,7 +18,7 @@ struct Queue {
   cublasLtHandle_t cublas = nullptr;
   Launcher* launcher = nullptr;
   void* workspace = nullptr;
-  const std::byte* inputs = nullptr;  ///< As they arrive, at Arena::input_offset().
+  const std::byte* inputs = nullptr;  ///< The raw inputs, each at Arena::input_offset().
   std::byte* outputs = nullptr;       ///< In host memory, at Arena::output_offset().
 };
 
@@ -28,12 +28,12 @@ using Enqueue = std::function<void(const Queue&)>;
 /// One kernel of ours, or one call of a library.
 struct Launch {
   Enqueue enqueue;
-  /// How a plan lists a launch that only assists its step. Both are empty for the step's own work.
+  /// The names under which a plan lists a helper launch. Both are empty for a step's main work.
   std::string_view operation{};
   std::string_view kernel{};
 };
 
-/// They run one after another.
+/// Launches that run one after another.
 using Launches = std::vector<Launch>;
 
 inline Launches operator+(Launches first, const Launches& second) {

@@ -30,7 +30,7 @@ void set_capture_front(CUstream stream, Nodes nodes) {
 
 struct Timing {
   double on_gpu;   ///< From before the first launch to the end of the work.
-  double on_host;  ///< Of the launches.
+  double on_host;  ///< The host's time to queue the launches.
 };
 
 template <typename Launch>
@@ -119,8 +119,8 @@ double least_seconds_of_first_run(const Device& device, const Queue& queue, cons
   return std::max(timing.on_gpu - timing.on_host, 0.0);
 }
 
-// Plain launches would measure the host, so it replays a graph. A graph's first launch also uploads
-// it, which matters only beside short work.
+// Timing plain launches would measure the host, so this replays a graph. A graph's first launch
+// also uploads it, which matters only for short work, so short work is timed twice.
 double seconds_for(const Device& device, const Queue& queue, const Enqueue& work,
                    double first_run) {
   constexpr double long_run = 1e-3;

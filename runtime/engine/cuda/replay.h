@@ -8,7 +8,7 @@
 
 namespace infer::cuda {
 
-/// Everything here needs the device's turn.
+/// Work captured as a CUDA graph. The caller must hold Device::turn().
 class Replay {
  public:
   /// Captures `repeats` of `work` as a CUDA graph. If that fails, launch() makes plain launches.
@@ -30,14 +30,16 @@ class Replay {
   std::string failure_;
 };
 
-/// In a CUDA graph, each step waits only for its predecessors. Outside one, the steps take turns.
+/// Combines the steps. In a CUDA graph, each step waits only for its predecessors in `order`.
+/// Outside a graph, the steps run one after another.
 Enqueue side_by_side(std::vector<Enqueue> steps, Order order);
 
-/// Runs `work` once, and returns a time that the GPU needed at least. It leaves out the time that
-/// the host took, as in loading a kernel.
+/// Runs `work` once, and returns a lower bound on its GPU time. Time on the host, such as for
+/// loading a kernel, is left out.
 double least_seconds_of_first_run(const Device& device, const Queue& queue, const Enqueue& work);
 
-/// The GPU's time for `work`, which must bear repeating, given that of its first run.
+/// The GPU time of `work`, which must be safe to repeat. `first_run` is the time of its first run,
+/// and decides the number of repeats.
 double seconds_for(const Device& device, const Queue& queue, const Enqueue& work, double first_run);
 
 }  // namespace infer::cuda

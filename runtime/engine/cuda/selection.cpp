@@ -7,7 +7,7 @@
 namespace infer::cuda {
 namespace {
 
-/// Runs methods on the GPU, and survives those that fail where another may not.
+/// Runs methods on the GPU, and catches the faults that another method might avoid.
 class Trials {
  public:
   Trials(const Device& device, Workspace& workspace) : device_(device), workspace_(workspace) {}
@@ -32,7 +32,7 @@ class Trials {
     });
   }
 
-  /// Why a method failed. A fault that may pass is kept over one that will not.
+  /// Why a method failed. A transient fault is kept in preference to a lasting one.
   [[nodiscard]] const std::optional<Fault>& failure() const { return failure_; }
 
  private:
@@ -57,7 +57,7 @@ class Trials {
 /// Null if none runs.
 const Method* fastest(std::span<const Method> methods, Trials& trials) {
   if (methods.size() == 1) return trials.runs(methods[0]) ? methods.data() : nullptr;
-  constexpr double noise = 1.01;  // Within it, the likelier method stays.
+  constexpr double noise = 1.01;  // Within this ratio, the higher-ranked method wins.
   const Method* best = nullptr;
   double least = INFINITY;
   for (const Method& method : methods) {
@@ -95,8 +95,8 @@ Method Selector::choose(const Problem& problem, std::size_t workspace_limit, Wor
 
   ++tally_.searched;
   Outcome outcome = search(problem, workspace_limit, workspace);
-  // What a passing fault kept out of the race may have been the winner, so the race is run again.
-  // A candidate that fails in the same way twice is taken to fail always.
+  // A transient fault may have excluded the fastest candidate, so search again. A candidate that
+  // fails in the same way twice is assumed to fail always.
   bool is_final = !outcome.failure || !outcome.failure->may_pass();
   if (!is_final) {
     const std::string first_failure = outcome.failure->what();

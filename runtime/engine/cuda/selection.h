@@ -14,7 +14,7 @@ class Selector {
  public:
   struct Tally {
     int searched = 0;  ///< Layers whose candidates were listed.
-    int timed = 0;     ///< Candidates.
+    int timed = 0;     ///< Candidates that were timed.
     int restored = 0;
   };
 
@@ -29,11 +29,11 @@ class Selector {
   /// The GPU, its driver and its libraries, as the cache's keys name them.
   [[nodiscard]] const std::string& stack() const { return stack_; }
 
-  /// Since the last call.
+  /// Returns the counts since the last call, and resets them.
   Tally take_tally() { return std::exchange(tally_, {}); }
 
  private:
-  /// The fastest method, if any runs, and why another did not.
+  /// The fastest method, if any runs, and the fault of a method that failed, if any.
   struct Outcome {
     std::optional<Method> best;
     std::optional<Fault> failure;
@@ -46,7 +46,8 @@ class Selector {
   std::string stack_;
   Weights& weights_;
   gpu::Cache cache_;
-  std::map<std::string, std::string> chosen_;  // So that a read-only disk costs no repeats.
+  // In memory too, so that a read-only cache does not cause repeated searches.
+  std::map<std::string, std::string> chosen_;
   Tally tally_;
 };
 

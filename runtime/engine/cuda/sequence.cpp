@@ -39,8 +39,9 @@ std::vector<Sequence::Node> Sequence::nodes_of(std::span<const Step> steps,
   return nodes;
 }
 
-// Steps that share bytes of the workspace must take turns. So each takes the bytes after the last
-// one's, round and round. Only small steps gain by running side by side, so the ring is small.
+// Steps that share workspace bytes cannot run concurrently. So the workspace is a ring buffer, in
+// which each step takes the bytes after the previous step's. Only small steps gain from running
+// concurrently, so the ring is small.
 std::size_t Sequence::share_out_workspace(std::size_t limit) {
   const auto ring = static_cast<int64_t>(std::min(limit, std::size_t{8} << 20U));
   int64_t next = 0;

@@ -29,7 +29,7 @@ class Sequence {
   [[nodiscard]] std::vector<std::string> last_resorts() const;
 
  private:
-  /// A step, or the watch of one.
+  /// A step, or the overflow check on a step's output.
   struct Node {
     Plan::Step summary;
     Method method;

@@ -9,7 +9,7 @@ namespace {
 
 using Space = Operand::Space;
 
-/// Null unless the task can read input `index` from a slice of channels.
+/// The pitch with which the task reads input `index`, or null if it cannot read a channel slice.
 int64_t* pitch_of(Task& task, std::size_t index) {
   if (auto* work = std::get_if<Convolution>(&task.work)) {
     return index == 0                ? &work->input_pitch
@@ -56,7 +56,7 @@ bool may_merge(const Task& task, const Schedule& schedule, Readers& readers) {
          std::ranges::all_of(readers[output.index], takes_slices);
 }
 
-/// Equal for siblings.
+/// A key that is equal for convolutions that can merge.
 auto family_of(const Task& task) {
   const auto& work = std::get<Convolution>(task.work);
   const Operand& input = task.inputs[0];

@@ -6,9 +6,9 @@
 
 namespace infer::cuda {
 
-/// Makes one convolution of such siblings, whose readers each take a slice of its channels. Only
-/// small layers merge: there a launch costs more than its work, and nothing is lost by slices. The
-/// lifetimes of the schedule's blocks are not kept up.
+/// Merges each set of siblings into one convolution, whose readers each take a slice of its
+/// channels. Only small layers merge, for which a launch costs more than the work and slices cost
+/// nothing. The lifetimes of the schedule's blocks are not updated.
 void merge_siblings(Schedule& schedule, Weights& weights);
 
 }  // namespace infer::cuda

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t channel_multiple = 4;
 
-/// Moves into the input what one side has more of than the other.
+/// Makes the padding equal on both sides, by counting the excess as part of the input.
 Axis evenly_padded(Axis axis) {
   const int64_t even = std::min(axis.pad_before, axis.pad_after);
   axis.input += axis.pad_before + axis.pad_after - 2 * even;
@@ -73,7 +73,7 @@ Staging::Staging(const Convolution& work, const ConvolutionData& data, Form form
 Storage Staging::storage() const {
   if (form_.kind == Form::Kind::planar) return {.planar = true};
   Storage storage;
-  // What the first two pictures have in common, all have.
+  // An alignment that the first two pictures share holds for all pictures.
   for (const int64_t first : {0, part_.batch < work_.batch ? 1 : 0}) {
     const ConvolutionData data = from_picture(first);
     for (const void* address :
@@ -93,7 +93,7 @@ Transposition Staging::filter_order() const {
 Launches Staging::launches(const ConvolutionPlan& plan, void* filter) const {
   Launches all;
   for (int64_t next = 0; next < work_.batch; next += part_.batch) {
-    // One plan serves every part, so the last may repeat pictures of the one before.
+    // All parts share one plan and one size, so the last part may overlap the one before it.
     ConvolutionData data = from_picture(std::min(next, work_.batch - part_.batch));
     data.filter = filter;
     all = std::move(all) + launches_of_part(plan, data);

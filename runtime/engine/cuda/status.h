@@ -20,8 +20,8 @@ using gpu::fault;
 void check(cudnnStatus_t status, std::string_view action);
 void check(cublasStatus_t status, std::string_view action);
 
-/// What `body` returns, or an empty value if a library will not have what it asks for. A refusal
-/// that may pass is left in `trouble`.
+/// Returns `body()`, or an empty value if a library refuses the request. A transient fault is
+/// stored in `trouble`. Running out of memory still throws.
 template <typename Body>
 auto unless_refused(std::optional<Fault>& trouble, const Body& body) -> decltype(body()) {
   try {
@@ -33,8 +33,8 @@ auto unless_refused(std::optional<Fault>& trouble, const Body& body) -> decltype
   }
 }
 
-/// Set once a GPU has stopped answering. Freeing anything would then wait for it for ever, and it
-/// might yet write to the memory, so from then on handles are left to the end of the process.
+/// Set once a GPU has stopped answering. Freeing anything would then block for ever, and the GPU
+/// might still write to the memory. So from then on, handles are leaked.
 inline std::atomic<bool> is_hung = false;
 
 /// `destroy` is a function, or a member of DriverApi or CublasApi that points to one.

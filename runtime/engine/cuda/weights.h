@@ -21,11 +21,11 @@ struct Transposition {
 };
 
 struct Weight {
-  Tensor source;  // Held so that no other tensor can take the address by which this one is known.
+  Tensor source;  // Held so that no other tensor can reuse its address, which is this weight's key.
   Memory memory;
 };
 
-/// Lets all of a model's plans share one copy of each constant, for as long as one holds it.
+/// Lets all of a model's plans share one GPU copy of each constant, while any plan holds that copy.
 class Weights {
  public:
   Weights(const Device* device, Heap& heap) : device_(device), heap_(heap) {}
@@ -33,7 +33,7 @@ class Weights {
   std::shared_ptr<const Weight> upload(const Tensor& tensor, Transposition order,
                                        Precision precision);
 
-  /// The tensors one after another, along their first axis. The same parts give the same tensor.
+  /// Concatenates the tensors along their first axis. The same parts give the same tensor.
   Tensor joined(const std::vector<Tensor>& parts);
 
   /// Stands for a bias that a layer lacks. The same count gives the same tensor.

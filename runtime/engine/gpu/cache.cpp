@@ -107,7 +107,7 @@ fs::path Cache::file_for(const std::string& key) const {
   return folder_ / digest(key).append(extension);
 }
 
-/// Entries, and the drafts that killed writers have left.
+/// The entries, and any temporary files that killed writers have left.
 std::vector<fs::path> Cache::files() const {
   std::vector<fs::path> found;
   std::error_code error;
@@ -157,7 +157,7 @@ void Cache::write(const std::string& key, const std::string& value) const {
   });
 }
 
-// Past the limit it goes down to three quarters, so that a full cache is not measured at every
+// A cache past its limit is pruned to three quarters, so that it need not be measured at every
 // write. Other processes may be removing the same files.
 void Cache::prune() {
   std::vector<std::tuple<fs::file_time_type, std::size_t, fs::path>> by_use;

@@ -12,7 +12,7 @@
 
 namespace infer::gpu {
 
-/// 16 hexadecimal digits, the same in every release.
+/// A hash of `text`, as 16 hexadecimal digits. It is the same in every release.
 std::string digest(std::string_view text);
 
 /// Each entry is a file of its own, so processes need no lock: the last whole write wins.
@@ -24,11 +24,11 @@ class Cache {
   /// Empty if the user has no cache folder.
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
-  /// Whatever is wrong with an entry, it is a miss.
+  /// An entry that is damaged or unreadable counts as a miss.
   [[nodiscard]] std::optional<std::string> find(const std::string& key) const;
 
-  /// The first failure is logged as a notice, and none is thrown. It removes the entries that were
-  /// used longest ago when the folder is past Options::cache_limit.
+  /// Throws no Error: the first failure is logged as a notice. When the folder is past
+  /// Options::cache_limit, removes the least recently used entries.
   void store(const std::string& key, const std::string& value);
 
   void erase(const std::string& key) const;
@@ -48,7 +48,7 @@ class Cache {
 
   std::filesystem::path folder_;
   std::size_t limit_;
-  std::size_t room_ = 0;  // What may be written before the folder is measured again.
+  std::size_t room_ = 0;  // The bytes that may be written before the folder is measured again.
   decltype(Options::log) log_;
   std::shared_ptr<std::atomic<bool>> has_warned_;  // Copies share it.
 };

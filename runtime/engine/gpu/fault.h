@@ -13,10 +13,10 @@ class Fault : public Error {
  public:
   enum class Kind {
     absent,         ///< The host has no NVIDIA driver, which is not worth a notice.
-    input,          ///< The GPU cannot vouch for its answer to this input. It is sound otherwise.
-    out_of_memory,  ///< Less memory may do, or the same later.
-    passing,        ///< Worth another try later.
-    lasting,        ///< The same request would fail again.
+    input,          ///< The result for this input cannot be trusted. The GPU still works.
+    out_of_memory,  ///< A smaller request may succeed, or the same one later.
+    passing,        ///< Transient: worth another try later.
+    lasting,        ///< Permanent: the same request would fail again.
     fatal,          ///< Nothing more can run on the GPU in this process.
   };
 
@@ -37,8 +37,8 @@ template <typename... Args>
   throw Fault(kind, fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// What went wrong in `body`, if anything. On the way to the GPU every failure is a fault, a
-/// library that does not load or a lack of host memory too.
+/// Calls `body`, and returns what it throws as a Fault. In GPU code every failure counts as a
+/// fault, including a library that does not load and a lack of host memory.
 template <typename Body>
 std::optional<Fault> fault_from(const Body& body) {
   try {

@@ -33,7 +33,8 @@ fs::path module_folder() {
   return module->parent_path();
 }
 
-// Each may be a folder of libraries, an installation, site-packages, or its "nvidia" folder.
+// Each given path may be a folder of libraries, an installation, site-packages, or the "nvidia"
+// folder in site-packages.
 std::vector<fs::path> search_folders(const Options& options) {
   std::vector<fs::path> folders;
   std::error_code ignored;
@@ -63,7 +64,7 @@ std::size_t cuda_version_of(const SharedLibrary& cudnn) {
   return cudnn.symbol<std::size_t()>("cudnnGetCudartVersion")();
 }
 
-// The module names these libraries too, and gets the ones that are loaded already.
+// The module needs cuDNN and cuBLASLt too, and the loader gives it the copies already loaded.
 const Module& load_module(const Options& options) {
   const fs::path file = module_folder() / module_library;
   load_library(cublas_library(cuda_version_of(load_library(cudnn_library, options))), options);

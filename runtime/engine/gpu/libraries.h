@@ -1,5 +1,5 @@
-// Finding and loading NVIDIA's libraries and our module. A broken one may abort or hang the
-// process that loads it, so the probe does all of this first.
+// Finding and loading NVIDIA's libraries and our module. A broken library may abort or hang the
+// process that loads it, so the probe tries all of this first, in a child process.
 #pragma once
 
 #include <filesystem>
@@ -11,10 +11,10 @@
 
 namespace infer::gpu {
 
-/// Where the module and the probe are. Throws a lasting fault if this build has none.
+/// The folder of the module and the probe. Throws a lasting fault if they are missing.
 std::filesystem::path module_folder();
 
-/// The folders in which libraries may lie below those of Options::cuda_path.
+/// The folders to search for libraries, derived from Options::cuda_path.
 std::vector<std::filesystem::path> search_folders(const Options& options);
 
 /// Where the build found the libraries.
@@ -26,7 +26,7 @@ SharedLibrary load_library(const std::string& name, const Options& options);
 /// The version of CUDA that a loaded cuDNN was built for. It decides which cuBLASLt goes with it.
 std::size_t cuda_version_of(const SharedLibrary& cudnn);
 
-/// Loads cuDNN and its cuBLASLt too.
+/// Loads cuDNN, the matching cuBLASLt, and then the CUDA module.
 const Module& load_module(const Options& options);
 
 }  // namespace infer::gpu

@@ -11,10 +11,10 @@
 
 namespace infer::gpu {
 
-/// A GPU that is only described.
+/// A device profile: the description of a GPU, for planning without the GPU itself.
 struct Profile {
-  std::string json;  ///< As cuDNN reads it, and checked.
-  std::string name;  ///< What tells it from other profiles in the cache.
+  std::string json;  ///< Validated, in the format that cuDNN reads.
+  std::string name;  ///< Identifies the profile in cache keys.
   std::size_t memory_bytes = 0;
   int architecture = 0;  ///< 75 for sm_75.
 };
@@ -22,14 +22,14 @@ struct Profile {
 /// How a program's tensors get their memory.
 enum class Blocks {
   shared,  ///< In one arena.
-  apart,   ///< In an allocation each, so that a sanitizer can see an overrun.
+  apart,   ///< In separate allocations, so that a sanitizer can detect an overrun.
 };
 
 /// Everything here throws Fault.
 struct Module {
-  /// C++ types cross this boundary, so it must be the core's own version.
+  /// Must equal the core's version, since C++ types cross this boundary.
   const char* version;
-  /// Creates the library handles on that GPU, or on the one with the most free memory.
+  /// Opens a back end on the GPU `ordinal`, or else on the GPU with the most free memory.
   std::unique_ptr<Backend> (*open)(const Options& options, const Cache& cache,
                                    std::optional<int> ordinal, Blocks blocks);
   /// A back end whose programs can describe their plans, but not run.

@@ -90,8 +90,8 @@ class Transcript {
     report_.fault = fault;
   }
 
-  /// For a child that came to no verdict. A slow disk can silence it, and a host that is short of
-  /// memory can kill it, and both may pass.
+  /// For a child that reached no verdict. A timeout may come from a slow disk, and a kill from a
+  /// host that is short of memory, so both count as transient.
   void fail(const ChildResult& child, std::chrono::milliseconds patience) {
     const std::string how = child.timed_out ? fmt::format("hung for {} ms", patience.count())
                             : child.exit.cause != Exit::Cause::exited

@@ -11,14 +11,14 @@
 
 namespace infer::gpu {
 
-/// What to try: the GPU that would be chosen, the one with a number, or planning for a profile.
+/// What to probe: a GPU by its ordinal, the default GPU (no ordinal), or a device profile.
 using Subject = std::variant<std::optional<int>, Profile>;
 
 struct ProbeReport {
-  std::vector<Check> checks;  ///< One for each link, in order.
+  std::vector<Check> checks;  ///< One for each link (driver, cuDNN and so on), in order.
   std::optional<Fault> fault{};
   bool has_hung = false;
-  std::vector<std::filesystem::path> files{};  ///< All that the child loaded.
+  std::vector<std::filesystem::path> files{};  ///< Every file that the child loaded.
 };
 
 /// On a host without a driver, it starts no process and loads nothing.
@@ -27,7 +27,7 @@ ProbeReport probe(const Options& options, const Subject& subject);
 /// Throws an absent fault if the subject needs a driver and the host has none.
 void require_driver(const Subject& subject);
 
-/// As the child is told it.
+/// The subject as the probe's command-line argument.
 std::string gpu_argument(const Subject& subject);
 
 }  // namespace infer::gpu

@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 using Paths = std::vector<fs::path>;
 using std::chrono::seconds;
 
-/// What decides which libraries the child loads and which GPUs it sees.
+/// A cache key from the settings that decide which libraries the child loads and which GPUs it
+/// sees.
 std::string key_for(const Options& options, const Subject& subject) {
   std::string setting =
       fmt::format("{}\n{}\n{}\n{}", module_folder().string(), gpu_argument(subject),
@@ -40,7 +41,7 @@ std::string stamp_of(const Paths& files) {
   return digest(stamps);
 }
 
-/// A library that is added to one of these changes its stamp.
+/// The places in which libraries are sought. Adding a library to one changes that place's stamp.
 Paths searched_places(const Options& options) {
   Paths places = search_folders(options);
   std::ranges::copy(loader_places(), std::back_inserter(places));
@@ -61,7 +62,7 @@ bool still_stands(const std::string& success) {
   return success == record_of_success(files);
 }
 
-/// A child that fails cannot say what it would have loaded, so this takes all that it might have.
+/// A child that fails cannot list its libraries, so this stamps every file that it might load.
 std::string stamp_of_suspects(const Options& options) {
   Paths places = searched_places(options);
   std::ranges::copy(build_folders(), std::back_inserter(places));
@@ -126,7 +127,7 @@ void require_passed_probe(const Options& options, Cache& cache, const Subject& s
 
   const ProbeReport report = probe(options, subject);
   if (report.fault && (report.has_hung || !report.fault->may_pass())) {
-    // One silence may be a cold disk, which that try has warmed.
+    // A first hang may be due to a cold disk cache, so only a second hang starts a back-off.
     const bool hung_before = last && last->is_hang;
     const seconds length{!report.has_hung ? 3600 : hung_before ? 600 : 0};
     cache.store("failed " + key,

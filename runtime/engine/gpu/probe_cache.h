@@ -1,4 +1,4 @@
-// Sparing a start the probe, by remembering what it found.
+// Caches the probe's result, so that a later start can skip the probe.
 #pragma once
 
 #include "engine/gpu/cache.h"
@@ -7,16 +7,16 @@
 namespace infer::gpu {
 
 enum class Failures {
-  remembered,  ///< A recent failure stands, since the CPU can answer at once.
+  remembered,  ///< A recent failure is rethrown without probing, so the CPU answers at once.
   tried_again,
 };
 
-/// Throws the probe's fault. What it finds is kept in the cache, and stands until the driver, a
-/// card or a library changes, or anything that decides which libraries are loaded.
+/// Runs the probe unless its result is cached, and throws its fault, if any. A cached success holds
+/// until the driver, a card, a library or the library search path changes.
 void require_passed_probe(const Options& options, Cache& cache, const Subject& subject,
                           Failures failures);
 
-/// For one who has seen the probe pass.
+/// Erases a cached failure. For a caller that has seen the probe pass.
 void forget_failure(const Options& options, Cache& cache, const Subject& subject);
 
 }  // namespace infer::gpu

@@ -13,11 +13,11 @@ namespace infer::gpu::protocol {
 
 inline constexpr std::string_view mark = "infer-probe:";
 
-inline constexpr std::string_view link = "link";        ///< Its name. The one before is sound.
-inline constexpr std::string_view finding = "finding";  ///< About the present link.
-inline constexpr std::string_view lasting = "lasting";  ///< Why the present link is broken.
-inline constexpr std::string_view passing = "passing";  ///< As above, but it may mend by itself.
+inline constexpr std::string_view link = "link";  ///< Starts a link. The previous link passed.
+inline constexpr std::string_view finding = "finding";  ///< A fact about the current link.
+inline constexpr std::string_view lasting = "lasting";  ///< Why the current link is broken.
+inline constexpr std::string_view passing = "passing";  ///< As `lasting`, but transient.
 inline constexpr std::string_view file = "file";        ///< A library that was loaded.
-inline constexpr std::string_view sound = "sound";      ///< Every link is.
+inline constexpr std::string_view sound = "sound";      ///< Every link passed.
 
 }  // namespace infer::gpu::protocol

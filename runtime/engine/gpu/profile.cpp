@@ -15,7 +15,7 @@ struct Field {
   const char* name;
   int64_t least = 1;
   int64_t most = INT32_MAX;
-  std::size_t length = 0;  ///< Of a list.
+  std::size_t length = 0;  ///< The length of a list, or 0 for a single number.
 };
 
 constexpr std::array fields{Field{"deviceVer", 750, 2000},

@@ -2,7 +2,7 @@
 
 namespace infer {
 
-/// A function of one float: an operator of its own, or the last act of a fused one.
+/// A function of one float. It runs as an operator of its own, or fused onto the end of another.
 struct Activation {
   enum class Kind {
     none,
@@ -21,7 +21,7 @@ struct Activation {
     erf,
     exp,
     sqrt,
-    round,  ///< To the nearest of the 256 multiples of alpha from beta * alpha on.
+    round,  ///< Fake quantisation, with scale alpha and zero point -beta.
   };
 
   Kind kind = Kind::none;

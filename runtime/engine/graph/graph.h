@@ -1,4 +1,4 @@
-// The one form that a network takes, from import to scheduling.
+// The graph: the only representation of a network between import and scheduling.
 #pragma once
 
 #include <cstddef>
@@ -23,7 +23,7 @@ using ValueId = std::size_t;
 inline constexpr ValueId no_value = std::numeric_limits<ValueId>::max();
 
 struct Value {
-  /// A run of channels in a wider channels-last tensor.
+  /// Where a value is stored inside a wider channels-last tensor: a range of its channels.
   struct Home {
     ValueId parent = no_value;
     int64_t first_channel = 0;
@@ -35,7 +35,7 @@ struct Value {
   std::optional<Home> home{};        ///< Set if the value is written straight into a concatenation.
 };
 
-/// Where a convolution or a pool finds its channels. ONNX puts them first.
+/// Whether a convolution or a pool takes NCHW, as in ONNX, or NHWC.
 enum class Layout { channels_first, channels_last };
 
 /// Conv, Gemm and MatMul compute `activation(product + bias)` from these inputs. A Conv may add a
@@ -43,8 +43,9 @@ enum class Layout { channels_first, channels_last };
 inline constexpr std::size_t weights_input = 1;
 inline constexpr std::size_t bias_input = 2;
 inline constexpr std::size_t residual_input = 3;
-/// A batch norm that a quantised Conv applies to its sums first, once it has rounded them to
-/// `Node::norm_quantization`: a constant with a row of scales and a row of shifts.
+/// A batch norm fused into a quantised Conv: a constant with a row of scales and a row of shifts.
+/// The Conv rounds its sums to `Node::norm_quantization`, then applies the batch norm, and only
+/// then the residual and the activation.
 inline constexpr std::size_t norm_input = 4;
 
 struct Graph;
@@ -58,11 +59,11 @@ struct Node {
   Attributes attributes{};
   Layout layout = Layout::channels_first;
   Activation activation{};
-  std::optional<Quantization>
-      sum_quantization{};  ///< To which a Conv rounds its sums before it goes on.
+  /// If set, a Conv rounds its sums to this before the residual and the activation.
+  std::optional<Quantization> sum_quantization{};
   Quantization norm_quantization{};
-  /// If positive, the layer is dynamically quantised: it first rounds each run of this many inputs,
-  /// which is one picture, to the 256 levels of that run's own range.
+  /// If positive, the layer is dynamically quantised, and this is the number of input elements in
+  /// one picture. The layer first rounds each picture to 256 levels that span that picture's range.
   int64_t dynamic_run = 0;
   std::string refusal{};  ///< Why the node cannot run. Empty if nothing is known against it.
   std::shared_ptr<const Graph> body{};  ///< Of a Loop, or of a Stage: see passes/stages.h.
@@ -90,7 +91,7 @@ struct Node {
 
 struct Graph {
   std::vector<Value> values;
-  std::vector<Node> nodes;  ///< Each after the nodes whose outputs it reads.
+  std::vector<Node> nodes;  ///< In topological order.
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   ModelLimits limits{};
@@ -101,12 +102,12 @@ struct Graph {
 
   /// Null unless `value` is present and constant.
   [[nodiscard]] const Tensor* constant(ValueId value) const;
-  /// For values whose type is known.
+  /// The value's type must be known.
   [[nodiscard]] const TensorType& type(ValueId value) const { return values[value].type.value(); }
   [[nodiscard]] const Shape& shape(ValueId value) const { return type(value).shape; }
 
-  /// The distance between the starts of two rows of the last axis: its length, or that of the
-  /// concatenation in which the value lives.
+  /// The stride between rows of the last axis, in elements. It is the length of that axis, or of
+  /// the concatenation's last axis if the value is stored inside one.
   [[nodiscard]] int64_t pitch(ValueId value) const;
 };
 
@@ -120,10 +121,11 @@ std::vector<int> count_reads(const Graph& graph);
 struct Links {
   explicit Links(Graph& graph);
 
-  /// The producer of `value`, provided that it is read exactly once and so may be rewritten.
+  /// The producer of `value` if the value is read exactly once, so that a pass may rewrite the
+  /// producer. Otherwise null.
   [[nodiscard]] Node* sole_source(ValueId value) const;
 
-  /// Removes `reader`, whose work `source` has absorbed, and gives `source` its output.
+  /// Removes `reader`, which has been fused into `source`, and moves its outputs to `source`.
   void take_over(Node& source, Node& reader);
 
   std::vector<Node*> producer;  ///< Null for inputs and constants.
@@ -133,8 +135,8 @@ struct Links {
 /// Drops the nodes that no output depends on, and frees the constants that only they read.
 void prune(Graph& graph);
 
-/// Orders the nodes so that each follows its producers, and keeps an order that already does.
-/// Throws on a cycle.
+/// Sorts the nodes topologically. Nodes that are already sorted keep their order. Throws on a
+/// cycle.
 void sort_nodes(Graph& graph);
 
 }  // namespace infer

@@ -13,7 +13,7 @@ bool is_npy(std::string_view file);
 /// Reads versions 1 to 3, in either byte order and either axis order.
 Tensor parse_npy(std::string_view file);
 
-/// What precedes the elements in a file of this type.
+/// The header of a .npy file that holds a tensor of this type.
 std::string npy_header(const TensorType& type);
 
 }  // namespace infer

@@ -32,7 +32,7 @@ inline int64_t element_size(DataType type) {
   return visit_element(type, [](auto zero) { return int64_t{sizeof zero}; });
 }
 
-/// A factor for each position on one axis.
+/// Per-channel quantisation of int8 weights: a scale for each position along `axis`.
 struct AxisScales {
   int64_t axis = 0;
   std::vector<float> values;
@@ -49,7 +49,7 @@ struct TensorType {
   Shape shape;
   /// Set if the elements are uint8 that stand for real numbers.
   std::optional<Quantization> quantization{};
-  /// Set if they are int8 that stand for the weights of a layer. The axis is that of its outputs.
+  /// Set if the elements are a layer's int8 weights. The axis is that of its output channels.
   std::optional<AxisScales> scales{};
 
   [[nodiscard]] int64_t count() const { return element_count(shape); }
@@ -102,10 +102,10 @@ Tensor make_vector(const std::vector<T>& elements) {
 /// The same elements under another shape.
 Tensor reshaped(const Tensor& tensor, Shape shape);
 
-/// A writable tensor whose elements no other tensor sees: `tensor` itself if it is one, or a copy.
+/// Returns `tensor` itself if it is writable and the sole owner of its memory, or else a copy.
 Tensor unshared(Tensor tensor);
 
-/// Makes every element of a bool tensor from a file 0 or 1, the only bytes that C++ allows a bool.
+/// Clamps the bytes of a bool tensor that was read from a file to 0 or 1, as C++ requires.
 void normalize_booleans(Tensor& tensor);
 
 }  // namespace infer

@@ -20,7 +20,8 @@ class Budget {
     }
   }
 
-  /// Parts are names, attributes, declarations and so on. Few nodes could hold any number of them.
+  /// Counts names, attributes, declarations and so on, since one node could hold any number of
+  /// them.
   void count_parts(std::size_t count) {
     constexpr std::size_t parts_a_node = 32;
     constexpr std::size_t spare_nodes = 1000;

@@ -11,7 +11,7 @@ namespace {
 
 using protozero::pbf_wire_type;
 
-// A field's number together with its form on the wire, for a switch.
+// A field number combined with a wire type, for use as a case label.
 constexpr std::uint32_t integer(std::uint32_t number) {
   return protozero::tag_and_type(number, pbf_wire_type::varint);
 }
@@ -38,7 +38,7 @@ void set(T& member, std::type_identity_t<T> value) {
 
 }  // namespace
 
-/// The graph never comes here: model_file.cpp takes it apart as it streams in.
+/// The graph field is not handled here: model_file.cpp parses it as it streams in.
 void Decoder::read(Field& field, Model& model) {
   switch (field.tag_and_type()) {
     case sized(2): return set(model.producer_name, field.get_string());

@@ -10,12 +10,12 @@
 
 namespace infer::proto {
 
-/// Counts what it makes against the limits, since two bytes on the wire can become hundreds in
-/// memory. Unknown fields are skipped, which is how files of later IR versions load. Damage throws
-/// protozero::exception.
+/// Decodes messages, and counts what it allocates against the limits, since two bytes on the wire
+/// can become hundreds in memory. Unknown fields are skipped, so files of later IR versions load.
+/// Malformed input throws protozero::exception.
 class Decoder {
  public:
-  // The fields on the way to a model's weights.
+  // The field numbers on the path from a model to its weights.
   static constexpr std::uint32_t graph_of_model = 7;
   static constexpr std::uint32_t initializer_of_graph = 5;
   static constexpr std::uint32_t raw_data_of_tensor = 9;
@@ -40,7 +40,7 @@ class Decoder {
  private:
   using Field = protozero::pbf_reader;
 
-  // Each takes or skips the one field at which `field` stands.
+  // Each overload reads or skips the current field.
   void read(Field& field, Model& model);
   void read(Field& field, Function& function);
   void read(Field& field, Graph& graph);
@@ -60,7 +60,7 @@ class Decoder {
   Slab& slab_;
   ModelLimits limits_;
   Budget budget_;
-  std::size_t depth_ = 0;  // Of branches.
+  std::size_t depth_ = 0;  // How deeply the current subgraph is nested.
 };
 
 }  // namespace infer::proto

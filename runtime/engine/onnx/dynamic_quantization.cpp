@@ -1,6 +1,7 @@
-// A dynamically quantised product takes levels less their zero point, and multiplies its sums by
-// the scale afterwards. If that is all that a graph does with the three, then the rounded real
-// values, 1 and 0 can stand for them, and no other node need know that each picture has its own.
+// A dynamically quantised product subtracts the zero point from the levels, multiplies, and scales
+// the sums afterwards. If a graph uses the levels, scale and zero point in no other way, they can
+// be replaced by the rounded real values, 1 and 0. No other node then needs to know that each
+// picture has its own scale.
 #include "engine/onnx/dynamic_quantization.h"
 
 #include <array>
@@ -17,8 +18,8 @@ bool is_integer_product(const Node& node) {
 
 /// What a graph does with the outputs of its DynamicQuantizeLinear nodes.
 enum class Use {
-  rescaling,  ///< It only gets real values back from them.
-  output,     ///< It returns levels, parameters or unscaled sums, which are then as ONNX has them.
+  rescaling,  ///< The graph uses them only to get real values back.
+  output,     ///< The graph returns levels, parameters or unscaled sums, which must match ONNX.
   other,
 };
 
@@ -31,7 +32,7 @@ class UseFinder {
   }
 
  private:
-  /// How a value depends on a range, which is named by the node that found it.
+  /// How a value depends on a range. A range is identified by its DynamicQuantizeLinear node.
   enum class Role { levels, scale, zero_point, sums };
   using Mark = std::pair<const Node*, Role>;
   using Marks = std::multiset<Mark>;
@@ -92,7 +93,7 @@ class UseFinder {
            });
   }
 
-  /// Null unless the two are the levels and the zero point of one range.
+  /// The DynamicQuantizeLinear that produces both `levels` and `zero_point`, or else null.
   [[nodiscard]] const Node* range_of(ValueId levels, ValueId zero_point) const {
     const Marks found = marks(levels);
     const Node* range = found.empty() ? nullptr : found.begin()->first;
@@ -137,7 +138,8 @@ class DynamicExpansion : Expansion {
       finish(real[node_.outputs[0]] ? sums : cast(add("Round", {sums}), DataType::int32));
     } else if (is_real(node_.input(0))) {
       if (node_.op == "DequantizeLinear" || node_.op == "Cast") return finish(needed(0));
-      // UseFinder has seen that any reader but these three only moves the values.
+      // UseFinder has checked that any reader but a DequantizeLinear, Cast or Mul only moves
+      // values.
       real[node_.outputs[0]] = node_.op != "Mul";
     }
   }
@@ -164,7 +166,8 @@ class DynamicExpansion : Expansion {
                    : weights->shape().size() == 2;
   }
 
-  /// The same numbers as centred() gives, in the form from which the passes keep the bytes.
+  /// The same numbers as centred() gives, but as a DequantizeLinear, so that the passes can keep
+  /// the weights as bytes.
   ValueId dequantized_weights(int64_t outputs_axis) {
     const Tensor* zeros = graph_.constant(node_.input(3));
     const Shape shape = zeros != nullptr ? zeros->shape() : Shape{};

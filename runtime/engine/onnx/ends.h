@@ -1,4 +1,4 @@
-// Changes to what a graph takes and gives.
+// Changes to a graph's outputs.
 #pragma once
 
 #include <string>
@@ -9,15 +9,15 @@
 
 namespace infer {
 
-/// Makes the tensor of that name one more output. Throws bad_argument if no node computes it.
+/// Adds the tensor `name` to the graph's outputs. Throws bad_argument if no node computes it.
 void add_output(proto::Graph& body, const std::string& name);
 
-/// Where an output is a ZipMap's map from names to scores, gives the scores in its place, drops the
-/// outputs that are text, and returns the names.
+/// If the graph has a ZipMap, which pairs class names with scores, outputs the plain scores
+/// instead, drops the text outputs, and returns the class names.
 std::vector<std::string> unzip_scores(proto::Graph& body);
 
-/// What the last layer before an output reads, if that layer is a classifier's. The graph is
-/// sorted.
+/// The input of the classifier, which is the last Conv, Gemm or MatMul before an output. Empty if
+/// there is no such layer. The graph must be sorted.
 std::optional<ValueId> before_classifier(Graph& graph);
 
 }  // namespace infer

@@ -8,7 +8,7 @@
 
 namespace infer {
 
-/// Appends the nodes that stand for `node`, which is not in the graph. No types are known yet.
+/// Appends the nodes that replace `node`, which must be outside the graph. No types are known yet.
 class Expansion {
  public:
   Expansion(Graph& graph, Node& node) : graph_(graph), node_(node) {}
@@ -29,7 +29,7 @@ class Expansion {
     return add("Cast", {value}, {{"to", static_cast<int64_t>(to)}});
   }
 
-  /// `numbers` as floats that meet `data` along `axis` in a broadcast.
+  /// `numbers` as floats, shaped to broadcast along axis `axis` of `data`.
   ValueId along(int64_t axis, ValueId numbers, ValueId data) {
     return add("Align", {cast(numbers, DataType::float32), data}, {{"axis", axis}});
   }
@@ -39,7 +39,7 @@ class Expansion {
     return node_.inputs[input];
   }
 
-  /// Leaves in the node an Identity that gives `result` to its readers.
+  /// Turns the node into an Identity of `result`.
   void finish(ValueId result) {
     if (node_.outputs.size() > 1) refuse("output 1");
     node_ = {"Identity", node_.name, {result}, node_.outputs};
@@ -49,8 +49,8 @@ class Expansion {
   Node& node_;
 };
 
-/// Calls `rewrite` on each node that has no refusal, outside the graph and in the graph's order, so
-/// that the nodes which it appends come just before that one.
+/// Calls `rewrite` on each node that has no refusal, in order. The node is outside the graph during
+/// the call, so any nodes that `rewrite` appends come just before it.
 inline void rewrite_nodes(Graph& graph, const std::function<void(Node&)>& rewrite) {
   for (Node& node : std::exchange(graph.nodes, {})) {
     if (node.refusal.empty()) node.refusal = refusal_from(node.title(), [&] { rewrite(node); });

@@ -58,8 +58,8 @@ class Definition : Expansion {
     finish(add("Div", {sum, add("CastLike", {count, sum})}));
   }
 
-  /// From opset 29 the first input need not be a matrix, and the passes count on a Gemm's being
-  /// one.
+  /// From opset 29 a Gemm's first input may have any rank. The passes assume a matrix, so such a
+  /// Gemm becomes a MatMul.
   void gemm_of_any_rank() {
     const auto operand = [&](std::size_t input, std::string_view flag) {
       return node_.flag(flag) ? add("SwapLastAxes", {needed(input)}) : needed(input);

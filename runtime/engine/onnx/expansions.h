@@ -4,8 +4,8 @@
 
 namespace infer {
 
-/// If ONNX defines the operator of an upgraded node by others, adds those to the graph, and leaves
-/// in `node` the last of them. A Constant is left without outputs.
+/// If ONNX defines an upgraded node's operator in terms of other operators, adds those to the
+/// graph, and turns `node` into an Identity of the result. A Constant is left without outputs.
 void expand(Graph& graph, Node& node, int64_t opset);
 
 }  // namespace infer

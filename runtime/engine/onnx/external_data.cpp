@@ -33,15 +33,16 @@ fs::path real_path(const fs::path& path) {
   return fs::canonical(path, missing);
 }
 
-/// Where the links in the folder of `referrer` may lead. That is the folder itself, and the one
-/// that really holds the referrer. A Hugging Face cache has REPOSITORY/snapshots/REVISION/FILE link
-/// into REPOSITORY/blobs, and from there perhaps on into a "blobs" beside the repository.
+/// The folders into which a symbolic link beside `referrer` may point: the referrer's folder, and
+/// the folder that holds the referrer once links are resolved. In a Hugging Face cache,
+/// REPOSITORY/snapshots/REVISION/FILE links into REPOSITORY/blobs, and perhaps on into a "blobs"
+/// beside the repository, so those two are allowed as well.
 std::vector<fs::path> homes_of(const fs::path& referrer) {
   const fs::path folder = real_path(referrer.parent_path() / ".");
   std::vector<fs::path> homes{folder, real_path(referrer).parent_path()};
   for (fs::path above = folder; above.has_relative_path(); above = above.parent_path()) {
     if (above.filename() != "snapshots") continue;
-    // Not resolved, so a "blobs" that is itself a link opens no door.
+    // These paths are not resolved, so a "blobs" that is itself a link allows nothing more.
     homes.push_back(above.parent_path() / "blobs");
     homes.push_back(above.parent_path().parent_path() / "blobs");
   }
@@ -80,7 +81,7 @@ Slab::Piece ExternalData::read(const proto::Tensor& stored, std::uint64_t size) 
 const InputFile& ExternalData::open(const fs::path& path) {
   if (path == open_path_) return *open_file_;
   const fs::path target = real_path(path);
-  if (!target.empty()) {  // Otherwise opening it says why.
+  if (!target.empty()) {  // For a missing file, opening it gives the error.
     require(std::ranges::any_of(homes_of(referrer_),
                                 [&](const fs::path& home) { return is_within(target, home); }),
             "it is a link to outside the model's folder");

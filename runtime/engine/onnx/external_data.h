@@ -15,11 +15,12 @@ namespace infer {
 /// that someone truncates would kill the process.
 class ExternalData {
  public:
-  /// `referrer` is empty for a model in memory, which can have none. `provenance` may be null.
+  /// `referrer` is the model's file. It is empty for a model in memory, which then cannot have
+  /// external data. `provenance` may be null.
   ExternalData(std::filesystem::path referrer, Slab& slab, Provenance* provenance)
       : referrer_(std::move(referrer)), slab_(slab), provenance_(provenance) {}
 
-  /// Throws unless the tensor has `size` bytes in a file that belongs with the referrer.
+  /// Throws unless the tensor has `size` bytes, in a file that belongs to the referrer's folder.
   Slab::Piece read(const proto::Tensor& stored, std::uint64_t size);
 
  private:

@@ -12,7 +12,7 @@ namespace infer {
 
 class Functions {
  public:
-  /// Holds on to `functions`.
+  /// `functions` must outlive this object.
   explicit Functions(const std::vector<proto::Function>& functions) {
     for (const proto::Function& each : functions) {
       require(functions_.try_emplace({each.domain, each.name, each.overload}, &each).second,

@@ -41,7 +41,7 @@ class FusedOperator : Expansion {
   }
 
  private:
-  /// Adds an optional input.
+  /// `value` plus the input number `input`, or just `value` if that input is absent.
   ValueId plus(ValueId value, std::size_t input) {
     return node_.input(input) != no_value ? add("Add", {value, needed(input)}) : value;
   }
@@ -112,7 +112,7 @@ class FusedOperator : Expansion {
     finish(activated("Gemm", no_value, settings));
   }
 
-  /// Its flags for batches move the first axis to the last place but one.
+  /// FusedMatMul. A transBatch flag moves its operand's first axis to the second-to-last place.
   void product() {
     const auto operand = [&](std::size_t input, const std::string& letter) {
       ValueId value = needed(input);
@@ -123,8 +123,8 @@ class FusedOperator : Expansion {
     finish(scaled(add("MatMul", {operand(0, "A"), operand(1, "B")}), "alpha"));
   }
 
-  /// In the form that the quantiser wrote before it was fused. The weights' parts are inputs, and
-  /// the bias follows their zero point.
+  /// Rebuilds the unfused nodes that ONNX Runtime's quantiser wrote. The last three parameters are
+  /// input indices, and the bias is the input after `weights_zero`.
   ValueId integer_product(ValueId levels, ValueId scale, ValueId zero, std::size_t weights,
                           std::size_t weights_scale, std::size_t weights_zero) {
     const ValueId sums =
@@ -142,7 +142,7 @@ class FusedOperator : Expansion {
     finish(integer_product(levels, scale, zero, 1, 2, 3));
   }
 
-  /// Its fourth output is the sum.
+  /// SkipLayerNormalization. Its fourth output is the sum before normalisation.
   void skip_normalization() {
     const ValueId sum = plus(add("Add", {needed(0), needed(1)}), 4);
     if (node_.outputs.size() == 4) {

@@ -18,7 +18,7 @@ namespace {
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-/// Adds the names that `node` reads, in its branches too, and returns how many parts it has.
+/// Adds to `names` what `node` and its branches read. Returns its size for Budget::count_parts().
 std::size_t note_reads(const proto::Node& node, std::unordered_set<std::string_view>& names) {
   constexpr std::size_t bytes_a_part = 64;
   std::size_t bytes = node.name.size() + node.op_type.size() + node.domain.size();
@@ -36,7 +36,8 @@ std::size_t note_reads(const proto::Node& node, std::unordered_set<std::string_v
   return parts + bytes / bytes_a_part;
 }
 
-/// Within a function, an attribute may stand for one of the call's, and is absent if that is.
+/// Within a function, an attribute may refer to an attribute of the call. It is dropped if the call
+/// lacks that attribute.
 AttributeProtos attributes_of(const proto::Node& node, const AttributeProtos* arguments) {
   AttributeProtos attributes;
   for (const proto::Attribute& attribute : node.attributes) {
@@ -241,7 +242,7 @@ Attribute GraphReader::read_attribute(std::string_view name, const proto::Attrib
   }
 }
 
-/// Writes out the function's nodes, and leaves `node` without outputs.
+/// Inlines the function's nodes, and leaves `node` without outputs.
 void GraphReader::read_call(const Scope& caller, Node& node, const proto::Function& function,
                             AttributeProtos arguments) {
   const auto& inputs = function.inputs;
@@ -267,7 +268,7 @@ void GraphReader::read_call(const Scope& caller, Node& node, const proto::Functi
   node.outputs.clear();
 }
 
-/// Writes out both branches as ops/branches.cpp describes, and leaves `node` without outputs.
+/// Inlines both branches as ops/branches.cpp describes, and leaves `node` without outputs.
 void GraphReader::read_if(Scope& scope, Node& node, const AttributeProtos& attributes) {
   budget_.check_nesting(scope.depth + 1);
   require(node.inputs.size() == 1, "there must be one condition");

@@ -1,4 +1,4 @@
-// From ONNX's nested graphs of names to one flat graph of values.
+// Flattens ONNX's nested graphs, which refer to tensors by name, into one Graph.
 #pragma once
 
 #include <unordered_map>
@@ -15,7 +15,7 @@ class GraphReader {
  public:
   GraphReader(Graph& graph, const proto::Model& model, TensorReader& tensors);
 
-  /// Fills the graph. Its inputs keep their order, but for those that are initializers.
+  /// Fills the graph. Inputs keep their order, and those that are also initializers are dropped.
   void read();
 
  private:
@@ -44,7 +44,7 @@ class GraphReader {
   Budget budget_;
   /// A function's tensors are read once, however often it is called.
   std::unordered_map<const proto::Tensor*, Tensor> tensors_read_;
-  std::unordered_map<ValueId, std::string> refusals_;  ///< For initializers of foreign types.
+  std::unordered_map<ValueId, std::string> refusals_;  ///< For initializers of unsupported types.
   WideValues wide_values_;
 };
 

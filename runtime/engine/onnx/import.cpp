@@ -36,7 +36,8 @@ void read_declarations(const proto::Graph& body, Network& network) {
   for (const proto::Declaration& output : body.outputs) network.outputs.push_back(declared(output));
 }
 
-/// Within a network a cast to 16 bits changes nothing. Where it is the last act, it is the point.
+/// Inside a network, a cast to a 16-bit float is ignored. But a cast that produces a graph output
+/// must really round.
 void round_final_casts(const proto::Graph& body, Graph& graph) {
   std::vector<bool> is_cast(graph.values.size());
   for (const Node& node : graph.nodes) is_cast[node.outputs[0]] = node.op.starts_with("Cast");
@@ -54,7 +55,7 @@ void round_final_casts(const proto::Graph& body, Graph& graph) {
   }
 }
 
-/// What the file says of the outputs' shapes then no longer holds.
+/// Replaces the declared input shapes. The declared output dimensions then become unknown.
 void override_shapes(const std::vector<Shape>& shapes, Network& network) {
   for (std::size_t i = 0; i < std::min(shapes.size(), network.inputs.size()); ++i) {
     if (shapes[i].empty()) continue;

@@ -16,8 +16,11 @@ struct Network {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::map<std::string, std::string> metadata;
-  std::vector<std::string> labels;  ///< A ZipMap's.
-  std::size_t own_outputs = 0;      ///< Those that the options add come after them.
+  std::vector<std::string> labels;  ///< The class names from a ZipMap, if there is one.
+
+  /// The file's own outputs. Those that the options add come after them.
+  std::size_t own_outputs = 0;
+
   int opset = 0;
   std::string producer;
   ModelDescription description{};

@@ -22,7 +22,7 @@ struct Opset {
   int64_t version = 0;
 };
 
-// Those of ONNX's type numbers that have no DataType and yet are known.
+// The ONNX type numbers that infer recognises but has no DataType for.
 inline constexpr int64_t uint16 = 4;
 inline constexpr int64_t int16 = 5;
 inline constexpr int64_t string = 8;
@@ -36,7 +36,7 @@ struct Tensor {
   std::optional<Slab::Piece> raw_data;
   std::vector<float> floats;
   std::vector<double> doubles;
-  std::vector<int64_t> integers;  ///< Of any width, and the bits of 16-bit reals.
+  std::vector<int64_t> integers;  ///< Integers of any width, or the bits of 16-bit floats.
   bool is_external = false;
   std::vector<Entry> external_data;
 };

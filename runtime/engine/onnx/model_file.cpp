@@ -17,7 +17,7 @@ using Damage = protozero::exception;
 
 constexpr std::size_t head_size = 256;
 
-/// Says what a file that is no model is instead.
+/// Throws, and names the file's real format if its first bytes show it.
 [[noreturn]] void fail_to_parse(std::string_view head) {
   const std::string_view mistake = failed_download(head);
   require(mistake.empty(), "not an ONNX model: the file is {}", mistake);
@@ -65,7 +65,7 @@ class Stream {
     return unread_.empty();
   }
 
-  /// The text grows only as bytes arrive, whatever `count` claims.
+  /// `text` grows only as bytes arrive, so a false `count` cannot force a large allocation.
   void append(std::size_t count, std::string& text) {
     while (count > 0) {
       if (at_end()) throw Damage();
@@ -103,8 +103,9 @@ class Stream {
   std::size_t position_ = 0;
 };
 
-/// Hands a model to the decoder one field at a time, but for the initializers' bytes. So the file
-/// is never whole in memory, and a limit stops the reading as soon as it is passed.
+/// Feeds the decoder one field at a time, and reads initializers' bytes straight into their final
+/// memory. So the file is never in memory as a whole, and reading stops as soon as a limit is
+/// passed.
 class Parser {
  public:
   Parser(Stream& stream, Slab& slab, const ModelLimits& limits)
@@ -134,8 +135,8 @@ class Parser {
     });
   }
 
-  /// Merges the fields before the position `end` into `message`, but for the field `number`:
-  /// `divert` must read each occurrence of that, and is told where it ends.
+  /// Merges the fields before the position `end` into `message`, except for the field `number`. For
+  /// each occurrence of that field it calls `divert(field_end)`, which must read the field.
   template <typename Message, typename Divert>
   void merge_except(Message& message, std::size_t end, std::uint32_t number, Divert divert) {
     using protozero::pbf_wire_type;
@@ -154,7 +155,7 @@ class Parser {
     }
   }
 
-  /// Of what is left of a field, once any varint after its key has been copied.
+  /// Copies the varint that follows a field's key, if any, and returns the bytes left in the field.
   std::uint64_t length_of(protozero::pbf_wire_type type) {
     switch (type) {
       case protozero::pbf_wire_type::varint: copy_varint(); return 0;

@@ -7,7 +7,7 @@
 namespace infer {
 
 struct ModelFile {
-  proto::Model model;  ///< It has a graph.
+  proto::Model model;  ///< Always has a graph.
   std::size_t bytes = 0;
 };
 

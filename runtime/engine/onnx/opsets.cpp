@@ -31,7 +31,7 @@ constexpr auto moved_attributes = std::to_array<MovedAttribute>({
     {"Upsample", "scales", 1},
 });
 
-/// Exporters spell out attributes at the default that gives the operator its plainest meaning.
+/// An attribute that exporters write out at its default value, where it has no effect.
 struct IdleAttribute {
   std::string_view name;
   int64_t value;
@@ -52,7 +52,7 @@ void move_attributes_to_inputs(Graph& graph, Node& node) {
     const auto entry = op == family ? node.attributes.find(name) : node.attributes.end();
     if (entry == node.attributes.end()) continue;
     ValueId value = graph.add_constant(entry->first, as_tensor(entry->second));
-    if (std::holds_alternative<float>(entry->second)) {  // Whatever the type of the data.
+    if (std::holds_alternative<float>(entry->second)) {  // Cast to the data's type.
       const ValueId converted = graph.add_value(entry->first);
       graph.nodes.push_back({"CastLike", node.name, {value, node.input(0)}, {converted}});
       value = converted;
@@ -69,7 +69,7 @@ void drop_idle_attributes(Node& node) {
   if (node.attribute("softcap", 0.0F) == 0) node.attributes.erase("softcap");
 }
 
-/// Before opset 7, a second input could broadcast from a given axis, and a PRelu's did from 1.
+/// Before opset 7, a second input could broadcast from a given axis. A PRelu's slope used axis 1.
 void upgrade_broadcast(Graph& graph, Node& node) {
   node.attributes.erase("is_test");
   const bool is_aligned = node.flag("broadcast") && node.attributes.contains("axis");

@@ -17,7 +17,7 @@ struct Sizes {
     check_size({DataType::float32, {depth, columns}}, call.graph.limits);
   }
 
-  /// `weight(row, column)` gives each.
+  /// The matrix whose elements are `weight(row, column)`.
   template <typename Weight>
   [[nodiscard]] Tensor matrix(const Weight& weight) const {
     Tensor result(DataType::float32, {depth, columns});

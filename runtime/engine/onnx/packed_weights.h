@@ -1,14 +1,14 @@
-// ONNX Runtime's weights of a few bits each, as a matrix of floats with a column for each output.
+// Unpacks ONNX Runtime's low-bit weights into a matrix of floats, with a column for each output.
 #pragma once
 
 #include "engine/ops/operator.h"
 
 namespace infer {
 
-/// Of a MatMulNBits.
+/// The weights of a MatMulNBits.
 Tensor unpack_blocks(const Call& call);
 
-/// Of a MatMulBnb4.
+/// The weights of a MatMulBnb4.
 Tensor unpack_bnb4(const Call& call);
 
 }  // namespace infer

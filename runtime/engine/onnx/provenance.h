@@ -10,15 +10,15 @@
 
 namespace infer {
 
-/// What a network was read from. Files are hashed only on demand, since that takes longer than to
-/// load them.
+/// The files that a network was read from. They are hashed only on demand, since hashing takes
+/// longer than loading.
 class Provenance {
  public:
-  /// Before each is read.
+  /// Records a source or a file. Call these before reading it.
   void note(const ModelSource& source);
   void note_file(const std::filesystem::path& path);
 
-  // As Model's.
+  // See the functions of the same names in Model.
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
   [[nodiscard]] bool has_changed() const;
   [[nodiscard]] std::string digest() const;

@@ -59,7 +59,8 @@ class QuantizedOperator : Expansion {
                {{"axis", int64_t{-1}}});
   }
 
-  /// By the scale at input `scale`. Without a zero point, the result has the type of input 0.
+  /// Quantises `result` with the scale at input `scale` and the zero point after it. Without a zero
+  /// point, the result has the type of input 0.
   ValueId quantized(std::size_t scale, ValueId result) {
     ValueId zero = node_.input(scale + 1);
     if (zero == no_value) zero = add("CastLike", {number(0), needed(0)});
@@ -68,7 +69,7 @@ class QuantizedOperator : Expansion {
 
   void finish_at(std::size_t scale, ValueId result) { finish(quantized(scale, result)); }
 
-  /// For a node whose window has two axes, unless its attributes say otherwise.
+  /// Transposes to or from channels first. The rank follows from "kernel_shape", and defaults to 4.
   ValueId rotated(ValueId value, bool to_first) {
     Shape order = all_axes(std::ssize(node_.attribute("kernel_shape", Shape(2))) + 2);
     std::rotate(order.begin() + 1, to_first ? order.end() - 1 : order.begin() + 2, order.end());

@@ -26,8 +26,8 @@ struct Scope {
 
   int64_t opset = 0;
   std::size_t depth = 0;
-  std::string prefix{};                        ///< Of its nodes' names.
-  const AttributeProtos* arguments = nullptr;  ///< Of the function call, if it is within one.
+  std::string prefix{};                        ///< Prepended to the names of the scope's nodes.
+  const AttributeProtos* arguments = nullptr;  ///< The call's attributes, inside a function.
   Outside outside{};
   std::unordered_map<std::string_view, ValueId> values{};
   std::unordered_set<std::string_view> read_names{};

@@ -7,7 +7,8 @@
 namespace infer {
 namespace {
 
-/// A list of tensors, or the pieces of one, whose number may follow from its shape.
+/// Either a list of tensors, `items`, or the pieces of the tensor `whole`. The number of pieces may
+/// depend on that tensor's shape.
 struct Sequence {
   std::vector<ValueId> items{};
 
@@ -34,7 +35,7 @@ class SequenceOperator : Expansion {
     if (op == "SequenceLength") length();
     if (op == "ConcatFromSequence") concat();
     if (op == "Identity" && known_.contains(node_.input(0))) give(given());
-    // The node then stays only if something else reads it.
+    // The refusal matters only if something still reads the node. Otherwise the node is pruned.
     if (known_.contains(node_.outputs[0])) refuse("this use of a sequence");
   }
 
@@ -51,7 +52,7 @@ class SequenceOperator : Expansion {
     return given().items;
   }
 
-  /// In a list of `length`. It may be up to `last`.
+  /// Reads input `input` as an index into a list of `length`. The largest index allowed is `last`.
   [[nodiscard]] int64_t position(std::size_t input, int64_t length, int64_t last) const {
     if (graph_.constant(needed(input)) == nullptr) refuse("a position that is computed");
     const int64_t place = Call{graph_, node_}.integer(input);
@@ -63,7 +64,7 @@ class SequenceOperator : Expansion {
     return add("Reshape", {cast(value, DataType::int64), integers({-1})});
   }
 
-  /// One size is repeated until the axis is covered, which a list of sizes does at once.
+  /// The sizes repeat until they cover the axis. That handles both one size and a full list.
   void split() {
     const auto axis = node_.attribute<int64_t>("axis", 0);
     const bool has_sizes = node_.input(1) != no_value;
@@ -84,7 +85,7 @@ class SequenceOperator : Expansion {
   }
 
   void insert() {
-    constexpr std::size_t longest = 1024;  // Each step keeps its own copy.
+    constexpr std::size_t longest = 1024;  // Every insertion copies the list.
     std::vector<ValueId> items = list();
     if (items.size() >= longest) refuse("a sequence of over {} tensors", longest);
     const int64_t count = std::ssize(items);

@@ -4,8 +4,8 @@
 
 namespace infer {
 
-/// Rewrites what is read of sequences as plain tensors. The graph is sorted. A sequence that is
-/// used in any other way stays, and is refused.
+/// Rewrites the sequence operators as operators on plain tensors. The graph must be sorted. A use
+/// of a sequence that cannot be rewritten gets a refusal.
 void expand_sequences(Graph& graph);
 
 }  // namespace infer

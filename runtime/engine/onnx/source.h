@@ -9,7 +9,7 @@
 
 namespace infer {
 
-/// A model's file, or else its contents, which may count as lying at `path`.
+/// A model's file, or its contents in memory. With contents, `path` may say where they came from.
 struct ModelSource {
   ModelSource(std::filesystem::path file) : path(std::move(file)) {}
   explicit ModelSource(Bytes contents, std::filesystem::path place = {})

@@ -21,7 +21,7 @@ std::optional<DataType> element_of(const proto::Tensor& stored) {
   return data_type_from_onnx(stored.data_type);
 }
 
-/// What the tensor takes in a file, if infer has its type.
+/// The tensor's size in a file, or 0 if its type is not supported.
 int64_t stored_bytes(const proto::Tensor& stored) {
   const auto element = element_of(stored);
   if (!element) return 0;

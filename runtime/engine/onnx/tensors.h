@@ -13,7 +13,7 @@
 
 namespace infer {
 
-/// The type behind one of ONNX's type numbers, if infer has it. 16-bit reals give float32.
+/// The DataType for one of ONNX's type numbers, if there is one. 16-bit floats give float32.
 std::optional<DataType> data_type_from_onnx(int64_t number);
 
 /// Whether the number is float16's or bfloat16's.
@@ -29,10 +29,10 @@ bool is_only_for_levels(int64_t number);
 /// Names any of ONNX's type numbers: "float16".
 std::string onnx_type_name(int64_t number);
 
-/// An attribute's number or numbers.
+/// The value of a numeric attribute as a tensor.
 Tensor as_tensor(const Attribute& attribute);
 
-/// Reads the tensors of the file `referrer`, which itself takes `file_bytes` of the limits.
+/// Reads the tensors of the file `referrer`. Its size, `file_bytes`, counts towards the limits.
 class TensorReader {
  public:
   TensorReader(std::filesystem::path referrer, Slab& slab, const ModelLimits& limits,

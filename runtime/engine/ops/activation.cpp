@@ -89,7 +89,7 @@ Binding hard_sigmoid(const Call& call) {
                         call.node.attribute("beta", 0.5F)});
 }
 
-// The importer refuses these attributes; they come from a HardSigmoid fused with its Mul.
+// A file's HardSwish cannot have alpha and beta. They come from a HardSigmoid fused with its Mul.
 Binding hard_swish(const Call& call) {
   return mapping(call, {Kind::hard_swish, call.node.attribute("alpha", 1.0F / 6),
                         call.node.attribute("beta", 0.5F)});

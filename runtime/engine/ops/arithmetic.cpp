@@ -11,7 +11,8 @@ namespace {
 
 double quotient(double a, double b) { return a / b; }
 
-/// Dividing by zero gives zero, as in NumPy. The product is the same answer without the trap.
+/// Dividing by 0 gives 0, as in NumPy. For a divisor of 0 or -1, multiplying gives the same answer
+/// and cannot trap.
 int64_t quotient(int64_t a, int64_t b) { return b == 0 || b == -1 ? times(a, b) : a / b; }
 
 double truncated_remainder(double a, double b) { return std::fmod(a, b); }
@@ -52,7 +53,8 @@ StridedLoop<3> pairs(const Call& call) {
            dense_strides(shape)}};
 }
 
-/// An output of type `result` that is `function` of each pair. The inputs may differ in type.
+/// Binds `function(a, b)` over two broadcast inputs, which may differ in type. The output has type
+/// `result`.
 template <typename Function>
 Binding combine_plainly(const Call& call, DataType result, Function function) {
   const DataType a = call.type(0).element;

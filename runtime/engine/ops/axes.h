@@ -7,7 +7,7 @@
 
 namespace infer {
 
-/// `axis` counted from the front; ONNX counts a negative one from the back.
+/// Turns a negative `axis`, which ONNX counts from the back, into an index from the front.
 int64_t resolve_axis(int64_t axis, int64_t rank);
 
 /// One flag for each of `rank` axes, set for those in `axes`.

@@ -1,12 +1,12 @@
-// Trading channels for square blocks of pixels, in either layout.
+// DepthToSpace and SpaceToDepth, in either layout.
 #include "engine/ops/axes.h"
 #include "engine/ops/families.h"
 
 namespace infer::ops {
 namespace {
 
-/// Two feature maps of the same elements: the deep one, and the one that is `side` times as high
-/// and wide. Shapes are in ONNX's order, whatever the layout.
+/// Copies between two feature maps with the same elements: the deep map, and the wide map, which is
+/// `side` times as high and wide. Shapes here are in NCHW order, whatever the layout.
 Binding exchange(const Call& call, bool from_deep) {
   const auto mode = call.node.attribute<std::string>("mode", "DCR");
   if (mode != "DCR" && mode != "CRD") refuse("the mode '{}'", mode);
@@ -35,7 +35,7 @@ Binding exchange(const Call& call, bool from_deep) {
                            in_block};
   const Shape wide_strides{w[0], w[1], side * w[2], w[2], side * w[3], w[3]};
 
-  // The walk follows the wide map's memory.
+  // The loop visits the wide map in memory order.
   const Shape order = last ? Shape{0, 2, 3, 4, 5, 1} : all_axes(6);
   std::array strides{permuted(deep_strides, order), permuted(wide_strides, order)};
   if (!from_deep) std::swap(strides[0], strides[1]);

@@ -1,6 +1,7 @@
-// An If's two branches lie in the graph like any other nodes. Each reads the outside through Gate
-// nodes, which open only for the right condition, and an If node for each output chooses between
-// the results. So the branch that is not taken never gets types, and its faults do not count.
+// The two branches of an If are inlined into the graph. A branch reads outer values through Gate
+// nodes, which pass a value on only if the condition selects that branch. An If node for each
+// output then chooses between the two results. So the branch that is not taken never gets types,
+// and errors in it are never reported.
 #include "engine/ops/families.h"
 #include "engine/ops/loop.h"
 

@@ -26,14 +26,14 @@ Binding cast_to(const Call& call, DataType to) {
       }};
 }
 
-/// An output of `To` that is `function(x, scale, zero point)` of each element `x`. The zero points
-/// are of type `Quantized`.
+/// Evaluates `function(x, scale, zero point)` for each element `x`, giving elements of type `To`.
+/// The zero points have type `Quantized`.
 template <typename From, typename To, typename Quantized, typename Function>
 Evaluation rescale(const Call& call, Function function) {
   const int64_t scales = element_count(call.float_shape(1));
   require(!call.has(2) || call.type(2).count() == scales,
           "the zero point does not match the scale");
-  int64_t run = call.type().count();  // Of elements with one scale.
+  int64_t run = call.type().count();  // Consecutive elements that share a scale.
   if (scales != 1) {
     const int64_t axis = call.axis(1);
     require(call.shape(1) == Shape{call.shape()[axis]}, "the scales {} do not fit axis {} of {}",

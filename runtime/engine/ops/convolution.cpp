@@ -16,7 +16,7 @@ Shape kernel_of(const Call& call, int64_t outputs, std::size_t bias = bias_input
   return kernel;
 }
 
-/// The node's groups, provided that the weights read all channels of the input.
+/// The number of groups. Throws unless the weights match the input's channels.
 int64_t groups_of(const Call& call, const FeatureMap& input, bool transposed) {
   const Shape& weights = call.real_shape(weights_input);
   const auto groups = call.node.attribute<int64_t>("group", 1);

@@ -27,7 +27,8 @@ Shape labels_of(std::string_view term, int64_t in_ellipsis) {
   return labels;
 }
 
-/// An axis of length 1 is broadcast, and a label that comes twice walks a diagonal.
+/// An operand's stride for each label in `walked`. An axis of length 1 is broadcast, and a repeated
+/// label walks a diagonal.
 Shape strides_along(const Shape& walked, const Shape& labels, const Shape& shape) {
   const Shape dense = dense_strides(shape);
   Shape strides(walked.size());

@@ -9,7 +9,8 @@
 
 namespace infer::ops {
 
-/// ONNX leaves a float that no integer can hold undefined, and so does C++. Here it gives 0.
+/// A cast that gives 0 for NaN and for a float outside int64's range. ONNX and C++ both leave those
+/// conversions to an integer undefined.
 template <typename To, typename From>
 To convert(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
@@ -42,7 +43,7 @@ inline bool is_floating(DataType type) {
   return type == DataType::float32 || type == DataType::float64;
 }
 
-/// Calls `visitor` with the Elements that lose nothing of `type`.
+/// Calls `visitor` with Elements<double> or Elements<int64_t>, whichever holds `type` exactly.
 template <typename Visitor>
 auto visit_wide(DataType type, const Visitor& visitor) {
   return is_floating(type) ? visitor(Elements<double>::of(type))
@@ -64,7 +65,7 @@ T negated(T x) {
   return times(x, T{-1});
 }
 
-// Unlike the standard ones, these give NaN if either argument is NaN.
+// Unlike std::max and std::min, these give NaN if either argument is NaN.
 template <typename T>
 T larger(T a, T b) {
   return a > b || std::isnan(a) ? a : b;
@@ -74,7 +75,7 @@ T smaller(T a, T b) {
   return a < b || std::isnan(a) ? a : b;
 }
 
-/// An output of type `result` that is `function` of each element of the first input.
+/// Binds `function(x)` over the first input. The output has type `result`.
 template <typename T>
 Binding map_plainly(const Call& call, Elements<T> input, DataType result,
                     std::type_identity_t<std::function<T(T)>> function) {

@@ -31,8 +31,8 @@ Binding grid_sample(const Call& call);
 Binding roi_align(const Call& call);
 
 // quantized.cpp
-/// For a DequantizeLinear that keep_integer_weights() has marked: the same weights as int8 with
-/// scales, if they can be that.
+/// Binds a DequantizeLinear that keep_integer_weights() has marked, so that its output is int8 with
+/// scales. Empty if the weights cannot take that form.
 std::optional<Binding> integer_weights(const Call& call);
 Binding convert_reals(const Call& call);
 Binding look_up(const Call& call);
@@ -170,15 +170,17 @@ Binding pad(const Call& call);
 Shape pad_amounts(const Call& call);
 
 // pictures.cpp
-/// Two numbers: how many pictures the input holds, and how long a run of one picture's elements is.
+/// Outputs two integers: the number of pictures in the input, and the run length, which is how many
+/// consecutive elements belong to one picture.
 Binding picture_runs(const Call& call);
-/// DynamicQuantizeLinear and back, with a range for each picture. Input 1 is the runs.
+/// DynamicQuantizeLinear followed by dequantisation, with a separate range for each picture. Input
+/// 1 is the output of a PictureRuns.
 Binding round_each_picture(const Call& call);
-/// For a RoundEachPicture: the elements of a picture, if one whole picture follows another.
+/// The number of elements in each picture of a RoundEachPicture, if pictures are contiguous.
 std::optional<int64_t> contiguous_picture(const Call& call);
-/// Adds `Node::dynamic_run` to a layer's plain evaluation.
+/// Makes a layer's plain evaluation round its input first, as `Node::dynamic_run` describes.
 void round_input_first(const Call& call, Binding& layer);
-/// An identity that refuses a batch.
+/// An identity that refuses a batch of more than one picture.
 Binding single_picture(const Call& call);
 
 // resize.cpp
@@ -194,7 +196,7 @@ Binding shape(const Call& call);
 Binding size(const Call& call);
 Binding constant_of_shape(const Call& call);
 Binding range(const Call& call);
-/// Gives input 0 trailing axes of length one, so that it meets input 1 at "axis" in a broadcast.
+/// Appends axes of length 1 to input 0, so that it broadcasts against input 1 from "axis" on.
 Binding align(const Call& call);
 
 // conversion.cpp

@@ -1,4 +1,4 @@
-// The parts of a description of work that kernels take as they are. Plain data only.
+// The kinds of work, and parts of them, that are passed to kernels unchanged. Plain data only.
 #pragma once
 
 #include "base/arithmetic.h"
@@ -19,8 +19,11 @@ struct Axis {
   int64_t pad_after = 0;
 };
 
-/// A pitch is the distance between neighbouring pixels of a channels-last tensor: its channels, or
-/// more where it lives inside a concatenation. One-dimensional data has a `y` of length one.
+/// A two-dimensional convolution on channels-last tensors. One-dimensional data has a `y` of length
+/// 1.
+///
+/// A pitch is the distance between neighbouring pixels, in elements. It is the number of channels,
+/// or more if the tensor is stored inside a concatenation.
 struct Convolution {
   int64_t batch = 1;
   Axis y;
@@ -80,9 +83,10 @@ enum class Operation {
   prelu,  ///< a < 0 ? a * b : a
 };
 
-/// Gives mean 0 and variance 1 to each group of each of `outer` arrays of `length` x `groups` x
-/// `width`. Then it multiplies by input 1 and adds input 2, if there is one: both hold `groups` x
-/// `width` numbers. Channels-last layer, instance and group normalisations all have this form.
+/// Views the input as an `outer` x `length` x `groups` x `width` array, and gives mean 0 and
+/// variance 1 to each group at each outer index. Then multiplies by input 1 and adds the optional
+/// input 2, which both hold `groups` x `width` numbers. Channels-last layer, instance and group
+/// normalisations all have this form.
 struct Normalization {
   int64_t outer = 1;
   int64_t length = 1;
@@ -91,8 +95,8 @@ struct Normalization {
   float epsilon = 0;
 };
 
-/// For each of `pixels` runs of channels: `x / (bias + scale * s)^power`, where `s` sums the
-/// squares from `before` channels below `x` to `after` channels above it.
+/// Local response normalisation of channels-last pixels: `x / (bias + scale * s)^power`, where `s`
+/// sums the squares from `before` channels below `x` to `after` channels above it.
 struct LocalResponse {
   int64_t pixels = 1;
   int64_t channels = 1;

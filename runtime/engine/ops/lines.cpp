@@ -10,7 +10,8 @@
 namespace infer::ops {
 namespace {
 
-/// The lines of the first input along one axis, and those of an output that is `kept` long there.
+/// The lines of the first input along one axis, and the matching lines of an output whose length on
+/// that axis is `kept`.
 struct Lines {
   StridedLoop<2> starts;  ///< Offsets into the input and the output.
   int64_t length;

@@ -100,7 +100,7 @@ Binding concat(const Call& call) {
   int64_t position = 0;
   for (std::size_t i = 0; i < call.node.inputs.size(); ++i) {
     const Shape& part = call.shape(i);
-    if (!call.graph.values[call.node.inputs[i]].home) {  // Otherwise it is there already.
+    if (!call.graph.values[call.node.inputs[i]].home) {  // A part with a home is already in place.
       work.copies.push_back(
           {{part, {dense_strides(part), strides}, {0, position * strides[axis]}}, i});
     }
@@ -144,7 +144,7 @@ Binding slice(const Call& call) {
   require(
       ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
       "starts, ends, axes and steps differ in length");
-  axis_flags(axes, call.rank());  // Throws if one is named twice.
+  axis_flags(axes, call.rank());  // Throws if an axis is named twice.
 
   Shape shape = call.shape();
   Shape strides = dense_strides(shape);

@@ -22,12 +22,13 @@ struct Channels {
   }
 };
 
-/// Both loops give offsets into the data, the scale and the bias.
+/// The sets of elements that are normalised together. Both loops give offsets into the data, the
+/// scale and the bias.
 struct Sets {
   StridedLoop<3> each_set;
   StridedLoop<3> each_member;
 
-  /// `scale` and `bias` are strides. A set is what differs only along the axes in `members`.
+  /// `scale` and `bias` are strides. The elements of a set differ only along the axes in `members`.
   static Sets of(const Shape& shape, const Shape& members, const Shape& scale, const Shape& bias) {
     Shape across = shape;
     Shape within(shape.size(), 1);
@@ -99,7 +100,7 @@ void check_batch_normalization(const Graph& /*graph*/, const Node& node) {
   if (node.flag("training_mode") || node.outputs.size() > 1) refuse("training mode");
 }
 
-// The passes rewrite every one with constant statistics, so this has no kernel.
+// The passes rewrite every batch norm with constant statistics, so this operator needs no kernel.
 Binding batch_normalization(const Call& call) {
   const Shape& shape = call.float_shape();
   const Channels channels = Channels::of(call);

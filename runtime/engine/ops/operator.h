@@ -26,18 +26,20 @@ struct Operands {
   }
 };
 
-/// The plainest code that computes a node. It folds constants, runs Plain work, and is the truth
-/// that kernels are tested against. It allocates nothing.
+/// The reference implementation of a node, written as simply as possible. It folds constants and
+/// runs Plain work, and kernels are tested against it. It allocates nothing.
 using Evaluation = std::function<void(const Operands&)>;
 
-/// A node with every size resolved.
+/// The result of binding a node: its output types, the work for a back end, and the reference
+/// implementation. Every size in it is resolved.
 struct Binding {
   std::vector<TensorType> outputs;
   Work work;
   Evaluation evaluate;
 };
 
-/// A node whose inputs have known types. Each accessor throws if the node does not meet its demand.
+/// A node whose inputs have known types, as an operator sees it. Each accessor throws if the input
+/// is missing or is not of the kind asked for.
 struct Call {
   const Graph& graph;
   const Node& node;
@@ -52,7 +54,7 @@ struct Call {
 
   /// The shape of an input that must be float32 or quantised.
   [[nodiscard]] const Shape& real_shape(std::size_t input = 0) const;
-  /// The type of a first output of `shape`: float32, unless a pass has put it on a quantization.
+  /// The type of the first output, given its shape: float32, unless a pass has quantised it.
   [[nodiscard]] TensorType real_output(const Shape& shape) const;
 
   /// An input that must be known when the plan is made.
@@ -79,15 +81,16 @@ void require(bool condition, fmt::format_string<Args...> format, Args&&... args)
   if (!condition) fail(ErrorCode::bad_model, format, std::forward<Args>(args)...);
 }
 
-/// For what ONNX allows and infer lacks. The text completes "... is not supported".
+/// Throws unsupported_model, for valid ONNX that infer lacks. The text completes "... is not
+/// supported".
 template <typename... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
   fail(ErrorCode::unsupported_model, "{} is not supported",
        fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// Calls `body` and returns what it refused, if anything. Any other Error from it is a fault in
-/// the model, and is thrown on with `subject` as its prefix.
+/// Calls `body`, and returns the message if it throws unsupported_model, or else an empty string.
+/// Any other Error means a broken model, and is rethrown with `subject` as its prefix.
 std::string refusal_from(std::string_view subject, const std::function<void()>& body);
 
 }  // namespace infer

@@ -6,7 +6,7 @@
 namespace infer::ops {
 namespace {
 
-/// The input position that a padded `position` shows, in a mode other than "constant".
+/// The input position that a padded `position` copies, in a mode other than "constant".
 int64_t mirrored(const std::string& mode, int64_t position, int64_t dim) {
   const auto modulo = [](int64_t a, int64_t b) { return (a % b + b) % b; };
   if (mode == "wrap") return modulo(position, dim);
@@ -14,7 +14,7 @@ int64_t mirrored(const std::string& mode, int64_t position, int64_t dim) {
   return dim - 1 - std::abs(modulo(position, 2 * (dim - 1)) - (dim - 1));
 }
 
-/// A stretch of a padded axis that reads the input forwards, backwards or standing still.
+/// A stretch of a padded axis that reads the input with a step of 1, -1 or 0.
 struct Run {
   int64_t from = 0;
   int64_t to = 0;
@@ -22,7 +22,7 @@ struct Run {
   int64_t step = 0;
 };
 
-/// Real padding has 3 runs on each of two axes. Padding that is many times the input has more.
+/// Usual padding has 3 runs on each of two axes. Only padding far larger than the input nears this.
 constexpr std::size_t max_runs = 4096;
 
 std::vector<Run> runs_of(const std::string& mode, int64_t dim, int64_t before, int64_t length) {

@@ -1,6 +1,7 @@
 // Operators that keep the pictures of a batch apart. A network takes a batch of pictures if its
-// first input has four axes. Further in, the batch need not be the first axis, nor a whole one: but
-// element i of a tensor belongs to picture i / run % pictures, for some run.
+// first input has four axes. Deeper in the graph, the batch may move to another axis or be merged
+// with one. But element i of a tensor still belongs to picture `i / run % pictures`, where `run` is
+// the tensor's run length.
 #include <algorithm>
 #include <optional>
 
@@ -47,7 +48,7 @@ std::optional<int64_t> follow_axis(const Call& call, std::size_t input, int64_t 
   return axis;
 }
 
-/// The runs of a graph's values, found by following the batch from the inputs.
+/// The run length of each value, found by following the batch axis from the graph's inputs.
 class Runs {
  public:
   static constexpr int64_t none = 0;   ///< The value does not depend on the pictures.
@@ -63,7 +64,7 @@ class Runs {
     }
   }
 
-  /// Every node that `value` depends on has been bound.
+  /// Every node that `value` depends on must be bound.
   int64_t of(ValueId value) {
     for (auto node = graph_.nodes.begin(); !runs_[value] && node != graph_.nodes.end(); ++node) {
       for (const ValueId output : node->outputs) {
@@ -110,7 +111,8 @@ class Runs {
 
 [[noreturn]] void refuse_batch() { refuse("quantising several pictures at once in this way"); }
 
-/// Rounds the runs that start at `first`, a `period` apart, to the 256 levels of their range.
+/// Rounds one picture to 256 levels that span its range. The picture's elements come in runs of
+/// `run`, which start at `first` and are `period` apart.
 void round_picture(const float* x, float* y, int64_t first, int64_t run, int64_t period,
                    int64_t count) {
   float least = 0;

@@ -1,4 +1,4 @@
-// Plain evaluation on tensors of real numbers, be they floats or quantised.
+// Plain evaluation on tensors of real numbers, stored as floats or as quantised bytes.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 
 namespace infer::ops {
 
-/// The level nearest to `x`, of those that the quantization has. NaN passes through.
+/// The level nearest to `x`, clamped to the range of `quantization`. NaN passes through.
 inline float level_of(float x, Quantization quantization) {
   const auto lowest = static_cast<float>(-quantization.zero);
   return std::nearbyint(std::min(std::max(x / quantization.scale, lowest), lowest + 255));
@@ -40,7 +40,7 @@ class Reals {
                          index / run_ % std::ssize(scales_->values));
   }
 
-  /// Not for weights.
+  /// Does not support int8 weights.
   void store(void* array, int64_t index, float value) const {
     if (quantization_) {
       static_cast<std::uint8_t*>(array)[index] = byte_of(value, *quantization_);
@@ -52,7 +52,7 @@ class Reals {
  private:
   std::optional<Quantization> quantization_;
   std::optional<AxisScales> scales_;
-  int64_t run_ = 1;  ///< Of elements with one scale.
+  int64_t run_ = 1;  ///< Consecutive elements that share a scale.
 };
 
 }  // namespace infer::ops

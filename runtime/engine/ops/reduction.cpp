@@ -23,7 +23,7 @@ struct Formula {
   std::optional<ReductionKind> kernel{};
 };
 
-/// What reducing nothing gives.
+/// The result of reducing no elements.
 template <typename T>
 T start_of(Combine combine, DataType element) {
   if (combine == Combine::sum || combine == Combine::product) return combine == Combine::product;
@@ -73,8 +73,8 @@ Binding reduce(const Call& call, const Formula& formula) {
   const Shape& shape = call.shape();
   const std::vector<bool> reduced = reduced_axes(call);
   const bool keep_axes = call.node.attribute<int64_t>("keepdims", 1) != 0;
-  Shape kept = shape;   // The output, with every axis.
-  Shape terms = shape;  // What one output combines.
+  Shape kept = shape;   // The output's shape, with the reduced axes kept as 1.
+  Shape terms = shape;  // The shape of the elements that one output combines.
   Shape output;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     (reduced[axis] ? kept : terms)[axis] = 1;

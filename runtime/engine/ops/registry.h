@@ -7,6 +7,7 @@
 
 namespace infer {
 
+/// A row of the operator table: how to check and bind the nodes of one ONNX operator.
 struct Operator {
   struct Inputs {
     std::size_t most;
@@ -17,17 +18,17 @@ struct Operator {
   std::string_view name;
   /// Null for an operator that is rewritten into others before anything is bound.
   Binding (*bind)(const Call&);
-  /// The inputs and attributes that a file may give. Any other is refused, so that one from a
-  /// newer opset is never ignored, or taken for one that the passes add.
+  /// The inputs and attributes that a file may give. Any other is refused, so that an attribute
+  /// from a newer opset is never ignored, or mistaken for one that the passes add.
   Inputs inputs;
   std::vector<std::string_view> attributes{};
-  /// Refuses the forms that can be recognised without shapes.
+  /// Refuses the unsupported forms that can be recognised without shapes.
   void (*check)(const Graph&, const Node&) = nullptr;
 };
 
 /// A row of the table in docs/operators.md.
 struct Family {
-  std::string_view name;  ///< Empty for the operators that only we write.
+  std::string_view name;  ///< Empty for infer's internal operators.
   std::string_view limits;
   /// Whether each output element depends on the inputs' elements at its own position alone.
   bool elementwise;
@@ -43,7 +44,7 @@ void check(const Graph& graph, const Node& node);
 /// Binds a node whose inputs all have types. Throws if it is invalid or unsupported.
 Binding bind_node(const Graph& graph, const Node& node);
 
-// For a node that has no refusal:
+// The functions below need a node that has no refusal.
 
 /// The inputs whose elements must be known before the node can be bound.
 std::span<const ValueId> constant_inputs(const Node& node);

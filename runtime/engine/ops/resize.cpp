@@ -1,4 +1,4 @@
-// Resize comes down to a table of taps for each axis, whatever its many attributes say.
+// Every form of Resize is reduced to a table of taps for each axis.
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -12,7 +12,7 @@ namespace {
 
 using Taps = Resampling::Taps;
 
-/// What happens to one axis. The scale is a fraction, so that one made of sizes stays exact.
+/// How one axis is resized. The scale is a fraction, so that a ratio of two sizes stays exact.
 struct Stretch {
   int64_t input = 1;
   int64_t output = 1;
@@ -27,7 +27,7 @@ struct Stretch {
   }
 };
 
-/// The attributes that say where an output reads and how.
+/// Turns a Resize's attributes into taps: which inputs each output reads, and with what weights.
 class Sampler {
  public:
   explicit Sampler(const Node& node)
@@ -97,7 +97,7 @@ class Sampler {
     if (rounding_ == "round_prefer_ceil") return down(position + 0.5);
     if (rounding_ == "floor") return down(position);
     if (rounding_ == "ceil") return up(position);
-    // Our name for what Resize did at opset 10.
+    // "by_direction" is our name for what Resize did at opset 10.
     if (rounding_ != "by_direction") refuse("the nearest_mode '{}'", rounding_);
     return axis.scale() < 1 ? up(position) : down(position);
   }
@@ -131,7 +131,7 @@ class Sampler {
   bool exclude_outside_;
 };
 
-/// Exporters leave an input out, or give an empty one.
+/// Exporters may omit an optional input, or give an empty tensor for it.
 bool is_given(const Call& call, std::size_t input) {
   return call.has(input) && call.type(input).count() > 0;
 }
@@ -142,7 +142,7 @@ void set_scales(const Call& call, const std::vector<Stretch*>& named) {
   for (std::size_t i = 0; i < named.size(); ++i) {
     const double exact = scales[i] * static_cast<double>(named[i]->input);
     require(scales[i] > 0 && exact <= max_elements, "a scale cannot be {}", scales[i]);
-    // Rounded as a float, 0.7 of 10 is 7, which is what the exporter meant.
+    // Rounding to float makes 0.7 * 10 exactly 7, as the exporter meant.
     named[i]->output = static_cast<int64_t>(exact < 0x1p20 ? static_cast<float>(exact) : exact);
     named[i]->numerator = scales[i];
   }
@@ -151,7 +151,7 @@ void set_scales(const Call& call, const std::vector<Stretch*>& named) {
 void set_sizes(const Call& call, const std::vector<Stretch*>& named) {
   const Shape sizes = call.integers(3);
   require(sizes.size() == named.size(), "there must be {} sizes", named.size());
-  element_count(sizes);  // Throws for a negative one.
+  element_count(sizes);  // Throws for a negative size.
   for (std::size_t i = 0; i < named.size(); ++i) {
     named[i]->output = sizes[i];
     named[i]->numerator = static_cast<double>(sizes[i]);
@@ -176,7 +176,7 @@ std::vector<Stretch> stretches(const Call& call, bool crops) {
   std::vector<Stretch> all;
   for (const int64_t dim : call.shape()) all.push_back({dim, dim});
   const Shape axes = call.node.attribute("axes", all_axes(call.rank()));
-  axis_flags(axes, call.rank());  // Throws if one is named twice.
+  axis_flags(axes, call.rank());  // Throws if an axis is named twice.
   std::vector<Stretch*> named;
   for (const int64_t axis : axes) named.push_back(&all[resolve_axis(axis, call.rank())]);
 
@@ -205,7 +205,7 @@ struct Resized {
   }
 };
 
-/// Output element `output`, given the start of the inputs that differ only along `axes`.
+/// Interpolates output element `output`. `input` is already offset along all axes but `axes`.
 template <typename T>
 double blend(std::span<const Resized> axes, const T* input, int64_t output) {
   if (axes.empty()) return static_cast<double>(*input);

@@ -33,7 +33,7 @@ std::string auto_pad_of(const Node& node) {
 
 int64_t reach_of(const Axis& axis) { return (axis.kernel - 1) * axis.dilation + 1; }
 
-/// A window with all but the lengths of its outputs, and its pads as they are written.
+/// A window with the node's explicit pads. The output lengths are not yet set.
 Window as_written(const Node& node, const FeatureMap& input, const Shape& kernel) {
   const std::size_t count = input.dimensions;
   check_values("kernel_shape", kernel, count, 1);
@@ -53,7 +53,7 @@ Window as_written(const Node& node, const FeatureMap& input, const Shape& kernel
   return window;
 }
 
-/// Kernels may hold the padded input, and their time grows with it.
+/// Limits the padded input too: a kernel may allocate it, and takes time in proportion to it.
 void check_padded_size(const Call& call, const Window& window, int64_t channels) {
   Shape padded{channels};
   for (const Axis& axis : window.axes) {
@@ -164,7 +164,7 @@ Window Window::transposed(const Call& call, const FeatureMap& input, const Shape
     const int64_t strided = element_count({{axis.output, axis.stride}});
     const int64_t whole = strided - axis.stride + reach_of(axis) + extra[i];
     if (!wanted.empty() || auto_pad.starts_with("SAME")) {
-      // An output that is longer than the whole grows at its end.
+      // If the wanted output is longer than `whole`, the extra length goes at its end.
       const int64_t total = whole - (wanted.empty() ? strided : wanted[i]);
       axis.pad_before =
           std::max<int64_t>(auto_pad == "SAME_UPPER" ? total / 2 : total - total / 2, 0);

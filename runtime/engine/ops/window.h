@@ -7,7 +7,7 @@
 
 namespace infer {
 
-/// Depth, height and width. Data with fewer spatial axes lacks the first ones.
+/// Depth, height and width. Data with fewer spatial axes uses only the last entries.
 using Point = std::array<int64_t, 3>;
 
 /// A batch of feature maps of one to three dimensions.

@@ -1,5 +1,5 @@
-// The few kinds of work that operators come down to. A back end implements these, and so needs to
-// know nothing of ONNX. Operands are float32, or quantised where Fusions::integers allows it.
+// The few kinds of work to which all operators are lowered. A back end implements these, and needs
+// to know nothing of ONNX. Operands are float32, or quantised where Fusions::integers allows.
 #pragma once
 
 #include <array>
@@ -14,23 +14,23 @@
 
 namespace infer {
 
-/// Work that only the operator's plain evaluation describes, such as anything on integers.
+/// Work with no kernel, such as integer arithmetic. Only the operator's Evaluation can run it.
 struct Plain {};
 
 /// The output is the first input under another shape, of any element type. It costs nothing.
 struct View {};
 
-/// Whether each output channel reads one input channel, its own.
+/// Whether output channel `c` reads only input channel `c`.
 inline bool is_depthwise(const Convolution& work) {
   return work.group_inputs == 1 && work.group_outputs == 1;
 }
 
-/// Whether each output reads its own input and no other.
+/// Whether output `i` reads only input `i`.
 inline bool is_identity(const Axis& axis) {
   return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
 }
 
-/// Whether each output pixel reads all channels of one input pixel, its own.
+/// Whether this is a dense 1x1 convolution with stride 1 and no padding: a matrix product.
 inline bool is_pointwise(const Convolution& work) {
   return work.groups == 1 && !is_depthwise(work) && is_identity(work.y) && is_identity(work.x);
 }
@@ -75,9 +75,12 @@ struct Reduction {
   enum class Kind { sum, mean, maximum, minimum, euclidean_norm };
 
   Kind kind = Kind::sum;
-  StridedLoop<2> loop;  ///< Offsets into the input and the output, whose reduced axes stand still.
+
+  /// Offsets into the input and the output. Reduced axes have output stride 0.
+  StridedLoop<2> loop;
+
   int64_t outputs = 1;
-  int64_t terms = 1;  ///< In each output.
+  int64_t terms = 1;  ///< The elements that each output combines.
 };
 
 /// Moves elements without changing them: transposes, slices, concatenations, padding.
@@ -89,14 +92,14 @@ struct Rearrangement {
   };
 
   std::vector<Copy> copies;
-  std::optional<Tensor> fill{};  ///< One element, written all over the output before the copies.
+  std::optional<Tensor> fill{};  ///< If set, one element that fills the output before the copies.
   int64_t fill_count = 0;
 };
 
 /// Resizes the two middle axes of an `outer` x `y.input` x `x.input` x `inner` array.
 struct Resampling {
   /// Output `o` is the sum over `t < count` of `weights[o * count + t]` times the input at
-  /// `indices[o * count + t]`, which is always inside it. With one tap, every weight is 1.
+  /// `indices[o * count + t]`. Every index is in range. With one tap, every weight is 1.
   struct Taps {
     int64_t input = 1;
     int64_t output = 1;
@@ -121,7 +124,7 @@ struct Conversion {
   int64_t count = 0;
 };
 
-/// Replaces each of `count` bytes by the one at its place in input 1.
+/// Maps each of `count` bytes through the table of 256 bytes in input 1.
 struct Lookup {
   int64_t count = 0;
 };
@@ -157,8 +160,8 @@ using Work = std::variant<Plain, View, Convolution, Pooling, MatrixProduct, Mapp
                           Conversion, Lookup, Rearrangement, VolumeConvolution, DeformedConvolution,
                           GridSampling, RegionPooling, Recurrence>;
 
-/// A convolution as it is, and a fully connected layer as a 1x1 convolution with a pixel for each
-/// row. `biases` counts the elements of the bias, if there is one.
+/// `work` as a convolution, if it is one or is a fully connected layer. Such a layer becomes a 1x1
+/// convolution with a pixel for each row. `biases` is the length of the bias, or 0 without a bias.
 inline std::optional<Convolution> as_convolution(const Work& work, int64_t biases) {
   if (const auto* convolution = std::get_if<Convolution>(&work)) return *convolution;
   const auto* product = std::get_if<MatrixProduct>(&work);

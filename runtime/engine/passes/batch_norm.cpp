@@ -70,7 +70,7 @@ std::optional<Affine> batch_norm_affine(const Graph& graph, const Node& node, in
   return affine;
 }
 
-/// `operand` as one number a channel, if it broadcasts over the layer's output in that way.
+/// `operand` as one number for each channel, if it varies only along the layer's output channels.
 std::optional<std::vector<double>> per_channel(const Tensor* operand, const Layer& layer) {
   if (operand == nullptr || std::ssize(operand->shape()) > layer.least_rank) return std::nullopt;
   const std::span<const float> values = operand->values<float>();
@@ -83,7 +83,8 @@ std::optional<std::vector<double>> per_channel(const Tensor* operand, const Laye
   return std::vector<double>(values.begin(), values.end());
 }
 
-/// What `node` does to the layer's output, which is its input number `side`.
+/// The per-channel affine map, if any, that `node` applies to the layer's output, which is the
+/// node's input number `side`.
 std::optional<Affine> affine_after(const Graph& graph, const Node& node, std::size_t side,
                                    const Layer& layer) {
   // A MatMul's output has an unknown rank, so a batch norm's axis 1 may not be its channels.
@@ -99,14 +100,14 @@ std::optional<Affine> affine_after(const Graph& graph, const Node& node, std::si
 
 void scale_weights(Graph& graph, Links& links, const Layer& layer, const Affine& affine) {
   const ValueId old = layer.node->inputs[weights_input];
-  if (auto& scales = graph.values[old].type.value().scales) {  // They have no other reader.
+  if (auto& scales = graph.values[old].type.value().scales) {  // Integer weights are never shared.
     std::ranges::transform(scales->values, affine.scale, scales->values.begin(),
                            [](float own, double scale) { return static_cast<float>(own * scale); });
     return;
   }
   const Shape shape = graph.shape(old);
   const int64_t run = count_between(shape, layer.weight_axis + 1, std::ssize(shape));
-  // The last reader takes the weights from the graph, and so can scale them where they lie.
+  // The last reader takes the weights out of the graph, so that it can scale them in place.
   std::optional<Tensor>& source = graph.values[old].constant;
   Tensor weights = unshared(--links.reads[old] == 0 ? *std::exchange(source, {}) : *source);
   const std::span<float> values = weights.mutable_values<float>();
@@ -144,7 +145,7 @@ void fold_batch_norm(Graph& graph) {
       if (source == nullptr) continue;
       std::optional<Layer> layer;
       std::optional<Affine> affine;
-      // These only name the node, if one of its attributes is of the wrong type.
+      // refusal_from() is here only to name the node in an error about an attribute's type.
       refusal_from(source->title(), [&] { layer = as_layer(graph, source); });
       if (!layer) continue;
       refusal_from(node.title(), [&] { affine = affine_after(graph, node, side, *layer); });

@@ -1,6 +1,6 @@
-// To round each channel to a quantization of its own is to stretch it until that quantization is
-// the coarsest of them, round the tensor, and shrink it again. The layers on either side can take
-// in the products.
+// Turns per-channel quantisation into per-tensor quantisation. Each channel is multiplied by
+// `largest scale / its own scale`, the tensor is rounded at the largest scale, and the channel is
+// divided again. The layers before and after can absorb both factors.
 #include <cmath>
 #include <utility>
 
@@ -12,7 +12,7 @@
 namespace infer {
 namespace {
 
-/// Quantizations for the positions on axis 1, with one zero point.
+/// Per-channel quantisation along axis 1, with one zero point for all channels.
 struct ChannelScales {
   std::vector<float> scales;
   DataType element;
@@ -35,7 +35,7 @@ std::optional<ChannelScales> quantizations_of(const Graph& graph, const Node& no
   }
   const std::span<const float> values = scales->values<float>();
   const std::byte zero = zeros->bytes()[0];
-  // Outside these, the ratio of two scales may be too large or too small for a float.
+  // Outside this range, the ratio of two scales may overflow or underflow a float.
   if (!std::ranges::all_of(values,
                            [](float scale) { return scale > 0x1p-40F && scale < 0x1p40F; }) ||
       std::ranges::count(zeros->bytes(), zero) != std::ssize(values)) {
@@ -58,7 +58,7 @@ class Merger {
 
   void run() {
     for (Node& node : graph_.nodes) {
-      // It only names the node, if an attribute is of the wrong type.
+      // refusal_from() is here only to name the node in an error about an attribute's type.
       if (node.op == "DequantizeLinear") refusal_from(node.title(), [&] { merge(node); });
     }
     if (added_.empty()) return;
@@ -114,7 +114,7 @@ class Merger {
     }
   }
 
-  /// The sole reader of `node` if that is a Pad with zeros that spares the channels, or `node`.
+  /// If `node` is a zero Pad that leaves the channels alone, its sole reader. Otherwise `node`.
   Node* past_padding(Node* node) const {
     const Tensor* pads = node->op == "Pad" ? graph_.constant(node->input(1)) : nullptr;
     if (pads == nullptr || pads->type() != DataType::int64 || node->input(3) != no_value ||
@@ -128,7 +128,8 @@ class Merger {
                                                                                : node;
   }
 
-  /// The product goes ahead of a ReLU, where fold_batch_norm() can take it into a layer.
+  /// Multiplies the input of `quantize` by `factors`. The Mul goes before any ReLU, where
+  /// fold_batch_norm() can fold it into a layer.
   void stretch_before(Node& quantize, const ChannelScales& quantizations, Tensor factors) {
     Node* source = links_.sole_source(quantize.inputs[0]);
     const bool rectifies = source != nullptr && acts_as_relu(*source, quantizations);
@@ -139,7 +140,7 @@ class Merger {
     if (rectifies) reader = {"Relu", reader.name, {stretched}, reader.outputs};
   }
 
-  /// A Clip from 0 does, if no quantization reaches past its upper bound.
+  /// A Clip from 0 acts as a ReLU if no channel's quantised range goes past the Clip's upper bound.
   [[nodiscard]] bool acts_as_relu(const Node& node, const ChannelScales& quantizations) const {
     if (!node.refusal.empty() || node.input(0) == no_value) return false;
     if (node.op != "Clip") return node.op == "Relu";
@@ -156,7 +157,7 @@ class Merger {
 
   Graph& graph_;
   const Links links_;
-  std::vector<std::vector<Node*>> readers_;  ///< Of each value, as their first input.
+  std::vector<std::vector<Node*>> readers_;  ///< For each value, the nodes whose first input it is.
   std::vector<Node> added_;
 };
 

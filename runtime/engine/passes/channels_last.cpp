@@ -1,7 +1,7 @@
-// One sweep rebuilds the graph with lazy transposes. Each old value is known by its data and the
-// order of that data's axes. A Transpose only changes the order. Windows demand channels last,
-// operators that do not care take what comes, and all others get the original order. Data moves
-// only when a reader needs an order that does not exist yet.
+// One sweep rebuilds the graph with lazy transposes. Each old value maps to a new value, its data,
+// and the order of that data's axes. A Transpose changes only the order. Convolutions, pools and
+// the like demand channels last, operators that work in any order take what comes, and all others
+// get the original order. Data moves only when a reader needs an order that does not exist yet.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -61,7 +61,7 @@ struct Run {
   Shape after;
 };
 
-/// The shortest runs, without the axes of length one. The shapes must not be empty of elements.
+/// Splits a reshape into the shortest runs, ignoring axes of length 1. No dimension may be 0.
 std::vector<Run> runs_between(const Shape& before, const Shape& after) {
   std::vector<Run> runs;
   int64_t taken = 1;
@@ -78,7 +78,7 @@ std::vector<Run> runs_between(const Shape& before, const Shape& after) {
   return runs;
 }
 
-/// Adds the axes that `order` lacks, each after the one that it follows in the value.
+/// Inserts each axis that `order` lacks directly after the axis with the next lower number.
 Order completed(Order order, int64_t rank) {
   for (int64_t axis = 0; axis < rank; ++axis) {
     if (std::ranges::count(order, axis) != 0) continue;
@@ -156,7 +156,7 @@ class Relayout {
     graph_.nodes.push_back(std::move(node));
   }
 
-  /// The order of the largest input, which is the dearest one to move.
+  /// The order of the largest input, which would cost the most to transpose.
   [[nodiscard]] Order prevailing_order(const Node& node) const {
     Order order = all_axes(rank(node.outputs[0]));
     int64_t largest = -1;
@@ -207,7 +207,7 @@ class Relayout {
     return node.attribute<int64_t>("keepdims", 1) != 0 ? order : remaining;
   }
 
-  /// Only two neighbouring axes can be resized by a kernel, so this may fail.
+  /// Returns false if the resized axes are not neighbours in `order`, as the kernels require.
   bool remap_resize(Node& node, const Order& order) {
     Node moved = node;
     Shape axes = node.attribute("axes", all_axes(std::ssize(order)));
@@ -219,13 +219,15 @@ class Relayout {
     return true;
   }
 
-  /// Whether `node` makes an output of the graph, which needs the original order, out of less.
+  /// Whether `node` enlarges its input into a graph output. Outputs need the original order, and
+  /// the smaller tensor is the cheaper one to transpose.
   [[nodiscard]] bool enlarges_into_output(const Node& node) const {
     return outputs_.contains(node.outputs[0]) &&
            graph_.type(node.outputs[0]).count() > graph_.type(node.inputs[0]).count();
   }
 
-  /// Adapts a node to whichever order its first input has. Returns its output's order, if it can.
+  /// Adapts a node to the order of its first input. Returns the order of its output, or nothing if
+  /// the node cannot adapt.
   std::optional<Order> adapt(Node& node, const Work& work) {
     Order order = stored(node.inputs[0]).order;
     if (node.op.starts_with("Reduce")) {
@@ -256,8 +258,8 @@ class Relayout {
     return order;
   }
 
-  /// A reshape leaves its runs of axes in the order in which they are stored. Data moves only
-  /// where a run is not in one piece, as in a channel shuffle, and then its innermost axis stays.
+  /// A reshape keeps its runs of axes in their stored order. Data moves only if a run is not
+  /// contiguous, as in a channel shuffle. The run is then gathered at its innermost axis.
   void rewrite_view(const Node& node) {
     const ValueId input = node.inputs[0];
     const Shape shape = graph_.shape(node.outputs[0]);

@@ -35,7 +35,8 @@ void nest_concatenations(Graph& graph) {
   }
 }
 
-// A value can live inside a concatenation if its producer and all its other readers follow a pitch.
+// A value can be stored inside a concatenation if its producer and all its other readers support a
+// pitch, which is a pixel stride wider than the channels.
 void concatenate_in_place(Graph& graph, const Fusions& fusions) {
   const Links links(graph);
   std::vector<bool> written_with_pitch(graph.values.size());
@@ -49,7 +50,7 @@ void concatenate_in_place(Graph& graph, const Fusions& fusions) {
     }
   }
 
-  // From the outermost inwards, so that every home is one that has memory of its own.
+  // Outer concatenations go first, so that a home's parent always has memory of its own.
   for (auto outer = graph.nodes.rbegin(); outer != graph.nodes.rend(); ++outer) {
     const Node& node = *outer;
     if (!joins_last_axis(graph, node)) continue;

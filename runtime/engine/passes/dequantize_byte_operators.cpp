@@ -1,6 +1,6 @@
-// An operator that only moves or compares levels gives the same on the reals that they stand for,
-// and quantising its result again loses nothing. That holds for any one scale and zero point, so a
-// wrong guess at the file's own would cost speed and never an answer.
+// An operator that only moves or compares quantised values gives the same result on the real
+// numbers that they stand for, and quantising that result again loses nothing. This holds for any
+// scale and zero point, so a wrong guess at the file's own can cost speed, but not correctness.
 #include <array>
 #include <utility>
 
@@ -19,12 +19,12 @@ struct QuantizationInputs {
 
 std::optional<QuantizationInputs> quantization_inputs(const Graph& graph, const Node& node) {
   const auto scale = scalar_constant(graph, node.input(1));
-  // Outside these, a level times the scale may be too large or too small for a float.
+  // Outside this range, a level times the scale may overflow or underflow a float.
   if (!node.refusal.empty() || !scale || !(*scale > 0x1p-100F && *scale < 0x1p100F)) {
     return std::nullopt;
   }
   if (node.input(2) == no_value) {
-    if (node.op != "QuantizeLinear") return std::nullopt;  // Only its input would tell the type.
+    if (node.op != "QuantizeLinear") return std::nullopt;  // The input's type is not known yet.
     const auto element = node.attribute("output_dtype", static_cast<int64_t>(DataType::uint8));
     return QuantizationInputs{node.inputs[1], no_value, static_cast<DataType>(element)};
   }
@@ -34,7 +34,7 @@ std::optional<QuantizationInputs> quantization_inputs(const Graph& graph, const 
   return QuantizationInputs{node.inputs[1], node.inputs[2], element};
 }
 
-/// Whether a Resize fills in with an attribute, which is then a level.
+/// Whether a Resize fills with "extrapolation_value", which would be a quantised value.
 bool extrapolates(const Node& node) {
   const auto entry = node.attributes.find("coordinate_transformation_mode");
   if (entry == node.attributes.end()) return false;
@@ -42,7 +42,7 @@ bool extrapolates(const Node& node) {
   return mode != nullptr && *mode == "tf_crop_and_resize";
 }
 
-/// The positions of the inputs whose elements the node passes on. None if it does more than that.
+/// The indices of the inputs whose elements the node moves or compares. Empty if it computes more.
 std::vector<std::size_t> passed_inputs(const Node& node) {
   constexpr auto of_first = std::to_array<std::string_view>(
       {"DepthToSpace", "Expand",        "Flatten", "Gather",    "GatherElements",
@@ -84,8 +84,8 @@ class Dequantizer {
   }
 
  private:
-  /// Levels that come from a graph input have no quantization but that of a DequantizeLinear
-  /// further on.
+  /// Bytes from a graph input have no QuantizeLinear, so they take the scale and zero point of a
+  /// later DequantizeLinear.
   void learn_from_readers() {
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
       if (node->op == "DequantizeLinear") learn(node->input(0), quantization_inputs(graph_, *node));
@@ -108,7 +108,7 @@ class Dequantizer {
   }
 
   void wrap(Node node, const QuantizationInputs& quantization) {
-    // The zero that these two imply is a level, which is the real zero only at a zero point of 0.
+    // Pad and Relu imply the byte 0, which is the real number 0 only if the zero point is 0.
     const auto zero = [&] {
       return graph_.add_constant(node.name, Tensor(quantization.element, {}));
     };
@@ -134,7 +134,7 @@ class Dequantizer {
   }
 
   Graph& graph_;
-  std::vector<std::optional<QuantizationInputs>> quantizations_;  ///< For the values of the file.
+  std::vector<std::optional<QuantizationInputs>> quantizations_;  ///< For each original value.
 };
 
 }  // namespace

@@ -16,7 +16,8 @@ Shape joined(Shape first, const Shape& second, const Shape& third) {
   return first;
 }
 
-/// Whether no operand has a diagonal, a broadcast or a sum of its own.
+/// Whether the Einsum only transposes or multiplies matrices: no operand has a diagonal, a
+/// broadcast axis, or an axis that is summed within that operand alone.
 bool is_product(const Call& call, const ops::Equation& equation) {
   for (std::size_t i = 0; i < equation.inputs.size(); ++i) {
     const Shape& labels = equation.inputs[i];

@@ -73,7 +73,8 @@ class Folder {
     binding.evaluate({inputs, outputs});
   }
 
-  /// A weight that is only converted or reordered is free: the limit on the file bounds those.
+  /// Counts the node's outputs against the folding limit. A weight that is only converted or
+  /// reordered is not counted, since the limit on the file's size already bounds it.
   void charge_for(const Node& node) {
     const ValueId first = node.inputs[0];
     if (graph_.constant(first) != nullptr && links_.reads[first] == 1 && owner_of(first) == first &&
@@ -104,7 +105,7 @@ class Folder {
     return charges_[value].viewed != no_value ? charges_[value].viewed : value;
   }
 
-  /// What a constant counts towards the limit, for as long as it or a view of it is alive.
+  /// The bytes that a constant counts towards the limit, while it or a view of it is alive.
   struct Charge {
     std::size_t bytes = 0;
     int64_t views = 0;

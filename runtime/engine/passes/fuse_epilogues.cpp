@@ -9,14 +9,14 @@ namespace {
 
 using Kind = Activation::Kind;
 
-/// A convolution that nothing else reads, and the quantization to which its results are rounded, if
-/// any.
+/// A convolution with a single reader, and the quantisation to which its output is rounded, if any.
 struct Sums {
   Node* conv = nullptr;
   std::optional<Quantization> quantization{};
 };
 
-/// Only the integer kernels can round their sums and then go on.
+/// The convolution that computes `value`, perhaps through a rounding. A rounding counts only after
+/// integer weights, since only the integer kernels can round their sums in the middle of a step.
 Sums sums_behind(const Graph& graph, const Links& links, ValueId value) {
   Node* source = links.sole_source(value);
   const std::optional<Quantization> quantization = rounding_of(source);
@@ -30,7 +30,7 @@ Sums sums_behind(const Graph& graph, const Links& links, ValueId value) {
 
 void fuse_residual(const Graph& graph, const Links& links, Node& add) {
   if (graph.type(add.inputs[0]) != graph.type(add.inputs[1])) return;
-  // Of two convolutions, the later one takes the sum, so that neither output waits longer.
+  // If both inputs are convolutions, the later one absorbs the Add, so that no lifetime grows.
   Sums best;
   ValueId residual = no_value;
   for (std::size_t side = 0; side < 2; ++side) {
@@ -43,7 +43,7 @@ void fuse_residual(const Graph& graph, const Links& links, Node& add) {
   }
   Node* conv = best.conv;
   if (conv == nullptr) {
-    // The later result goes first, where a back end looks for what one task hands to the next.
+    // Put the later result in input 0, where back ends look for a chain of tasks to fuse.
     if (links.producer[add.inputs[1]] > links.producer[add.inputs[0]]) {
       std::swap(add.inputs[0], add.inputs[1]);
     }
@@ -57,8 +57,8 @@ void fuse_residual(const Graph& graph, const Links& links, Node& add) {
   conv->outputs.clear();
 }
 
-/// Takes a rounding into the convolution before it, if that lets the clip or the second rounding
-/// after it follow.
+/// Fuses a rounding into the convolution before it, if `reader`, a clip or a second rounding, can
+/// then be fused too.
 void fuse_rounding(const Graph& graph, Links& links, const Node& reader) {
   const auto [conv, quantization] = sums_behind(graph, links, reader.inputs[0]);
   const auto next = quantization ? as_activation(graph, reader) : std::nullopt;

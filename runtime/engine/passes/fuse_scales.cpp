@@ -1,4 +1,4 @@
-// Products and sums with one constant for each position on the last axis, which is the channels'.
+// Fuses Mul and Add nodes that have a constant for each channel. Channels are the last axis.
 #include "engine/ops/registry.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/patterns.h"
@@ -31,7 +31,7 @@ std::optional<Channelwise> as_channelwise(const Graph& graph, const Node& node) 
   return std::nullopt;
 }
 
-/// Whether `node` ends in a product and a sum with a constant for each of `channels`.
+/// Whether `node` is a normalisation with a constant scale and bias of `channels` elements.
 bool is_normalization(const Graph& graph, const Node& node, int64_t channels) {
   const auto fits = [&](std::size_t input) {
     const Tensor* tensor = float_constant(graph, node.input(input));
@@ -55,8 +55,8 @@ void absorb(Graph& graph, Node& norm, bool multiplies, const std::vector<float>&
   update(2);
 }
 
-/// A depthwise 1x1 convolution does both in one pass. It can also take a residual, and read and
-/// write inside concatenations.
+/// Replaces a Mul and an Add by a depthwise 1x1 convolution, which does both in one pass. It can
+/// also take a residual, and read and write inside concatenations.
 void make_convolution(Graph& graph, Node& add, const Channelwise& scale, const Channelwise& shift) {
   const int64_t channels = std::ssize(scale.constants);
   Shape filter(graph.shape(scale.x).size(), 1);

@@ -12,7 +12,7 @@ void gather_attention(Graph& graph) {
     Node* softmax = node.op == "MatMul" ? links.sole_source(node.inputs[0]) : nullptr;
     if (softmax != nullptr && softmax->op == "Softmax") {
       std::vector<Node*> moved{softmax};
-      // The scores, perhaps by way of a factor.
+      // Also move the MatMul that computes the scores, and any scaling between it and the softmax.
       for (int step = 0; step < 2 && moved.front()->op != "MatMul"; ++step) {
         if (Node* source = links.sole_source(moved.front()->inputs[0]);
             source != nullptr && source->outputs.size() == 1) {

@@ -10,7 +10,7 @@
 namespace infer {
 namespace {
 
-/// Some neighbouring positions along one axis of a value.
+/// A range of positions along one axis of a value.
 struct Part {
   int64_t axis = 0;
   int64_t begin = 0;
@@ -20,7 +20,7 @@ struct Part {
   auto operator<=>(const Part&) const = default;
 };
 
-/// For each input of a node, the part that it needs. Nothing stands for the whole.
+/// The part of each input that a node needs. An empty optional means the whole input.
 using Needs = std::vector<std::optional<Part>>;
 
 /// What a Slice or a Gather takes of its input, if that is a small part along one axis.
@@ -45,7 +45,7 @@ std::optional<Part> part_taken(const Graph& graph, const Node& node) {
   return Part{axis, static_cast<int64_t>(begin), static_cast<int64_t>(begin) + count};
 }
 
-/// The axis of `from` that a reshape makes axis `axis` of `to`, if there is one.
+/// The axis of `from` that a reshape turns into axis `axis` of `to`, if there is one.
 std::optional<int64_t> axis_before_reshape(const Shape& from, const Shape& to, int64_t axis) {
   const int64_t outer = element_count(Shape(to.begin(), to.begin() + axis));
   for (int64_t i = 0, before = 1; i < std::ssize(from); before *= from[i++]) {
@@ -54,7 +54,7 @@ std::optional<int64_t> axis_before_reshape(const Shape& from, const Shape& to, i
   return std::nullopt;
 }
 
-/// Nothing unless the node can compute that part of its output on its own.
+/// What the node needs in order to compute only `part` of its output. Empty if it cannot do that.
 std::optional<Needs> needs_for(const Graph& graph, const Node& node, const Part& part) {
   const Work work = bind_node(graph, node).work;
   const Shape& output = graph.shape(node.outputs[0]);
@@ -136,7 +136,7 @@ class Hoister {
       const ValueId output = node.outputs[0];
       const auto computed = computed_.find(output);
       const bool is_narrowed = computed != computed_.end();
-      // A Slice or a Gather, which finds its part computed.
+      // A Slice or a Gather whose input has been narrowed to just the part that it takes.
       const bool is_done = !is_narrowed && !needs.empty() && computed_.contains(node.inputs[0]);
       const bool is_view = is_done || reshaped_.contains(output);
       NodeWriter writer(graph_, node.name);
@@ -170,8 +170,8 @@ class Hoister {
 
   Graph& graph_;
   std::vector<Needs> needs_;          // For each node.
-  std::map<ValueId, Part> computed_;  // The values of which only a part will be.
-  std::set<ValueId> reshaped_;        // Those among them that a View gives.
+  std::map<ValueId, Part> computed_;  // The values of which only a part is computed.
+  std::set<ValueId> reshaped_;        // The values in `computed_` that a View produces.
   std::map<std::pair<ValueId, Part>, ValueId> slices_;
 };
 

@@ -1,4 +1,4 @@
-// keep_integer_weights, and the passes that give them up again.
+// keep_integer_weights, fuse_dynamic_rounding, and the passes that dequantise weights.
 #include "base/slab.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/families.h"
@@ -41,7 +41,7 @@ void dequantize(Value& weights, Slab& slab) {
 }
 
 bool has_integer_kernel(const Graph& graph, const Node& node) {
-  constexpr int64_t deepest_sum = 1 << 16;  // Of products up to 255 * 128, in 32 bits.
+  constexpr int64_t deepest_sum = 1 << 16;  // So many products of 255 * 128 fit an int32.
   const ValueId bias = node.input(bias_input);
   if (bias != no_value && graph.constant(bias) == nullptr) return false;
   const std::optional<Convolution> work =
@@ -63,7 +63,8 @@ void keep_integer_weights(Graph& graph) {
     }
     Node* source = links.sole_source(node.input(weights_input));
     if (source == nullptr || source->op != "DequantizeLinear") continue;
-    refusal_from(node.title(), [&] {  // It only names the node, if the flag is not an integer.
+    // refusal_from() is here only to name the node in an error about the flag's type.
+    refusal_from(node.title(), [&] {
       source->attributes["outputs_axis"] =
           int64_t{node.op == "Conv" || node.flag("transB") ? 0 : 1};
       source->attributes["any_zero_point"] = int64_t{is_dynamic ? 1 : 0};

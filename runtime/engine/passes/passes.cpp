@@ -26,7 +26,7 @@ void optimize(Graph& graph, const Fusions& fusions) {
   recognise_group_norm(graph);
   expand_batch_norm(graph);
   use_channels_last(graph);
-  fold_constants(graph);  // Constants that met a transposed tensor were transposed to match.
+  fold_constants(graph);  // Folds the transposes that use_channels_last() put on constants.
   recognise_activations(graph);
   recognise_layer_norm(graph);
   fuse_scales(graph);

@@ -1,4 +1,4 @@
-// The rewrites, a file each. Every one keeps the graph sorted, pruned and numerically equivalent.
+// The graph passes. Each keeps the graph sorted, pruned and numerically equivalent.
 #pragma once
 
 #include <span>
@@ -14,7 +14,8 @@ struct Fusions {
   bool (*activation)(const Work& work, const Activation& activation);
   /// Whether `work`, a convolution or a pool, can read and write channels of a wider tensor.
   bool (*channel_slices)(const Work& work);
-  /// Whether it takes quantised operands: in layers with integer weights, in pools, and in copies.
+  /// Whether the back end takes quantised operands in layers with integer weights, pools and
+  /// copies.
   bool integers = false;
 };
 
@@ -46,73 +47,75 @@ void fold_constants(Graph& graph);
 /// QuantizeLinear, so that it takes floats like any other.
 void dequantize_byte_operators(Graph& graph);
 
-/// Gives one quantization to an activation that has one for each channel and that a convolution
-/// reads. The scales go into products on either side, or into the weights of a depthwise reader.
+/// Turns per-channel quantisation of a convolution's input into per-tensor quantisation. The
+/// channels' scales go into a Mul on either side, or into the weights of a depthwise reader.
 void merge_channel_scales(Graph& graph);
 
-/// Folds batch norms, and products and sums with one constant a channel, into the weights and bias
-/// of the convolution or matrix product before them.
+/// Folds batch norms, and each Mul or Add with a per-channel constant, into the weights and bias of
+/// the convolution or matrix product before them.
 void fold_batch_norm(Graph& graph);
 
-/// Gives each ConvTranspose with constant weights the filter of the convolution that will stand for
-/// it. The node itself stays until there are shapes to check it against, and to crop by.
+/// Gives each ConvTranspose with constant weights the filter of an equivalent Conv. The node itself
+/// is replaced later, once there are shapes to check and to crop by.
 void add_phase_filters(Graph& graph);
 
-/// Turns each Einsum that is a transpose, or a product of matrices, into those.
+/// Turns each Einsum that only transposes or multiplies matrices into Transpose and MatMul nodes.
 void expand_einsums(Graph& graph);
 
 /// Turns each ConvTranspose that has such a filter into a Conv, an interleaving and a crop.
 void expand_transposed_convolutions(Graph& graph);
 
-/// In a graph with quantised activations, lets folding leave the weights of layers as int8 with
-/// scales. Those with zero points become floats all the same.
+/// In a graph with quantised activations, marks the weights of layers so that constant folding
+/// keeps them as int8 with scales. Weights with zero points still become floats, unless the graph
+/// is dynamically quantised.
 void keep_integer_weights(Graph& graph);
 
 /// Turns all integer weights into floats.
 void dequantize_weights(Graph& graph);
 
-/// Does so for the layers whose input is on no quantization, or that no integer kernel takes.
+/// Turns a layer's integer weights into floats if its input is not quantised, or if no integer
+/// kernel can run the layer.
 void dequantize_unusable_weights(Graph& graph);
 
-/// Makes one FakeQuantize of each QuantizeLinear and the DequantizeLinear after it.
+/// Replaces each QuantizeLinear and DequantizeLinear pair by one FakeQuantize: a "rounding".
 void recognise_roundings(Graph& graph);
 
 /// Drops the roundings that change nothing, and moves the rest to where they can be fused.
 void settle_roundings(Graph& graph);
 
-/// Keeps rounded values as bytes between the nodes that can take them. A chain of element-wise
-/// nodes from bytes to bytes becomes one table.
+/// Stores rounded values as bytes between the nodes that can take bytes. A chain of element-wise
+/// nodes from bytes to bytes becomes one lookup table.
 void use_integers(Graph& graph);
 
 /// Replaces Neg, Abs, Reciprocal, a Pow by an integer and a Gather that moves nothing with
 /// operators that have kernels, or need none.
 void substitute_operators(Graph& graph);
 
-/// Makes one node of PyTorch's instance normalisation between two reshapes.
+/// Turns PyTorch's Reshape, InstanceNormalization and Reshape into one GroupNormalization.
 void recognise_group_norm(Graph& graph);
 
 /// Turns the batch norms that remain into a Mul and an Add.
 void expand_batch_norm(Graph& graph);
 
-/// Makes windows and normalisations channels-last. Transposes sink through the graph, and through
-/// reshapes too, until they cancel.
+/// Makes convolutions, pools and normalisations channels-last. Transposes sink through the graph,
+/// and through reshapes too, until they cancel.
 void use_channels_last(Graph& graph);
 
-/// Makes one node of each swish, hard swish, GELU and Mish that is spelled out.
+/// Replaces each swish, hard swish, GELU and Mish that is spelled out in arithmetic by one node.
 void recognise_activations(Graph& graph);
 
-/// Makes one node of each normalisation of the last axis that is spelled out.
+/// Replaces each layer norm over the last axis that is spelled out in arithmetic by one node.
 void recognise_layer_norm(Graph& graph);
 
-/// Folds products and sums with one constant a channel into the normalisation before them. Any
-/// other such product and its sum, as a batch norm leaves them, become one depthwise convolution.
+/// Folds each Mul or Add with a per-channel constant into the normalisation before it. Any other
+/// such Mul followed by an Add, as from a batch norm, becomes one depthwise convolution.
 void fuse_scales(Graph& graph);
 
-/// Where only a slice of a value is read, computes only that slice, as far up as the work goes row
-/// by row. A ViT that classifies reads one token of its last block.
+/// Where only a slice of a value is read, computes only that slice, and does the same for earlier
+/// nodes that work row by row. A ViT classifier, for example, reads one token of its last block.
 void hoist_slices(Graph& graph);
 
-/// Folds a Pad with zeros into the channels-last window that reads it.
+/// Folds a Pad with zeros into the channels-last convolution or pool that reads it.
 void fold_padding(Graph& graph);
 
 /// Turns each pool in three dimensions that no kernel takes into two pools that kernels do take.
@@ -125,12 +128,12 @@ void fuse_dynamic_rounding(Graph& graph);
 /// Fuses residuals, activations and the batch norms of quantised layers into their producers.
 void fuse_epilogues(Graph& graph, const Fusions& fusions);
 
-/// Moves the product and the softmax of an attention down to the product that reads them, so that
-/// a back end finds them side by side.
+/// Moves an attention's first MatMul and its softmax to just before its second MatMul, so that a
+/// back end finds them as consecutive tasks.
 void gather_attention(Graph& graph);
 
-/// Lets a concatenation that adds one part to an earlier one read that one, as DenseNet's can. Each
-/// part then has a single home.
+/// Rewrites Concat(a, b, c) as Concat(ab, c) if ab = Concat(a, b) exists, as in DenseNet. Each part
+/// then belongs to one concatenation, and can be stored inside it.
 void nest_concatenations(Graph& graph);
 
 /// Lets the producers of a concatenation of channels write straight into it. Runs last, since no

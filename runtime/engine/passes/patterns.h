@@ -1,4 +1,4 @@
-// What the rewrites share: reading nodes, and making new ones.
+// Helpers that the passes share, for matching nodes and for making new ones.
 #pragma once
 
 #include <optional>
@@ -18,16 +18,16 @@ const Tensor* float_constant(const Graph& graph, ValueId value);
 /// The element of a float32 constant that has only one.
 std::optional<float> scalar_constant(const Graph& graph, ValueId value);
 
-/// The same for a constant of any type.
+/// The element of a constant of any type that has only one.
 std::optional<double> number_constant(const Graph& graph, ValueId value);
 
-/// What a node with bound inputs does, if that is one activation.
+/// The activation that a node with bound inputs computes, if it computes nothing else.
 std::optional<Activation> as_activation(const Graph& graph, const Node& node);
 
 /// The producer of `value` if it is an `op`, or null.
 const Node* source_of(const Links& links, ValueId value, std::string_view op);
 
-/// Appends nodes that stand for one named `name`, to a graph whose inputs are bound.
+/// Appends the nodes that replace the node named `name`. The graph's inputs must be bound.
 class NodeWriter {
  public:
   NodeWriter(Graph& graph, std::string name) : graph_(graph), name_(std::move(name)) {}
@@ -43,7 +43,7 @@ class NodeWriter {
     return add("Reshape", {data, integers(shape)}, {{"allowzero", int64_t{1}}});
   }
 
-  /// Lets the last node write `outputs`, those of the node that it replaces.
+  /// Makes the last new node write `outputs`, the outputs of the node that is being replaced.
   void finish(std::vector<ValueId> outputs) { graph_.nodes.back().outputs = std::move(outputs); }
 
  private:

@@ -11,8 +11,8 @@
 namespace infer {
 namespace {
 
-/// Appends nodes that quantise `input` to one quantization and dequantise those bytes by another.
-/// They stay in floats, for which every back end has kernels.
+/// Appends nodes that quantise `input` with `from` and dequantise the result with `to`. The nodes
+/// work in floats, for which every back end has kernels.
 ValueId reinterpret(Graph& graph, const std::string& name, ValueId input, Quantization from,
                     Quantization to) {
   NodeWriter writer(graph, name);
@@ -28,7 +28,8 @@ bool is_relu(const Activation& activation) {
          activation.beta == HUGE_VALF;
 }
 
-/// The inputs from which the node takes all elements of its outputs, but for zeros.
+/// If every output element of the node is a copy of an input element or is zero, returns the inputs
+/// that are copied. Otherwise returns none.
 std::vector<ValueId> selected_inputs(const Node& node, const Work& work) {
   if (const auto* moves = std::get_if<Rearrangement>(&work)) {
     std::vector<ValueId> inputs;
@@ -46,7 +47,8 @@ std::vector<ValueId> selected_inputs(const Node& node, const Work& work) {
   return selects ? std::vector{node.inputs[0]} : std::vector<ValueId>{};
 }
 
-/// Rounds each part of a concatenation instead of the whole, so that its producer can.
+/// Rounds each part of a concatenation instead of the whole, so that each part's producer can fuse
+/// the rounding.
 void round_parts(Graph& graph, Node& concat, Quantization quantization, const Links& links,
                  std::vector<Node>& added) {
   for (ValueId& part : concat.inputs) {
@@ -71,7 +73,7 @@ void move_roundings(Graph& graph) {
     if (const auto quantization = rounding_of(&node); quantization && source->op == "Concat") {
       round_parts(graph, *source, *quantization, links, added);
     } else if (node.op == "Transpose" && rounding_of(source)) {
-      // Bytes have no transposing kernel, so the floats go first.
+      // No kernel transposes bytes, so transpose first and round afterwards.
       graph.values[node.inputs[0]].type = graph.type(node.outputs[0]);
       std::swap(node.op, source->op);
       std::swap(node.name, source->name);
@@ -153,8 +155,8 @@ bool always_covers_input(const Pooling& work) {
 }
 
 void recognise_roundings(Graph& graph) {
-  std::map<ValueId, std::pair<ValueId, Quantization>> quantized;  // From bytes to their floats.
-  std::map<ValueId, ValueId> rounded;  // And to the first result of those.
+  std::map<ValueId, std::pair<ValueId, Quantization>> quantized;  // Bytes to their float source.
+  std::map<ValueId, ValueId> rounded;  // Bytes to the first value that dequantises them.
   for (Node& node : std::exchange(graph.nodes, {})) {
     const ValueId input = node.inputs[0];
     const ValueId output = node.outputs[0];
@@ -167,7 +169,8 @@ void recognise_roundings(Graph& graph) {
                        : std::nullopt) {
       const auto source = quantized.find(input);
       if (source == quantized.end()) {
-        // Bytes from elsewhere. Rounding them changes nothing, but says where they lie.
+        // These bytes have no QuantizeLinear. The added rounding changes no value, but records
+        // their scale and zero point.
         node.outputs = {graph.add_value(node.name, graph.type(output))};
         graph.nodes.push_back(node);
         node = rounding_node(node.name, node.outputs[0], output, *quantization);

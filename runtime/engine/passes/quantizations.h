@@ -1,5 +1,5 @@
-// What the rewrites of quantised graphs share. Until use_integers(), every activation is a float,
-// and a FakeQuantize node stands for each QuantizeLinear with the DequantizeLinear after it.
+// Helpers for the passes on quantised graphs. Until use_integers(), every activation is a float,
+// and a FakeQuantize node, or "rounding", stands for each QuantizeLinear and DequantizeLinear pair.
 #pragma once
 
 #include <optional>
@@ -10,22 +10,22 @@
 
 namespace infer {
 
-/// That of a QuantizeLinear or a DequantizeLinear whose bytes are `element`s, if the whole tensor
-/// has just one.
+/// The scale and zero point of a QuantizeLinear or DequantizeLinear whose bytes have type
+/// `element`. Empty unless there is one of each for the whole tensor.
 std::optional<Quantization> quantization_of(const Graph& graph, const Node& node, DataType element);
 
 Node rounding_node(std::string name, ValueId input, ValueId output, Quantization quantization);
 
-/// The quantization of a FakeQuantize node. Nothing for any other node, or for null.
+/// The scale and zero point of a FakeQuantize node. Empty for any other node, or for null.
 std::optional<Quantization> rounding_of(const Node* node);
 
-/// For each value, the quantization on which all its elements are known to lie, if any.
+/// For each value, the quantisation that is known to represent all its elements exactly, if any.
 std::vector<std::optional<Quantization>> known_quantizations(const Graph& graph);
 
 /// Whether this is a Conv, Gemm or MatMul whose weights are integers.
 bool has_integer_weights(const Graph& graph, const Node& node);
 
-/// Whether every window of a pool holds some of its input.
+/// Whether every window of the pool holds at least one input element, and not only padding.
 bool always_covers_input(const Pooling& work);
 
 }  // namespace infer

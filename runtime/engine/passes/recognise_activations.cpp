@@ -16,7 +16,7 @@ using Kind = Activation::Kind;
 /// The coefficients of 1, x, x^2 and x^3.
 using Cubic = std::array<double, 4>;
 
-/// The most nodes that any part of a pattern has in a row. It keeps each match short.
+/// The longest chain of nodes that is followed in any part of a pattern. It bounds the search.
 constexpr int max_depth = 6;
 
 /// Equal but for the rounding of a few float32 constants.
@@ -91,7 +91,7 @@ class Recogniser {
       if (const auto constant = scalar_constant(graph_, input)) {
         factors.constant *= divides ? 1.0 / *constant : *constant;
       } else if (divides) {
-        factors.constant = std::nan("");  // Which is near nothing.
+        factors.constant = std::nan("");  // NaN matches no coefficient.
       } else if (depth > 0 && source != nullptr && (source->op == "Mul" || source->op == "Div")) {
         gather(*source, factors, depth - 1);
       } else {
@@ -105,7 +105,7 @@ class Recogniser {
                                                  int depth = max_depth) const {
     if (value == x) return Cubic{0, 1};
     if (const auto constant = scalar_constant(graph_, value)) {
-      // Adding a large number and taking it away again is a way to round, and no identity.
+      // Adding a large number and subtracting it again rounds, so the two must not cancel here.
       return std::abs(*constant) < 100 ? std::optional(Cubic{*constant}) : std::nullopt;
     }
     const Node* node = links_.producer[value];

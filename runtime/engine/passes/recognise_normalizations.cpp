@@ -5,7 +5,7 @@
 namespace infer {
 namespace {
 
-/// Gives a GroupNormalization with a scale and a bias for each group one for each channel.
+/// Expands a GroupNormalization's per-group scale and bias to per-channel ones.
 void spread_over_channels(Graph& graph, Node& node) {
   const int64_t channels = graph.shape(node.inputs[0])[1];
   for (const std::size_t input : {1, 2}) {
@@ -44,7 +44,7 @@ class LayerNormPattern {
   }
 
  private:
-  // Each returns the x that `value` is made from in one way, or no_value.
+  // Each returns x if `value` is mean(x), x - mean(x) or x^2 respectively, and otherwise no_value.
 
   [[nodiscard]] ValueId averaged(ValueId value) const {
     const Node* mean = source_of(links_, value, "ReduceMean");

@@ -41,7 +41,7 @@ struct Filter {
   }
 };
 
-/// Nothing for a node that is malformed, or whose phases would be nearly all zeros.
+/// Empty if the node is malformed, or if its phase filters would be nearly all zeros.
 std::optional<Filter> filter_of(const Node& node, const Shape& weights) {
   constexpr int64_t most_growth = 16;  // Along an axis.
   const auto groups = node.attribute<int64_t>("group", 1);
@@ -106,9 +106,10 @@ Tensor phase_bias(const Filter& filter, const Tensor& bias) {
   return make_vector(result);
 }
 
-/// The padding that makes the phases cover an axis's outputs, and where among them those lie.
+/// For one axis: the padding with which the phases cover all outputs, and the position at which the
+/// outputs start in the interleaved result.
 struct Cover {
-  /// `axis` slides over the output, which is thus its `input`.
+  /// `axis` slides over the ConvTranspose's output, so `axis.input` is the length of that output.
   Cover(const Axis& axis, int64_t taps) {
     const int64_t first = axis.pad_before >= 0 ? std::min(axis.pad_before / axis.stride, taps - 1)
                                                : -divide_up(-axis.pad_before, axis.stride);
@@ -176,7 +177,7 @@ void expand(Graph& graph, const Node& node) {
   writer.finish(node.outputs);
 }
 
-/// Takes the new weights' bytes from `budget`, and does nothing if it lacks them.
+/// Subtracts the new weights' bytes from `budget`. Does nothing if the budget is too small.
 void add_phase_filter(Graph& graph, Node& node, double& budget) {
   const Tensor* weights = float_constant(graph, node.input(weights_input));
   const auto filter = weights != nullptr ? filter_of(node, weights->shape()) : std::nullopt;

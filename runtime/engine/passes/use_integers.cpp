@@ -1,6 +1,6 @@
-// One sweep gives each value that lies on a quantization a twin that holds it as bytes. Both forms
-// get a node that computes them, each reader takes the one that suits it, and pruning drops the
-// rest.
+// One sweep gives each quantised value a twin that holds the same numbers as bytes. Both the floats
+// and the bytes get a node that computes them. Each reader takes the form that suits it, and
+// pruning drops the forms that nothing reads.
 #include <map>
 #include <numeric>
 #include <utility>
@@ -15,20 +15,20 @@ namespace {
 
 constexpr int64_t byte_values = 256;
 
-/// A value that is a function of each byte of `source` alone.
+/// A value that is an element-wise function of the bytes in `source`, with its 256 results.
 struct Table {
   ValueId source;
   Tensor results;
 };
 
-/// Whether it copies whole runs of elements, which costs bytes less than floats.
+/// Whether every copy moves contiguous rows, which is cheaper in bytes than in floats.
 bool copies_runs(const Rearrangement& work) {
   return !work.fill && std::ranges::all_of(work.copies, [](const Rearrangement::Copy& copy) {
     return copy.loop.row().strides[0] == 1 && copy.loop.row().strides[1] == 1;
   });
 }
 
-/// Whether each window has a byte to read, and few enough that their sum fits 32 bits.
+/// Whether each window holds at least one input byte, and few enough that their sum fits 32 bits.
 bool pools_bytes(const Pooling& work) {
   return always_covers_input(work) && work.y.kernel * work.x.kernel <= int64_t{1} << 23;
 }
@@ -63,13 +63,13 @@ class Narrowing {
     graph_.nodes.push_back({"Convert", graph_.values[from].name, {from}, {to}});
   }
 
-  /// For a value that lies on a quantization.
+  /// The twin of a quantised value. Adds a conversion if there is no twin yet.
   ValueId bytes_of(ValueId value) {
     if (!has_twin(value)) convert(value, add_twin(value));
     return twins_.at(value);
   }
 
-  /// Appends a node that writes bytes in place of its outputs, and nodes that make those from them.
+  /// Appends `node` so that it writes the twins of its outputs, and converts those back to floats.
   void emit_narrow(Node node) {
     const std::vector<ValueId> floats = node.outputs;
     for (ValueId& output : node.outputs) output = add_twin(output);
@@ -77,7 +77,8 @@ class Narrowing {
     for (const ValueId output : floats) convert(twins_.at(output), output);
   }
 
-  /// For a node whose kernel can round its results to any quantization, or leave them floats.
+  /// Appends a node whose kernel can write floats or quantised bytes, and fuses the rounding that
+  /// follows it, if any.
   void emit_rounding(Node node) {
     if (const auto rounder = rounders_.find(node.outputs[0]); rounder != rounders_.end()) {
       node.outputs = std::exchange(rounder->second->outputs, {});
@@ -96,7 +97,7 @@ class Narrowing {
     return Table{twins_.at(value), make_vector(reals)};
   }
 
-  /// Evaluates an element-wise node on the tables of its inputs, if they have one source.
+  /// Evaluates an element-wise node on its inputs' tables, if those tables share one source.
   [[nodiscard]] std::optional<Table> tabulate(Node node) const {
     const TensorType& type = graph_.type(node.outputs[0]);
     if (!is_elementwise(node) || type.element != DataType::float32) return std::nullopt;
@@ -177,7 +178,7 @@ class Narrowing {
 
   Graph& graph_;
   std::vector<std::optional<Quantization>> quantizations_;
-  std::map<ValueId, Node*> rounders_;  ///< The FakeQuantize that is all that reads a value.
+  std::map<ValueId, Node*> rounders_;  ///< For a value, the FakeQuantize that is its sole reader.
   std::map<ValueId, ValueId> twins_;
   std::map<ValueId, Table> tables_;
 };

@@ -1,7 +1,7 @@
 // The exact problem is NP-hard. Placing the largest block first, each as low as it fits, reaches
 // the lower bound on most networks. Where it does not, the block that ended up highest is moved
-// forward in the order and the placement is tried again. That takes time in the square of the
-// blocks that are alive together, so where there are thousands, they are placed as they come.
+// forward in the order and the placement is tried again. That is quadratic in the number of blocks
+// that are alive together, so thousands of them are placed best-fit in order of first use instead.
 #include "engine/plan/arena.h"
 
 #include <algorithm>
@@ -17,7 +17,7 @@ namespace {
 
 using Indices = std::vector<std::size_t>;
 
-/// For each block, the others that are alive with it.
+/// For each block, the other blocks whose lifetimes overlap its own.
 struct Conflicts {
   std::vector<Indices> of;
   int64_t count = 0;
@@ -33,7 +33,7 @@ Indices sorted_by(std::span<const Block> blocks, Key key) {
   return order;
 }
 
-/// Empty if there are too many.
+/// Empty if there are too many conflicts to list.
 std::optional<Conflicts> find_conflicts(std::span<const Block> blocks) {
   const int64_t most = 1'000'000 + 16 * std::ssize(blocks);
   Conflicts conflicts{.of = std::vector<Indices>(blocks.size())};
@@ -78,7 +78,7 @@ ArenaLayout place(std::span<const Block> blocks, const Conflicts& conflicts, con
   return layout;
 }
 
-/// Hands out the smallest gap that fits, or else the top. Neighbouring gaps merge.
+/// A best-fit allocator, which grows at the top when no gap fits. Neighbouring gaps merge.
 class Gaps {
  public:
   [[nodiscard]] int64_t top() const { return top_; }
@@ -158,7 +158,7 @@ ArenaLayout lay_out(std::span<const Block> blocks, int64_t alignment) {
   ArenaLayout layout = place(aligned, conflicts, order);
   ArenaLayout best = layout;
 
-  // The search stops within 2% of the bound, or after a few milliseconds' worth of conflicts.
+  // The search stops within 2% of the lower bound, or after a few milliseconds of work.
   const int64_t good_enough = conflicts.peak_live_bytes + conflicts.peak_live_bytes / 50;
   std::minstd_rand random;  // Seeded by default, so a model always gets the same plan.
   for (int64_t budget = 500'000; budget > 0 && best.bytes > good_enough;

@@ -5,8 +5,8 @@
 
 namespace infer::cuda {
 
-/// The activations of the mobile networks. Depthwise kernels, which unroll theirs up to 32 times,
-/// hold only these.
+/// Whether depthwise kernels can fuse this activation. They unroll it up to 32 times, so they
+/// support only the activations of mobile networks.
 constexpr bool is_light(Activation::Kind kind) { return kind <= Activation::Kind::tanh; }
 
 template <int N>

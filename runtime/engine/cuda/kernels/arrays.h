@@ -57,7 +57,8 @@ struct Epilogue {
       shift = load<N>(address, bias_column_stride) * Pack<N>::all(bias_scale);
     }
     const Pack<N> sum = unpack(product) + shift + unpack(addend);
-    if (input == output.array) output.check(sum);  // A library wrote it, and nobody has looked.
+    // A library wrote the input, and it has not been checked yet.
+    if (input == output.array) output.check(sum);
     output.put(offset, activate(activation, sum));
   }
 };

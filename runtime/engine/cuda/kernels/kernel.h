@@ -1,4 +1,4 @@
-// Every kernel that the module holds, and the grid on which each runs.
+// Every kernel that the module holds, and the launch grid of each.
 #pragma once
 
 #include <cstdint>

@@ -1,7 +1,7 @@
 // The one file that nvcc compiles. It becomes a fatbin, and has no host code.
 #include "engine/cuda/kernels/kernel.h"
 
-// A grid constant can be indexed where it lies, without a copy for each thread.
+// A __grid_constant__ parameter can be indexed in place, without a copy for each thread.
 #if __CUDA_ARCH__ >= 700
 #define INFER_GRID_CONSTANT __grid_constant__
 #else
@@ -16,8 +16,8 @@ __device__ __forceinline__ void run(const Body& body) {
   if (thread < static_cast<unsigned>(body.threads)) body(static_cast<int>(thread));
 }
 
-// Left to seek as many blocks as fit, ptxas would save registers by putting each load back beside
-// its use.
+// The launch bounds ask for one block per SM. Otherwise ptxas would save registers by moving each
+// load next to its use, and the loads would no longer overlap.
 #define INFER_DEFINE(name, ...)                                               \
   extern "C" __global__ void __launch_bounds__(largest_block<__VA_ARGS__>, 1) \
       name(const INFER_GRID_CONSTANT __VA_ARGS__ body) {                      \

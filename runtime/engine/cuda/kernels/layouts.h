@@ -8,8 +8,8 @@ namespace infer::cuda {
 
 inline constexpr int most_intake_channels = 4;
 
-/// From an input as it crossed the bus to the tensor that the first layer reads: widened, scaled
-/// and shifted by channel, and with its channels last. Both arrays are padded to whole packs.
+/// Turns an uploaded input into the tensor that the first layer reads: widened, scaled and shifted
+/// by channel, and channels-last. Both arrays are padded to whole packs.
 template <typename From, typename T, bool Planar>
 struct Intake {
   static constexpr int width = widest<T>;
@@ -60,7 +60,7 @@ struct Intake {
     return index == 0;
   }
 
-  /// An index that differs within a warp would make it read the constants once for each.
+  /// `values[channel]` by selects. Indexing would serialise a warp's reads of constant memory.
   static INFER_KERNEL float pick(const float* values, int channel) {
     float value = values[0];
     INFER_UNROLL
@@ -92,8 +92,8 @@ struct Outlet {
   }
 };
 
-// In the next two, neighbouring threads take neighbouring pixels, so a plane is read or written in
-// whole lines, and each thread takes a sector's worth of floats from the channels of its pixel.
+// In Stage and Unstage, neighbouring threads take neighbouring pixels, so a plane is read or
+// written in whole cache lines. Each thread takes this many channels: a 32-byte sector of floats.
 inline constexpr int staged_channels = 8;
 
 /// Copies channels-last images into larger ones, with zeros around them and in any further
@@ -145,7 +145,7 @@ struct Stage {
   }
 };
 
-/// `activation(input + bias + residual)`, where only the input is in planes.
+/// `activation(input + bias + residual)`. The input is planar, and the rest are channels-last.
 template <typename T, int N>
 struct Unstage {
   int threads;

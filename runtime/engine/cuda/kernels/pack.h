@@ -33,11 +33,11 @@ namespace infer::cuda {
 using Half = __half;
 
 inline constexpr int warp_size = 32;
-/// Enough to hide the waits for memory on the largest GPU.
+/// Enough threads to hide memory latency on the largest GPU.
 inline constexpr int busy_threads = 1 << 16;
 inline constexpr float largest_half = 65504;
 
-/// A watch raises the alarm past this. For floats it leaves room for the sums of the next layers.
+/// A larger magnitude raises the alarm. For floats it leaves room for the sums of the next layers.
 template <typename T>
 inline constexpr float largest_watched = std::is_same_v<T, Half> ? largest_half : 0x1p64F;
 
@@ -86,8 +86,8 @@ struct Pack {
   }
 };
 
-/// Halves go in pairs, as registers hold them. Singly, nvcc would split them as soon as they are
-/// loaded, which is a use.
+/// Halves are loaded in pairs, as registers hold them. Otherwise nvcc would split each pair right
+/// after the load, which would stall the thread.
 template <typename T, int N>
 inline constexpr bool in_pairs = std::is_same_v<T, Half>&& N > 1;
 
@@ -100,13 +100,13 @@ struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Aligned {
 template <int N, typename T>
 INFER_KERNEL Aligned<T, N>& aligned(const T* address) {
 #ifndef __CUDA_ARCH__
-  // A GPU kills the context for this. A host would forgive it, and hide it from the tests.
+  // On a GPU a misaligned access kills the context. Trap on the host too, so that tests catch it.
   if (reinterpret_cast<std::size_t>(address) % alignof(Aligned<T, N>) != 0) __builtin_trap();
 #endif
   return *reinterpret_cast<Aligned<T, N>*>(const_cast<T*>(address));
 }
 
-/// The elements as they lie, or zeros without touching memory unless they are `wanted`.
+/// Loads `N` elements without converting them. Unless `wanted`, returns zeros and reads no memory.
 template <int N, typename T>
 INFER_KERNEL Aligned<T, N> fetch(const T* array, int offset, bool wanted = true) {
   Aligned<T, N> fetched{};
@@ -166,7 +166,7 @@ INFER_KERNEL void watch(int* alarm, const Pack<N>& pack) {
   if (!fits) *alarm = 1;
 }
 
-/// Where a kernel puts what it has computed. Halves are watched, since they overflow in earnest.
+/// A kernel's output array. Stores of halves are checked for overflow, which real networks reach.
 template <typename T>
 struct Output {
   T* array;

@@ -11,22 +11,26 @@ inline constexpr bool on_device = true;
 inline constexpr bool on_device = false;
 #endif
 
-/// A thread's place in its team. On a host, the first member does the work of all.
+/// A thread's place in its Team. In a host build, the first member does the work of all.
 struct Seat {
   int task;
   int member;
   int members;
   int lanes;
-  bool is_real;  ///< False if it only fills a warp. It then repeats the last task, and writes
-                 ///< nothing.
+
+  /// False for a thread that only pads a warp. It repeats the last task, and writes nothing.
+  bool is_real;
 
   [[nodiscard]] INFER_KERNEL bool leads() const { return is_real && member == 0; }
-  /// On a GPU no thread is: each must come to every shuffle and barrier.
+  /// No thread is idle on a GPU, where each must reach every shuffle and barrier.
   [[nodiscard]] INFER_KERNEL bool is_idle() const { return !on_device && !leads(); }
 };
 
-/// Each task has `members` threads. Those of `lanes` neighbouring tasks alternate, so that a warp
-/// reads neighbouring addresses when neighbouring tasks do. Both are powers of two.
+/// Divides `tasks` reductions among threads, with `members` threads for each task.
+///
+/// The threads of `lanes` neighbouring tasks are interleaved, so that a warp reads neighbouring
+/// addresses when neighbouring tasks do: the lane varies fastest, then the member. Both `members`
+/// and `lanes` are powers of two.
 struct Team {
   static constexpr int most_threads = 512;
 
@@ -34,10 +38,11 @@ struct Team {
   int lanes;
   int members;
 
-  /// `run_bytes` is how much a task reads before its neighbour's input begins: a pack at least.
+  /// `run_bytes` is how much a task reads before the next task's input begins: at least one pack.
   static Team of(int tasks, int terms, long run_bytes) {
     constexpr long sector_bytes = 32;
-    // A whole cache line if that leaves enough blocks. Memory moves no less than a sector.
+    // Read whole cache lines if that leaves enough blocks. Otherwise sectors, the smallest
+    // transfer.
     const long bytes = tasks >= 4096 ? 4 * sector_bytes : sector_bytes;
     Team team{tasks, 1, 1};
     while (team.lanes * run_bytes < bytes && team.lanes < warp_size && team.lanes < tasks) {
@@ -50,7 +55,7 @@ struct Team {
     return team;
   }
 
-  /// The threads that exchange their parts. More than a warp must be a block of their own.
+  /// The number of threads that exchange partial results. Above a warp, they need their own block.
   [[nodiscard]] INFER_KERNEL int size() const { return lanes * members; }
 
   [[nodiscard]] long threads() const {
@@ -112,7 +117,7 @@ INFER_KERNEL void share_out(const Seat& seat, int count, const Get& get, const U
 }
 
 #ifdef __CUDA_ARCH__
-/// Gives every member the merger of all members' packs.
+/// Merges the packs of all members, and gives every member the result.
 template <typename Merge, int N>
 INFER_KERNEL Pack<N> exchange(const Seat& seat, Pack<N> pack) {
   const int size = seat.lanes * seat.members;
@@ -124,7 +129,7 @@ INFER_KERNEL Pack<N> exchange(const Seat& seat, Pack<N> pack) {
   constexpr int most_lanes = N > 1 ? 8 : warp_size;  // Eight packs fill a cache line.
   __shared__ float parts[N][Team::most_threads / warp_size * most_lanes];
   const int place = threadIdx.x % warp_size;
-  __syncthreads();  // The last exchange may still be read.
+  __syncthreads();  // Other threads may still be reading the previous exchange.
   if (place < seat.lanes) {
     INFER_UNROLL
     for (int i = 0; i < N; ++i)

@@ -25,10 +25,10 @@ struct Window {
   const T* input;
   Output<T> output;
   Slide y, x;
-  int packs;  ///< In a pixel.
+  int packs;  ///< The packs in one pixel.
   int input_pitch, output_pitch;
 
-  /// Zeros outside the input, where the offset may wrap around.
+  /// Returns zeros outside the input. The offset may wrap around there, so it is unsigned.
   template <int N>
   INFER_KERNEL Aligned<T, N> fetch_pixel(int image, unsigned row, unsigned column, int channel,
                                          bool wanted) const {
@@ -41,9 +41,11 @@ struct Window {
   }
 };
 
-/// With a `Size`, it takes only square windows of that size, and fetches whole rows of them at
-/// once. With several `Pixels`, a thread makes that many of a row, and loads each input that they
-/// share once. That needs this `Stride`, and no dilation. Size 0 takes any window.
+/// A depthwise convolution. With `Size` 0 it takes any window. Otherwise it takes only square
+/// windows of that size, and fetches whole rows at once.
+///
+/// Each thread computes `Pixels` neighbouring outputs of a row, and loads their shared inputs once.
+/// More than one pixel needs a horizontal stride of `Stride` and no dilation.
 template <typename T, int N, int Size = 0, int Pixels = 1, int Stride = 0>
 struct Depthwise {
   static constexpr int pixels = Pixels;
@@ -58,7 +60,7 @@ struct Depthwise {
   const T* bias;
   const T* residual;  ///< Or null.
   int residual_pitch;
-  float input_ceiling;  ///< The upper half of a clip that the input's producer has left to us.
+  float input_ceiling;  ///< The upper bound of a clip that the input's producer has deferred.
   Activation activation;
 
   struct Place {
@@ -85,8 +87,8 @@ struct Depthwise {
     }
     INFER_UNROLL
     for (int p = 0; p < Pixels; ++p) sums[p] = sums[p] + unpack(shift) + unpack(addends[p]);
-    // All at once, or nvcc would move each pixel's arithmetic behind the test for its store, and
-    // keep every input in a register until then.
+    // Activate all pixels at once. Otherwise nvcc would move each pixel's arithmetic behind the
+    // bounds test for its store, and keep every input in a register until then.
     const auto results = activate_lightly(
         activation, Pack<Pixels * N>::of([&](int i) { return sums[i / N].lanes[i % N]; }));
     INFER_UNROLL
@@ -120,7 +122,7 @@ struct Depthwise {
       INFER_UNROLL
       for (int i = 0; i < reach; ++i) {
         const Pack<N> value = unpack(inputs[r][i]).map([&](float x) {
-          // fminf is the cheaper, and a NaN among halves has raised the alarm already.
+          // fminf is cheaper but drops a NaN. In fp16, a NaN has already raised the alarm.
           return std::is_same_v<T, Half> ? fminf(x, input_ceiling) : at_most(x, input_ceiling);
         });
         INFER_UNROLL
@@ -133,8 +135,8 @@ struct Depthwise {
   }
 };
 
-/// A team makes one pack of the maximum or the mean. With a `Size`, a team is one thread, and the
-/// window is a square of that size.
+/// Max or average pooling, with a team for each pack of outputs. If `Size` is not 0, the window is
+/// a square of that size and a team is one thread.
 template <typename T, int N, typename Merge, int Size = 0>
 struct Pool {
   int threads;
