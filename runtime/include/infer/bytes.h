@@ -16,7 +16,7 @@ class Bytes : public std::span<const std::byte> {
   requires(sizeof(std::ranges::range_value_t<Range>) == 1) Bytes(const Range& range)
       : Bytes(std::ranges::data(range), std::ranges::size(range)) {}
 
-  /// A string literal is a file's name, not its contents.
+  /// Deleted, since a string literal is likely a file's name and not its contents.
   template <std::size_t length>
   Bytes(const char (&literal)[length]) = delete;
 };

@@ -20,7 +20,7 @@
 extern "C" {
 #endif
 
-/* As infer::ErrorCode. Later releases may add to this and the other enumerations. */
+/* Mirrors infer::ErrorCode. Later releases may add to this and the other enumerations. */
 typedef enum infer_status {
   INFER_OK = 0,
   INFER_BAD_ARGUMENT = 1,
@@ -42,7 +42,7 @@ typedef enum infer_status {
 /* Such as "ok" or "bad_image". */
 INFER_API const char* infer_status_name(infer_status status);
 
-/* Of this thread's last failure. It lasts until the next one. */
+/* The message of this thread's last failure, valid until the thread's next failure. */
 INFER_API const char* infer_error_message(void);
 
 INFER_API const char* infer_version(void);
@@ -64,7 +64,7 @@ typedef enum infer_precision {
   INFER_FAST
 } infer_precision;
 
-/* A field that is 0 or NULL has its default, and so has every field if the options are NULL. */
+/* A field that is 0 or NULL takes its default. Pass NULL as the options for all the defaults. */
 typedef struct infer_options {
   size_t size; /* sizeof(infer_options), which catches a header of another release. */
   const char* device;
@@ -79,7 +79,8 @@ typedef struct infer_options {
   /* Receives notices, on whichever thread is using the model. */
   void (*log)(void* context, const char* message);
   void* log_context;
-  const char* const* settings; /* Of the device, the GPU, limits and `embedding`. They come last. */
+  /* Settings for the device, the GPU, the limits and `embedding`. They override the fields. */
+  const char* const* settings;
 } infer_options;
 
 INFER_API infer_status infer_model_load(const char* path, const infer_options* options,
@@ -98,7 +99,7 @@ typedef enum infer_type {
   INFER_BOOL
 } infer_type;
 
-/* As the model declares it. */
+/* An input or output as the model file declares it. */
 typedef struct infer_tensor_info {
   const char* name;
   infer_type type;
@@ -106,11 +107,11 @@ typedef struct infer_tensor_info {
   const int64_t* shape; /* -1 marks a free dimension. */
 } infer_tensor_info;
 
-/* Both return an array of `*count`, which lasts as long as the handle. */
+/* Both return an array of `*count` elements, valid until `model` is freed. */
 INFER_API const infer_tensor_info* infer_model_inputs(const infer_model* model, size_t* count);
 INFER_API const infer_tensor_info* infer_model_outputs(const infer_model* model, size_t* count);
 
-/* The texts last until the next call with the handle that gave them. */
+/* Where a model runs, and why. The strings are valid until the next call with the same handle. */
 typedef struct infer_placement {
   const char* device; /* "cpu" or "cuda:N". */
   const char* reason; /* Why a better device is not in use, or "". */
@@ -132,11 +133,11 @@ INFER_API infer_status infer_session_create(const infer_model* model, infer_sess
 INFER_API void infer_session_free(infer_session* session);
 
 /* Inputs are only read. `*outputs` becomes an array with one tensor for each of the model's
- * outputs, which lasts until the session's next run. */
+ * outputs. The array and its tensors are valid until the session's next run. */
 INFER_API infer_status infer_session_run(infer_session* session, const infer_tensor* inputs,
                                          size_t input_count, const infer_tensor** outputs);
 
-/* The same into the caller's buffers, which must have the right types and shapes. */
+/* Runs the model into the caller's buffers, which must have the right types and shapes. */
 INFER_API infer_status infer_session_run_into(infer_session* session, const infer_tensor* inputs,
                                               size_t input_count, const infer_tensor* outputs,
                                               size_t output_count);
@@ -160,14 +161,14 @@ INFER_API infer_status infer_session_placement(infer_session* session, infer_pla
 
 typedef struct infer_classifier infer_classifier;
 
-/* As infer_options. */
+/* `size` and the defaults work as in infer_options. */
 typedef struct infer_classifier_options {
   size_t size;
   const char* labels; /* A file of class names. */
   const char* preset;
   int64_t max_pixels;
   int exact_decode;
-  const char* const* settings; /* Of classifying, preprocessing and a picture's limits. */
+  const char* const* settings; /* For classifying, preprocessing and a picture's limits. */
 } infer_classifier_options;
 
 typedef enum infer_order { INFER_RGB, INFER_BGR, INFER_RGBA, INFER_BGRA, INFER_GRAY } infer_order;
@@ -183,7 +184,7 @@ typedef struct infer_pixels {
 typedef struct infer_prediction {
   int index;
   float score;
-  const char* label; /* Lasts as long as the classifier. */
+  const char* label; /* Valid until the classifier is freed. */
 } infer_prediction;
 
 INFER_API infer_status infer_classifier_create(const infer_model* model,
@@ -191,8 +192,8 @@ INFER_API infer_status infer_classifier_create(const infer_model* model,
                                                infer_classifier** classifier);
 INFER_API void infer_classifier_free(infer_classifier* classifier);
 
-/* Both write the best predictions, best first. `*count` is the room in `predictions`, and becomes
- * the number written: fewer if the model has fewer classes, and 0 after a failure. */
+/* Both write the top predictions, best first. Set `*count` to the capacity of `predictions`. On
+ * return it is the number written: fewer if the model has fewer classes, and 0 after a failure. */
 INFER_API infer_status infer_classify(infer_classifier* classifier, const void* picture,
                                       size_t size, infer_prediction* predictions, size_t* count);
 INFER_API infer_status infer_classify_pixels(infer_classifier* classifier,
@@ -221,7 +222,8 @@ typedef struct infer_image {
   int is_classes; /* Each byte is the index of a class. */
 } infer_image;
 
-/* As infer::Answer. What the task does not give is empty. Later releases may add fields. */
+/* Mirrors infer::Answer. Fields that the model's task does not produce are empty. Later releases
+ * may add fields. */
 typedef struct infer_answer {
   const infer_prediction* predictions;
   size_t prediction_count;
@@ -233,12 +235,12 @@ typedef struct infer_answer {
   infer_placement placement;
 } infer_answer;
 
-/* `settings` are those of a classifier, or NULL. */
+/* `settings` takes the same names as infer_classifier_options.settings, and may be NULL. */
 INFER_API infer_status infer_predictor_create(const infer_model* model, const char* const* settings,
                                               infer_predictor** predictor);
 INFER_API void infer_predictor_free(infer_predictor* predictor);
 
-/* `*answer` lasts until the predictor's next call, and is NULL after a failure. */
+/* `*answer` is valid until the predictor's next call, and is NULL after a failure. */
 INFER_API infer_status infer_predict(infer_predictor* predictor, const void* picture, size_t size,
                                      const infer_answer** answer);
 INFER_API infer_status infer_predict_pixels(infer_predictor* predictor, const infer_pixels* picture,
@@ -248,7 +250,7 @@ INFER_API infer_status infer_predict_pixels(infer_predictor* predictor, const in
 
 typedef struct infer_moderator infer_moderator;
 
-/* None is 0, so memory that was never set allows nothing. */
+/* No verdict has the value 0, so zeroed memory never reads as INFER_ALLOW. */
 typedef enum infer_verdict { INFER_ALLOW = 1, INFER_REVIEW, INFER_BLOCK } infer_verdict;
 
 typedef struct infer_rule_score {
@@ -256,7 +258,7 @@ typedef struct infer_rule_score {
   float score;
 } infer_rule_score;
 
-/* As infer::Moderation. Later releases may add fields at the end. */
+/* Mirrors infer::Moderation. Later releases may add fields at the end. */
 typedef struct infer_moderation {
   infer_verdict verdict;
   const char* rule;
@@ -279,33 +281,33 @@ typedef struct infer_moderation {
   size_t detection_count;
   const float* embedding;
   size_t embedding_length;
-  const char* sha256; /* What could not be read is "" or 0. */
+  const char* sha256; /* This field and the next three are "" or 0 if they could not be read. */
   const char* format;
   int width;
   int height;
-  const char* match; /* The entry of the list that decided, or "". */
+  const char* match; /* The block or allow list's hash that decided the verdict, or "". */
   int match_distance;
   size_t model;
   const char* model_digest;
   const char* policy_digest;
 } infer_moderation;
 
-/* `settings` are those of the policy and of a classifier, or NULL. */
+/* `settings` takes policy settings as well as classifier settings, and may be NULL. */
 INFER_API infer_status infer_moderator_create(const infer_model* model, const char* const* settings,
                                               infer_moderator** moderator);
-/* One verdict from `count` models, which the policy's rules know by `names`. */
+/* Combines `count` models into one verdict. The policy's rules refer to them by `names`. */
 INFER_API infer_status infer_moderator_create_for_models(const infer_model* const* models,
                                                          const char* const* names, size_t count,
                                                          const char* const* settings,
                                                          infer_moderator** moderator);
 INFER_API void infer_moderator_free(infer_moderator* moderator);
 
-/* A bad picture is no failure of the call: it gets an `error` and a verdict. `*result` lasts until
- * the moderator's next call, and is NULL after a failure. */
+/* A bad picture does not fail the call: its result has an `error` and a verdict. `*result` is valid
+ * until the moderator's next call, and is NULL if the call fails. */
 INFER_API infer_status infer_moderate(infer_moderator* moderator, const void* picture, size_t size,
                                       const infer_moderation** result);
 
-/* As infer::Moderator::censor(). The pixels last until the moderator's next call. */
+/* See infer::Moderator::censor(). The pixels are valid until the moderator's next call. */
 INFER_API infer_status infer_censor(infer_moderator* moderator, const void* picture, size_t size,
                                     infer_image* copy);
 

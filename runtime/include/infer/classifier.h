@@ -13,15 +13,15 @@ struct Ranking {
 /// A predictor whose task is to rank classes.
 class INFER_API Classifier : public Predictor {
  public:
-  /// Throws unless the model takes one picture and has an output of one score a class.
+  /// Throws unless the model takes one picture and has an output with one score for each class.
   explicit Classifier(const Model& model, const ClassifierOptions& options = {});
 
-  // As predict(). The best prediction comes first.
+  // These call predict() and return only the predictions, best first.
   std::vector<Prediction> classify(Bytes picture);
   std::vector<Prediction> classify(const Pixels& picture);
   std::vector<Prediction> classify_file(const std::filesystem::path& path);
 
-  /// As predict_batch().
+  /// Like predict_batch(), for tensors from prepare(). Returns one ranking for each input.
   std::vector<Ranking> classify_batch(std::span<const Tensor> inputs);
 };
 

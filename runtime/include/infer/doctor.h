@@ -10,13 +10,14 @@
 
 namespace infer {
 
-/// One link of the chain that a GPU run depends on. Its texts are for people and may change.
+/// The result of checking one thing that a GPU run depends on, such as the driver. The strings are
+/// for people to read, and may change between releases.
 struct Check {
   enum class Result {
     ok,
-    warning,  ///< The GPU works without it.
+    warning,  ///< Something is wrong, but the GPU still works.
     failed,
-    skipped,  ///< An earlier link failed.
+    skipped,  ///< Not run, because an earlier check failed.
   };
 
   std::string name{};
@@ -25,7 +26,8 @@ struct Check {
   std::string cure{};
 };
 
-/// Tries every link in turn, in a child process, as Model::load would with these options.
+/// Runs every check in turn. The GPU is probed in a child process, as Model::load() would probe it
+/// with these options.
 INFER_API std::vector<Check> diagnose(const Options& options = {});
 
 /// A file of the cache in Options::cache_dir.
@@ -33,12 +35,12 @@ struct CacheEntry {
   std::filesystem::path file{};
   std::string key{};
   std::string value{};
-  std::string fault{};  ///< Why the file is ignored. Empty if it is sound.
+  std::string fault{};  ///< Why the file is ignored. Empty if the file is valid.
 };
 
 INFER_API std::vector<CacheEntry> list_cache(const Options& options = {});
 
-/// Removes the cache's own files, and no others. Returns how many there were.
+/// Removes the cache's own files, and no others. Returns the number removed.
 INFER_API std::size_t clear_cache(const Options& options = {});
 
 }  // namespace infer

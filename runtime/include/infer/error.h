@@ -16,7 +16,7 @@ enum class ErrorCode {
   bad_config,          ///< Labels or preprocessing are malformed or do not fit the model.
   bad_input,           ///< A tensor is malformed or does not fit the model.
   bad_image,           ///< The bytes are not a picture that can be decoded.
-  bad_output,          ///< The model's scores are not numbers.
+  bad_output,          ///< The model's scores are NaN or infinite.
   limit_exceeded,      ///< An input is past a stated limit.
   out_of_memory,       ///< The system refused memory, a thread or a descriptor.
   device_unavailable,  ///< The demanded device cannot be used.

@@ -8,29 +8,31 @@
 
 namespace infer {
 
-// In hexadecimal, as sha256sum prints it. PictureReader has the same.
+/// The SHA-256 in hexadecimal, as sha256sum prints it. See also PictureReader::sha256().
 INFER_API std::string sha256(Bytes bytes);
-/// Throws unless it is a regular file within the limit.
+/// The SHA-256 of a file. Throws unless `path` is a regular file within `limits.file_bytes`.
 INFER_API std::string sha256_of_file(const std::filesystem::path& path,
                                      const PictureLimits& limits = {});
 
-/// The perceptual hash PDQ. Those of a picture and its copies differ in at most 31 of 256 bits.
+/// A PDQ perceptual hash. Two pictures count as copies of each other if their hashes differ in at
+/// most 31 of the 256 bits.
 struct Pdq {
   std::string hash{};  ///< In hexadecimal.
-  int quality = 0;     ///< From 0 to 100. Under 50 the picture is too plain for its hash to tell.
+  int quality = 0;     ///< From 0 to 100. Under 50, the picture is too plain to match reliably.
 };
 
-/// Of the first frame, upright and over white.
+/// The PDQ hash of the first frame, turned upright and composited over white.
 INFER_API Pdq pdq(PictureReader& picture);
 
 struct Scene {
   Pdq pdq{};
   int frame = 0;
-  double seconds = 0;  ///< From the start until that frame is shown.
+  double seconds = 0;  ///< When the frame is shown, in seconds from the start.
 };
 
-/// The first frame, and each later frame that looks like none of those before it, unless it is too
-/// plain to match. Together they let a block list stop any part of a video or an animation.
+/// Hashes the first frame, and each later frame that looks unlike every frame hashed so far. Later
+/// frames that are too plain to match are skipped. Put all of these hashes on a block list to stop
+/// any part of a video or an animation.
 INFER_API std::vector<Scene> scenes(PictureReader& picture);
 
 }  // namespace infer

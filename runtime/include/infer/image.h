@@ -8,7 +8,7 @@
 
 namespace infer {
 
-/// Pixels that infer has made, from the top left, in rows without padding.
+/// An image that infer has produced. Its rows run from the top down, and have no padding.
 struct Image {
   enum class Kind {
     rgb,
@@ -27,8 +27,9 @@ struct Image {
   }
 };
 
-// The contents of a file that holds the pixels and nothing else.
-/// Classes become the indices of a palette, in which class 0 is black.
+// These encode an image, and return the contents of a file with no metadata.
+
+/// An image of classes becomes a palette PNG, in which class 0 is black.
 INFER_API std::string to_png(const Image& image);
 /// What is transparent is laid over white.
 INFER_API std::string to_jpeg(const Image& image);

@@ -11,17 +11,19 @@
 
 namespace infer {
 
-/// How a model runs on inputs of given shapes. Its texts are for people and may change.
+/// How a model runs on inputs of given shapes. The strings are for people to read, and may change
+/// between releases.
 struct Plan {
   struct Step {
     std::string name{};       ///< The node's name in the model file.
-    std::string operation{};  ///< The operator and all fused into it, such as "Conv 3x3 + Relu".
+    std::string operation{};  ///< The operator and those fused into it: "Conv 3x3 + Relu".
     std::string kernel{};     ///< The code that runs it, such as "depthwise.avx2".
-    Shape shape{};            ///< Of the first output, as it lies in memory.
+    Shape shape{};            ///< The first output's shape, in memory order.
     double flops = 0;         ///< Twice the multiply-adds of a convolution or matrix product.
     double seconds = 0;       ///< Set by Session::profile.
-    std::size_t workspace_bytes = 0;  ///< What cuDNN asks for.
-    /// What it computes in: "fp32", "tf32", "fp16", "int16" or "int8", or a type such as "int64".
+    std::size_t workspace_bytes = 0;  ///< The scratch memory that cuDNN asks for.
+    /// The step's arithmetic: "fp32", "tf32", "fp16", "int16" or "int8", or an element type such as
+    /// "int64".
     std::string type{};
   };
 
@@ -41,15 +43,16 @@ struct Plan {
   std::size_t peak_live_bytes = 0;     ///< The most that is alive at once: the arena's lower bound.
   std::size_t weight_bytes = 0;     ///< The constants that the steps read, shared by all sessions.
   std::size_t workspace_bytes = 0;  ///< On a GPU, the scratch memory that all steps share.
-  /// The most steps that must follow each other. On a GPU, the others run beside those.
+  /// The length of the longest chain of dependent steps. On a GPU, other steps run in parallel with
+  /// that chain.
   std::size_t longest_chain = 0;
   std::vector<Stage> stages{};  ///< Empty if there is only one.
 };
 
-/// Plans a run without making it. Takes one shape for each of the model's inputs.
+/// Plans a run without executing it. Takes one shape for each of the model's inputs.
 INFER_API Plan plan(const Model& model, std::span<const Shape> input_shapes);
 
-/// Plans for the GPU that a cuDNN device profile describes. It needs cuDNN, but no GPU or driver.
+/// Plans for the GPU that a cuDNN device profile describes. Needs cuDNN, but no GPU or driver.
 /// Nothing can be timed, so each convolution gets cuDNN's first choice within the limits.
 INFER_API Plan plan(const Model& model, std::span<const Shape> input_shapes,
                     const std::filesystem::path& gpu_profile);
@@ -71,7 +74,7 @@ struct Inspection {
 
 /// Reads a model as Model::load does, but returns the unsupported nodes instead of throwing.
 INFER_API Inspection inspect(const std::filesystem::path& path, const ModelLimits& limits = {});
-/// The same, as Model::from_bytes does.
+/// Inspects a model in memory. For `place`, see Model::from_bytes().
 INFER_API Inspection inspect(Bytes bytes, const ModelLimits& limits,
                              const std::filesystem::path& place);
 

@@ -25,14 +25,19 @@ INFER_API std::string_view version() noexcept;
 /// The cores that this process may use, given its affinity mask and its cgroup's CPU quota.
 INFER_API int available_cores();
 
-/// The bytes that it may use, given the host, its cgroup and its limit on address space.
+/// The bytes of memory that this process may use, given the host's memory, its cgroup's limit and
+/// its limit on address space.
 INFER_API std::size_t available_memory();
 
-/// Threads that several models share. Copies refer to the same threads, which end with the last
-/// copy or model. One run at a time gets their help; another runs on its caller's thread alone.
+/// Worker threads that several models can share. Copies of a pool refer to the same threads, which
+/// end when the last copy, and the last model that uses them, is destroyed.
+///
+/// The workers serve one run at a time. A run that starts while they are busy does not wait: it
+/// uses its caller's thread alone.
 class INFER_API ThreadPool {
  public:
-  /// `threads` counts the caller of a run, so a pool of 1 starts none. 0 means available_cores().
+  /// `threads` includes the thread that calls a run, so a pool of 1 starts no workers. 0 means
+  /// available_cores().
   explicit ThreadPool(int threads = 0);
 
   [[nodiscard]] int threads() const noexcept;
@@ -47,32 +52,32 @@ enum class Kernels {
   eigen,      ///< The general Eigen path only.
 };
 
-/// The arithmetic of a model of floats. The layers that a file has quantised run in int8 on the CPU
-/// whatever this says.
+/// The arithmetic for a floating-point model. On the CPU, layers that the model file has quantised
+/// run in int8 whatever the precision.
 enum class Precision {
-  /// A tensor that the caller gives is computed in fp32. A picture, whose bytes had 8 bits, is
-  /// computed with about 11: products of 16-bit integers on an x86 CPU, and tf32 on a GPU.
+  /// A tensor that the caller supplies is computed in fp32. A picture has only 8 bits a channel, so
+  /// it is computed with about 11 bits: 16-bit integer products on an x86 CPU, and tf32 on a GPU.
   automatic,
-  fp32,  ///< Strict, for pictures too.
-  tf32,  ///< A GPU's tensor cores multiply 10-bit mantissas. The rest, and the CPU, stay fp32.
-  fp16,  ///< On a GPU, tensors and weights are halves. Sums, and the CPU, stay fp32.
-  fast,  ///< For tensors too: 16-bit integers on an x86 CPU, and fp16 on a GPU.
+  fp32,  ///< Strict fp32, for pictures too.
+  tf32,  ///< A GPU's tensor cores multiply 10-bit mantissas. All else, and the CPU, is fp32.
+  fp16,  ///< On a GPU, tensors and weights are fp16 and sums are fp32. The CPU uses fp32.
+  fast,  ///< For tensors as well as pictures: 16-bit integers on an x86 CPU, and fp16 on a GPU.
 };
 
 enum class LogLevel { debug, notice };
 
-/// What a model may ask for. Past one of these it is refused, with ErrorCode::limit_exceeded,
-/// before the memory is taken.
+/// Limits on a model's size. A model that exceeds a limit is refused with
+/// ErrorCode::limit_exceeded, before the memory is allocated.
 struct ModelLimits {
   /// The ONNX file and the external data that it uses, together.
   std::size_t file_bytes = std::size_t{4} << 30U;
   /// Any one tensor: a weight, an input, or one that a node computes.
   std::size_t tensor_bytes = std::size_t{2} << 30U;
-  /// Counted with every call of a function written out.
+  /// The number of nodes, after every function call is inlined.
   std::size_t nodes = 100'000;
-  /// Of functions and branches within one another.
+  /// The depth to which functions and branches may be nested.
   std::size_t nesting = 32;
-  /// The constants that are computed at load or for a plan, as far as they are alive at once.
+  /// The most memory that constant folding may hold at once, at load or while making a plan.
   std::size_t folding_bytes = std::size_t{768} << 20U;
   /// The working memory of one session.
   std::size_t arena_bytes = std::size_t{4} << 30U;
@@ -86,52 +91,60 @@ struct Placement {
   std::string reason{};  ///< Why a better device is not in use. Empty if nothing fell back.
 };
 
+/// Options for loading a model. They hold for every session and predictor that uses the model.
 struct Options {
   /// "auto", "cpu", "cuda" or "cuda:N". Only "auto" may fall back to another device.
   std::string device = "auto";
   /// Threads in one run, the caller's included. 0 means available_cores().
   int threads = 0;
-  /// In place of threads of the model's own. Leave `threads` at 0.
+  /// A shared pool, in place of the model's own threads. If you set it, leave `threads` at 0.
   std::optional<ThreadPool> pool{};
-  /// Names of tensors within the graph, such as an embedding. They follow the model's own outputs.
+  /// Names of intermediate tensors to return too, such as an embedding. They come after the model's
+  /// own outputs.
   std::vector<std::string> extra_outputs{};
   Kernels kernels = Kernels::automatic;
   ModelLimits limits{};
-  /// Receives the library's messages, on whichever thread is using the model. It may not run or
-  /// plan that model.
+  /// Receives the library's messages, on whichever thread is using the model. The callback must not
+  /// run or plan that model.
   std::function<void(LogLevel, std::string_view)> log{};
 
   Precision precision = Precision::automatic;
 
-  // The rest concerns only the GPU.
+  // The options from here to `on_placement` concern only the GPU.
+
   /// The most scratch memory that cuDNN and cuBLAS get in one plan, in bytes.
   std::size_t workspace_limit = std::size_t{256} << 20U;
-  /// The most bytes that the model takes for weights, arenas and workspaces together.
+  /// The most GPU memory for the model's weights, arenas and workspaces together, in bytes.
   std::size_t gpu_memory_limit = std::numeric_limits<std::size_t>::max();
-  /// How long the GPU or its libraries may stay silent before they count as hung.
+  /// How long the GPU or its libraries may go without responding before they count as hung.
   std::chrono::milliseconds gpu_timeout = std::chrono::seconds(20);
-  /// Where choices of algorithm are kept. Empty means "infer" in the XDG cache folder.
+  /// The folder that caches the choices of GPU algorithm. Empty means "infer" in the XDG cache
+  /// folder.
   std::filesystem::path cache_dir{};
   /// Folders to search for NVIDIA's libraries before the system's, such as a site-packages folder.
   std::vector<std::filesystem::path> cuda_path{};
   /// The most that the cache takes on disk, in bytes.
   std::size_t cache_limit = std::size_t{32} << 20U;
-  /// If false, a load does not wait for the GPU, and with "auto" no run does. The CPU answers, and
-  /// the GPU starts on a thread of the model's own, at Model::keep_on_gpu() or if runs still come
-  /// after a second. Only the model's end waits for that thread.
+  /// If false, loading does not wait for the GPU to start, and with the device "auto" no run waits
+  /// either: the CPU answers meanwhile. The GPU starts on a background thread, when
+  /// Model::keep_on_gpu() is called or if runs are still arriving a second after the load. Only the
+  /// model's destruction waits for that thread.
   bool wait_for_gpu = true;
-  /// Hears of each move to or from a GPU, and of each new reason for one, under the rules of `log`.
-  /// `has_failed` is false on the way to the GPU, and on a host without one.
+  /// Called when the model moves to or from a GPU, and when Placement::reason changes. The rules
+  /// for `log` apply to this callback too. `has_failed` is true only if a GPU has failed: it is
+  /// false on a move to the GPU, and on a host that has no GPU.
   std::function<void(const Placement&, bool has_failed)> on_placement{};
 
   static constexpr std::string_view default_embedding = "auto";
-  /// A tensor that becomes the last output, and that a Predictor adds to its answers.
-  /// `default_embedding` is the vector before the classifier.
+  /// The name of a tensor to use as an embedding. It becomes the model's last output, and a
+  /// Predictor adds it to each answer. `default_embedding` selects the vector that feeds the
+  /// classifier layer.
   std::string embedding{};
-  /// In place of those that the file declares, in the order of the inputs. An empty one stays.
+  /// Overrides the input shapes that the file declares, in the order of the inputs. An empty shape
+  /// keeps the declared one.
   std::vector<Shape> input_shapes{};
-  /// Every input counts as a picture for Precision::automatic, also in a Session and in plan(). The
-  /// model then needs no fp32 copy of its weights.
+  /// Makes Precision::automatic treat every input as a picture, even in a Session and in plan().
+  /// The model then needs no fp32 copy of its weights.
   bool pictures_only = false;
   /// The memory, in bytes, for the CPU's plans for the input shapes that were used last. The
   /// weights that all plans share do not count.
@@ -146,7 +159,7 @@ struct TensorInfo {
   Shape shape{};
   /// False if the file does not even give a rank. `shape` is then empty.
   bool has_shape = true;
-  /// The file says float16, which infer takes and gives as float32.
+  /// The file declares float16. The caller passes and receives float32 all the same.
   bool is_half = false;
   /// The names that the file gives to dimensions. Empty, or missing at the end, where it gives
   /// none.
@@ -172,19 +185,20 @@ class INFER_API Model {
   /// cannot run.
   static Model load(const std::filesystem::path& path, const Options& options = {});
 
-  /// The same for a file's contents, which need not outlive the call. External data and config.json
-  /// are looked for beside `place`, and without one not at all.
+  /// Like load(), for a file's contents, which need not outlive the call. `place` is the path that
+  /// the file would have: external data and config.json are looked for beside it. With no `place`,
+  /// they are not looked for.
   static Model from_bytes(Bytes bytes, const Options& options = {},
                           const std::filesystem::path& place = {});
 
-  /// The SHA-256 of the files that were read, one after another; or of the contents, if none was.
-  /// It reads them again, and is empty if they have changed or were pipes.
+  /// The SHA-256 of the concatenated files(), or of the bytes given to from_bytes() if no file was
+  /// read. Reads the files again, and returns "" if they have changed or were pipes.
   [[nodiscard]] std::string digest() const;
 
-  /// Those files: the model's own, and then any external data.
+  /// The files that loading read: the model file, and then any external data.
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
 
-  /// Whether one of those files has been written or replaced since.
+  /// Whether any of files() has been written or replaced since the model was loaded.
   [[nodiscard]] bool has_changed() const;
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const noexcept;
@@ -198,12 +212,13 @@ class INFER_API Model {
   /// Where the model runs now, as far as its latest plans and runs have shown.
   [[nodiscard]] Placement placement() const;
 
-  /// For a service. A thread of the model's own plans for inputs of these shapes on the GPU, and
-  /// brings them back there after a fault, whether or not runs come. From then on placement() says
-  /// where they run, or where the device stands if the model refuses them.
+  /// Keeps inputs of these shapes ready on the GPU, for a long-running service. A background thread
+  /// plans for them, and moves them back to the GPU after a fault, even while no runs arrive. From
+  /// then on, placement() says where these shapes run. If the model cannot take them, it gives the
+  /// state of the device instead.
   void keep_on_gpu(std::span<const Shape> input_shapes) const;
 
-  /// The threads in one run.
+  /// The number of threads in one run, the caller's included.
   [[nodiscard]] int threads() const noexcept;
 
  private:

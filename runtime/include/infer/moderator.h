@@ -12,11 +12,11 @@
 
 namespace infer {
 
-/// Which file it was. What could not be read of it is empty.
+/// Identifies the file that was judged. A member that could not be read is empty or 0.
 struct Identity {
   std::string sha256{};
   std::string format{};
-  int width = 0;  ///< Upright, as is the height.
+  int width = 0;  ///< The width and height are those of the upright picture.
   int height = 0;
 };
 
@@ -27,51 +27,57 @@ struct Moderation {
     float score = 0;
   };
   struct Frames {
-    int seen = 0;              ///< Judged, or found to repeat one that was.
+    int seen = 0;              ///< The frames that were judged, or that repeat a judged frame.
     int total = 0;             ///< 0 if not even the header could be read.
-    int worst = 0;             ///< The one that gave `score` and `predictions`,
-    double worst_seconds = 0;  ///< and when it is shown.
+    int worst = 0;             ///< The index of the frame that gave `score` and `predictions`.
+    double worst_seconds = 0;  ///< When that frame is shown, in seconds from the start.
   };
-  /// One thing that the model is shown of a frame.
+  /// One rendering of a frame, or of a part of it, that the model is shown.
   struct View {
     std::string name{};  ///< Such as "whole" or "part, over black".
     Box box{};
-    int turns = 0;  ///< Clockwise quarters. Boxes are turned back.
+    int turns = 0;  ///< Clockwise quarter turns. Boxes are reported for the unturned frame.
   };
-  /// The entry of a list that decided.
+  /// The entry of the block list or the allow list that decided the verdict.
   struct Match {
     std::string hash{};
-    int distance = 0;  ///< In bits.
+    int distance = 0;  ///< The number of bits in which the hashes differ.
   };
 
-  /// The worst that any rule says of any view. The first `block` ends the work. With an error it is
-  /// never `allow`.
+  /// The worst verdict that any rule gives to any view. Judging stops at the first `block`. If
+  /// `error` is set, the verdict is never `allow`.
   Verdict verdict = Verdict::review;
-  std::string rule{};  ///< The one that fired, or the list. Empty for any other `allow`.
-  /// That of `rule`, or the highest if none fired. Nothing for an error or a list.
+  /// The rule that fired, or Policy::error_rule, block_list_rule or allow_list_rule. Empty if the
+  /// rules allowed the picture.
+  std::string rule{};
+  /// The score of `rule`, or the highest score of any rule if none fired. Empty if an error or a
+  /// list decided the verdict.
   std::optional<float> score{};
-  std::vector<RuleScore> rule_scores{};  ///< Each rule's highest in any view, if it was asked.
+  /// For each rule that was evaluated, its highest score in any view.
+  std::vector<RuleScore> rule_scores{};
   Frames frames{};
-  View view{};                            ///< The one that gave `score` and `predictions`.
-  int views = 0;                          ///< The runs of the model.
+  View view{};                            ///< The view that gave `score` and `predictions`.
+  int views = 0;                          ///< The number of views that were scored.
   std::vector<Prediction> predictions{};  ///< Empty after an error.
-  std::vector<Detection> detections{};    ///< A detector's, in place of those, from that view.
-  std::vector<float> embedding{};         ///< Of the whole first frame, if the model has one.
+  std::vector<Detection> detections{};    ///< For a detector: the boxes in `view`.
+  /// The embedding of the whole first frame, if the model gives one.
+  std::vector<float> embedding{};
   Placement placement{};
   std::optional<Error> error{};  ///< Why the picture, or a part of it, has no scores.
   Identity identity{};
   std::optional<Match> match{};
-  std::size_t model = 0;        ///< The index of the one that gave `score`.
-  std::string model_digest{};   ///< That one's Model::digest().
-  std::string policy_digest{};  ///< The SHA-256 of to_json() of the settled policy.
+  std::size_t model = 0;        ///< The index of the model that gave `score`.
+  std::string model_digest{};   ///< That model's Model::digest().
+  std::string policy_digest{};  ///< The SHA-256 of to_json(Moderator::policy()).
 };
 
-/// All that models make of a picture, whatever a policy would ask of them.
+/// The scores that every model gives to every view of a picture, before any rule is applied. Keep
+/// an observation to judge the picture again under another policy, with a Rulebook.
 struct Observation {
   struct View {
     std::size_t model = 0;
     bool is_turned = false;
-    std::vector<float> scores{};  ///< Of each class, or of its best box.
+    std::vector<float> scores{};  ///< Each class's score, or that of its best box.
   };
 
   Identity identity{};
@@ -79,10 +85,10 @@ struct Observation {
   std::optional<Error> error{};
 };
 
-/// Gives observations their verdicts, with no model at hand. Copies refer to the same thing.
+/// Applies a policy to observations, without running a model. Copies share their immutable state.
 class INFER_API Rulebook {
  public:
-  /// Throws as settle_policy() does, and bad_config if that gives no rule.
+  /// Throws what settle_policy() throws, and bad_config if the settled policy has no rule.
   Rulebook(const Policy& policy, std::span<const Juror> models);
 
   /// Sets `verdict`, `rule`, `score`, `rule_scores`, `model`, `error` and `identity`.
@@ -94,7 +100,7 @@ class INFER_API Rulebook {
   std::shared_ptr<const class Judge> judge_;
 };
 
-/// A model under the name by which rules know it.
+/// A predictor, with the name by which a policy's rules refer to it.
 struct NamedPredictor {
   std::string name;
   Predictor predictor;
@@ -105,27 +111,30 @@ struct NamedPredictor {
   }
 };
 
-/// Gives pictures their verdicts. Use one moderator in each thread: a copy has its own working
-/// memory and shares everything else. Any number of threads may call the const functions at once.
+/// Gives each picture a verdict: decodes it, runs the models on its views, and applies a policy.
+///
+/// Use one moderator in each thread. A copy has its own working memory and shares everything else.
+/// Any number of threads may call the const functions at once.
 class INFER_API Moderator {
  public:
-  /// What the lists of hashes hold. A list that is not given has no count.
+  /// A summary of the block list and the allow list. The count of a list that was not given is
+  /// empty.
   struct Lists {
-    std::optional<std::size_t> blocked{};  ///< Distinct hashes, as is the next.
+    std::optional<std::size_t> blocked{};  ///< Both counts are of distinct hashes.
     std::optional<std::size_t> allowed{};
     std::vector<std::string> on_both{};
-    /// For the operator: a list that is empty, and hashes that are on both.
+    /// Warnings for the operator about an empty list, or about hashes that are on both lists.
     std::vector<std::string> warnings{};
     std::string blocked_digest{};  ///< The SHA-256 of the sorted hashes, as is the next.
     std::string allowed_digest{};
   };
 
-  /// Throws as Predictor's does, and bad_config if the policy has no rule for the model or the
-  /// set-up has a `doubt`.
+  /// Throws what Predictor's constructor throws. Also throws bad_config if the policy has no rule
+  /// for the model, or if Predictor::Setup::doubt is not empty.
   explicit Moderator(const Model& model, const Policy& policy = {},
                      const ClassifierOptions& options = {});
   explicit Moderator(const Predictor& predictor, const Policy& policy = {});
-  /// One verdict from several models. The first one's limits and `top` hold for all.
+  /// Combines several models into one verdict. The first model's limits and `top` apply to all.
   Moderator(std::span<const NamedPredictor> models, const Policy& policy);
   Moderator(const Moderator& other);
   Moderator& operator=(const Moderator& other);
@@ -138,31 +147,36 @@ class INFER_API Moderator {
   Moderation moderate(PictureReader& picture);
   Moderation moderate_file(const std::filesystem::path& path);
 
-  /// A copy of the first frame, as a viewer shows it, in which each box or view on which a rule
+  /// Returns a copy of the first frame, as a viewer shows it. Each box or view on which a rule
   /// fires is blurred beyond recovery. Throws for a bad picture.
   Image censor(PictureReader& picture);
   /// The same for any frame, such as a result's `frames.worst`.
   Image censor(PictureReader& picture, int frame);
 
-  /// The same copy with those views, or with all boxes, outlined.
+  /// Like censor(), but draws outlines: around each view on which a rule fires, and around every
+  /// box that a detector finds.
   Image draw(PictureReader& picture);
   Image draw(PictureReader& picture, int frame);
 
-  /// Shows every model every view, and heeds no list. A bad picture throws nothing.
+  /// Scores every view with every model, and ignores the block and allow lists. A bad picture does
+  /// not throw: the observation has the error.
   Observation observe(PictureReader& picture);
 
-  /// The result for a picture that never reached the moderator. Its SHA-256 may be on a list.
+  /// Makes the result for a picture that could not be handed to moderate(), such as a file that
+  /// failed to open. If `sha256` is on a list, that list decides the verdict.
   [[nodiscard]] Moderation refuse(const Error& error, std::string sha256 = {}) const;
 
-  /// As settle_policy() gives it.
+  /// The policy in force, as settle_policy() returns it.
   [[nodiscard]] const Policy& policy() const noexcept;
   [[nodiscard]] std::span<const Juror> jurors() const noexcept;
-  /// Open a PictureReader with its `limits`, which confine the decoder unless the options say not.
+  /// A model's set-up. Open a PictureReader for this moderator with the set-up's `limits`, which
+  /// confine the decoder unless the options chose Decoders::in_process.
   [[nodiscard]] const Predictor::Setup& setup(std::size_t model = 0) const noexcept;
   [[nodiscard]] const Lists& lists() const noexcept;
 
-  /// A SHA-256 of all that a result rests on but the picture: the models with their labels and
-  /// preprocessing, the policy, the lists and the limits. Keep it beside results that you store.
+  /// A SHA-256 of everything but the picture that a result depends on: the models with their labels
+  /// and preprocessing, the policy, the lists and the limits. Store it with your results: if it
+  /// changes, they are out of date.
   [[nodiscard]] std::string digest() const;
 
  private:
@@ -228,7 +242,8 @@ class INFER_API Assessment {
   /// outlive the result.
   Tasks tasks(PictureReader& picture);
 
-  /// Takes the views' answers, in any order. They must hold every class, as with `top = 0`.
+  /// Records the answer for one view. Views may arrive in any order. A classifier's answer must
+  /// hold every class, as it does with `top = 0`.
   void see(const Step& step, const Answer& answer, const Placement& placement);
 
   void fail(const Error& error);
@@ -236,7 +251,7 @@ class INFER_API Assessment {
   /// Once every task has been seen: whether another model needs tasks() of the same picture.
   [[nodiscard]] bool wants_more() const;
 
-  /// Until every view has been seen, this is an error too.
+  /// The verdict. If views that it needs have not been seen yet, the result has an error.
   [[nodiscard]] Moderation result() const;
 
  private:

@@ -16,30 +16,32 @@ namespace infer {
 
 /// Where a file's codec runs.
 enum class Decoders {
-  automatic,  ///< Confined for a Moderator, whose files come from strangers. Otherwise in process.
+  automatic,  ///< Confined for a Moderator, whose files are untrusted. Otherwise in process.
   in_process,
-  /// In a child process that can open no file and no connection, and has limits on its memory and
-  /// time. A crash there is the picture's error. Idle ones are kept for later pictures.
+  /// In a sandboxed child process, which can open no file or connection and has limited memory and
+  /// time. If the child crashes, only that picture gets an error. Idle children are reused for
+  /// later pictures.
   confined,
 };
 
-/// What a picture may ask for. Past one of these it is refused, with ErrorCode::limit_exceeded, and
-/// before a pixel is decoded if its headers tell.
+/// Limits on a picture or video. One that exceeds a limit is refused with
+/// ErrorCode::limit_exceeded, before any pixel is decoded if its headers show the excess.
 struct PictureLimits {
-  /// Of one frame. All frames of a picture together may have ten times as many.
+  /// The pixels in one frame. All frames of a picture together may have ten times as many.
   std::int64_t pixels = 200'000'000;
-  int frames = 10'000;  ///< Not for a video.
+  int frames = 10'000;  ///< Does not apply to videos.
   std::size_t file_bytes = std::size_t{1} << 30U;
-  std::chrono::milliseconds duration = std::chrono::hours(1);  ///< Of a video.
+  std::chrono::milliseconds duration = std::chrono::hours(1);  ///< The length of a video.
   int views = 20'000;  ///< The runs of a model for one verdict.
-  /// The processor time of a confined decoder. A video earns four more seconds for each of its own.
+  /// The CPU time of a confined decoder. A video gets four more seconds for each second of its
+  /// length.
   std::chrono::milliseconds decode_time = std::chrono::seconds(30);
   Decoders decoders = Decoders::automatic;
 };
 
 /// A view of 8-bit pixels, from the top left.
 struct Pixels {
-  /// Of the bytes in a pixel. Alpha is not premultiplied, and what is transparent counts as white.
+  /// The order of a pixel's bytes. Alpha is not premultiplied, and is composited over white.
   enum class Order { rgb, bgr, rgba, bgra, gray };
 
   const std::uint8_t* data = nullptr;
@@ -50,40 +52,41 @@ struct Pixels {
   Order order = Order::rgb;
 };
 
-/// An encoded picture or video, whose format is told from its content. Opening it decodes no pixel.
-/// One thread at a time may use a reader.
+/// Reads an encoded picture or video, whose format is detected from its content. Opening a reader
+/// decodes no pixels. Only one thread at a time may use a reader.
 class INFER_API PictureReader {
  public:
-  /// Called before each frame, and often while a confined decoder works. To stop, throw an Error.
+  /// Called before each frame, and often while a confined decoder works. To cancel the decoding,
+  /// throw an Error from it.
   using Watch = std::function<void()>;
 
   /// `bytes` must outlive the reader. Throws bad_image or limit_exceeded.
   explicit PictureReader(Bytes bytes, const PictureLimits& limits = {}, Watch watch = {});
 
-  /// The same for a file or pipe, whose name then starts every error message.
+  /// Opens a file or pipe. Every error message from this reader starts with `path`.
   static PictureReader open(const std::filesystem::path& path, const PictureLimits& limits = {});
 
   PictureReader(PictureReader&& other) noexcept;
   PictureReader& operator=(PictureReader&& other) noexcept;
   ~PictureReader();
 
-  /// As picture_format() names it.
+  /// The format's name, as picture_format() gives it.
   [[nodiscard]] std::string_view format() const noexcept;
   [[nodiscard]] bool is_video() const noexcept;
 
-  /// Of the whole file, in hexadecimal.
+  /// The SHA-256 of the whole file, in hexadecimal.
   [[nodiscard]] std::string sha256();
 
-  /// The upright size. Where frames differ, as the pages of a TIFF may, that of the largest.
+  /// The upright size. If frames differ in size, as the pages of a TIFF may, the largest frame's.
   [[nodiscard]] int width() const noexcept;
   [[nodiscard]] int height() const noexcept;
 
   /// 1 for a still picture. For a video, the count of its packets until the last is decoded.
   [[nodiscard]] int frames() const noexcept;
 
-  /// A frame as a viewer shows it: upright, composed with those before it, and over white. The
-  /// pixels are RGB, and last until the next call. Frames may be asked for in any order, but rising
-  /// order is the cheapest. Throws bad_image if the data is damaged.
+  /// Decodes a frame as a viewer shows it: upright, and composited over the earlier frames and over
+  /// white. The pixels are RGB, and are valid until the next call. Frames may be read in any order,
+  /// but ascending order is the fastest. Throws bad_image if the data is damaged.
   Pixels frame(int index);
 
  private:
@@ -99,22 +102,24 @@ class INFER_API PictureReader {
 /// build decodes it. "MPEG-TS" takes 1,024 bytes. Empty if they announce none.
 INFER_API std::string_view picture_format(Bytes head) noexcept;
 
-/// What holds a confined decoder, beyond the limits and the boundary of its process.
+/// Whether a confined decoder is sandboxed, on top of its own process and its resource limits.
 struct Confinement {
-  bool has_filter = false;  ///< Of system calls.
-  std::string reason{};     ///< Why the kernel refused it.
+  bool has_filter = false;  ///< A system-call filter is in force.
+  std::string reason{};     ///< If not, why the kernel refused the filter.
 };
 
-// These two throw if no such process can start.
-/// Starts one ahead of the first picture, and does not wait for it.
+// These two throw if a decoder process cannot start.
+
+/// Starts a confined decoder ahead of the first picture, and does not wait for it to be ready.
 INFER_API void start_decoder();
 INFER_API Confinement check_confinement();
 
-/// Ends those that are idle. So does the end of the program, by exit() or from main().
+/// Stops the idle decoders. This also happens when the program calls exit() or returns from main().
 INFER_API void stop_decoders();
 
-/// For a process that is about to end in another way: ends them all, and waits for each. A signal
-/// handler may call it. Any thread that then needs a decoder sleeps for ever.
+/// Stops all decoders, idle or busy, and waits for each to end. Call it just before the process
+/// ends without exit(), as on a signal: it is safe in a signal handler. Afterwards, any thread that
+/// needs a decoder blocks for ever.
 INFER_API void abandon_decoders() noexcept;
 
 }  // namespace infer

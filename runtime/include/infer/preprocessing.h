@@ -18,10 +18,10 @@ struct Preprocessing {
     stretch,  ///< Make the picture exactly `resize`.
     contain,  ///< Keep the aspect ratio: the picture just fits in `resize`, centred on `fill`.
     pad,      ///< Extend the picture with `fill`, to the right or below, and then stretch it.
-    scale,    ///< As `cover`, but nothing is cropped: the input takes the picture's shape.
+    scale,    ///< Like `cover`, but with no crop: the input takes the picture's aspect ratio.
   };
   enum class Filter {
-    // Pillow's. All but the first are antialiased.
+    // Pillow's filters. All but `nearest` are antialiased.
     nearest,
     box,
     bilinear,
@@ -31,12 +31,12 @@ struct Preprocessing {
     // Bilinear, without antialiasing.
     opencv,          ///< In the 8-bit arithmetic of OpenCV's INTER_LINEAR.
     linear,          ///< In floating point, as in TensorFlow and PyTorch.
-    linear_aligned,  ///< The same with `align_corners`.
+    linear_aligned,  ///< Like `linear`, with `align_corners`.
   };
   enum class Channels { rgb, bgr };
   enum class Rounding { to_even, down };
 
-  /// The crop that the model sees. Needed only where the model's input leaves it free.
+  /// The size of the crop that the model sees. Needed only if the model's input size is not fixed.
   std::optional<Size> size{};
   /// The size before the crop. Give this or `crop_fraction`, which sets it to
   /// `floor(size / crop_fraction)`.
@@ -44,7 +44,8 @@ struct Preprocessing {
   std::optional<double> crop_fraction{};
   std::optional<Fit> fit{};
   std::optional<Filter> filter{};
-  /// Where the crop goes when the margin is odd: timm rounds to even, Hugging Face down.
+  /// How the crop's offset is rounded when the margin is odd: timm rounds to even, and Hugging Face
+  /// rounds down.
   std::optional<Rounding> crop_rounding{};
   std::optional<Channels> channels{};
   std::optional<double> scale{};
@@ -53,7 +54,8 @@ struct Preprocessing {
   std::optional<std::array<double, 3>> deviation{};
   /// The red, green and blue of padding, from 0 to 255.
   std::optional<std::array<double, 3>> fill{};
-  /// With `scale`, a picture is made no longer than this. By default, four times its other side.
+  /// With Fit::scale, the limit on the resized picture's longer side. By default, four times
+  /// `size`.
   std::optional<int> longest_side{};
   /// With `scale`, a picture is resized as DPT's processor does: by whichever of the factors for
   /// its height and its width is nearer to 1, and then to the nearest multiples of this.

@@ -28,14 +28,15 @@ class INFER_API Session {
   /// unless a shape in the model depends on the data.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
-  /// For a model of one input that keeps the items of a batch apart. Each of `items` is a batch of
-  /// one, and gets its own outputs. They share as few runs as the model allows.
+  /// Runs many items in as few batches as the model allows, and returns each item's outputs. The
+  /// model must have one input, and must compute the items of a batch independently. All items must
+  /// have the same type and shape, with a batch size of one.
   std::vector<std::vector<Tensor>> run_batch(std::span<const Tensor> items);
 
   /// Runs the model once and returns its plan, with the time that each step took.
   Plan profile(std::span<const Tensor> inputs);
 
-  /// Where the last run took place. Before the first, Model::placement().
+  /// Where the last run took place. Before the first run, returns Model::placement().
   [[nodiscard]] Placement placement() const;
 
  private:

@@ -54,9 +54,9 @@ class INFER_API Tensor {
   /// Reads a NumPy .npy file or a serialised ONNX TensorProto (.pb), told apart by content.
   static Tensor load(const std::filesystem::path& path);
 
-  /// The contents of a NumPy .npy file.
+  /// Encodes the tensor as the contents of a NumPy .npy file.
   [[nodiscard]] std::string to_npy() const;
-  /// Writes that file. It is replaced whole, or not at all.
+  /// Writes a NumPy .npy file. An existing file is replaced atomically.
   void save(const std::filesystem::path& path) const;
 
   [[nodiscard]] DataType type() const noexcept { return type_; }
