@@ -5,8 +5,9 @@
 
 namespace infer {
 
-// Not by posix_memalign(). glibc cannot reuse a freed block for the next of the same size and
-// alignment once small allocations surround it, and a long run then grows by hundreds of megabytes.
+// Aligns by hand, without posix_memalign(). Once small allocations surround a freed aligned block,
+// glibc cannot reuse it for the next request of the same size and alignment, and a long run then
+// grows by hundreds of megabytes.
 Buffer::Buffer(std::size_t size) : size_(size) {
   const bool huge = size >= huge_page_size;
   const std::size_t boundary = huge ? huge_page_size : alignment;

@@ -11,14 +11,14 @@
 
 namespace infer {
 
-/// A hash of the bytes that are added, one after another.
+/// An incremental hash of all the bytes that have been added.
 class Digest {
  public:
   using State = std::array<std::uint32_t, 8>;
-  /// Works whole blocks of 64 bytes into the state.
+  /// The compression function, which mixes whole 64-byte blocks into the state.
   using Compress = void (*)(State&, std::span<const std::byte> blocks);
 
-  /// `is_accelerated` takes the processor's own instructions, if it has them.
+  /// With `is_accelerated`, uses the processor's SHA instructions if it has them.
   static Digest sha256(bool is_accelerated = true);
   static Digest sha1();
 

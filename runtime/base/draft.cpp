@@ -16,9 +16,9 @@ constexpr std::string_view draft_prefix = ".infer-draft-";
 
 }  // namespace
 
-// The draft's name has nothing of the target's name, which may be as long as a name can be.
+// The draft's name does not include the target's, which may already be as long as a name can be.
 Draft::Draft(fs::path target) : target_(std::move(target)) {
-  std::random_device random;  // Process numbers repeat between containers that share a volume.
+  std::random_device random;  // Process ids repeat between containers that share a volume.
   path_ = target_.parent_path() / fmt::format("{}{:08x}{:08x}", draft_prefix, random(), random());
   file_ = File::create(path_, target_);
 }
@@ -31,7 +31,8 @@ Draft::~Draft() {
 
 void Draft::write(std::span<const std::byte> bytes) const { file_.write(bytes); }
 
-/// A power cut may lose a new file, but must not lose the old contents too.
+/// Syncs only if the draft replaces a file: a power cut may lose a new file, but must not lose the
+/// old contents too.
 void Draft::finish_writing() {
   if (!file_.is_open()) return;
   if (std::error_code missing; fs::is_regular_file(target_, missing)) file_.sync();

@@ -1,4 +1,4 @@
-// The one way in which infer writes a file: under another name first, and then by a rename.
+// Atomic writes. infer writes every file under a temporary name first, and then renames it.
 #pragma once
 
 #include <filesystem>
@@ -9,8 +9,9 @@
 
 namespace infer {
 
-/// A hidden file beside `target`, which is removed unless it takes the target's place. Readers of
-/// the target thus see the old contents or the new, and never a part. Messages leave out the path.
+/// A hidden temporary file beside `target`, which is removed unless it is renamed to the target.
+/// Readers of the target thus see the old contents or the new, and never a partial file. Error
+/// messages leave out the path.
 class Draft {
  public:
   /// If `target` is a plain file, the draft gets its mode and, where the system allows, its owner.
@@ -23,10 +24,11 @@ class Draft {
 
   void write(std::span<const std::byte> bytes) const;
 
-  /// Becomes the target, in place of any file there.
+  /// Renames the draft to the target, and replaces any file there.
   void replace_target();
 
-  /// Becomes the target, unless the name is taken. Of two processes that race, only one gets true.
+  /// Renames the draft to the target, unless the target exists. If two processes race, only one
+  /// gets true.
   [[nodiscard]] bool create_target();
 
  private:
@@ -37,16 +39,18 @@ class Draft {
   File file_;
 };
 
-/// The file that `path` leads to, or `path` itself if there is none. A user's link stays a link.
+/// `path` with its symbolic links resolved, or `path` itself if it does not exist. Writing there
+/// keeps a user's link intact.
 std::filesystem::path behind_links(const std::filesystem::path& path);
 
 /// Whether the file's name is a draft's. Only a killed process leaves a draft behind.
 bool is_draft(const std::filesystem::path& file);
 
-/// Whether it is a pipe or a device such as /dev/null, which is written to and never replaced.
+/// Whether `path` is a pipe or a device such as /dev/null, which is written to and never replaced.
 bool is_stream(const std::filesystem::path& path);
 
-/// Writes `parts`, one after another, where the user has asked: through a draft, or into a stream.
+/// Writes the concatenated `parts` to `path`: atomically through a Draft, or directly if `path` is
+/// a stream.
 void replace_file(const std::filesystem::path& path,
                   std::initializer_list<std::span<const std::byte>> parts);
 

@@ -29,8 +29,8 @@ class InputFile : public File {
 /// The text of a settings file of up to 1 MiB, by decode_text(). Errors name the file.
 std::string read_text_file(const std::filesystem::path& path);
 
-/// What a file is when a download went wrong, judged from its first bytes: "empty", "a Git LFS
-/// pointer ..." or "a web page ...". Empty if it is none of these.
+/// Recognises a failed download from a file's first bytes. Returns words that complete "the file is
+/// ...": "empty", "a Git LFS pointer ..." or "an HTML page ...". Returns "" for any other file.
 std::string_view failed_download(std::string_view head);
 
 inline std::span<const std::byte> as_bytes(std::string_view text) {

@@ -4,8 +4,8 @@
 
 namespace infer {
 
-/// For as long as it lives, this thread rounds to nearest and traps nothing, whatever the host
-/// program has set. Afterwards the host has its mode and its exception flags back.
+/// While this object lives, its thread rounds to nearest and traps no floating-point exception,
+/// whatever the host program has set. The destructor restores the host's mode and exception flags.
 class FloatMode {
  public:
   /// Denormals can make a network thirty times slower, and are too small to move its answer.

@@ -28,7 +28,7 @@ Json parse_json(std::string_view text, RepeatedKeys repeated) {
   try {
     return Json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
-    // It starts with a tag, such as "[json.exception.parse_error.101] ".
+    // nlohmann's message starts with a tag, such as "[json.exception.parse_error.101] ".
     const std::string_view what = error.what();
     fail(ErrorCode::bad_config, "not valid JSON in UTF-8: {:.200}",
          what.substr(what.find(' ') + 1));

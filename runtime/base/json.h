@@ -18,7 +18,7 @@ Json parse_json(std::string_view text, RepeatedKeys repeated = RepeatedKeys::las
 /// The member `key` of an object, or null if it is absent or itself null.
 const Json* member(const Json& object, std::string_view key);
 
-/// The member `key` as a `T`, if it is there. Throws bad_config if it is something else.
+/// The member `key` as a `T`, or nothing if it is absent. Throws bad_config if it has another type.
 template <typename T>
 std::optional<T> field(const Json& object, std::string_view key) {
   const Json* value = member(object, key);

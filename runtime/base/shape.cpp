@@ -10,7 +10,7 @@ int64_t element_count(std::span<const int64_t> dims) {
   if (dims.size() > max_rank) {
     fail(ErrorCode::limit_exceeded, "a shape has {} axes; the limit is {}", dims.size(), max_rank);
   }
-  // Zeros are set aside, so that strides stay bounded in an empty tensor too.
+  // Zero dimensions count as 1 here, so that the strides of an empty tensor are bounded too.
   int64_t count = 1;
   for (const int64_t dim : dims) {
     if (dim < 0) fail(ErrorCode::bad_argument, "a shape has the negative dimension {}", dim);

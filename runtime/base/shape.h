@@ -14,7 +14,7 @@ inline constexpr std::size_t max_rank = 8;
 /// Far beyond any real tensor, and small enough that byte offsets never overflow.
 inline constexpr int64_t max_elements = int64_t{1} << 40;
 
-/// The product of `dims`. Throws if one is negative or if they are past the limits above.
+/// The product of `dims`. Throws for a negative dimension, and past `max_rank` or `max_elements`.
 int64_t element_count(std::span<const int64_t> dims);
 
 /// The distance between neighbours along each axis of a dense row-major array.

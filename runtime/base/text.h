@@ -7,26 +7,28 @@
 
 namespace infer {
 
-/// For ASCII letters.
+/// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
 
-/// Removes and returns what comes before `separator`, and removes that too.
+/// Returns the part of `text` before `separator`, and removes that part and the separator from
+/// `text`.
 std::string_view take_until(std::string_view& text, char separator);
 
-/// Nothing unless `text` is all digits.
+/// Parses a decimal number. Returns nothing unless `text` is all digits.
 std::optional<std::size_t> to_count(std::string_view text);
 
 inline constexpr std::string_view hex_digits = "0123456789abcdefABCDEF";
 
-/// Whether `length` hexadecimal digits follow each other anywhere in it.
+/// Whether `text` holds a run of `length` hexadecimal digits.
 bool holds_hex_run(std::string_view text, std::size_t length);
 
-/// With each byte that is not UTF-8 written as \xe8.
+/// Makes valid UTF-8 of `bytes`, by writing each invalid byte as an escape such as \xe8.
 std::string as_utf8(std::string_view bytes);
 
-/// The same for a file's name, where no two may become one: its own "\x" starts with \x5c.
+/// Like as_utf8(), for a file's name. A literal "\x" in the name becomes "\x5cx", so that different
+/// names never give the same text.
 std::string name_as_utf8(std::string_view name);
 
 /// Whether `text` fits a pattern in which * stands for any characters, and ? for any one.

@@ -80,7 +80,8 @@ void WorkerPool::serve(int worker) {
   }
 }
 
-// The caller waits for indices, never for workers, so one that is slow to wake delays nothing.
+// The caller waits until every index is done, and not for each worker, so a worker that is slow to
+// wake delays nothing.
 void WorkerPool::run(Loop loop, int64_t count) {
   loop_ = loop;
   unfinished_.store(count, std::memory_order_relaxed);

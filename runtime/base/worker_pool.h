@@ -12,11 +12,11 @@
 
 namespace infer {
 
-/// Workers that sleep until a Team gathers them, and spin between that team's loops. They take no
-/// signals. In a forked child, which has none of them, the caller does all the work.
+/// Worker threads that sleep until a Team claims them, and spin between that team's loops. They
+/// block signals. A forked child has no workers, so there the caller does all the work.
 class WorkerPool {
  public:
-  /// `size` counts the calling thread, so a pool of one starts none.
+  /// `size` includes the calling thread, so a pool of size 1 starts no workers.
   explicit WorkerPool(int size);
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;

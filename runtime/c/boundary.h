@@ -23,7 +23,7 @@ inline infer_status status_for(ErrorCode code) {
   return static_cast<infer_status>(static_cast<int>(code) + 1);
 }
 
-/// Keeps the message of the exception that is being handled, and returns its status.
+/// Stores the message of the current exception for infer_error_message(), and returns its status.
 infer_status current_failure() noexcept;
 
 /// Calls `body`, and lets no exception into C.
@@ -61,7 +61,7 @@ infer_status create(Handle** handle, const Make& make) noexcept {
   });
 }
 
-/// The enumerators of C and C++ are in the same order.
+/// Converts a C enumerator to C++, and checks its range. Both enumerations are in the same order.
 template <typename Enum, typename Value>
 Enum enumerator(const Value& from_c, Enum last, std::string_view name) {
   int number = 0;  // C may store any int, which C++ may not read as the enumeration.
@@ -82,7 +82,7 @@ Options checked(const Options* options) {
   return options != nullptr ? *options : Options{};
 }
 
-/// Writes `now` for C, and keeps its texts in `kept`.
+/// Fills `placement` from `now`. Its strings point into `kept`, which takes over `now`.
 inline void report(Placement now, Placement& kept, infer_placement* placement) {
   kept = std::move(now);
   *given(placement, "placement") = {kept.device.c_str(), kept.reason.c_str()};

@@ -1,4 +1,4 @@
-// Pictures and what is said of them, between C and C++. Each result is a view of its argument.
+// Converts pictures and results between C and C++. Each result points into its argument.
 #pragma once
 
 #include "c/boundary.h"

@@ -4,7 +4,7 @@ struct infer_predictor {  // NOLINT(readability-identifier-naming)
   infer::Predictor predictor;
   infer::Answer last{};
   infer::Placement placement{};
-  // Views of those.
+  // Views of `last` and `placement`.
   std::vector<infer_prediction> predictions{};
   std::vector<infer_detection> detections{};
   infer_answer shown{};

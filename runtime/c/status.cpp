@@ -8,7 +8,7 @@ namespace {
 
 static_assert(static_cast<int>(ErrorCode::timed_out) + 1 == INFER_TIMED_OUT);
 
-/// It has no destructor, so it serves in static destructors and after an allocation has failed.
+/// A plain array, so that it works in static destructors and after an allocation has failed.
 thread_local std::array<char, 2048> last_message{};
 
 infer_status keep(infer_status status, std::string_view message) {

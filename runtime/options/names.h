@@ -15,7 +15,7 @@ namespace infer::options {
 
 using Names = std::span<const std::string_view>;
 
-// Each is in the order of its enumerators.
+// Each list is in the order of its enumerators.
 inline Names names(Kernels /*any*/) {
   static constexpr std::string_view all[]{"auto", "eigen"};
   return all;

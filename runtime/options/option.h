@@ -7,15 +7,17 @@
 namespace infer::options {
 
 struct Option {
-  /// The keyword. With hyphens for its underscores it is the flag, and in capitals a positional.
+  /// The keyword, as in "max_pixels". The flag has hyphens for the underscores. A name in capitals
+  /// is a positional argument.
   std::string_view name;
   Value value;
-  std::string_view variable;  ///< Empty if it has none.
+  std::string_view variable;  ///< The environment variable, or empty.
   std::string help;
   bool is_required = false;
-  char letter = '\0';          ///< Of a short flag.
-  std::string_view heading{};  ///< In --help.
-  /// What the flag means on its own: last, or before another flag or a file's name.
+  char letter = '\0';          ///< The short flag, if there is one.
+  std::string_view heading{};  ///< The section of --help that lists the option.
+  /// The value of a flag that is given without one: as the last word, or before another flag or the
+  /// name of an existing file. Empty if the flag needs a value.
   std::string_view implied{};
 
   [[nodiscard]] bool is_positional() const { return name[0] >= 'A' && name[0] <= 'Z'; }
@@ -23,7 +25,7 @@ struct Option {
   /// The help, with the default if there is one.
   [[nodiscard]] std::string explained() const;
 
-  /// Calls `body`, which sets the value, and starts its errors with the name.
+  /// Calls `body`, which sets the value, and puts the option's name before any error's message.
   template <typename Body>
   void naming_errors(const Body& body) const {
     try {

@@ -16,7 +16,7 @@ using Triple = std::array<double, 3>;
 constexpr Triple imagenet_mean{0.485, 0.456, 0.406};
 constexpr Triple imagenet_deviation{0.229, 0.224, 0.225};
 
-/// What they leave out is neutral: a bilinear stretch to RGB from 0 to 1.
+/// A field that a preset leaves out is neutral: a bilinear stretch to RGB from 0 to 1.
 constexpr std::pair<std::string_view, Preprocessing> presets[] = {
     {"timm",
      {.crop_fraction = 0.875,

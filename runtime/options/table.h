@@ -7,7 +7,7 @@
 
 namespace infer::options {
 
-// Each binds the members of its argument, which must outlive the table.
+// Each table binds the members of its argument, which must outlive the table.
 Table running(Options& options);
 Table gpu(Options& options);
 Table model_limits(ModelLimits& limits);
@@ -19,15 +19,16 @@ Table preprocessing(ClassifierOptions& options);
 Table policy(Policy& policy);
 Table lists(Policy& policy);
 
-// The first four of those, and the next four.
+// All the options for loading a model, and all the options for a predictor.
 Table of_model(Options& options);
 Table of_classifier(ClassifierOptions& options);
 
 /// For a front end that takes several models.
 Table model_settings(std::vector<std::string>& settings);
 
-/// What the model `name`, one of `names`, gets of the `shared` options and of those `settings`.
-/// Throws bad_argument for a setting that is malformed or names no model.
+/// The options for the model `name`, which is one of `names`: `shared`, with that model's
+/// "NAME.KEY=VALUE" `settings` applied. Throws bad_argument for a setting that is malformed or
+/// names no model.
 ClassifierOptions options_for_model(std::string_view name, std::span<const std::string> names,
                                     ClassifierOptions shared,
                                     std::span<const std::string> settings);

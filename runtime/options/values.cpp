@@ -27,7 +27,7 @@ std::optional<Number> read(std::string_view text) {
   return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-/// One number for all of `count` places, or one for each.
+/// Reads `count` numbers, or one number that stands for all of them.
 template <typename Number, std::size_t count>
 std::array<Number, count> read_each(std::string_view text, char separator, const char* wanted) {
   const std::size_t given = std::ranges::count(text, separator) + 1;
@@ -41,7 +41,7 @@ std::array<Number, count> read_each(std::string_view text, char separator, const
   return numbers;
 }
 
-/// Where several have one factor, the last is the one that is shown.
+/// Among units with the same factor, bytes_text() prints the last.
 constexpr std::pair<std::string_view, double> units[] = {
     {"B", 1},        {"", 1},       {"KB", 1e3},     {"K", 0x1p10}, {"KiB", 0x1p10},
     {"MB", 1e6},     {"M", 0x1p20}, {"MiB", 0x1p20}, {"GB", 1e9},   {"G", 0x1p30},

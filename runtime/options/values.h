@@ -16,25 +16,27 @@
 
 namespace infer::options {
 
+/// The type of an option's value, and the function that stores it in the bound member.
 struct Value {
-  /// How it is given where there are more types than text.
+  /// For front ends that take typed values and not only text, such as Python.
   enum class Type { toggle, integer, real, text, choice, path, texts, paths, sides, triple };
 
   Type type;
   std::string placeholder;  ///< Such as "SIZE" or "rgb|bgr".
-  /// Takes the text of a value, or of one more item of a list. The message of the bad_argument
-  /// that it throws goes on from the option's name.
+  /// Parses and stores a value, or appends one item to a list. Throws bad_argument with a message
+  /// that is worded to follow the option's name, as in "must be a number".
   std::function<void(std::string_view)> set;
-  std::string by_default{};  ///< What the member held when it was bound. Empty for nothing.
+  std::string by_default{};  ///< The member's value when it was bound, for the help. May be empty.
   char separator = '\0';     ///< Between the items of a list that is given as one text.
 
-  /// As `set`, but for the whole text of a flag.
+  /// Parses the whole text of a flag: splits a list at `separator`, and calls `set` for each item.
   void parse(std::string_view text) const;
 
-  /// For an optional member, whose default is applied later.
+  /// Names the default in the help, for an optional member whose default is applied later.
   [[nodiscard]] Value defaulting_to(std::string text) &&;
 
-  /// An empty text would silently mean the default, as a variable that failed to arrive gives.
+  /// Refuses an empty text. An unset shell variable gives one, and it would silently mean the
+  /// default.
   [[nodiscard]] Value never_empty() &&;
 };
 
@@ -46,7 +48,7 @@ Value paths(std::vector<std::filesystem::path>& target, std::string placeholder,
 
 /// A number, or one with a unit, as in "500MB" or "1.5GiB".
 Value bytes(std::size_t& target);
-/// Up to a day.
+/// A duration of up to a day.
 Value seconds(std::chrono::milliseconds& target, double least);
 Value sides(std::optional<Preprocessing::Size>& target);
 Value triple(std::optional<std::array<double, 3>>& target);
@@ -82,7 +84,7 @@ Value number(Target& target, double least = std::numeric_limits<double>::lowest(
   return value;
 }
 
-/// One of the enumerators from `first` on.
+/// A choice among the enumerators from `first` on.
 template <typename Target, typename Enum = typename Unwrapped<Target>::Type>
 Value one_of(Target& target, Enum first = {}) {
   const auto skipped = static_cast<std::size_t>(first);

@@ -14,14 +14,14 @@ void set_environment(const char* name, const char* value);
 
 // These two are empty if the user has no such folder.
 std::filesystem::path home_folder();
-/// By the XDG rules.
+/// The user's cache folder, by the XDG rules.
 std::filesystem::path cache_home();
 
 /// Whether the stream shows text to a person, and understands escape sequences.
 bool is_terminal(std::FILE* stream);
 
-/// Bypasses stdio, whose lock a stalled writer would hold against the program's exit. Errors are
-/// ignored.
+/// Bypasses stdio, since a stalled writer would hold stdio's lock and block the program's exit.
+/// Errors are ignored.
 void write_to_standard_error(std::string_view text) noexcept;
 
 /// Raises the limit on open files towards `wanted`, as far as is allowed. Returns the new limit.

@@ -29,7 +29,7 @@ class File {
   /// Opens the file for reading.
   static File open(const std::filesystem::path& path);
 
-  /// Creates a file for writing, under a name that must be free. If `replaced` is a plain file, the
+  /// Creates a file for writing at `path`, which must not exist. If `replaced` is a plain file, the
   /// new file gets its mode and, where the system allows, its owner.
   static File create(const std::filesystem::path& path, const std::filesystem::path& replaced);
 
@@ -53,7 +53,7 @@ class File {
   /// Waits until the contents are on the disk.
   void sync() const;
 
-  /// Unlike the destructor, reports a write that fails late, as on a full network drive.
+  /// Unlike the destructor, throws for a delayed write error, as on a full network drive.
   void close();
 
  private:
@@ -73,8 +73,8 @@ bool rename_if_free(const std::filesystem::path& from, const std::filesystem::pa
 /// Throws unless this process may create files in the folder.
 void require_writable(const std::filesystem::path& folder);
 
-/// The names in a folder, in no order. Unlike libstdc++'s directory_iterator, this throws when an
-/// allocation fails, and does not end the program.
+/// The names in a folder, in no order. When an allocation fails this throws, whereas libstdc++'s
+/// directory_iterator would end the program.
 std::vector<std::string> list_folder(const std::filesystem::path& folder);
 
 /// Equal for all paths and links that lead to one file.

@@ -11,14 +11,14 @@
 
 namespace infer {
 
-/// It stays loaded until the process ends. Failures are in the loader's own words: io_error, or
-/// out_of_memory for a shortage.
+/// A loaded library, which stays loaded until the process ends. A failure throws io_error with the
+/// loader's own message, or out_of_memory if the system is short of memory or descriptors.
 class SharedLibrary {
  public:
   /// A name without a slash is searched for as the system's loader does.
   explicit SharedLibrary(const std::string& name);
 
-  /// Whether the loader finds a file of this name. Nothing of it is mapped or run.
+  /// Whether the loader finds a library of this name. The library is not mapped or run.
   static bool is_installed(const std::string& name);
 
   template <typename T>
@@ -26,7 +26,7 @@ class SharedLibrary {
     return reinterpret_cast<T*>(address_of(name));
   }
 
-  /// With links resolved, since their targets' names hold the versions.
+  /// The library's file, with links resolved, since the real file's name holds the version.
   [[nodiscard]] std::filesystem::path file() const;
 
  private:

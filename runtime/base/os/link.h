@@ -16,13 +16,13 @@ class Link {
  public:
   static constexpr std::size_t window_size = std::size_t{4} << 20U;
 
-  /// What the child inherits.
+  /// The descriptors that the child inherits.
   struct FarEnd {
     File words;
     File window;
   };
 
-  /// The parent's end, and the other end for Child. Throws std::system_error.
+  /// Returns the parent's end, and the far end to give to a Child. Throws std::system_error.
   static std::pair<Link, FarEnd> create();
 
   /// The child's end.
@@ -30,10 +30,10 @@ class Link {
 
   [[nodiscard]] std::byte* window() const { return window_.get(); }
 
-  /// Never waits. False if the other end has gone, or has long stopped listening.
+  /// Never blocks. False if the other end is closed, or has stopped reading and its queue is full.
   [[nodiscard]] bool send(std::uint32_t word) const noexcept;
 
-  /// Waits for a word. Nothing if the other end has gone.
+  /// Waits for a word. Returns nothing if the other end is closed.
   [[nodiscard]] std::optional<std::uint32_t> receive() const;
 
   /// Waits for up to `time`, and returns whether receive() would return at once.

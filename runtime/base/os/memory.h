@@ -15,7 +15,7 @@ void prefer_huge_pages(std::span<std::byte> bytes);
 /// Frees the pages that lie wholly within `bytes`. Their contents are lost.
 void discard_pages(std::span<std::byte> bytes);
 
-/// Addresses with no memory behind them: whatever reads there crashes. `size` is not 0.
+/// Reserves addresses with no memory behind them, so that any read crashes. `size` must not be 0.
 std::shared_ptr<const std::byte> reserve_unreadable(std::size_t size);
 
 /// From now on, an allocation of `large` bytes or more goes back to the system when it is freed,

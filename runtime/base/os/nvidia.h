@@ -18,7 +18,7 @@ std::string cublas_library(std::size_t cuda_version);
 /// A text that changes with the driver and the cards. A hung driver cannot stall this call.
 std::string driver_state();
 
-/// Files that the driver makes anew at each boot.
+/// The device files that the driver creates anew at each boot.
 std::vector<std::filesystem::path> driver_devices();
 
 /// A text that changes with the variables that steer the system's loader.

@@ -11,13 +11,13 @@
 
 namespace infer {
 
-/// Changes in the child of a fork().
+/// This process's id. Compare it with a saved id to detect a fork().
 std::int64_t process_id();
 
 /// How a child ended.
 struct Exit {
   enum class Cause {
-    exited,  ///< Also if the host program has collected the child's status itself.
+    exited,  ///< Also reported if the host program has reaped the child itself.
     crashed,
     killed,       ///< By us, or by the system for want of memory.
     out_of_time,  ///< See set_processor_time_left().
@@ -41,8 +41,9 @@ class Child {
   /// The child has no input, and both its output and its errors go to `output`.
   Child(const Command& command, const File& output);
 
-  /// A confined child talks only through its Link. It gets none of the variables that may hold
-  /// secrets, and takes no Ctrl-C, so that it can finish its work while the parent drains.
+  /// Starts a confined child, which talks only through its Link. It gets no environment variable
+  /// that may hold a secret. It ignores Ctrl-C, so that it can finish its work while the parent
+  /// drains.
   Child(const Command& command, const Link::FarEnd& link);
 
   Child(const Child&) = delete;
@@ -66,8 +67,8 @@ class Child {
 };
 
 /// Stops every confined child, for a process that is about to end. A signal handler may call this.
-/// Any thread that then starts or stops such a child sleeps for ever, and so reports no false
-/// error.
+/// Any thread that then starts or stops such a child blocks for ever, so that it cannot report the
+/// stop as an error.
 void abandon_confined_children() noexcept;
 
 struct ChildResult {
@@ -80,7 +81,8 @@ struct ChildResult {
 /// if it cannot start.
 ChildResult run_child(const Child::Command& command, std::chrono::milliseconds patience);
 
-/// For a child whose crash is an answer: it leaves no core dump, and ends when its parent does.
+/// For a child that is expected to crash at times, such as the GPU probe: it leaves no core dump,
+/// and ends when its parent does.
 void become_disposable();
 
 /// The file of the running program.

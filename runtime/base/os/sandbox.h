@@ -15,14 +15,14 @@ inline constexpr int short_of_memory_status = 12;
 /// `short_of_memory_status`, since it is no fault of the input.
 void prepare_for_sandbox();
 
-/// In bytes. Call this before enter_sandbox().
+/// The size of this process's address space, in bytes. Call this before enter_sandbox().
 std::int64_t address_space_in_use();
 
 /// From now on this process and its threads can compute, take memory and use their Link. Any other
 /// system call fails with EPERM. Returns 0, or the errno with which the kernel refused.
 int enter_sandbox();
 
-/// The process ends when it has computed for so long, however busy the host is. 0 lifts the limit.
+/// Ends the process once it has used this much more CPU time. 0 lifts the limit.
 void set_processor_time_left(std::chrono::duration<double> time);
 void add_processor_time(std::chrono::duration<double> time);
 

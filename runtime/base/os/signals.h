@@ -6,8 +6,9 @@
 
 namespace infer {
 
-/// While this object lives, its thread takes no signal but those of its own faults. Threads that
-/// start meanwhile never take any, so a host program's signals go to the host's own threads.
+/// While this object lives, its thread blocks all signals but faults and SIGPROF. Threads that it
+/// starts meanwhile inherit that mask for good, so a host program's signals go to the host's own
+/// threads.
 class BlockSignals {
  public:
   BlockSignals();
@@ -24,11 +25,12 @@ class BlockSignals {
 
 // The rest changes the whole process, so only a program may call it, and never the library.
 
-/// Takes over Ctrl-C, SIGHUP, SIGPIPE and SIGTERM, unless they are ignored. Each still ends the
-/// process, but first waits for every DeferSignals, and ends the confined children.
+/// Handles SIGINT, SIGHUP, SIGPIPE and SIGTERM, unless they are ignored. Each signal still ends the
+/// process, but only after every DeferSignals is destroyed and the confined children are stopped.
 void end_tidily_on_signals();
 
-/// Hold this for as long as a file exists that Ctrl-C must not leave behind.
+/// Delays the end of the process by those signals. Hold one for as long as a temporary file exists
+/// that Ctrl-C must not leave behind.
 class DeferSignals {
  public:
   DeferSignals();
@@ -37,11 +39,12 @@ class DeferSignals {
   ~DeferSignals();
 };
 
-// After these, such a write fails with an error, where it would have ended the process.
+// After these, a write to a closed pipe, or past the limit on file size, fails with an error and
+// does not end the process.
 void survive_closed_pipes();
 void survive_file_size_limit();
 
-/// Makes SIGHUP wait for await_reload_request(). Call this before any thread starts.
+/// Blocks SIGHUP, so that await_reload_request() receives it. Call this before any thread starts.
 void hold_reload_requests();
 
 /// Returns whether a request came in time.

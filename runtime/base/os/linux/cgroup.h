@@ -1,5 +1,5 @@
-// The limits of the container that this process runs in. Each is the tightest on its cgroup and
-// that one's ancestors, in v1 or v2. `root` is where /proc and /sys are found.
+// The limits of the container that this process runs in. Each is the tightest limit among the
+// process's cgroup and its ancestors, in v1 or v2. `root` is where /proc and /sys are found.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace infer {
 
-/// Rounded up.
+/// The CPU quota in cores, rounded up.
 std::optional<std::int64_t> cgroup_cores(const std::filesystem::path& root = "/");
 
 /// In bytes.

@@ -20,8 +20,8 @@ namespace {
   throw std::system_error(error, std::generic_category());
 }
 
-/// Moves the file to a descriptor that neither a closed standard stream has, nor the child will
-/// give to another file.
+/// Moves the file to a descriptor above `window_descriptor`. A lower number may belong to a closed
+/// standard stream, or be overwritten when the child's descriptors are set up.
 File out_of_the_way(File opened) {
   if (!opened.is_open()) fail_to_link(errno);
   if (opened.descriptor() > window_descriptor) return opened;

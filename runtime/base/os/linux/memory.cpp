@@ -17,7 +17,7 @@ void discard_pages(std::span<std::byte> bytes) {
   void* start = bytes.data();
   std::size_t size = bytes.size();
   if (std::align(page, page, start, size) != nullptr) {
-    // Or the kernel would in time fill them again, to make a huge page with their neighbours.
+    // Otherwise the kernel would in time refill them, to merge them into a huge page.
     madvise(start, size / page * page, MADV_NOHUGEPAGE);
     madvise(start, size / page * page, MADV_DONTNEED);
   }

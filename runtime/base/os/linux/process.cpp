@@ -27,7 +27,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// A confined child gets only the variables that find and check its libraries.
+/// The child's environment. A confined child gets only the variables for the loader, libheif's
+/// plugins and the sanitizers.
 std::vector<char*> variables_for(bool is_confined) {
   std::vector<char*> kept;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
@@ -41,7 +42,7 @@ std::vector<char*> variables_for(bool is_confined) {
   return kept;
 }
 
-/// Gives the child's descriptor `number` the file, or /dev/null if `file` is null.
+/// Points the child's descriptor `number` at `file`, or at /dev/null if `file` is null.
 struct Redirection {
   int number;
   const File* file;
@@ -94,7 +95,7 @@ pid_t spawn(Child::Command command, std::initializer_list<Redirection> redirecti
 std::array<std::atomic<pid_t>, 8192> confined_children;
 std::atomic<bool> is_abandoned = false;
 
-/// Changes the first entry that holds `from`.
+/// Sets the first entry of `confined_children` that holds `from` to `to`.
 void change_entry(pid_t from, pid_t to) {
   for (std::atomic<pid_t>& child : confined_children) {
     if (pid_t expected = from; child.compare_exchange_strong(expected, to)) return;
@@ -112,7 +113,8 @@ int kill_and_wait(pid_t child) {
   return status;
 }
 
-/// Returns whether the pipe ended. A child that prints without end counts as hung too.
+/// Reads the pipe into `output`, and returns whether it reached the end. Gives up on a child that
+/// is silent for `patience`, or that prints without end.
 bool drain(int pipe, std::chrono::milliseconds patience, std::string& output) {
   constexpr std::size_t most = std::size_t{16} << 20U;
   auto last_heard = Clock::now();

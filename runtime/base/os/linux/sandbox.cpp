@@ -62,7 +62,8 @@ void add_processor_time(std::chrono::duration<double> time) {
 }
 
 int enter_sandbox() {
-  // At this level libseccomp uses prctl alone. systemd's usual filter kills for seccomp() itself.
+  // At API level 1, libseccomp uses only prctl(). systemd's usual filter kills a process that calls
+  // seccomp() itself.
   seccomp_api_set(1);
   const std::unique_ptr<void, void (*)(scmp_filter_ctx)> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)),
                                                                 seccomp_release);
@@ -90,7 +91,8 @@ int enter_sandbox() {
   // clang-format on
   add(SCMP_ACT_ALLOW, SCMP_SYS(recvfrom), first_is(words_descriptor));
   add(SCMP_ACT_ALLOW, SCMP_SYS(sendto), first_is(words_descriptor));
-  // It leads nowhere. A codec's last words must not replace the errno that shows a shortage.
+  // Standard error is /dev/null. If a dying codec's write there failed, it would overwrite the
+  // errno that shows a lack of memory.
   add(SCMP_ACT_ALLOW, SCMP_SYS(write), first_is(STDERR_FILENO));
   add(SCMP_ACT_ALLOW, SCMP_SYS(tgkill), first_is(getpid()));  // For abort().
   // Threads, but no processes. A filter cannot read clone3's flags, and glibc can do without it.

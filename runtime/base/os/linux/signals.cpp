@@ -21,7 +21,7 @@ void end_if_due() {
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   std::raise(received);
-  _exit(128 + received);  // Process 1 of a container is spared its own signals.
+  _exit(128 + received);  // Process 1 of a container is not ended by its own signals.
 }
 
 void on_signal(int signal) {
@@ -65,7 +65,7 @@ DeferSignals::DeferSignals() {
   if (received == 0) return;
   --deferrals;
   end_if_due();
-  sleep_for_ever();  // Until the last writer has ended the process.
+  sleep_for_ever();  // The last DeferSignals to be destroyed ends the process.
 }
 
 DeferSignals::~DeferSignals() {
