@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Architecture {
-  std::string_view key;  ///< timm's, or transformers'.
+  std::string_view key;  ///< The key in config.json: timm's or transformers'.
   const char* pattern;   ///< A regular expression.
   std::string (*build)(Builder&, const Json&);
 };
@@ -32,7 +32,8 @@ constexpr Architecture architectures[] = {
     {transformers_key, "vit", transformers_vit},
 };
 
-/// Those of timm's `model_args` that the weights show, that are read, or that only train.
+/// The `model_args` of timm that are safe to accept: the weights' shapes show them, the builders
+/// read them, or they matter only in training.
 constexpr const char* harmless_arguments =
     "num_classes|in_chans|img_size|patch_size|embed_dim|depth|num_heads|mlp_ratio|qkv_bias|"
     "global_pool|.*drop.*|pretrained.*";

@@ -30,7 +30,7 @@ void describe_tensor(Message& tensor, const std::string& name, int64_t type, con
 }
 
 void add_attribute(Message attribute, const Builder::Attributes::value_type& given) {
-  constexpr std::array types{2, 1, 3, 7};  // Of the variant's alternatives.
+  constexpr std::array types{2, 1, 3, 7};  // ONNX's attribute type for each alternative.
   const auto& [name, value] = given;
   attribute.add_string(1, name);
   attribute.add_int64(20, types.at(value.index()));
@@ -41,7 +41,7 @@ void add_attribute(Message attribute, const Builder::Attributes::value_type& giv
     attribute.add_packed_int64(8, list->begin(), list->end());
 }
 
-/// Whether a classifier leaves the tensor unread.
+/// Whether a classifier may leave this tensor of the weights unused.
 bool is_spare(std::string_view name) {
   return name.ends_with(".num_batches_tracked") || name.starts_with("AuxLogits.") ||
          name.find("pooler.") != std::string_view::npos || name.ends_with("mask_token");

@@ -7,8 +7,9 @@
 
 namespace infer::hub {
 
-/// Writes an ONNX graph whose weights stay in a safetensors file, where PyTorch's names find them.
-/// It throws unsupported_model if the weights are not those of the network that is being built.
+/// Writes an ONNX graph whose weights stay in a safetensors file, and are looked up by their
+/// PyTorch names. Throws unsupported_model if the weights do not fit the network that is being
+/// built.
 class Builder {
  public:
   struct Value {
@@ -31,19 +32,20 @@ class Builder {
     std::string norm;
     int64_t stride = 1;
     bool is_activated = true;
-    Shape pads{};  ///< In place of those that keep the size.
+    Shape pads{};  ///< Overrides the default padding, which keeps the size.
   };
 
   explicit Builder(Weights weights) : weights_(std::move(weights)) {}
 
-  /// Whether there is a module of this name, or a tensor.
+  /// Whether the weights have a module or a tensor of this name.
   [[nodiscard]] bool has(const std::string& name) const;
-  /// Throws bad_model unless there is.
+  /// Throws bad_model unless has(name).
   void require(const std::string& name) const;
-  /// Throws unless it has so many axes, none of them empty.
+  /// Throws unless the tensor has `rank` axes, none of them empty.
   [[nodiscard]] const Shape& shape(const std::string& tensor, std::size_t rank) const;
 
-  /// A batch of pictures for the convolution `first`. -1 leaves a side free.
+  /// Declares the graph's input: a batch of pictures for the convolution named `first`. -1 leaves a
+  /// side free.
   Value input(std::string name, const std::string& first, int64_t height = -1, int64_t width = -1);
   Value weight(const std::string& tensor);
   Value integers(const Shape& values);
@@ -60,7 +62,8 @@ class Builder {
   /// The mean of each channel.
   Value pool(const Value& x);
 
-  /// The file. Its output is the logits of the linear module `head`, or without one the features.
+  /// Returns the ONNX file. Its output is the logits of the linear module `head`, or `features` if
+  /// the weights have no such module.
   std::string finish(const Value& features, const std::string& head);
 
   Style style;

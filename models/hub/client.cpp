@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 using Seconds = std::chrono::duration<double>;
 
 Identity identity_in(const Reply& reply) {
-  // A store's own ETag may look like a hash of the file, and be none. A weak one proves nothing.
+  // After a redirection, the ETag is the storage server's: it may look like a hash of the file
+  // without being one. A weak ETag proves nothing.
   const std::string etag = reply.header("etag");
   const std::string named =
       !reply.linked_hash.empty() || reply.is_redirected ? reply.linked_hash : etag;
@@ -27,7 +28,7 @@ Identity identity_in(const Reply& reply) {
   return {"", etag.starts_with("W/") ? "" : etag};
 }
 
-/// The file that is being downloaded. Beside it lies the version that its bytes are of.
+/// A partly downloaded file. A second file beside it records which version the bytes belong to.
 class Part {
  public:
   Part(const Remote& remote, const fs::path& file)
@@ -39,7 +40,7 @@ class Part {
   [[nodiscard]] std::uintmax_t size() const { return size_; }
   [[nodiscard]] bool is_stale() const { return is_stale_; }
 
-  /// As a Receiver.
+  /// The Receiver for transfer().
   bool take(const Reply& reply, std::string_view bytes) {
     if (!output_.is_open() && !open(reply)) return false;
     check_size(size_ += bytes.size());
@@ -107,8 +108,8 @@ std::string cause_of(const Reply& reply) {
           : "");
 }
 
-/// 0 unless the hub has named a time. RateLimit is on every reply, so it counts only for a 429 that
-/// has no requests left.
+/// The wait that the hub asks for, or 0. The RateLimit header is on every reply, so it counts only
+/// in a 429 reply that shows no requests left.
 Seconds asked_wait(const Reply& reply) {
   if (reply.status != 429 && reply.status != 503) return {};
   Seconds asked = reply.retry_after;
@@ -127,7 +128,7 @@ class Retries {
  public:
   Retries(const Remote& remote, const Listener& listener) : remote_(remote), listener_(listener) {}
 
-  /// `has_advanced` if the request added to what earlier ones had left.
+  /// `has_advanced` is true if the request added bytes to those that earlier requests had left.
   void wait_after(const Reply& reply, bool has_advanced) {
     constexpr int most_failures = 4;  // In a row.
     constexpr int most_requests = 100;
@@ -185,7 +186,8 @@ std::optional<Identity> download(const Remote& remote, const fs::path& file,
     if (is_answered && reply.status == 404 && (code.empty() || code == "EntryNotFound"))
       return std::nullopt;
     if (reply.status == 416 || part.is_stale()) part.discard();
-    // A try that starts afresh and only gets further is no progress that the next can build on.
+    // An attempt that had to restart from byte 0 does not count as progress, even if it got
+    // further, since the next attempt cannot resume it.
     const bool has_advanced = part.size() > furthest && (reply.status == 206 || furthest == 0);
     furthest = part.is_stale() ? 0 : std::max(furthest, part.size());
     retries.wait_after(reply, has_advanced && !part.is_stale());

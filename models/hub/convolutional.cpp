@@ -23,7 +23,7 @@ Layer plain(Layer layer) {
 }
 
 struct ResidualBlock {
-  std::vector<Layer> layers;  ///< It may list one too many.
+  std::vector<Layer> layers;  ///< A basic block has no third layer, though it is listed.
   Layer shortcut;
 };
 
@@ -32,7 +32,7 @@ struct ResNet {
   std::function<ResidualBlock(int stage, int block)> block;
   std::vector<int> depths;  ///< The blocks in each stage.
   bool strides_first_stage = false;
-  std::size_t striding_in_bottleneck = 1;  ///< The index of that layer.
+  std::size_t striding_in_bottleneck = 1;  ///< Which layer of a bottleneck has the stride.
 };
 
 Value residual_network(Builder& builder, const char* input, const ResNet& names) {
@@ -40,7 +40,8 @@ Value residual_network(Builder& builder, const char* input, const ResNet& names)
   x = builder.node(
       "MaxPool", {x},
       {{"kernel_shape", Shape{3, 3}}, {"strides", Shape{2, 2}}, {"pads", Shape(4, 1)}});
-  // A stem on its own is a whole network, whose head could fit no deeper one.
+  // Weights with a stem and no blocks are accepted as a whole network. They cannot be a deeper
+  // network that has lost its blocks, since its head would not fit the stem.
   const bool has_blocks = builder.has(names.block(0, 0).layers[0].convolution);
   for (int stage = 0; has_blocks && stage < std::ssize(names.depths); ++stage) {
     for (int block = 0; block < names.depths[stage]; ++block) {

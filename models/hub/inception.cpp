@@ -62,7 +62,7 @@ class Inception {
     return all;
   }
 
-  /// Puts `branches` between the two that every block has.
+  /// Concatenates `branches` between the 1x1 branch and the pooling branch, which every block has.
   Value mix(const Value& x, const std::string& name, std::vector<Value> branches) {
     const Value blurred = builder_.node(
         "AveragePool", {x},

@@ -18,31 +18,33 @@ inline constexpr std::array<std::string_view, 7> describing_files{
     "labels.txt", "preprocess_cfg.json",      "open_clip_config.json"};
 
 struct Name {
-  std::string text;  ///< Without "@main".
+  std::string text;  ///< The name as it was given, without "@main".
   std::string repository{};
-  std::string file{};  ///< One of several ONNX files.
+  std::string file{};  ///< The chosen ONNX file, if the name gives one.
   std::string revision = "main";
   const CatalogueEntry* pinned = nullptr;
 
-  /// Nothing if it is no name. Throws if it starts with "hf:" and is malformed.
+  /// Returns nothing if `text` is not a model's name. Throws if it starts with "hf:" and is
+  /// malformed.
   static std::optional<Name> parse(std::string_view text);
 
-  /// Throws for anything but a name.
+  /// Like parse(), but throws if `text` is not a model's name.
   static Name of(std::string_view text);
 };
 
-/// For messages.
+/// The catalogue's names, separated by commas, for messages.
 std::string catalogue_names();
 
 bool is_hex(std::string_view text, std::size_t length);
 
-/// Whether it is relative, and stays within its folder.
+/// Whether `path` is relative, and stays within its folder.
 bool is_inner_path(std::string_view path);
 
-/// With all but letters, digits and `kept` as %XX.
+/// Writes each byte as %XX, except for letters, digits and the characters in `kept`.
 std::string percent_encoded(std::string_view text, std::string_view kept);
 
-/// The model among a repository's or a folder's files, or "". Throws if there are several.
+/// Picks the ONNX model among a repository's or a folder's files, or returns "" if there is none.
+/// Throws if there are several and none has the usual name.
 std::string choose_onnx(std::span<const std::string> files);
 
 }  // namespace infer::hub

@@ -20,12 +20,13 @@ std::string transformers_vit(Builder& builder, const Json& config);
 inline constexpr const char* timm_input = "image";
 inline constexpr const char* transformers_input = "pixel_values";
 
-/// What starts the names in the body of a classifier of transformers'. A bare body has nothing.
+/// The prefix of the base model's weights in a transformers classifier. A base model that was saved
+/// without a head has no prefix.
 inline std::string body_prefix(const Builder& builder, const std::string& name) {
   return builder.has(name) ? name + "." : "";
 }
 
-/// Throws unsupported_model if `config` sets `key` to anything else.
+/// Throws unsupported_model if `config` sets `key` to anything but `usual`.
 inline void expect_setting(const Json& config, std::string_view key, const Json& usual) {
   if (const Json* value = member(config, key); value != nullptr && *value != usual) {
     fail(ErrorCode::unsupported_model, "its {} is {:.40}", key, value->dump());

@@ -1,4 +1,4 @@
-// Which of a repository's files a model needs, and their way into the store.
+// Decides which of a repository's files a model needs, and brings them into the store.
 
 #include <set>
 
@@ -18,10 +18,11 @@ namespace fs = std::filesystem;
 
 constexpr std::uintmax_t largest_description = 16U << 20U;
 
-/// In protobuf, each is the value of an entry whose key is "location".
+/// The names of an ONNX file's external data. In the protobuf, each name is the value of an entry
+/// whose key is "location".
 std::set<std::string> external_files(const fs::path& model) {
   constexpr std::string_view key = "\x0a\x08location\x12";
-  constexpr std::size_t longest = 127;  // That has a length of one byte.
+  constexpr std::size_t longest = 127;  // Protobuf writes lengths up to this in one byte.
   std::set<std::string> names;
   const InputFile file(model);
   std::string window;
@@ -105,7 +106,8 @@ class Puller {
     source_->check_unchanged();
   }
 
-  /// A model must be whole, and work as far as the one that it would replace.
+  /// Throws if the download is damaged, or works less well than the stored model that it would
+  /// replace.
   void check() const {
     const auto [fitness, error] = try_out(local(record_.model), name_, limits_);
     if (!error) return;
@@ -128,7 +130,7 @@ class Puller {
     return fs::exists(file) && sha256_of(file) == earlier_->files.at(path) ? file : "";
   }
 
-  /// False if the repository lacks it.
+  /// Returns false if the repository has no such file.
   bool try_fetch(const std::string& path, std::uintmax_t most_bytes) {
     if (record_.files.contains(path)) return true;
     const fs::path file = local(path);
@@ -157,7 +159,7 @@ class Puller {
     if (!try_fetch(path, most_bytes)) source_->fail_as_missing(path);
   }
 
-  /// The weights share the limit on a model's size.
+  /// Fetches a file of weights. All of these together must fit the limit on a model's size.
   void fetch_within_room(const std::string& path) {
     fetch(path, room_);
     room_ -= std::min(room_, fs::file_size(local(path)));
@@ -177,7 +179,7 @@ class Puller {
     if (!folder.empty()) fetch_descriptions("");
   }
 
-  /// The architecture comes first, since weights are of no use for an unknown one.
+  /// Checks the architecture first, since the weights of an unknown architecture are of no use.
   void fetch_weights() {
     const std::string config_name(config_file);
     if (source_->has_listing() && std::ranges::count(source_->names(), config_name) == 0)

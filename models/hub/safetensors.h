@@ -18,8 +18,8 @@ struct StoredTensor {
 
 using Weights = std::map<std::string, StoredTensor>;
 
-/// Reads only the header. Throws bad_model if that is damaged, or if the file is shorter than it
-/// says.
+/// Reads only the header. Throws bad_model if the header is damaged, or if the file is shorter than
+/// the header says.
 Weights read_safetensors(const std::filesystem::path& path);
 
 }  // namespace infer::hub

@@ -32,7 +32,7 @@ fs::path in_home(std::string_view name) {
   return home.empty() ? home : home / name;
 }
 
-/// Empty if there is no such file.
+/// The file's text, trimmed. Empty if there is no such file.
 std::string word_in(const fs::path& file) {
   std::error_code missing;
   return fs::is_regular_file(file, missing) ? std::string(trimmed(read_text_file(file))) : "";

@@ -6,16 +6,18 @@
 
 namespace infer::hub {
 
-/// Without a final slash.
+/// The hub's URL, without a final slash.
 std::string endpoint();
 
 bool is_offline();
 
-/// Of a variable, or else of the file that `hf auth login` writes. Empty if there is none.
+/// The access token, from the environment or else from the file that `hf auth login` writes. Empty
+/// if there is none.
 std::string token();
 
-/// Where the shared cache has a revision's files, under the name of its commit. Empty if it does
-/// not. `hf download` may have fetched only some of them.
+/// The folder in which Hugging Face's shared cache holds a revision's files. It is named after the
+/// commit. Empty if the cache lacks the revision. `hf download` may have fetched only some of the
+/// files.
 std::filesystem::path shared_snapshot(const std::string& repository, const std::string& revision);
 
 }  // namespace infer::hub

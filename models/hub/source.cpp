@@ -124,7 +124,8 @@ std::optional<std::string> Source::fetch(const std::string& path, const fs::path
 
 std::optional<std::string> Source::download_checked(const Remote& remote, const fs::path& file) {
   const fs::path partial = file.string() + ".partial";
-  // What an earlier process left may be at fault, so that earns a second try.
+  // A wrong checksum may come from a partial file that an earlier process left, so in that case the
+  // download is tried a second time.
   for (bool may_repeat = fs::exists(partial);; may_repeat = false) {
     const std::optional<Identity> identity = download(remote, partial, listener_);
     if (!identity) return std::nullopt;

@@ -11,8 +11,8 @@ namespace infer::hub {
 /// that has no listing, or from the cache that the hub's own tools share.
 class Source {
  public:
-  /// An update does not turn to the shared cache when the hub fails, since that may be older than
-  /// what is stored. `scratch` is a folder for the listing.
+  /// With `is_update`, the shared cache is not used when the hub fails, since the cache may be
+  /// older than the stored model. `scratch` is a folder for the listing.
   Source(const Name& name, bool is_update, const std::filesystem::path& scratch,
          const Listener& listener);
 
@@ -21,8 +21,9 @@ class Source {
   [[nodiscard]] bool has_listing() const { return listing_.has_value(); }
   [[nodiscard]] std::vector<std::string> names() const;
 
-  /// Puts `path` into `file`, checked against any hash that is known, and returns its SHA-256.
-  /// Nothing if the repository lacks it. `imagenet_file` stands for ImageNet's labels.
+  /// Fetches the repository's `path` into `file`, checks it against any known hash, and returns its
+  /// SHA-256. Returns nothing if the repository lacks it. The path `imagenet_file` stands for
+  /// ImageNet's labels.
   std::optional<std::string> fetch(const std::string& path, const std::filesystem::path& file,
                                    std::uintmax_t most_bytes);
 
@@ -55,7 +56,8 @@ class Source {
   std::optional<std::map<std::string, Entry>> listing_;
   bool is_cut_off_;
   bool has_spoken_ = false;
-  std::vector<std::pair<Remote, std::string>> versions_;  // Of a mirror's files, as they came.
+  // The version of each file fetched from a mirror.
+  std::vector<std::pair<Remote, std::string>> versions_;
 };
 
 }  // namespace infer::hub

@@ -49,7 +49,7 @@ Stored Shelf::describe(const Record& record) const {
   return stored;
 }
 
-// Whoever held the lock before may have removed the folder, and then it is made again.
+// The previous holder of the lock may have removed the folder, so this loops to create it again.
 File Shelf::lock() const {
   while (true) {
     std::error_code error;
@@ -68,7 +68,8 @@ void Shelf::drop_incoming(const Record& record) const {
 }
 
 Record Shelf::keep(Record record, const std::optional<Record>& earlier) const {
-  // A mirror names no commits. Other files must not land in the folder that is in use.
+  // A mirror names no commits, so changed files get a folder of their own, named by their hashes.
+  // They must not overwrite the folder that is in use.
   if (earlier && !is_hex(record.commit, 40)) {
     constexpr std::size_t digits = 12;
     const std::string digest = sha256_of(as_bytes(Json(record.files).dump())).substr(0, digits);

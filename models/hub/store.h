@@ -8,7 +8,7 @@
 
 namespace infer::hub {
 
-/// It is written last, so whatever has one is whole.
+/// Describes a stored model. The record is written last, so a model that has a record is complete.
 struct Record {
   std::string name;
   std::string commit;
@@ -16,6 +16,7 @@ struct Record {
   std::map<std::string, std::string> files{};  ///< The SHA-256 of each.
 };
 
+/// The store's folder for one name.
 class Shelf {
  public:
   explicit Shelf(const Name& name);
@@ -23,17 +24,19 @@ class Shelf {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
-  /// Nothing if there is none that can be read.
+  /// Returns nothing if the record is missing or damaged.
   [[nodiscard]] std::optional<Record> record() const;
   [[nodiscard]] Stored describe(const Record& record) const;
 
-  /// Makes the folder, and waits for other processes. The lock lasts as long as the result.
+  /// Creates the folder and locks it, waiting for other processes. The lock lasts as long as the
+  /// result.
   [[nodiscard]] File lock() const;
 
-  /// Where a pull gathers. The model's files go into its folder "files".
+  /// Where a pull collects its downloads. The model's files go into the subfolder "files".
   [[nodiscard]] std::filesystem::path incoming() const { return folder_ / ".incoming"; }
 
-  /// Removes the record's files from there. Parts of files stay, for the next pull to go on from.
+  /// Removes the record's files from incoming(). Partial downloads stay, so that the next pull can
+  /// resume them.
   void drop_incoming(const Record& record) const;
 
   /// Moves the incoming files into place, writes the record, and removes all else. Returns the

@@ -16,7 +16,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-/// With all that it needs, it takes longer to load than a stored model does.
+/// libcurl is loaded on first use: with its dependencies, it takes longer to load than a stored
+/// model does.
 struct Libcurl {
   SharedLibrary file{INFER_CURL_LIBRARY};
   INFER_IMPORT(curl_easy_cleanup);
@@ -64,7 +65,7 @@ class Transfer {
     set(CURLOPT_LOW_SPEED_TIME, 300L);  // A mirror may be silent while it fetches.
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    // libcurl keeps a token from any other host to which it is sent on.
+    // libcurl does not send a bearer token to another host after a redirection.
     if (const std::string bearer = token(); !bearer.empty()) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, bearer.c_str());
@@ -102,7 +103,8 @@ class Transfer {
     libcurl().curl_easy_setopt(handle_.get(), option, value);
   }
 
-  /// No exception may pass through libcurl.
+  /// Calls `body` and keeps any exception for later, since none may pass through libcurl. Returns
+  /// whether the transfer should go on.
   bool attempt(const std::function<void()>& body) noexcept {
     try {
       body();
@@ -138,7 +140,7 @@ class Transfer {
     if (name == "x-linked-etag") reply_.linked_hash = reply_.header(name);
   }
 
-  /// The body of an error is of no use, and may have no end.
+  /// Stops at the body of an error reply, which is of no use and may have no end.
   void take_body(std::string_view bytes) {
     has_stopped_ = (reply_.status != 200 && reply_.status != 206) || !receive_(reply_, bytes);
     received_ += bytes.size();
@@ -161,7 +163,7 @@ class Transfer {
                                                  libcurl().curl_easy_cleanup};
   Reply reply_;
   std::uintmax_t received_ = 0;
-  bool has_stopped_ = false;  // By our own choice.
+  bool has_stopped_ = false;  // This class ended the transfer on purpose.
   Clock::time_point reported_;
   std::exception_ptr failure_;
 };

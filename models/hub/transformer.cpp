@@ -8,7 +8,7 @@ namespace {
 
 using Value = Builder::Value;
 
-/// A block's modules, after its own name.
+/// The names of a block's modules, relative to the block's name.
 struct BlockNames {
   std::string first_norm;
   std::vector<std::string> projections;  ///< Of queries, keys and values: one module, or three.
@@ -74,7 +74,8 @@ class Transformer {
     return builder_.node("Transpose", {x}, {{"perm", Shape{0, 2, 1, 3}}});
   }
 
-  /// The positions tell the size, unless the picture is oblong.
+  /// Embeds the patches. The picture's size comes from the configuration if that fits the number of
+  /// position embeddings, and is otherwise the square that does.
   Value embed() {
     const int64_t patch = builder_.shape(vit_.patches + ".weight", 4)[2];
     const int64_t count = builder_.shape(vit_.positions, 3)[1] - 1;
@@ -120,7 +121,7 @@ class Transformer {
   const Vit vit_;
 };
 
-/// One side for both, or a list that ends with the two.
+/// Reads a height and a width: one number for both, or a list that ends with the two.
 Shape sides_in(const Json& config, std::string_view key) {
   const Json* value = member(config, key);
   if (value == nullptr) return {};
