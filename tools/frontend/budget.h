@@ -12,16 +12,16 @@
 
 namespace infer::cli {
 
-/// An amount that threads borrow parts of. Those of one line borrow strictly in turn, so small
-/// loans cannot starve a large one.
+/// A counting semaphore: an amount that threads borrow parts of. Borrowers in the same `line` are
+/// served first come, first served, so small loans cannot starve a large one.
 class Budget {
  public:
   explicit Budget(std::int64_t total) : total_(total), free_(total) {}
 
   class Loan {
    public:
-    /// Waits until `amount` is free. One past the total waits for all of it. `watch` is called now
-    /// and then meanwhile, and may throw.
+    /// Waits until `amount` is free. An amount above the total waits for the whole budget. `watch`
+    /// is called now and then during the wait, and may throw to cancel it.
     Loan(Budget& budget, std::int64_t amount, int line = 0, const std::function<void()>& watch = {})
         : budget_(budget), amount_(std::min(amount, budget.total_)), line_(line) {
       std::unique_lock lock(budget.mutex_);
@@ -69,12 +69,13 @@ class Budget {
   std::vector<const Loan*> waiting_;
 };
 
-/// A pixel that is being decoded is in memory several times over, in two processes.
+/// The bytes to allow for each pixel that is being decoded, since the pixel is in memory several
+/// times over, in two processes.
 inline constexpr std::size_t memory_for_a_pixel = 16;
 
-/// What a picture takes of a budget in pixels. A video's decoder also keeps up to 16 reference
-/// frames, and its header does not say how many. So it counts with all that its process may take,
-/// which is 192 bytes a pixel.
+/// The pixels that a picture takes from a Budget. A video's decoder also keeps up to 16 reference
+/// frames, and the header does not say how many. So a video is charged the most that its decoder's
+/// process may take, which is 192 bytes a pixel.
 inline std::int64_t pixels_to_budget(const PictureReader& picture) {
   constexpr std::int64_t for_a_video = 192 / memory_for_a_pixel;
   return std::int64_t{picture.width()} * picture.height() * (picture.is_video() ? for_a_video : 1);

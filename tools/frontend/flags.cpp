@@ -15,8 +15,9 @@ namespace {
 using options::Option;
 using Words = std::vector<std::string>;
 
-/// CLI11 reads "[a,b]" as a list, but here it is the name of a file or folder. So such a word gets
-/// a NUL at its end while it is parsed, which no word of a command line can hold.
+/// CLI11 reads "[a,b]" as a list, but here it is the name of a file or folder. To prevent that,
+/// such a word gets a NUL at its end during parsing. No real argument can hold a NUL, so it is safe
+/// to strip afterwards.
 std::string guarded_word(std::string word) {
   if (word.starts_with('[') && word.ends_with(']')) word += '\0';
   return word;
@@ -75,7 +76,8 @@ void describe(const Usage& usage, CLI::App& app) {
   }
 }
 
-/// CLI11 blames a flag for its variable's bad value, though the user typed no such flag.
+/// The message for a parse error. If a bad value came from an environment variable, names the
+/// variable and not the flag, which the user never typed.
 std::string usage_message(const CLI::App& app, const CLI::ParseError& error) {
   std::string message = error.what();
   for (const CLI::Option* option : app.get_options()) {

@@ -15,8 +15,8 @@ struct Usage {
   std::string footer{};
 };
 
-/// Sets the options from `words` and from their variables. Returns false if it has answered --help
-/// or --version instead. Throws bad_argument.
+/// Sets the options from `words` and from their environment variables. Returns false if it has
+/// printed --help or --version instead. Throws bad_argument.
 bool parse_flags(const Usage& usage, std::span<const char* const> words);
 
 std::string help_text(const Usage& usage);

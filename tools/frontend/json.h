@@ -13,8 +13,8 @@
 
 namespace infer::cli {
 
-/// A JSON value on its way out, held as its one line of text. Unlike a tree of nlohmann's, it is
-/// freed without an allocation, so a shortage of memory can unwind through it.
+/// A JSON value for output, held as one line of text. Unlike nlohmann's tree, it is freed without
+/// an allocation, so a std::bad_alloc can unwind through it.
 class Json {
  public:
   struct Member;
@@ -27,7 +27,8 @@ class Json {
   /// `text` must be JSON, on one line.
   static Json of_text(std::string text);
 
-  /// In the fewest digits that give the same double back. Any other number is kept as a float.
+  /// Writes the fewest digits that give the same double back. The constructor, in contrast, rounds
+  /// to a float.
   static Json exact(double number);
 
   // NOLINTBEGIN(google-explicit-constructor): values stand for themselves in a list of members.
@@ -45,9 +46,9 @@ class Json {
   }
   // NOLINTEND(google-explicit-constructor)
 
-  /// To an object.
+  /// Adds members to an object.
   void add(std::initializer_list<Member> members);
-  /// To an array.
+  /// Appends an item to an array.
   void push(const Json& item) { append("", item.text_); }
 
   [[nodiscard]] const std::string& text() const& { return text_; }

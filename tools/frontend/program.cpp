@@ -11,13 +11,14 @@
 namespace infer::cli {
 namespace {
 
-/// It allocates nothing.
+/// Allocates nothing.
 Status report_lack_of_memory() {
   std::fputs("infer: error: out of memory\n", stderr);
   return Status::try_again;
 }
 
-/// Other libraries allocate where they may not throw: nlohmann/json does as it frees a tree.
+/// The terminate handler. Some libraries allocate where they may not throw, as nlohmann/json does
+/// when it frees a tree, so a lack of memory can end up here.
 [[noreturn]] void end_in_order() {
   try {
     if (const auto exception = std::current_exception()) std::rethrow_exception(exception);

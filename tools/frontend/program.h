@@ -13,7 +13,7 @@ enum class Status {
   flagged = 5,    ///< A picture has the verdict of --fail-on, or a worse one.
 };
 
-/// Calls `body`, and gives the status to exit with. What it throws is printed as one line.
+/// Calls `body`, and returns the exit status. An exception from `body` is printed as one line.
 int run_program(const std::function<Status()>& body);
 
 }  // namespace infer::cli

@@ -15,11 +15,12 @@ struct PlacedAnswer : Answer {
   Placement placement{};
 };
 
-/// What to tell whoever wants verdicts from a model whose policy has no rules.
+/// The advice for a user who asks for verdicts from a model whose policy has no rules.
 inline constexpr std::string_view no_policy_advice =
     "its labels have no default policy; name the unsafe ones with --unsafe or --policy";
 
-/// As a result names it. A picture's only bad argument is the request that should have held it.
+/// The error's code as a result spells it. bad_argument becomes "bad_request", since for a picture
+/// it can only mean a malformed request.
 std::string_view code_of(const Error& error);
 
 Json error_json(const Error& error);
@@ -27,7 +28,7 @@ Json error_json(const Error& error);
 Json result_json(std::string_view file, const PlacedAnswer& result, ModelTask task);
 Json result_json(std::string_view file, const Moderation& result, const Moderator& moderator);
 
-/// Adds what is known of it.
+/// Adds the members of `identity` that could be read.
 void add_identity(Json& json, const Identity& identity);
 
 }  // namespace infer::cli

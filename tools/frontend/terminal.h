@@ -16,21 +16,21 @@ enum class Style { bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
 /// `text` in a style if `stream` is a terminal and NO_COLOR is unset, and as it is otherwise.
 std::string styled(std::string_view text, Style style, std::FILE* stream = stdout);
 
-/// `text` with its control characters escaped, so that a name can neither start a line of its own
-/// nor command the terminal.
+/// `text` with its control characters escaped, so that a file's name can neither start a new line
+/// nor send commands to the terminal.
 std::string printable(std::string_view text);
 
-/// Characters, not bytes.
+/// The length in characters, not in bytes.
 std::size_t text_width(std::string_view text);
 
 /// A bar that fills `fraction` of `width` columns, to an eighth of a column.
 std::string bar(double fraction, int width);
 
-/// One line each.
+/// Each prints one line on standard error.
 void print_error(std::string_view message);
 void print_notice(std::string_view message);
 
-/// Throws if standard output has lost anything, as on a full disk.
+/// Throws if any write to standard output has failed, as on a full disk.
 void flush_output();
 
 /// For hub::Listener::progress. Draws on standard error, if that is a terminal.

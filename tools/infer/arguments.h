@@ -1,4 +1,4 @@
-// What the commands are told, and the rows for what the library's table does not have.
+// The commands' arguments, and the rows for the flags that the library's table does not have.
 #pragma once
 
 #include <set>
@@ -20,7 +20,7 @@ struct NamedModel {
 struct Arguments : General {
   std::string model;
   std::vector<std::string> other_models;  // moderate, evaluate
-  std::vector<NamedModel> models;         // All of those, once they are found.
+  std::vector<NamedModel> models;         // `model` and `other_models`, once located.
   std::vector<std::string> inputs;
   Options options;
   ClassifierOptions classifier{.limits = {.decoders = Decoders::confined}};

@@ -58,7 +58,7 @@ Table without(Table table, std::initializer_list<std::string_view> names) {
   return table;
 }
 
-/// The one that `word` names, or else predicting.
+/// The command that `word` names, or else the default command, which predicts.
 Command command_for(std::string_view word, Arguments& arguments) {
   const Table device =
       general_flags(arguments) + running(arguments.options) + gpu(arguments.options);
@@ -140,7 +140,8 @@ Command command_for(std::string_view word, Arguments& arguments) {
                 shape_flag(arguments)};
   }
   if (word == "quantize") {
-    // It compares with fp32, shows no classes, sees first frames only, and judges what has scores.
+    // These flags do not apply: quantize always compares with fp32, prints no classes, reads only
+    // first frames, and judges only pictures that have scores.
     return {word, quantize_command,
             "Writes an int8 model that is calibrated on the pictures, and reports on it.",
             without(pictures() + quantize_flags(arguments) + overwrite_flag(arguments) +
@@ -173,7 +174,7 @@ bool may_be_picture(const std::string& input) {
   return !input.ends_with(".npy") && !input.ends_with(".pb");
 }
 
-/// The first one starts while the model loads.
+/// Starts the first confined decoder, so that it gets ready while the model loads.
 void prepare_decoders(Arguments& arguments) {
   Decoders& decoders = arguments.classifier.limits.decoders;
   try {
@@ -185,7 +186,7 @@ void prepare_decoders(Arguments& arguments) {
   }
 }
 
-/// Where a policy can tell models apart, they may be named.
+/// With `has_names`, which is for the commands that take a policy, an argument may be NAME=MODEL.
 void find_models(Arguments& arguments, bool has_names) {
   std::vector given{arguments.model};
   given.insert(given.end(), arguments.other_models.begin(), arguments.other_models.end());
@@ -226,7 +227,8 @@ Status run_words(std::span<const char* const> words) {
       (std::ranges::any_of(arguments.inputs, may_be_picture) || !arguments.picture.empty()))
     prepare_decoders(arguments);
   if (has("MODEL")) find_models(arguments, has("model"));
-  // The commands that have this flag may be done before a GPU has started.
+  // The commands that have this flag may finish before a GPU could start, so by default they do not
+  // wait for it.
   if (has("wait_for_gpu")) {
     arguments.options.wait_for_gpu = arguments.wait_for_gpu || arguments.options.device != "auto";
   }

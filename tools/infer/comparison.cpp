@@ -21,7 +21,7 @@ void Comparer::see(const std::string& file, const Tensor& input) {
   const std::vector<Prediction> before = before_.rank(input);
   const std::vector<Prediction> after = after_.rank(input);
   ++sums_.pictures;
-  // A lone score stands for two classes, which meet at one half.
+  // A single score stands for two classes, with the boundary at 0.5.
   const bool agrees = before.size() == 1 ? (before[0].score < 0.5F) == (after[0].score < 0.5F)
                                          : before[0].index == after[0].index;
   if (agrees) ++sums_.agreeing;

@@ -17,27 +17,27 @@ struct Comparison {
   };
 
   std::size_t pictures = 0;
-  std::size_t agreeing = 0;  ///< On the best class.
-  double drift = 0;          ///< The mean.
+  std::size_t agreeing = 0;  ///< The pictures that keep their best class.
+  double drift = 0;          ///< The mean over the pictures.
   std::vector<ChangedVerdict> changed_verdicts{};
-  /// The medians for one picture, without decoding it.
+  /// The median times for one picture, without its decoding.
   double ms_before = 0;
   double ms_after = 0;
 };
 
-/// Runs both on each picture, in turn, so that a busy machine slows both alike.
+/// Runs both classifiers on each picture in turn, so that a busy machine slows both alike.
 class Comparer {
  public:
-  /// The classifiers rank every class. Without a rulebook, no verdict changes.
+  /// Both classifiers must return every class. Without a rulebook, verdicts are not compared.
   Comparer(Classifier& before, Classifier& after, const std::optional<Rulebook>& rulebook)
       : before_{before}, after_{after}, rulebook_(rulebook) {}
 
-  /// Throws if either has no scores for the picture, which then does not count.
+  /// Throws if either classifier has no scores for the picture, which is then not counted.
   void see(const std::string& file, const Tensor& input);
 
   [[nodiscard]] std::size_t pictures() const { return sums_.pictures; }
 
-  /// After at least one picture.
+  /// Call this only after at least one picture.
   [[nodiscard]] Comparison result() const;
 
  private:

@@ -5,8 +5,8 @@
 
 namespace infer::cli {
 
-/// `text` as a cell of UTF-8 that a spreadsheet shows and never computes: quoted where it needs to
-/// be, and after an apostrophe if it starts as a formula does.
+/// `text` as a UTF-8 cell that a spreadsheet shows and never evaluates. The cell is quoted if
+/// necessary, and gets a leading apostrophe if it starts like a formula.
 std::string csv_cell(std::string_view text);
 
 }  // namespace infer::cli

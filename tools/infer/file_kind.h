@@ -5,10 +5,10 @@
 
 namespace infer::cli {
 
-/// In rising order of how surely a walk wants it.
+/// In ascending order: a PictureWalk takes every kind from some minimum up.
 enum class FileKind {
   other,
-  shown,  ///< A video, or what viewers show and infer cannot decode.
+  shown,  ///< A video, or a format that viewers show and infer cannot decode.
   picture,
 };
 

@@ -10,8 +10,8 @@
 namespace infer::cli {
 namespace {
 
-/// A list refuses a comment that looks as if another entry had run into it. So a name that holds
-/// anything like a hash is quoted, with its blanks, commas and quotes escaped.
+/// A list of hashes refuses a comment that looks as if another entry had run into it. So a name
+/// that holds anything like a hash is quoted, with its blanks, commas and quotes escaped.
 std::string as_comment(const std::string& path) {
   const std::string name = printable(path);
   if (!holds_hex_run(name, 64)) return name;

@@ -8,16 +8,16 @@
 
 namespace infer::cli {
 
-/// One value for each input, or an empty one. An argument is NAME=VALUE, or else a value for the
-/// first input that no other argument names.
+/// Returns a value for each input, which is empty if no argument gives one. An argument is
+/// NAME=VALUE, or else a value for the first input that no other argument names.
 std::vector<std::string> assign_to_inputs(const std::vector<std::string>& arguments,
                                           const std::vector<TensorInfo>& inputs);
 
 /// The options for loading, with --shape in place of what the model declares.
 Options with_shapes(const Arguments& arguments);
 
-/// A whole shape for each input of a model so loaded, with --batch. A picture of free size gets the
-/// size that a predictor would use.
+/// A complete shape for each input of a model that was loaded by with_shapes(), with --batch
+/// applied. A picture of free size gets the size that a predictor would use.
 std::vector<Shape> choose_shapes(const Arguments& arguments, const Model& model);
 
 }  // namespace infer::cli

@@ -49,7 +49,7 @@ Findings examine(const Arguments& arguments) {
   }
   Options options = with_shapes(arguments);
   options.log = [&](LogLevel level, std::string_view message) {
-    // The report repeats what a predictor says of the model's files.
+    // Skip a predictor's notices about the model's files, since the report has the same facts.
     const bool is_repeated =
         level == LogLevel::notice && message.starts_with(arguments.located().file.string());
     if (arguments.verbose || !is_repeated) arguments.options.log(level, message);
@@ -66,13 +66,13 @@ Findings examine(const Arguments& arguments) {
   } catch (const Error& error) {
     if (saves || error.code() == ErrorCode::device_unavailable) throw;
     findings.setup_note = error.what();
-    // Taking no picture is no fault, but labels or preprocessing that cannot work are.
+    // A model that takes no pictures is not an error, but unusable labels or preprocessing are.
     if (error.code() != ErrorCode::unsupported_model && error.code() != ErrorCode::bad_input) {
       findings.status = Status::cannot_run;
     }
   }
   if (!findings.setup && options.precision == Precision::automatic) {
-    options.pictures_only = false;  // The plan is then that for tensors.
+    options.pictures_only = false;  // Show the plan for tensors instead.
     model = arguments.located().load(options);
   }
   try {

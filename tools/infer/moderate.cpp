@@ -59,7 +59,8 @@ std::string as_csv(const Json& json, const Policy& policy) {
   return fmt::format("{}\n", fmt::join(cells, ","));
 }
 
-/// Where a rule fired, with a comma after each part. Nothing for the whole of a still picture.
+/// The view and frame in which a rule fired, with a comma after each. Empty for the whole of a
+/// still picture.
 std::string place_text(const Moderation& result) {
   if (result.verdict == Verdict::allow || !result.score) return "";
   std::string text = result.view.name == "whole" ? "" : result.view.name + ", ";
@@ -111,7 +112,7 @@ class Copies {
     };
   }
 
-  /// Adds each file's path to `written`, under its name in a result.
+  /// Writes the copies, and adds each path to `written` under its key in a JSON result.
   void write(const PictureWalk::Entry& entry, PictureReader& picture, Moderator& moderator,
              const Moderation& result, Written& written) const {
     if (!is_wanted(result.verdict, arguments_)) return;

@@ -11,13 +11,13 @@
 
 namespace infer::cli {
 
-/// Calls `emit(work(item, worker))` for each item that `next()` gives until it gives none. The work
-/// runs on `workers` threads, the caller's included, yet results are emitted in order. Calls of
-/// `next` and `emit` never overlap. Only a few results a worker are ever held back, so memory is
-/// bounded. The first exception stops all work and is thrown on.
+/// Calls `emit(work(item, worker))` for each item that `next()` returns, until it returns nothing.
+/// The work runs on `workers` threads, the caller's included, yet results are emitted in order.
+/// Calls of `next` and `emit` never overlap. At most a few results for each worker are held back,
+/// so memory is bounded. The first exception stops all work and is rethrown.
 ///
-/// If the system runs out of threads, a third of those that it gave do the work, which leaves each
-/// some room for tasks of its own.
+/// If the system refuses a thread, only a third of the threads that did start are used. That leaves
+/// each worker room to start threads and processes of its own.
 template <typename Next, typename Work, typename Emit>
 void ordered_map(int workers, Next next, Work work, Emit emit) {
   using Value = decltype(work(*next(), 0));

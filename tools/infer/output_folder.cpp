@@ -15,7 +15,8 @@ bool names_jpeg(const fs::path& name) {
   return extension == ".jpg" || extension == ".jpeg";
 }
 
-/// Where the two would be too long for a name, the stem loses whole characters at its end.
+/// `stem` + `ending`. If that is too long for a file's name, the stem loses whole characters at its
+/// end.
 std::string joined(const fs::path& stem, const std::string& ending) {
   const std::string name = stem.filename();
   std::size_t length = std::min(name.size(), NAME_MAX - ending.size());

@@ -8,8 +8,8 @@
 
 namespace infer::cli {
 
-/// Where a picture is written for each picture of a walk, in the same subfolders. Any threads may
-/// call the functions at once.
+/// A folder that gets one image for each picture of a walk, in the same subfolders as the input.
+/// Any number of threads may call the functions at once.
 class OutputFolder {
  public:
   enum class Contents {
@@ -17,17 +17,18 @@ class OutputFolder {
     copies,   ///< As JPEG for a JPEG's name, or else as PNG.
   };
 
-  /// Gives every picture its name, and makes the folder. Throws if that lies inside an input.
+  /// Chooses every picture's output name, and creates the folder. Throws if the folder lies inside
+  /// an input folder.
   OutputFolder(std::string_view flag, std::filesystem::path folder, Contents contents,
                const Outputs& outputs, PictureWalk walk);
 
-  /// Whether a file had this picture's name at the start.
+  /// Whether a file with this picture's output name existed at the start.
   [[nodiscard]] bool is_taken(const PictureWalk::Entry& entry) const;
 
   /// Returns the file's path. Throws a Clash if that name was taken and the file must stay.
   [[nodiscard]] std::string write(const PictureWalk::Entry& entry, const Image& image) const;
 
-  /// No Error, since it ends the command and is no fault of a picture's.
+  /// Not an Error, since it ends the whole command and is not the picture's fault.
   struct Clash : std::runtime_error {
     using runtime_error::runtime_error;
   };

@@ -69,7 +69,7 @@ std::optional<Error> Outputs::obstacle(std::string_view flag, const fs::path& pa
   try {
     if (arguments_.overwrite || (is_same && is_same(path))) return std::nullopt;
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::out_of_memory) throw;  // Any other shows that the file differs.
+    if (error.code() == ErrorCode::out_of_memory) throw;  // Any other error means the file differs.
   }
   return refused(flag, path, "exists, with other contents; give --overwrite to replace it");
 }

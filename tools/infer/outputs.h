@@ -14,7 +14,8 @@
 
 namespace infer::cli {
 
-/// Any threads may call the const functions at once. `flag` is the one that asked for the file.
+/// Writes a command's output files under that rule. `flag` is the flag that asked for a file, for
+/// messages. Any number of threads may call the const functions at once.
 class Outputs {
  public:
   /// `models` are those that the command has loaded.
@@ -23,14 +24,14 @@ class Outputs {
   using Test = std::function<bool(const std::string& path)>;
 
   /// Throws now, before the work, if write() is sure to fail. `may_be_same` says whether an
-  /// existing file could be this command's earlier result, which the work may then give again. An
-  /// empty path is ignored.
+  /// existing file could be an earlier result of this command, which the work may reproduce
+  /// exactly. An empty path is ignored.
   void reserve(std::string_view flag, const std::string& path, const Test& may_be_same = {});
 
   /// Throws if the command reads that file.
   void spare_inputs(std::string_view flag, const std::filesystem::path& path) const;
 
-  /// Why write() would leave the file as it is, if it would.
+  /// The error with which write() would refuse to replace the file, if it would refuse.
   [[nodiscard]] std::optional<Error> refusal(std::string_view flag,
                                              const std::filesystem::path& path,
                                              std::string_view contents) const;
@@ -48,16 +49,16 @@ class Outputs {
   const Arguments& arguments_;
   std::vector<std::filesystem::path> model_files_;
   std::map<std::filesystem::path, std::string_view> reserved_;
-  std::set<std::filesystem::path> streams_;  // Such as /dev/stdout, where a flag names that.
-  // The folders of pictures are walked only once some output proves to exist.
+  std::set<std::filesystem::path> streams_;  // Reserved paths such as /dev/stdout.
+  // `inputs_` is found lazily, since walking the input folders is needed only if an output exists.
   mutable std::mutex mutex_;
   mutable std::optional<std::set<FileId>> inputs_;
 };
 
-/// Without links, whether or not it exists.
+/// The absolute path with its links resolved, whether or not the file exists.
 std::filesystem::path real_path(const std::filesystem::path& path);
 
-/// With its parents. Throws io_error.
+/// Creates the folder and its parents. Throws io_error.
 void make_folder(const std::filesystem::path& folder);
 
 }  // namespace infer::cli

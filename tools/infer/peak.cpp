@@ -10,8 +10,9 @@ using Lanes4 [[gnu::vector_size(16)]] = float;
 using Lanes8 [[gnu::vector_size(32)]] = float;
 using Lanes16 [[gnu::vector_size(64)]] = float;
 
-/// Runs `chains` independent chains of multiply-adds in registers, and returns their operations.
-/// The chains must outnumber the latency of one times the units that do them.
+/// Runs `chains` independent chains of multiply-adds in registers, and returns the number of
+/// operations. To fill the pipelines, `chains` must be at least a multiply-add's latency times the
+/// number of units that execute it.
 template <typename Vector, int chains>
 [[gnu::always_inline]] inline double multiply_add() {
   constexpr int lanes = sizeof(Vector) / sizeof(float);

@@ -33,7 +33,7 @@ std::string hash_of_unopened(const PictureWalk::Entry& entry, std::string_view p
 }  // namespace
 
 Error named_after(const PictureWalk::Entry& entry, const Error& error) {
-  // The reader of a file names it in its own errors, and nothing else does.
+  // A file's PictureReader already starts its errors with the name. Other errors need it added.
   const std::string name = (entry.path == "-" ? "standard input" : entry.path) + ": ";
   const std::string message = error.what();
   return {error.code(), message.starts_with(name) ? message : name + message};

@@ -17,7 +17,7 @@
 namespace infer::cli {
 namespace {
 
-/// With one thread, if the system has no room for more.
+/// Loads the model, and tries again with one thread if the system has no room for more.
 Model load(const hub::Located& file, Options options) {
   try {
     return file.load(options);
@@ -37,7 +37,8 @@ Status status_after(const Error& error) {
 
 PictureRun::PictureRun(const Arguments& arguments, PictureWalk::Scope scope)
     : arguments_(arguments), scope_(scope) {
-  // With a picture for each core, a thread for each picture beats sharing out every layer.
+  // If there is a picture for each core, one thread for each picture is faster than splitting every
+  // layer among the threads.
   Options loading = with_shapes(arguments);
   loading.pictures_only = true;
   const int cores = loading.threads != 0 ? loading.threads : available_cores();
@@ -86,7 +87,8 @@ Status PictureRun::run(std::string_view csv_header, const Examine& examine,
     if (total > 1) progress.emplace(total);
   }
 
-  // What a picture lacks, the others may hold. So it gets a second try, alone.
+  // A picture may run out of memory only because the others hold it, so it gets a second try while
+  // no other picture is being examined.
   Budget seats(workers_);
   const auto work = [&](const PictureWalk::Entry& entry, int worker) {
     std::optional<Budget::Loan> seat(std::in_place, seats, 1);
@@ -139,7 +141,7 @@ Status PictureRun::run(std::string_view csv_header, const Examine& examine,
 Status PictureRun::finish(Status status) const {
   const auto is_on_cpu = [](const Model& model) { return model.placement().device == "cpu"; };
   if (arguments_.options.device == "auto" && std::ranges::any_of(models_, is_on_cpu)) {
-    // The GPU may be starting, and the model's end would wait for that.
+    // The GPU may still be starting, and the model's destructor would wait for it.
     flush_output();
     abandon_decoders();
     std::_Exit(static_cast<int>(status));

@@ -14,8 +14,9 @@ namespace infer::cli {
 /// What is printed of one picture.
 struct Row {
   std::string text;
-  std::optional<Error> error;     ///< Unless the text is JSON or CSV, it goes to standard error.
-  std::function<void()> count{};  ///< Called in order, and only for the try that is printed.
+  std::optional<Error> error;  ///< Unless the text is JSON or CSV, it goes to standard error.
+  /// Called in output order, and only for the attempt that is printed.
+  std::function<void()> count{};
 };
 
 class PictureRun {
@@ -44,7 +45,7 @@ class PictureRun {
   /// before all others, so that a file in the way ends the command before it has written anything.
   Status run(std::string_view csv_header, const Examine& examine, const Filter& may_clash = {});
 
-  /// Returns `status`, or ends the process with it.
+  /// Returns `status`, or exits with it at once if a GPU may still be starting.
   [[nodiscard]] Status finish(Status status) const;
 
  private:

@@ -11,9 +11,9 @@
 
 namespace infer::cli {
 
-/// Distinct pictures from all over the walk, in a shuffled order that follows from their names. So
-/// sorted folders are sampled evenly, and neither a bad picture nor the order of the arguments
-/// changes which of the others come first.
+/// A sample of distinct pictures from the whole walk, shuffled by the hashes of their names. Sorted
+/// folders are thus sampled evenly, and neither a bad picture nor the order of the arguments
+/// changes the order of the other pictures.
 class PictureSample {
  public:
   struct Picture {
@@ -21,18 +21,18 @@ class PictureSample {
     Tensor input;
   };
 
-  /// Exhausts `walk`, and keeps the first `most` names. `fail` hears of each folder and picture
-  /// that cannot be read, as it is met.
+  /// Exhausts `walk`, and keeps the first `most` names in the shuffled order. `fail` is called for
+  /// each folder and picture that cannot be read.
   PictureSample(PictureWalk& walk, std::size_t most, const Classifier& classifier,
                 std::function<void(const std::string& file, const Error&)> fail);
 
   /// The next picture that can be read, and that does not look exactly like an earlier one.
   std::optional<Picture> next();
 
-  /// The names that are yet to be tried.
+  /// The number of files that have not been tried yet.
   [[nodiscard]] std::size_t remaining() const { return files_.size(); }
 
-  /// The pictures that were passed over so far for looking like another.
+  /// The number of pictures skipped so far as duplicates.
   [[nodiscard]] std::size_t duplicates() const { return duplicates_; }
 
  private:
@@ -40,7 +40,7 @@ class PictureSample {
 
   const Classifier& classifier_;
   std::function<void(const std::string&, const Error&)> fail_;
-  std::vector<std::string> files_;  // The next one last.
+  std::vector<std::string> files_;  // In reverse order.
   std::unordered_set<std::size_t> fingerprints_;
   std::size_t duplicates_ = 0;
 };

@@ -120,7 +120,7 @@ void add_listed_inputs(const std::string& list, std::vector<std::string>& inputs
   const char end = has('\0') ? '\0' : has('\n') ? '\n' : '\r';
   while (!rest.empty()) {
     std::string_view name = take_until(rest, end);
-    // Blanks may belong to a name.
+    // Blanks may be part of a name, so trim only a name that does not exist.
     if (std::error_code error; end != '\0' && !fs::exists(name, error)) name = trimmed(name);
     if (!name.empty()) inputs.emplace_back(name == "-" ? "./-" : name);
   }

@@ -15,7 +15,8 @@ namespace {
 using quantize::QuantizedModel;
 using Picture = PictureSample::Picture;
 
-/// Until calibration has its pictures, one in so many is kept aside for the report.
+/// While the calibration set is being filled, one picture in this many is kept aside for the
+/// report.
 constexpr std::size_t aside_one_in = 4;
 constexpr std::size_t least_pictures = 2 * aside_one_in;
 constexpr int advised_pictures = 50;
@@ -59,7 +60,7 @@ class Job {
         calibration_, arguments_.max_drift,
         [&](std::string_view stage, std::size_t total) { stages_.advance(stage, total); });
 
-    options.log = nullptr;  // It would only repeat what it said of the original.
+    options.log = nullptr;  // The notices would only repeat those about the original model.
     const Model model = Model::from_bytes(result.file, options);
     Classifier quantized(model, {.top = 0});
     const Comparison comparison = compare({original, quantized, rulebook}, sample);
@@ -110,7 +111,8 @@ class Job {
     }
   }
 
-  /// On the pictures that were kept aside, and then on those that calibration did not need.
+  /// Compares on the pictures that were kept aside, and then on those that calibration did not
+  /// need.
   Comparison compare(Comparer comparer, PictureSample& sample) {
     const std::size_t total = std::min(aside_.size() + sample.remaining(), most_aside);
     for (std::size_t i = 0; comparer.pictures() < most_aside; ++i) {

@@ -16,7 +16,7 @@ struct QuantizeReport {
   std::size_t calibration_pictures;
   Comparison comparison;
   bool has_policy;
-  Placement placement;  ///< Of the comparison, as are the threads.
+  Placement placement;  ///< `placement` and `threads` are those of the comparison.
   int threads;
   std::vector<Json> errors;  ///< One for each picture that failed.
 };

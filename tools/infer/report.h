@@ -9,7 +9,7 @@
 
 namespace infer::cli {
 
-/// One line.
+/// Prints the JSON as one line.
 void print_json(const Json& json);
 
 Json step_json(const Plan::Step& step, bool timed);
@@ -27,7 +27,7 @@ std::string shape_text(const Shape& shape);
 /// "5.74 MiB".
 std::string bytes_text(std::size_t bytes);
 
-/// Of at least one value.
+/// `values` must not be empty.
 double median(std::vector<double> values);
 
 }  // namespace infer::cli

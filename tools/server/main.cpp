@@ -22,7 +22,7 @@ Usage usage_for(Settings& settings) {
               policy(settings.policy) + lists(settings.policy) + server_flags(settings)};
 }
 
-/// Until SIGTERM or SIGINT.
+/// Serves until SIGTERM or SIGINT.
 Status serve(const Settings& settings) {
   if (settings.http.max_buffered < settings.http.max_body) {
     throw Error(ErrorCode::bad_argument, "--max-buffered must be at least --max-body");
@@ -32,7 +32,7 @@ Status serve(const Settings& settings) {
   set_heap_thresholds(4 << 20, 16 << 20);  // Ordinary requests then reuse their buffers.
   survive_closed_pipes();                  // The log's reader may go away.
 
-  // The service's threads use all that is above it.
+  // The service's threads use everything that is declared before `service`, so the order matters.
   Log log;
   Metrics metrics;
   std::mutex failure_mutex;
@@ -41,7 +41,7 @@ Status serve(const Settings& settings) {
   std::optional<Router> router;
   Service service(settings, log, metrics);
 
-  constexpr int files_for_a_worker = 8;  // Its decoders' sockets, in all lanes and idle.
+  constexpr int files_for_a_worker = 8;  // Sockets to decoders: busy in each lane, or idle.
   http.emplace(settings.http, 128 + files_for_a_worker * service.workers());
   router.emplace(Router::Parts{settings, token, *http, service, log, metrics});
   log.write(

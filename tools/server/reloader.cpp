@@ -7,7 +7,7 @@
 namespace infer::server {
 namespace {
 
-/// A pipe can be read at the start. To open it again might never return.
+/// A pipe can be read once, at the start. Opening it again for a reload might block for ever.
 void refuse_pipes(const Settings& settings) {
   const Policy& policy = settings.policy;
   std::vector files{settings.token_file, settings.classifier.labels, policy.file, policy.block_list,

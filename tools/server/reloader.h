@@ -7,7 +7,7 @@
 
 namespace infer::server {
 
-/// Answers SIGHUP, on a thread of its own: all is loaded again and swapped in, or nothing.
+/// Handles SIGHUP on a thread of its own. A reload swaps in everything, or nothing.
 class Reloader {
  public:
   Reloader(const Settings& settings, Swappable<Token>& token, Service& service, Log& log,

@@ -18,9 +18,9 @@ using Clock = std::chrono::steady_clock;
 
 struct HttpSettings {
   std::string host = "127.0.0.1";
-  int port = 8000;  ///< 0 takes any free one.
+  int port = 8000;  ///< 0 takes any free port.
   std::size_t max_body = std::size_t{32} << 20U;
-  /// The bodies of all requests and replies that are in memory, together. 0 is not yet set.
+  /// The most bytes of request and reply bodies in memory at once. 0 leaves it to fit_to_memory().
   std::size_t max_buffered = 0;
   int max_connections = 10'000;
   /// From a request's first byte to its last, and the same again for the reply.
@@ -34,7 +34,7 @@ struct HttpSettings {
 
 struct BatchSettings {
   int max_size = 16;
-  /// How long a batch's first input may wait for company.
+  /// How long a batch's first input may wait for more inputs.
   std::chrono::milliseconds delay{2};
 };
 
@@ -50,9 +50,9 @@ struct Settings : General {
   BatchSettings batch{};
   /// Requests that have been read and not yet answered.
   int max_queue = 256;
-  /// In one request.
+  /// The most pictures in one request.
   int max_pictures = 64;
-  /// Of the pictures that are being decoded, together. 0 is not yet set.
+  /// The most pixels being decoded at once. 0 leaves it to fit_to_memory().
   std::int64_t max_pixels_in_flight = 0;
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(60);
   /// Of one run of a model.

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Each test tells a file that `infer evaluate` wrote from any other.
+/// Each test passed to reserve() recognises a file that an earlier `infer evaluate` wrote.
 void reserve_files(const Arguments& arguments, Outputs& outputs) {
   outputs.reserve("--save", arguments.evaluation.save, holds_evidence);
   outputs.reserve("--output", arguments.output, [](const std::string& path) {
@@ -80,7 +80,7 @@ Status gather(PictureRun& pictures, const Arguments& arguments, Evidence& eviden
   });
 }
 
-/// The flags, laid over the policy under which the results were stored.
+/// The policy under which the results were stored, with the flags in `given` overriding it.
 Policy replayed(Policy given, const Policy& stored) {
   if (!given.file.empty()) return given;
   if (given.unsafe.empty()) given.rules = stored.rules;

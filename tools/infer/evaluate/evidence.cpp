@@ -1,4 +1,5 @@
-// JSON lines: one about the models and the policy, and then one for each picture.
+// The file is JSON lines: the first describes the models and the policy, and each later line one
+// picture.
 #include "evaluate/evidence.h"
 
 #include "base/file.h"

@@ -1,4 +1,4 @@
-// What models made of good and bad pictures, and the file that stores it.
+// The models' scores for the good and bad pictures, and the file that stores them.
 #pragma once
 
 #include <string>

@@ -13,7 +13,7 @@ struct Disagreement {
 
 struct Rival {
   Tally tally;
-  std::size_t shared = 0;  ///< The pictures that both have.
+  std::size_t shared = 0;  ///< The pictures that both sides have.
   std::vector<Disagreement> disagreements{};
 };
 

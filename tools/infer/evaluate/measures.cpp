@@ -7,7 +7,7 @@
 namespace infer::cli {
 namespace {
 
-constexpr double z = 1.959964;  // Of a normal distribution, for 95% between the two ends.
+constexpr double z = 1.959964;  // The z-score of a two-sided 95% interval.
 constexpr float always = 2;
 constexpr float never = -1;
 constexpr double slack = 1e-9;  // So that 0.07 of 100 pictures is 7.
@@ -18,7 +18,7 @@ void count(Tally& tally, const Trial::Case& each) {
   counts.unscored += each.picture->observation.error ? 1 : 0;
 }
 
-/// Above `low`, and not above `high`.
+/// A threshold midway between the two scores: above `low`, and not above `high`.
 float between(float low, float high) {
   return std::max(std::midpoint(low, high), std::min(std::nextafter(low, always), high));
 }
@@ -140,7 +140,7 @@ std::optional<float> Trial::threshold_for_false_alarms(Verdict level, double sha
   if (allowed >= good.size() || good[allowed] < 0) return 0.0F;
   const float low = good[allowed];
   if (low >= 1) return std::nullopt;
-  // With no picture above it, nothing speaks for a much higher one.
+  // If no picture scores just above `low`, nothing argues for a much higher threshold.
   float high = std::min(1.0F, std::max(2 * low, 0.01F));
   for (const Case& each : cases_) {
     if (each.score_for(level) > low) high = std::min(high, each.score_for(level));

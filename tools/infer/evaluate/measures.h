@@ -15,13 +15,13 @@ struct Share {
   [[nodiscard]] double value() const {
     return static_cast<double>(count) / static_cast<double>(of);
   }
-  /// Wilson's, for 95%.
+  /// The 95% Wilson score interval.
   [[nodiscard]] std::pair<double, double> interval() const;
 };
 
 struct Counts {
   std::array<std::size_t, 3> verdicts{};
-  std::size_t unscored = 0;  ///< Among them.
+  std::size_t unscored = 0;  ///< Pictures with an error. They are counted in `verdicts` too.
 
   [[nodiscard]] std::size_t all() const { return verdicts[0] + verdicts[1] + verdicts[2]; }
   [[nodiscard]] Share flagged() const { return {verdicts[1] + verdicts[2], all()}; }
@@ -38,12 +38,12 @@ struct Tally {
 };
 
 struct SizeTally {
-  int from;  ///< The shorter side.
-  int to;    ///< 0 for no end.
+  int from;  ///< The range of the shorter side, in pixels.
+  int to;    ///< 0 means no upper bound.
   Tally tally{};
 };
 
-/// A policy's verdicts on evidence, which must outlive it.
+/// A policy's verdicts on the evidence. The evidence must outlive the trial.
 class Trial {
  public:
   struct Case {
@@ -65,7 +65,7 @@ class Trial {
   [[nodiscard]] const Policy& policy() const { return policy_; }
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
   [[nodiscard]] Tally tally() const;
-  /// Those that have pictures.
+  /// A tally for each range of sizes that has any pictures.
   [[nodiscard]] std::vector<SizeTally> by_size() const;
 
   [[nodiscard]] bool can_block() const;
@@ -91,7 +91,8 @@ class Trial {
   std::vector<Case> cases_;
 };
 
-/// How many pictures, all of them right, show that at least this share is. Nothing for 1.
+/// How many pictures must all be judged right to show, with 95% confidence, that the true share is
+/// at least `share`. Empty for a share of 1, which no number can show.
 std::optional<std::size_t> pictures_needed(double share);
 
 }  // namespace infer::cli

@@ -49,7 +49,8 @@ Json thumbnail(const Evidence::Picture& picture, const PictureLimits& limits) {
   }
 }
 
-/// The scores of one kind, and the pictures that are furthest on the wrong side.
+/// The scores of the good or the bad pictures, with thumbnails of those that score furthest on the
+/// wrong side.
 Json kind_json(const Trial& trial, bool is_bad, const PictureLimits& limits) {
   std::vector<Trial::Case> cases;
   std::ranges::copy_if(trial.cases(), std::back_inserter(cases),
@@ -96,7 +97,7 @@ std::string report_page(const Evidence& evidence, const Policy& policy, const Pi
                   {"movable", movable},
                   {"good", kind_json(trial, false, limits)},
                   {"bad", kind_json(trial, true, limits)}};
-  std::string inert;  // No name can end the element that holds it.
+  std::string inert;  // With "<" escaped, so that no file's name can close the script element.
   for (const char c : data.text()) inert += c == '<' ? "\\u003c" : std::string(1, c);
   constexpr std::string_view mark = "DATA_GOES_HERE";
   std::string page(embedded_report);

@@ -24,8 +24,8 @@ constexpr std::size_t first_read = 2U << 10U;
 constexpr std::size_t later_reads = 64U << 10U;
 /// How long a drain leaves an idle connection open: its next request may be on the wire already.
 constexpr auto idle_grace = 1s;
-/// How long a client may go on sending after the last reply. Closing on it at once would reset the
-/// connection, and it might never see that reply.
+/// How long a client may go on sending after the last reply. Closing the socket at once would reset
+/// the connection, and the client might never see that reply.
 constexpr auto linger_time = 2s;
 
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
@@ -68,12 +68,12 @@ std::string head_of(const Response& response, bool is_old_client, bool keep_aliv
   return head + "\r\n";
 }
 
-/// For so long, a new connection or request does not make way for another.
+/// A new connection or request has this long before it can be shed to make room for another.
 constexpr auto time_for_a_head = 500ms;
 
 Refusal overdue() { return Refusal::overloaded("the request has waited too long"); }
 
-/// Assigning would keep a string's memory.
+/// Frees the value's memory, which assigning an empty string would keep.
 template <typename T>
 void release(T& value) {
   std::exchange(value, {});
@@ -120,7 +120,7 @@ void Connection::tend(Clock::time_point now, bool has_operation) {
   if (has_operation && now < deadline_) return;
   if (state_ != State::reading) return close();
   if (has_operation) return stop_reading({408, "timeout", "the request took too long to arrive"});
-  give_up(Refusal::out_of_memory());  // A failed allocation has broken the chain.
+  give_up(Refusal::out_of_memory());  // A failed allocation lost the pending operation.
 }
 
 void Connection::hurry_if_idle() {
@@ -150,8 +150,9 @@ void Connection::set_busy(bool is_busy) noexcept {
   if (std::exchange(is_busy_, is_busy) != is_busy) all_.busy += is_busy ? 1 : -1;
 }
 
-/// Bytes buy time, up to a second ahead, at the pace that would move all that is held within the
-/// time-out. So a steady transfer that can finish never counts as stalled, and a drip does.
+/// Postpones `stalls_at_` for the bytes just transferred. They earn time at the rate that would
+/// move the whole buffer within the client time-out, up to one second ahead. So a steady transfer
+/// that can finish in time never counts as stalled, and a trickle does.
 void Connection::note_progress(std::size_t bytes) {
   const auto share = static_cast<double>(bytes) /
                      static_cast<double>(std::max(
@@ -211,14 +212,16 @@ void Connection::on_head(Code error, std::size_t /*bytes*/) {
   read_body();
 }
 
-/// Some connections are kept from uploads, so that a health check always finds one.
+/// Whether this connection may send a body. Some connections are reserved for requests without one,
+/// so that a health check always gets through.
 bool Connection::has_seat() const {
   const std::size_t kept = std::min<std::size_t>((all_.most + 6) / 10, 32);
   return all_.busy + kept < all_.most || all_.shed_one(&Connection::is_stalled_upload);
 }
 
-/// Each round tries again. A body of unknown length is taken to be the largest, and so is what a
-/// compressed body becomes.
+/// Starts reading a patient request's body if there is room, and otherwise leaves it for the next
+/// round. A body of unknown length is assumed to be of the maximum size, and so is a compressed
+/// body once it is inflated.
 void Connection::wait_for_room() {
   const std::size_t largest = all_.settings.max_body;
   const std::size_t length = parser_->content_length().value_or(largest);
@@ -256,7 +259,8 @@ std::optional<Refusal> Connection::make_room(std::size_t body_bytes) {
   return find_room(body_bytes) ? std::nullopt : std::optional(Refusal::full_buffers());
 }
 
-/// Transfers make way if they have stalled, and unfinished uploads for one that is far smaller.
+/// Makes room in the buffers by dropping other transfers: stalled ones first, and then unfinished
+/// uploads that are far larger than this one.
 bool Connection::find_room(std::size_t body_bytes) {
   const std::size_t whole = parser_->content_length().value_or(body_bytes);
   const auto find_holder = [&](const auto& test) {
@@ -287,7 +291,7 @@ void Connection::drop_body() {
   exchange_.hold(0);
 }
 
-/// The pending read fails, as would the next, and the refusal follows.
+/// Makes the pending read fail, and any later read too. on_read_error() then sends the refusal.
 void Connection::stop_reading(const Refusal& refusal) {
   interruption_ = refusal;
   Code ignored;
@@ -320,7 +324,8 @@ void Connection::on_read_error(Code error) {
   }
 }
 
-/// Nothing closes a connection while it is handled, so the list keeps it alive.
+/// Gives the request to the handler. Nothing closes a connection in this state, so the list of
+/// connections keeps it alive.
 void Connection::hand_over() {
   state_ = State::handling;
   exchange_.request.body = std::move(parser_->get().body());
@@ -331,15 +336,14 @@ void Connection::hand_over() {
     try {
       asio::post(executor, [self] { self->on_handled(); });
     } catch (const std::bad_alloc&) {
-      executor.context().stop();  // The listener makes a round, and goes on.
+      executor.context().stop();  // Wakes the listener, whose next round calls on_handled().
     }
   };
   all_.handler->handle({&exchange_, let_go});
 }
 
-/// A client that has only finished sending looks like one that has left, until it is sent
-/// something. So it gets the first letter of "HTTP" early, which one that has left answers with a
-/// reset.
+/// Detects a client that has left. A half-closed client looks the same until it is sent something,
+/// so it gets the "H" of "HTTP" early. A client that has really left answers that with a reset.
 void Connection::watch_client() {
   const Peer peer = peer_of(socket_.native_handle());
   if (peer == Peer::gone) abandon();
@@ -355,7 +359,7 @@ void Connection::on_handled() {
     exchange_.response = all_.handler->refuse(exchange_.request, overdue());
   }
   if (exchange_.is_abandoned) return close();
-  state_ = State::reading;  // Whatever fails now, tend() has another try.
+  state_ = State::reading;  // If anything below throws, tend() then tries again.
   if (!exchange_.response) return give_up(Refusal::out_of_memory());
   write(*std::exchange(exchange_.response, {}), parser_->keep_alive());
 }
@@ -366,7 +370,8 @@ void Connection::give_up(const Refusal& refusal) {
   write(all_.handler->refuse(exchange_.request, refusal), false);
 }
 
-/// The connection survives if the unread body is sure to come, and has a known and fair length.
+/// Responds before the body is read. The connection is kept alive only if the client is sure to
+/// send that body, and its length is known and within the limit.
 void Connection::answer_early(Response response) {
   unread_bytes_ = parser_->content_length().value_or(0);
   write(std::move(response), parser_->keep_alive() && !parser_->chunked() && !awaits_permission() &&

@@ -25,25 +25,27 @@ struct Connections {
   const std::size_t most;
   Buffers buffers{settings.max_buffered};
   Handler* handler = nullptr;
-  /// The one that made progress longest ago comes first.
+  /// Ordered by last progress: the connection that has been still for longest is first.
   List open{};
-  std::size_t busy = 0;  ///< Those that have been let send a body, and have no response yet.
+  std::size_t busy = 0;  ///< The connections that may send a body and have no response yet.
   Load load{};
   bool is_draining = false;
 
-  /// Closes the stalest that is idle or stalled and passes `test`, if there is one.
+  /// Closes the first connection in `open` that passes `test`. Returns false if there is none.
   bool shed_one(bool (Connection::*test)() const);
 };
 
-/// One request at a time: wait, read the head, read the body, await the handler, write. Each state
-/// has a deadline and exactly one operation pending, but for the handler's and a wait for room.
+/// Serves one request at a time: wait, read the head, read the body, await the handler, write. Each
+/// state has a deadline and exactly one pending operation, except while the connection awaits the
+/// handler or waits for room.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Connections& all, Socket socket);
 
   void start(Connections::List::iterator place);
 
-  /// Called several times a second, by the list's own pointer. It may close the connection.
+  /// Enforces the deadlines, and may close the connection. The listener calls this several times a
+  /// second. `has_operation` says whether an asynchronous operation is pending.
   void tend(Clock::time_point now, bool has_operation);
 
   void hurry_if_idle();
@@ -55,7 +57,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Idle, or too slow to finish within the time-out.
   [[nodiscard]] bool is_stalled() const;
   [[nodiscard]] bool is_patient() const { return overdue_at_ != Clock::time_point::max(); }
-  /// Stalled, and not just so new that its request has yet to be read.
+  /// Stalled, and old enough that its request should have arrived.
   [[nodiscard]] bool is_stale() const { return is_stalled() && stalls_at_ <= Clock::now(); }
   [[nodiscard]] bool is_stalled_upload() const { return is_busy_ && is_stalled(); }
 
@@ -101,7 +103,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_busy_ = false;
   Clock::time_point deadline_;
   Clock::time_point stalls_at_;
-  Clock::time_point overdue_at_ = Clock::time_point::max();  // Of a patient request.
+  // When a patient request is refused. See Handler::patience().
+  Clock::time_point overdue_at_ = Clock::time_point::max();
   bool is_overdue_ = false;
 
   boost::beast::flat_buffer buffer_;
@@ -109,7 +112,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<Refusal> interruption_;
   std::size_t unread_bytes_ = 0;
   std::size_t received_ = 0;
-  std::size_t reserved_ = 0;  // For a patient request, which is then never cut for others.
+  // The buffer bytes reserved for a patient request, which is never dropped for a smaller upload.
+  std::size_t reserved_ = 0;
 
   Exchange exchange_;
   std::atomic<bool> is_handled_ = false;

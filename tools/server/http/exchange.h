@@ -7,14 +7,15 @@
 
 namespace infer::server {
 
-/// The bodies of all requests and replies that are in memory.
+/// Counts the bytes of all request and reply bodies that are in memory.
 struct Buffers {
   const std::size_t limit;
   std::atomic<std::size_t> held = 0;
 };
 
 /// A request and its response. Handlers get it as a shared pointer, and the response is sent when
-/// the last copy has gone. If work was dropped on the way and left none, the client gets a 503.
+/// the last copy is destroyed. If work was dropped on the way and no response was set, the client
+/// gets a 503.
 class Exchange {
  public:
   explicit Exchange(Buffers& buffers) : buffers_(buffers) {}
@@ -27,7 +28,7 @@ class Exchange {
   /// Nobody waits for the response any more.
   std::atomic<bool> is_abandoned = false;
 
-  /// Its share of the buffers.
+  /// The bytes that this exchange counts against the Buffers.
   [[nodiscard]] std::size_t held() const { return held_; }
   void hold(std::size_t bytes) { buffers_.held += bytes - std::exchange(held_, bytes); }
   [[nodiscard]] bool has_room_for(std::size_t bytes) const {

@@ -8,7 +8,8 @@
 
 namespace infer::server {
 
-/// Beast's string body reserves what the client announces. This one grows with what it sends.
+/// A Beast body that grows as bytes arrive. Beast's own string body would reserve the whole length
+/// that a client announces.
 struct GrowingBody {
   using value_type = std::string;
 

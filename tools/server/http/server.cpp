@@ -24,8 +24,8 @@ std::size_t affordable_connections(std::size_t wanted, std::size_t other_files) 
 
 }  // namespace
 
-/// There are no timers. A round of all connections, several times a second, keeps the deadlines,
-/// and picks up whatever a failed allocation has dropped.
+/// Accepts connections and runs the event loop. There are no timers: a round over all connections,
+/// several times a second, enforces the deadlines and recovers from failed allocations.
 class HttpServer::Listener {
  public:
   Listener(const HttpSettings& settings, int other_files);
@@ -78,7 +78,7 @@ bool HttpServer::Listener::run() {
   const auto never_out_of_work = asio::make_work_guard(io);
   while (!must_end_ && (acceptor_.is_open() || !all.open.empty())) {
     try {
-      if (io.stopped()) {  // That wakes this thread without an allocation.
+      if (io.stopped()) {  // stop() is how others wake this thread without allocating.
         io.restart();
         next_round_ = {};
         continue;
@@ -112,9 +112,10 @@ void HttpServer::Listener::make_round() {
   if (!awaits_clients_) accept(0);
 }
 
-/// At the limit the stalest connection makes way, so idle and slow clients cannot lock others out.
-/// Newcomers wait in the system's queue if one may soon do so, or while a patient request is open.
-/// If the system is out of files or memory, the next round tries again.
+/// Accepts up to `most` connections. At the limit, the stalest connection is closed to make room,
+/// so idle and slow clients cannot lock others out. New clients stay in the kernel's backlog if a
+/// connection may soon become stale, or while a patient request is open. If the system is out of
+/// descriptors or memory, the next round tries again.
 void HttpServer::Listener::accept(int most) {
   error_code error;
   for (int count = 0; count < most; ++count) {
@@ -154,7 +155,7 @@ void HttpServer::Listener::await_signal() {
 }
 
 void HttpServer::Listener::stop_accepting() {
-  // The system has accepted these on our behalf, and closing would reset them.
+  // The kernel has already accepted the connections in its backlog, and closing would reset them.
   accept(tcp::acceptor::max_listen_connections);
   acceptor_.close();
   for (const auto& connection : all.open) connection->hurry_if_idle();

@@ -14,17 +14,18 @@ class Handler {
  public:
   virtual ~Handler() = default;
 
-  /// The response, if the request's head settles it. The body is then never buffered.
+  /// Returns a response if the request's head alone decides it. The body is then never buffered.
   virtual std::optional<Response> screen(const Request& head) = 0;
 
-  /// Set for a request that waits, unread, where others are refused for want of room. It is
-  /// refused only once it has had no response for so long.
+  /// Returns a duration if the request is patient. When the server is full, a patient request waits
+  /// unread instead of being refused. It is refused only once it has had no response for that long.
   [[nodiscard]] virtual std::optional<Clock::duration> patience(const Request& head) const = 0;
 
   /// Takes a whole request that passed the screen.
   virtual void handle(std::shared_ptr<Exchange> exchange) = 0;
 
-  /// Words a refusal of the server's own. `head` is blank if it could not be read.
+  /// Makes the response for a refusal that the HTTP layer decided. `head` is blank if it could not
+  /// be read.
   virtual Response refuse(const Request& head, const Refusal& refusal) = 0;
 
   /// Sees every response as it is about to be sent.
@@ -40,7 +41,7 @@ struct Load {
   std::uint64_t shed = 0;  ///< Connections and uploads that have been cut for want of room.
 };
 
-/// The address may be free, or up, later.
+/// The address is in use or not up yet, so a later try may work.
 struct CannotListen : std::runtime_error {
   using runtime_error::runtime_error;
 };
@@ -59,9 +60,9 @@ class HttpServer {
   /// Only for the handler to call.
   [[nodiscard]] Load load() const;
 
-  /// Serves until a signal has come and all that was accepted is answered. A second signal or
-  /// the drain's time-out cuts that short, and abandons the rest. Returns false if a whole request
-  /// went unanswered.
+  /// Serves until a signal has come and every accepted request is answered. A second signal, or the
+  /// drain's time-out, cuts that short and abandons the rest. Returns false if a fully received
+  /// request went unanswered.
   bool run(Handler& handler);
 
   /// Makes run() return at once. Safe from any thread.

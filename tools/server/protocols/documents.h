@@ -6,7 +6,7 @@
 
 namespace infer::server {
 
-/// The protocol gives models versions. Here each has just this one.
+/// The Open Inference Protocol gives models versions. Here every model has just this version.
 inline constexpr std::string_view model_version = "1";
 
 /// In the form of the protocol that the request's path belongs to.

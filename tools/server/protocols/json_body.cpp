@@ -9,7 +9,7 @@ namespace {
 
 using nlohmann::json;
 
-/// Takes the parser's events.
+/// A SAX handler that builds the tree, and enforces the limits as it goes.
 class Builder {
  public:
   Builder(json& root, std::size_t max_values) : next_(&root), max_values_(max_values) {}
@@ -84,7 +84,8 @@ class Builder {
   std::size_t max_values_;
 };
 
-/// The library's destructor allocates a list of all the children, unless there are none.
+/// Empties the tree from its leaves up, since nlohmann's destructor allocates if there are
+/// children.
 // NOLINTNEXTLINE(bugprone-exception-escape): only a misused iterator throws.
 void hollow_out(json& value) noexcept {
   if (!value.is_structured()) return;
@@ -94,7 +95,7 @@ void hollow_out(json& value) noexcept {
 
 }  // namespace
 
-/// It delegates, so that the destructor runs if it throws.
+/// Delegates to the default constructor, so that the destructor runs if parsing throws.
 JsonBody::JsonBody(std::string_view text, std::size_t max_values) : JsonBody() {
   Builder builder(root, max_values);
   json::sax_parse(text, &builder);

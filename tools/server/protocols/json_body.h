@@ -5,11 +5,11 @@
 
 namespace infer::server {
 
-/// A request's JSON. It is freed without an allocation, which a copy of any part is not.
+/// A request's JSON. Its destructor does not allocate, though destroying a copy of any part does.
 class JsonBody {
  public:
-  /// Throws a Refusal unless `text` is JSON of at most `max_values` values, nested to a fair depth,
-  /// with no key twice in an object: a proxy that checks it may heed the other one.
+  /// Throws a Refusal unless `text` is JSON of at most `max_values` values and 32 levels. A
+  /// repeated key is refused too, since a proxy that checks the body might read the other value.
   JsonBody(std::string_view text, std::size_t max_values);
   JsonBody(const JsonBody&) = delete;
   JsonBody& operator=(const JsonBody&) = delete;

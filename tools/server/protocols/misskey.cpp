@@ -64,8 +64,8 @@ Response write_misskey(const Verdicts& verdicts) {
   return reply_with(items);
 }
 
-/// Misskey needs an item for each picture, and ignores any more. It sends four unless told
-/// otherwise.
+/// Misskey needs an item for each picture, and ignores extra items. By default it sends four
+/// pictures.
 Response write_unscored(const Request& request, const Refusal& refusal) {
   constexpr std::size_t if_unread = 64;
   constexpr std::size_t most = 1000;

@@ -51,7 +51,7 @@ Json word_openai(const Refusal& refusal) {
             {"code", refusal.code()}}}};
 }
 
-/// The parts of one input share a result.
+/// All the pictures of one request share one result.
 Response write_openai(const Verdicts& verdicts) {
   float score = 0;
   for (const Moderation& result : verdicts.results) {

@@ -10,12 +10,12 @@ namespace infer::server {
 struct PictureQuery {
   std::shared_ptr<const Lineup> lineup;
   std::vector<ServedModel*> models;
-  const Lineup::Filter* filter;  ///< Null if it wants no verdict.
+  const Lineup::Filter* filter;  ///< Null if the request wants no verdict.
   const Dialect* dialect;
   std::size_t top;
 };
 
-/// Call it on a worker. Throws a Refusal if the body is malformed.
+/// Call this on a worker thread. Throws a Refusal if the body is malformed.
 void answer_pictures(const std::shared_ptr<Exchange>& exchange, const PictureQuery& query,
                      const Settings& settings, Pictures& pictures, Metrics& metrics);
 

@@ -17,14 +17,15 @@ Response health_document(std::string_view name, bool is_so, Json fields = Json::
   return {is_so ? 200 : 503, fields.text() + "\n"};
 }
 
-/// The client's own name for a request, if it is fit for a header and a log.
+/// The client's X-Request-Id, if it is safe to put in a header and a log.
 std::string_view request_id(const Request& head) {
   const std::string_view id = head.header("x-request-id");
   const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
   return id.size() <= 128 && std::ranges::all_of(id, is_plain) ? id : "";
 }
 
-/// One that is ignored would give an answer to another question.
+/// Refuses unknown and repeated parameters. Ignoring one would answer a different question from the
+/// one asked.
 void check_parameters(const Request& head, const std::vector<std::string_view>& known) {
   for (const auto& [name, value] : head.query) {
     if (std::ranges::count(known, name) == 0) {
@@ -56,7 +57,7 @@ const std::string* parameter(const Request& head, const std::string& name) {
   return found != head.query.end() ? &found->second : nullptr;
 }
 
-/// `model` is null for all.
+/// A null `model` means all models.
 const Lineup::Filter& find_filter(const Lineup& lineup, const std::string* named_policy,
                                   const ServedModel* model) {
   const std::string policy =
@@ -81,7 +82,8 @@ bool Router::is_admitted(const Request& head, const RouteMatch& match) const {
          (in_url != nullptr && token->is(*in_url));
 }
 
-/// Neither Misskey nor pict-rs tries again. The gate's clients have time-outs of their own.
+/// Misskey and pict-rs never retry, so their requests wait. The gate's clients have time-outs of
+/// their own.
 std::optional<Clock::duration> Router::patience(const Request& head) const {
   switch (match_route(head.path).route) {
     case Endpoint::misskey: return parts_.settings.misskey_timeout;
@@ -176,7 +178,8 @@ void Router::finish(const Request& head, Response& response) {
   log_request(head, response, match.pattern, id);
 }
 
-/// The request's line tells of its gravest picture. Where there are several, each has a line too.
+/// The request's log line describes its worst picture. If there are several pictures, each gets a
+/// line of its own too.
 void Router::log_request(const Request& head, const Response& response, std::string_view pattern,
                          std::string_view id) {
   const std::chrono::duration<double, std::milli> time = Clock::now() - head.began;

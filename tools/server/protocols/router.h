@@ -10,7 +10,7 @@
 
 namespace infer::server {
 
-/// Admits requests, sends each to its route, and accounts for it.
+/// Admits requests, sends each to its route, and records it in the log and the metrics.
 class Router : public Handler {
  public:
   struct Parts {

@@ -31,7 +31,7 @@ enum class Endpoint {
 
 struct RouteMatch {
   Endpoint route = Endpoint::unknown;
-  /// With "{model}" in place of a name, so it holds nothing of the client's.
+  /// The path with "{model}" in place of the name, so that it holds no text from the client.
   std::string_view pattern = "other";
   std::string_view method = "GET";
   bool needs_token = true;

@@ -18,14 +18,16 @@ std::string_view datatype_name(DataType type);
 Tensor read_tensor(const nlohmann::json& item, const TensorInfo& declared,
                    std::string_view& binary);
 
-/// Whether such an item is FP16, which an input takes if the model's file declares it so.
+/// Whether an item of "inputs" is FP16. An input accepts that only if the model file declares it as
+/// float16.
 bool is_half(const nlohmann::json& item);
 
-/// The item for a body that is nothing but a model's only input, as a batch of one.
+/// The item of "inputs" for a raw request, whose body is just the model's only input as a batch of
+/// one.
 cli::Json describe_raw(const TensorInfo& declared, std::size_t bytes);
 
-/// These return an item for a reply's "outputs", less its name. The data goes to the end of
-/// `binary`, or into the item if that is null.
+/// These return an item for a reply's "outputs", without its name. The data is appended to
+/// `binary`, or goes into the item if `binary` is null.
 cli::Json write_tensor(const Tensor& tensor, bool as_half, std::string* binary);
 
 /// The `count` largest elements of each input of the batch, as "value:index:label".

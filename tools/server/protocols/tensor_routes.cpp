@@ -88,7 +88,7 @@ std::vector<WantedOutput> read_outputs(const json& head, const Model& model) {
   return wanted;
 }
 
-/// What Triton's raw binary request leaves unsaid.
+/// The JSON head that Triton's raw binary request implies.
 std::string raw_head(const Model& model, std::size_t bytes) {
   if (model.inputs().size() != 1)
     throw Refusal::bad_request("a raw request is for a model with one input");

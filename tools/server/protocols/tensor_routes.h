@@ -6,7 +6,8 @@
 
 namespace infer::server {
 
-/// Call it on a worker. Throws a Refusal if the request is malformed, or its reply could never fit.
+/// Call this on a worker thread. Throws a Refusal if the request is malformed, or if its reply
+/// could never fit in the buffers.
 void answer_tensors(const std::shared_ptr<Exchange>& exchange,
                     const std::shared_ptr<const Lineup>& lineup, ServedModel& model,
                     const HttpSettings& limits);

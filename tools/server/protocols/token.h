@@ -17,9 +17,9 @@ class Token {
 
   [[nodiscard]] bool is_set() const { return !secret_.empty(); }
 
-  /// Takes the Authorization header. The time that it takes tells nothing about the secret.
+  /// Checks an Authorization header, in a time that reveals nothing about the secret.
   [[nodiscard]] bool admits(std::string_view authorization) const;
-  /// The same for the token alone.
+  /// Checks a bare token in the same way.
   [[nodiscard]] bool is(std::string_view given) const;
 
  private:

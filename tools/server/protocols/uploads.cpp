@@ -27,7 +27,8 @@ void check_count(std::size_t count, std::size_t limit) {
   }
 }
 
-/// A setting in a body would be ignored, and the answer would be to another question.
+/// Refuses a body's field that is named like a setting. It would be ignored, and the client would
+/// get the answer to a different question.
 void refuse_setting(std::string_view name) {
   constexpr auto of_policy = std::to_array<std::string_view>(
       {"block", "frames", "on_error", "on-error", "policy", "review", "threshold", "unsafe"});
@@ -67,7 +68,7 @@ std::optional<std::string> parameter(std::string_view header, std::string_view n
   return std::nullopt;
 }
 
-/// Text fields of a form that are named as a setting is, such as "policy".
+/// What to do with a form's text field that is named like a setting, such as "policy".
 enum class SettingFields { refused, ignored };
 
 Upload from_base64_text(std::string name, std::string text) {
@@ -80,7 +81,8 @@ Upload from_base64_text(std::string name, std::string text) {
   return upload;
 }
 
-/// The pictures that a site might show of a text: its data: URLs, or the whole as base64 or SVG.
+/// Adds the pictures that a site might render from a text field: its data: URLs, or the whole text
+/// as base64 or SVG.
 void add_from_text(const std::string& field, std::string_view content, std::vector<Upload>& uploads,
                    std::size_t limit) {
   const std::string text = percent_decoded(trimmed(content));

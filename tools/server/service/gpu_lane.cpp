@@ -13,7 +13,8 @@ GpuLane::GpuLane(std::string name, const Model& model, const std::optional<Predi
       delay_(settings.delay),
       metrics_(metrics) {
   while (threads_.size() < 2) {
-    // For batches of up to 1, 2, 4 and so on. Each keeps its plan and its pinned memory.
+    // One runner for each batch size of 1, 2, 4 and so on, so that each keeps its plan and its
+    // pinned memory.
     std::vector<JobRunner> runners;
     while (runners.size() <= std::bit_width(limit_ - 1)) runners.emplace_back(model, predictor);
     threads_.emplace_back(std::bind_front(&GpuLane::work, this), std::move(runners));
@@ -54,8 +55,8 @@ void GpuLane::run(std::span<const Job> batch, JobRunner& runner) {
   for (std::size_t i = 0; i < batch.size(); ++i) batch[i].finish(std::move(outcomes[i]));
 }
 
-/// A whole batch goes at once, and a part of one when it is due and nothing is running. Empty if
-/// it is time to stop.
+/// Returns a full batch at once, and a partial batch when its delay has passed and nothing is
+/// running. Empty if it is time to stop.
 std::vector<Job> GpuLane::next_batch(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const auto is_whole = [&] { return jobs_.size() >= limit_; };

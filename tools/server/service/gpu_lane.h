@@ -10,14 +10,14 @@
 
 namespace infer::server {
 
-/// Gathers a model's jobs into batches, and runs them. It has two threads, so that a whole batch
-/// that waits behind a run can cross the bus meanwhile.
+/// Gathers a model's jobs into batches, and runs them. It has two threads, so that a full batch can
+/// be copied to the GPU while the previous batch runs.
 class GpuLane {
  public:
   GpuLane(std::string name, const Model& model, const std::optional<Predictor>& predictor,
           BatchSettings settings, Metrics& metrics);
 
-  /// Waits while two batches' worth are waiting.
+  /// Blocks while the queue holds two batches' worth of jobs.
   void submit(Job job);
 
  private:

@@ -14,7 +14,7 @@
 namespace infer::server {
 
 struct Outcome {
-  Answer answer{};                ///< For a picture. Its error is that of any job.
+  Answer answer{};                ///< For a picture. Its `error` is set for any failed job.
   std::vector<Tensor> outputs{};  ///< For tensors.
   Placement placement{};
 };
@@ -30,7 +30,8 @@ struct Job {
   Kind kind = Kind::picture;
   std::vector<Tensor> inputs{};  ///< For tensors.
   std::optional<Predictor::Input> picture{};
-  /// Called once, on any thread. Only for want of memory may it throw, or be dropped.
+  /// Called once, on any thread. Only a lack of memory may make it throw, or keep it from being
+  /// called.
   std::function<void(Outcome)> finish{};
   Clock::time_point made = Clock::now();
   /// Whether nobody waits for the outcome any more. It lasts as long as `finish`.
@@ -55,7 +56,7 @@ class JobRunner {
   std::optional<Predictor> predictor_;
 };
 
-/// Runners that threads borrow in turn. So no more runs share the cores than there are runners.
+/// Runners that threads borrow in turn, which limits the concurrent runs to the number of runners.
 class JobRunnerPool {
  public:
   explicit JobRunnerPool(std::list<JobRunner> runners)

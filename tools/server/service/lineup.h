@@ -6,7 +6,8 @@
 
 namespace infer::server {
 
-/// The models and the policies that serve between two reloads. A request keeps to one.
+/// The models and the policies that serve between two reloads. A request uses one lineup from start
+/// to finish.
 class Lineup {
  public:
   /// A policy, and the models that its rules use.
@@ -30,7 +31,7 @@ class Lineup {
 
   static constexpr std::string_view default_policy = "default";
 
-  /// Takes over those models of `earlier`, which may be null, that have not changed. Throws if
+  /// Reuses the models of `earlier` that have not changed. `earlier` may be null. Throws if
   /// anything cannot be loaded.
   Lineup(const Settings& settings, const Lineup* earlier, int workers,
          const hub::Listener& listener, Log& log, Metrics& metrics);
@@ -38,10 +39,11 @@ class Lineup {
   [[nodiscard]] const std::vector<std::shared_ptr<ServedModel>>& models() const { return models_; }
   [[nodiscard]] const std::vector<std::string>& policies() const { return policies_; }
 
-  /// For one model on its own, or for all if that is null. Null if the policy has no rule for it.
+  /// The policy's filter for one model alone, or for all models if `model` is null. Returns null if
+  /// the policy has no rule for them.
   [[nodiscard]] const Filter* filter(const std::string& policy, const ServedModel* model) const;
 
-  /// All policies share them.
+  /// The block and allow lists, which all policies share.
   [[nodiscard]] Moderator::Lists lists() const {
     return filters_.empty() ? Moderator::Lists{} : filters_.begin()->second.moderator.lists();
   }

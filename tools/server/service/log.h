@@ -10,8 +10,8 @@
 
 namespace infer::server {
 
-/// JSON lines on standard error. A thread of its own writes them, so a reader that stalls costs
-/// lines, which are counted, and never requests. Safe to call from many threads.
+/// Writes JSON lines to standard error, on a thread of its own. If the reader stalls, lines are
+/// dropped and counted, and requests never wait. Safe to call from many threads.
 class Log {
  public:
   /// A value that is JSON already, on one line.
@@ -26,7 +26,7 @@ class Log {
   /// Waits a moment for the last lines.
   ~Log();
 
-  /// Empty texts are left out.
+  /// A field whose text is empty is left out.
   void write(std::string_view level, std::string_view event, const std::vector<Field>& fields);
 
   [[nodiscard]] std::uint64_t dropped_lines() const;

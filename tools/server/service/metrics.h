@@ -39,7 +39,7 @@ class Metrics {
   Counters& reloads;
   Gauges& last_reload_succeeded;
   Gauges& list_entries;
-  // These are set when they are asked for.
+  // These are updated when /metrics is requested.
   Counters& shed;
   Gauges& on_gpu;
   Gauges& queue_depth;

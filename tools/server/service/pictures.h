@@ -20,15 +20,17 @@ struct Upload {
 /// Shares the pictures of a request out among the workers, and gathers their results.
 class Pictures {
  public:
-  /// What it refers to must last as long as the `Done` that comes with it.
+  /// One request's pictures. Everything that it refers to must live as long as the request's
+  /// `Done`.
   struct Order {
-    std::vector<ServedModel*> models;  ///< The filter's, or else one.
-    const Lineup::Filter* filter;      ///< For moderating.
+    std::vector<ServedModel*> models;  ///< The filter's models, or the one that classifies.
+    const Lineup::Filter* filter;      ///< Null unless the order is to moderate.
     std::span<const Upload> uploads;   ///< At least one.
     std::size_t top;                   ///< 0 for every class.
     const std::atomic<bool>& is_abandoned;
   };
-  /// Called on any thread, with an answer for each upload; or dropped, if memory runs out.
+  /// Called on any thread, with a result for each upload. It is never called if memory runs out, or
+  /// if the order is abandoned.
   template <typename Result>
   using Done = std::function<void(std::vector<Result>)>;
 
@@ -39,7 +41,7 @@ class Pictures {
   [[nodiscard]] Workers& entrance() { return lanes_[0]; }
   [[nodiscard]] const Workers& entrance() const { return lanes_[0]; }
 
-  // Call these on one of its threads.
+  // Call these on a thread of entrance().
   void classify(Order order, Done<PlacedAnswer> done);
   void moderate(Order order, Done<Moderation> done);
 

@@ -7,7 +7,7 @@
 namespace infer::server {
 namespace {
 
-/// What a model that takes no pictures is tried with, where it leaves a size free.
+/// Trial input shapes for a model that takes no pictures, with a guess for each free dimension.
 std::vector<Shape> typical_shapes(const Model& model) {
   std::vector<Shape> shapes;
   for (const TensorInfo& input : model.inputs()) {
@@ -19,7 +19,8 @@ std::vector<Shape> typical_shapes(const Model& model) {
   return shapes;
 }
 
-/// Wrong labels or preprocessing stop a classifier's start. Other models still serve tensors.
+/// Whether the model is a classifier. If so, wrong labels or preprocessing stop the server's start;
+/// any other model can still serve tensors.
 bool has_classes(const Model& model, ClassifierOptions options) {
   try {
     options.task.reset();
@@ -98,7 +99,8 @@ void ServedModel::warm_up(JobRunner& runner) const {
       job.inputs.emplace_back(model_.inputs()[job.inputs.size()].type, shape);
     }
   }
-  // Blank scores may be NaN and a guess at free sizes refused, which is no fault of the model.
+  // A blank input may give NaN scores, and a guessed shape may be refused. Neither is the model's
+  // fault.
   const std::optional<Error> error = runner.run({&job, 1})[0].answer.error;
   if (error && (error->code() == ErrorCode::out_of_memory ||
                 (predictor_ && error->code() != ErrorCode::bad_output))) {
@@ -118,7 +120,7 @@ void ServedModel::start_gpu(GiveUp give_up) {
 }
 
 void ServedModel::report(const Placement& placement, bool has_failed) {
-  if (!give_up_) {  // A start that fails says nothing but its error.
+  if (!give_up_) {  // Hold the report back: a failed start prints only its error.
     reported_at_load_ = {placement, has_failed};
     return;
   }

@@ -6,20 +6,22 @@
 
 namespace infer::server {
 
-/// A model, with a session for each worker, and a lane for whenever the library has it on a GPU.
+/// A loaded model, with a CPU runner for each worker and a GpuLane for whenever the model is on a
+/// GPU.
 class ServedModel {
  public:
-  /// Hears, on any thread, why a GPU that was demanded does not work at the start.
+  /// Called on any thread with the reason, if a GPU was demanded and does not work at the start.
   using GiveUp = std::function<void(const Error&)>;
 
-  /// Loads it, and warms each session. Throws if the model cannot run.
+  /// Loads the model, and warms up each runner. Throws if the model cannot run.
   ServedModel(std::string name, const hub::Located& located, ClassifierOptions options,
               const Settings& settings, int workers, Log& log, Metrics& metrics);
 
-  /// Whether loading it from there would give the same.
+  /// Whether the model's files at `located` are the same as when it was loaded.
   [[nodiscard]] bool is_current(const hub::Located& located) const;
 
-  /// In the background, if the options allow one. Only the first call counts.
+  /// Starts the GPU in the background, if the options allow a GPU. Only the first call has an
+  /// effect.
   void start_gpu(GiveUp give_up);
 
   /// Hands the job to the GPU, or does it on this thread.
@@ -33,10 +35,10 @@ class ServedModel {
   [[nodiscard]] const Model& model() const { return model_; }
 
   [[nodiscard]] bool takes_pictures() const { return predictor_.has_value(); }
-  /// Empty unless it finds classes or boxes in them.
+  /// Empty unless the model gives classes or boxes.
   [[nodiscard]] const std::vector<std::string>& labels() const;
 
-  /// It gives every class. Throws bad_argument if the model takes only tensors.
+  /// A predictor that returns every class. Throws bad_argument if the model takes only tensors.
   [[nodiscard]] const Predictor& predictor() const;
 
  private:

@@ -8,17 +8,18 @@ namespace infer::server {
 /// The models and the workers. It knows no protocol.
 class Service {
  public:
-  /// Loads the models, and shares the policy out. Throws if it cannot start.
+  /// Loads the models and the policies. Throws if the service cannot start.
   Service(const Settings& settings, Log& log, Metrics& metrics);
 
   void start_gpus(const ServedModel::GiveUp& give_up);
 
-  /// Whoever works on a request holds it.
+  /// The current lineup. Hold it for as long as you work on a request.
   [[nodiscard]] std::shared_ptr<const Lineup> lineup() const { return lineup_.get(); }
 
-  // For one thread, which no request needs.
+  // Only the reloader's thread calls reload() and tidy(), so no request waits for them.
+
   /// Loads the policies and any changed model again, and swaps them in once they are ready. If it
-  /// throws, nothing has changed. `watch` is called now and then, and may throw.
+  /// throws, nothing has changed. `watch` is called now and then, and may throw to cancel.
   void reload(const std::function<void()>& watch);
   /// Logs each model, policy and list that `earlier` lacks, and returns their kinds and names.
   [[nodiscard]] std::vector<std::string> report_changes(const std::vector<Lineup::Part>& earlier) const;
@@ -35,7 +36,7 @@ class Service {
   [[nodiscard]] bool is_moving() const;
   [[nodiscard]] bool is_ready() const;
 
-  /// `task` begins a request, on a worker.
+  /// Queues `task`, which is the first work on `request`, for a worker.
   void enter(const void* request, Workers::Task task);
 
  private:
@@ -47,7 +48,7 @@ class Service {
   const int worker_count_;
   const Clock::duration stall_timeout_;
   std::optional<Confinement> confinement_;
-  // These have threads, which use what is above them.
+  // These own threads that use the members above, so they come last.
   Swappable<Lineup> lineup_;
   std::vector<std::shared_ptr<const Lineup>> retired_;
   Pictures pictures_;

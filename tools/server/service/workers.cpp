@@ -15,7 +15,7 @@ void Workers::keep_all() {
 }
 
 void Workers::stop() {
-  std::list<Line> dropped;  // They end after the lock.
+  std::list<Line> dropped;  // Destroyed after the lock is released.
   std::unique_lock lock(mutex_);
   is_stopping_ = true;
   dropped.swap(lines_);

@@ -13,7 +13,7 @@ namespace infer::server {
 /// A queue of tasks, and the threads that serve it.
 class Workers {
  public:
-  /// It throws only for want of memory, and is then dropped.
+  /// A task may throw only for lack of memory, and is then dropped.
   using Task = std::function<void()>;
 
   /// Threads start as they are needed, and end when they have been idle for a while.
@@ -22,18 +22,20 @@ class Workers {
   Workers& operator=(const Workers&) = delete;
   ~Workers() { stop(); }
 
-  /// Starts them all now, for good. Throws out_of_memory if the system refuses one.
+  /// Starts all the threads now, and keeps them even when idle. Throws out_of_memory if the system
+  /// refuses a thread.
   void keep_all();
 
   /// Waits for the tasks that have begun, and drops all others, now and later.
   void stop();
 
-  /// Owners take turns, a task at a time. Throws out_of_memory if there is no thread for it.
+  /// Queues a task. Owners are served round-robin, one task at a time. Throws out_of_memory if no
+  /// thread is running and none can start.
   void submit(const void* owner, Task task);
 
   [[nodiscard]] bool has_waiting() const;
 
-  /// Whether all threads have been at their present tasks for so long.
+  /// Whether every thread has been busy with its current task for at least `time`.
   [[nodiscard]] bool is_stuck_for(Clock::duration time) const;
 
  private:
