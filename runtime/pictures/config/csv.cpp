@@ -16,7 +16,7 @@ CsvRow csv_row(std::string_view text, char separator) {
   csv_set_term_func(&parser, [](unsigned char /*any*/) { return 0; });
   csv_set_blk_size(&parser, text.size() + 2);
 
-  // No exception may pass through the parser, so all that the cells need is allocated first.
+  // No exception may pass through libcsv, so the cells' memory is allocated beforehand.
   struct Cells {
     std::string text;
     std::vector<std::size_t> ends;

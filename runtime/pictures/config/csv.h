@@ -7,11 +7,12 @@
 namespace infer {
 
 struct CsvRow {
-  std::vector<std::string> cells;  ///< At least one.
-  bool is_open = false;            ///< It ends within quotes, so it may go on in the next line.
+  std::vector<std::string> cells;  ///< There is always at least one.
+  /// The row ends inside quotes, so it may go on in the next line.
+  bool is_open = false;
 };
 
-/// One row as spreadsheets write it, by libcsv. Line breaks count as text.
+/// Parses one row as spreadsheets write it, with libcsv. Line breaks count as text.
 CsvRow csv_row(std::string_view text, char separator);
 
 }  // namespace infer

@@ -47,7 +47,7 @@ std::string last_cell(std::string_view text) {
 struct Numbered {
   std::size_t number;
   std::string name;
-  bool by_space;  ///< Nothing but a space parts the two.
+  bool by_space;  ///< Only a space separates the number from the name.
 };
 
 std::optional<std::size_t> number_in(std::string_view cell) {
@@ -65,7 +65,7 @@ std::optional<Numbered> number_first(std::string_view line) {
   return Numbered{*number, last_cell(line.substr(start)), line[end] == ' '};
 }
 
-/// After a space alone, as in "class 2", a number is part of the name.
+/// A number after a mere space, as in "class 2", is part of the name.
 std::optional<Numbered> number_last(std::string_view line) {
   line = line.substr(0, line.find_last_not_of(" \t,;") + 1);
   const std::size_t end = line.find_last_of(separators.substr(1));
@@ -75,7 +75,8 @@ std::optional<Numbered> number_last(std::string_view line) {
   return Numbered{*number, last_cell(line.substr(0, end)), false};
 }
 
-/// The numbers count from 0 or from 1. Empty if they do not.
+/// Orders the names by their numbers. Empty unless the numbers count up from 0 or from 1 without a
+/// gap.
 Labels placed(std::vector<Numbered> names) {
   std::ranges::sort(names, {}, &Numbered::number);
   Labels labels;
@@ -91,8 +92,9 @@ Labels placed(std::vector<Numbered> names) {
        "each line has a number, but they do not count from 0 or 1 without a gap or a repeat");
 }
 
-/// Empty unless the lines have numbers, all but a heading. In "0 stars", "1 star", "2 stars" those
-/// are all that tells names apart, so they stay, as they do in "1 euro", "2 euros".
+/// Reads lines that each have a name and a number, below an optional heading. Empty for any other
+/// lines. Numbers that are part of the names stay in them, as in "0 stars", "1 star", "2 stars" and
+/// in "1 euro", "2 euros".
 Labels from_numbered(const Labels& lines, std::optional<Numbered> (*split)(std::string_view)) {
   std::vector<Numbered> names;
   std::set<std::string> distinct;
@@ -135,8 +137,8 @@ std::string as_heading(std::string_view cell) {
   return word;
 }
 
-/// Empty unless the first line heads a column of names among others. The rows are in the order of
-/// the classes, unless a column numbers them.
+/// Reads a table of several columns, one of which has a heading for names. Empty for any other
+/// lines. The rows are in the order of the classes, unless a column numbers them.
 Labels from_table(std::span<const std::string> lines, char separator) {
   Labels headings = cells_of(lines[0], separator);
   std::ranges::transform(headings, headings.begin(), as_heading);

@@ -8,7 +8,7 @@ namespace infer {
 /// Throws bad_config.
 Labels labels_from_lines(std::string_view text);
 
-/// Whether a table would head its names with this word.
+/// Whether `word` is a usual heading for a column of class names.
 bool is_heading(std::string_view word);
 
 }  // namespace infer

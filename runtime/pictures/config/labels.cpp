@@ -34,11 +34,12 @@ Labels labels_from_map(const Json& map) {
   return labels;
 }
 
-/// Keras's `class_indices` and torchvision's `class_to_idx` map the other way. Empty for any other.
+/// Reads a map from names to indices, such as Keras's `class_indices` and torchvision's
+/// `class_to_idx`. Empty for any other JSON.
 Labels labels_from_inverse_map(const Json& map) {
   if (!map.is_object() || !std::ranges::all_of(map, &Json::is_number_unsigned)) return {};
-  // Folders named 0 to 10 sort as text, so even numbers may be the names. They are the indices
-  // only if the values cannot be.
+  // The keys may be names even if they are numbers, since folders named 0 to 10 sort as text. So
+  // the keys count as indices only if the values cannot be indices.
   const auto is_index = [&](const Json& value) { return value < map.size(); };
   if (map.contains("0") && !std::ranges::all_of(map, is_index)) return {};
   Json by_index = Json::object();

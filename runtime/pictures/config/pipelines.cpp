@@ -20,7 +20,7 @@ using Channels = Preprocessing::Channels;
 using Rounding = Preprocessing::Rounding;
 using Triple = std::array<double, 3>;
 
-/// The member `key`, which `meaning` knows by its text.
+/// Reads the member `key` as an enumerator, which `meaning` looks up by its text.
 template <typename Choice>
 std::optional<Choice> choice(const Json& config, std::string_view key,
                              std::optional<Choice> (*meaning)(std::string_view) = options::named) {
@@ -86,7 +86,7 @@ std::optional<Size> size(const Json& config, std::string_view key) {
   return Size{both, both};
 }
 
-/// Whether "size" is the picture's shortest edge. A bare number is taken so if there is a crop.
+/// Whether "size" gives the picture's shortest edge. A bare number does so only if there is a crop.
 bool sizes_shortest_edge(const Json& config, bool crops) {
   const Json* value = member(config, "size");
   return value != nullptr &&
@@ -157,7 +157,7 @@ Preprocessing from_timm(const Json& config) {
                        .filter = filter(config, "interpolation").value_or(Filter::bicubic),
                        .mean = triple(config, "mean").value_or(Triple{0.485, 0.456, 0.406}),
                        .deviation = triple(config, "std").value_or(Triple{0.229, 0.224, 0.225})};
-  // For an oblong centre crop, timm does not pass its own setting on.
+  // For a centre crop that is not square, timm ignores its own interpolation setting.
   if (result.fit == Fit::cover && result.size && result.size->height != result.size->width) {
     result.filter = Filter::bilinear;
   }

@@ -142,7 +142,7 @@ Json complete_processor(Json config) {
   const auto* known = std::ranges::find(processors, name, &Processor::name);
   if (known == std::end(processors)) return config;
 
-  // Only a bare size takes the longest edge from beside it.
+  // "max_size" applies only if "size" does not give a longest edge itself.
   const bool has_own_edges = member(config, "size") != nullptr && config["size"].is_object();
   const Json more = Json::parse(known->more);
   for (const auto& [key, value] : more.items()) complete(key, value);

@@ -37,8 +37,9 @@ auto from_source(std::string_view source, const Read& read) {
   return value ? std::optional(Result{std::move(*value), std::string(source)}) : std::nullopt;
 }
 
-/// A file beside the model, or else an empty path. Hugging Face keeps those one folder above
-/// onnx/model.onnx. Links are not followed, since in its cache they lead away from the other files.
+/// The path of a file beside the model, or an empty path. For onnx/model.onnx, Hugging Face keeps
+/// such files one folder up. Links are not followed, since in Hugging Face's cache they lead away
+/// from the other files.
 fs::path neighbour(const fs::path& model, std::string_view name) {
   std::error_code error;
   fs::path path = model.parent_path() / name;
@@ -116,7 +117,7 @@ std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files
     return {{steps, "NudeNet's labels"}};
   }
   if (found) return found;
-  // Its timm config.json is of another export, which takes other values.
+  // A WD14 tagger's timm config.json describes another export, which takes other input values.
   const fs::path tags = labels.filename() == wd14_tags ? labels : neighbour(files.model, wd14_tags);
   if (files.takes_channels_last && !tags.empty()) return {{preset("wd14"), tags.string()}};
   found = from_neighbour(files.model, "config.json", [](const Json& config) {
@@ -155,7 +156,8 @@ OutputHints find_output_hints(const ModelFiles& files) {
       fail(ErrorCode::bad_config, "'scores' cannot be {:.60}", own.dump());
     return known;
   });
-  // A model that describes itself needs no file beside it, and may lie among another's.
+  // A model that describes itself needs no file beside it, and a config.json there may belong to
+  // another model.
   if (!scores && own_metadata(files, "labels").is_null())
     scores = from_neighbour(files.model, "config.json", scores_from_config);
   if (scores) hints.scores = scores->value;

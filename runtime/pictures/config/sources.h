@@ -21,22 +21,23 @@ struct Sourced {
 };
 
 struct ModelFiles {
-  const std::filesystem::path& model;  ///< Empty for one from memory, which has no neighbours.
+  const std::filesystem::path& model;  ///< Empty for a model from memory.
   const std::map<std::string, std::string>& metadata;
   bool takes_channels_last = false;
 };
 
-/// `file` is the caller's labels file, or empty. A list beside the model counts only if `fits`
-/// takes its length, since it may be another model's.
+/// `file` is the caller's labels file, or empty. A list beside the model is used only if `fits`
+/// accepts its length, since the list may belong to another model.
 std::optional<Sourced<Labels>> find_labels(
     const ModelFiles& files, const std::filesystem::path& file,
     const std::function<bool(std::size_t)>& fits = [](std::size_t) { return true; });
 
-/// Whether the labels are NudeNet's. Its file looks like any other of Ultralytics', but its package
-/// prepares pictures and chooses boxes in a way of its own.
+/// Whether the labels are NudeNet's. NudeNet's file looks like any other Ultralytics export, but
+/// its package has its own preprocessing and its own suppression of boxes.
 bool is_nudenet(const ModelFiles& files, const std::filesystem::path& labels);
 
-/// `labels` is the caller's labels file, or empty. WD14's and NudeNet's say what the model takes.
+/// `labels` is the caller's labels file, or empty. The labels of WD14 and NudeNet identify those
+/// models, and so their preprocessing.
 std::optional<Sourced<Preprocessing>> find_preprocessing(const ModelFiles& files,
                                                          const std::filesystem::path& labels = {});
 

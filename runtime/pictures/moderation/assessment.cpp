@@ -6,14 +6,15 @@
 
 namespace infer {
 
-/// Views count in their own order, up to the first that blocks, so the result does not depend on
-/// which runs end first. Each model is shown the picture at most once.
+/// Views are counted in the order in which they were prepared, up to the first that blocks, so the
+/// result does not depend on which runs finish first. Each model is shown the picture at most once.
 class Assessment::State {
  public:
   State(std::shared_ptr<const ModerationSetup> shared, std::optional<std::size_t> top)
       : shared_(std::move(shared)), top_(top.value_or(shared_->stages[0]->top)) {}
 
-  /// A file's own hash on the block list comes first, and a look-alike's last.
+  /// Checks the SHA-256 against the lists, where the block list wins. PDQ matches are checked
+  /// later, for each view.
   void identify(std::string sha256) {
     const std::scoped_lock lock(mutex_);
     identity_.sha256 = std::move(sha256);
@@ -120,7 +121,7 @@ class Assessment::State {
   [[nodiscard]] bool is_over() const { return listing_ || error_ || is_blocked(); }
   [[nodiscard]] bool has_seen_all() const { return !showing_ && counted_ == given_; }
 
-  /// It cannot fail.
+  /// Never throws, so a view is never half counted.
   void count(const std::shared_ptr<const Sight>& sight) {
     for (std::size_t rule = 0; rule < highest_.size(); ++rule) {
       if (sight->scores[rule] <= highest_[rule]) continue;
@@ -183,11 +184,13 @@ class Assessment::State {
   std::optional<std::size_t> showing_;  // The model whose views are being made.
   int given_ = 0;
   int counted_ = 0;
-  std::map<int, std::shared_ptr<const Sight>> early_;  // Those that wait for an earlier one.
+  // Scored views that wait for an earlier view, by their numbers.
+  std::map<int, std::shared_ptr<const Sight>> early_;
   Judge::Scores highest_ = judge_.blank();
-  std::vector<std::shared_ptr<const Sight>> worst_{highest_.size()};  // Which gave each.
+  // The view that gave each rule's highest score.
+  std::vector<std::shared_ptr<const Sight>> worst_{highest_.size()};
   std::shared_ptr<const Sight> first_;
-  Moderation::Frames frames_;  // Once a model has been given them all.
+  Moderation::Frames frames_;  // Set once a model has been given every frame.
   int frames_counted_ = 0;
 };
 

@@ -10,7 +10,8 @@ struct Region {
   bool offends;
 };
 
-/// A detector's boxes, and the views that a classifier or the block list objects to.
+/// The regions to mark: a detector's boxes, and the views that a classifier's rule or the block
+/// list flags.
 class Regions {
  public:
   /// `shown` is that frame.

@@ -1,6 +1,6 @@
-// People append to these files for years, so each line is judged by itself: it is JSON, a row under
-// the last heading, or plain words. Uploaders choose the names of files, so no name may become an
-// entry or hide one.
+// People append to these files for years, so each line is parsed by itself: as JSON, as a row under
+// the last heading, or as plain words. Uploaders choose the names of files, so no name may become
+// an entry or hide an entry.
 #include "pictures/moderation/hash_file.h"
 
 #include <algorithm>
@@ -56,7 +56,8 @@ enum class Field { hashes, name, quality, error, other };
 
 Field field_named(std::string_view name) {
   if (mentions(name, {"hash", "hashes", "sha256", "sha", "pdq", "checksum"})) return Field::hashes;
-  // The digests in infer's results are of no picture, and its messages hold names.
+  // In infer's own results, the digests are not hashes of pictures, and the messages and copies
+  // hold file names.
   if (name == "model_digest" || name == "policy_digest" || name == "message" ||
       name == "censored" || name == "drawn" ||
       mentions(name, {"file", "filename", "filepath", "name", "path"})) {
@@ -106,8 +107,8 @@ bool may_be_damaged_hash(std::string_view line) {
          std::search_n(line.begin(), line.end(), longest_word, true, is_in_word) != line.end();
 }
 
-/// Where the comment starts: at a '#' that begins a word after the first hash. In a row of cells,
-/// only at one that a blank follows, since "#4711" and "party #2.jpg" are cells.
+/// Where the comment starts: at a '#' that begins a word after the first hash. In a row of cells, a
+/// blank must follow the '#', since "#4711" and "party #2.jpg" are cells.
 std::size_t comment_in(std::string_view line) {
   for (std::size_t at = 1; (at = line.find('#', at)) != absent; ++at) {
     const std::string_view before = line.substr(0, at);
@@ -155,7 +156,8 @@ class Reader {
       if (hashes_ > 0 && stray_line_ > 0) reject_as_hashless(stray_line_);
       has_hashes_ = has_hashes_ || hashes_ > 0;
     }
-    // Titles above nothing at all are the lines of some other file.
+    // Several lines without a hash, and no entry or heading, mean that this is some other kind of
+    // file.
     if (!has_hashes_ && columns_.empty() && titles_.size() > 1) reject_as_hashless(titles_[1]);
     return std::move(entries_);
   }
@@ -178,7 +180,7 @@ class Reader {
 
   std::string_view take_line() {
     ++line_;
-    rest_ = without_bom(rest_);  // Files that are joined end to end bring theirs along.
+    rest_ = without_bom(rest_);  // Concatenated files each bring their own byte-order mark.
     const std::string_view line(
         rest_.begin(), std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; }));
     rest_.remove_prefix(line.size());
@@ -227,7 +229,8 @@ class Reader {
     }
   }
 
-  /// Of a line that starts with '#'. A row may start so too, with a ticket's number or a name.
+  /// Whether a line that starts with '#' is a comment. A row may start with '#' too, as in a
+  /// ticket's number or a file's name.
   [[nodiscard]] bool is_comment(std::string_view line) const {
     const std::string_view text = line.substr(1);
     if (text.find_first_not_of(" \t#") != 0 || starts_with_hash(text) || !holds_hash(text))
@@ -288,12 +291,13 @@ class Reader {
     const std::vector<std::string> cells = csv_row(kept, separator_for(kept)).cells;
     for (const std::string& cell : cells)
       add_cell(cell, cells.size() > 1 ? Field::other : Field::hashes);
-    // In "HASH photo.jpg,spam", the first cell only ends as a name does.
+    // In "HASH photo.jpg,spam", the first cell ends like a file's name and yet holds the hash.
     if (hashes_ == 0 && starts_with_hash(cells[0])) add_cell(cells[0], Field::hashes);
     if (hashes_ == 0) read_hashless(line);
   }
 
-  /// A quality follows that word, or else two hashes, as `infer hash` prints them.
+  /// Adds the cell's hashes. A number after the word "quality", or after two hashes as `infer hash`
+  /// prints them, is a PDQ quality. A low quality drops the hash before it.
   void add_cell(std::string_view cell, Field field) {
     if (field != Field::hashes && ends_as_file_name(cell)) return;
     while (!cell.empty()) {
@@ -314,8 +318,9 @@ class Reader {
     }
   }
 
-  /// Beside other hashes, 96 digits are a SHA-384. 128 are a SHA-512 or else two entries, and the
-  /// halves of a SHA-512 do no harm.
+  /// Reads a word that is longer than a hash. Beside other hashes, 96 digits are a SHA-384, and are
+  /// skipped. 128 digits are a SHA-512 or two entries run together. Both halves are added, since
+  /// the halves of a SHA-512 match nothing.
   void read_glued(std::string_view word, std::string_view after) {
     const bool is_digest = word.find_first_not_of(hex_digits) == absent;
     const std::optional<Hash256> first = hash_from_text(word.substr(0, hash_length));
@@ -355,14 +360,14 @@ class Reader {
   std::string_view rest_;
   std::vector<Hash256> entries_;
   int line_ = 0;
-  int hashes_ = 0;  // In this line, with any that were dropped as too plain.
+  int hashes_ = 0;  // The hashes in this line, including any dropped as too plain.
   bool has_hashes_ = false;
   bool is_quality_next_ = false;
   bool has_dropped_ = false;
-  char separator_ = '\n';       // That of the last heading, if there has been one.
-  std::vector<Field> columns_;  // Of the last heading.
+  char separator_ = '\n';       // The last heading's separator, if there has been a heading.
+  std::vector<Field> columns_;  // The last heading's columns.
   std::vector<int> titles_;     // The lines without a hash above the first entry.
-  int stray_line_ = 0;          // Such a line below an entry. Only a footer may be one.
+  int stray_line_ = 0;          // The first such line below an entry: an error if more follow.
 };
 
 }  // namespace

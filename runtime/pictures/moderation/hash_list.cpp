@@ -14,7 +14,8 @@
 namespace infer {
 namespace {
 
-// Two hashes that differ in up to 31 bits differ in at most one within one of 16 pieces.
+// If two hashes differ in at most 31 bits, then at least one of their 16 pieces differs in at most
+// one bit. So a search needs only the buckets within one bit of each piece.
 constexpr int most_distance = 31;
 constexpr int pieces = 16;
 constexpr int piece_bits = 16;
@@ -33,7 +34,7 @@ std::shared_ptr<const HashList> HashList::load(const std::filesystem::path& path
     std::mutex mutex;
     std::map<std::string, std::weak_ptr<const HashList>> lists;
   };
-  static Loaded& loaded = *new Loaded;  // It may be used after static destructors have run.
+  static Loaded& loaded = *new Loaded;  // Never freed: static destructors may still need it.
   const std::scoped_lock lock(loaded.mutex);
   std::erase_if(loaded.lists, [](const auto& entry) { return entry.second.expired(); });
   auto& shared = loaded.lists[fmt::format("{} {} {}", static_cast<int>(matching), file_stamp(path),
@@ -75,7 +76,7 @@ bool HashList::has(std::string_view sha256) const {
   return hash && std::ranges::binary_search(entries_, *hash);
 }
 
-/// Each step first asks for all the memory that the next will read.
+/// Each phase prefetches the memory that the next phase reads.
 std::optional<Moderation::Match> HashList::nearest(const PdqHashes& hashes) const {
   if (hashes.quality < least_quality || entries_.empty()) return std::nullopt;
   int least = most_distance + 1;

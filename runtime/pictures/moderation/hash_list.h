@@ -15,24 +15,26 @@ class HashList {
  public:
   enum class Matching { exact, perceptual };
 
-  /// Null for an empty path. All who load a file that has not changed share one list.
+  /// Returns null for an empty path. Loads of the same unchanged file share one list.
   static std::shared_ptr<const HashList> load(const std::filesystem::path& path, Matching matching);
 
   /// Takes a file's contents, as docs/moderation.md describes them. Throws bad_config.
   HashList(std::string_view text, Matching matching);
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
-  /// Of the entries, whatever their order and the comments.
+  /// A SHA-256 of the entries, which does not depend on their order or on comments.
   [[nodiscard]] std::string digest() const;
   [[nodiscard]] std::vector<std::string> common_with(const HashList& other) const;
 
   [[nodiscard]] bool has(std::string_view sha256) const;
 
-  /// The entry that is nearest to any of them, if that is near enough and they are good enough.
+  /// The entry nearest to any of the picture's orientations. Returns nothing if that is more than
+  /// 31 bits away, or if the picture's quality is too low.
   [[nodiscard]] std::optional<Moderation::Match> nearest(const PdqHashes& hashes) const;
 
  private:
-  /// The entries by the value of one sixteenth of their bits.
+  /// The entries, bucketed by one 16-bit piece of their hash. The bucket for the value `v` is
+  /// `entries` from `starts[v]` up to `starts[v + 1]`.
   struct Index {
     std::vector<std::uint32_t> starts;
     std::vector<std::uint32_t> entries;

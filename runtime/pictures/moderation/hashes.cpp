@@ -32,7 +32,8 @@ Pdq pdq(PictureReader& picture) {
 }
 
 std::vector<Scene> scenes(PictureReader& picture) {
-  // Half of what a list allows. The rest is left for what a new encoding changes.
+  // Half of the distance at which a list matches. The other half is left for what re-encoding
+  // changes.
   constexpr int most_distance = 16;
   constexpr Extent least_size{512, 512};
   std::vector found{Scene{pdq(picture)}};

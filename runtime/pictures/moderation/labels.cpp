@@ -19,7 +19,8 @@ LabelIndex::LabelIndex(std::span<const std::string> labels) : labels_(labels) {
   }
 }
 
-/// Empty unless it is a range or a pattern. A label that merely looks like one comes first.
+/// The classes that a range or a pattern names. Empty for any other name, and for a real label that
+/// merely looks like a range or a pattern.
 std::vector<int> LabelIndex::group(std::string_view name) const {
   const std::string text = lower_case(trimmed(name));
   if (text.empty() || classes_.contains(text)) return {};

@@ -8,19 +8,19 @@
 
 namespace infer {
 
-/// Finds a model's classes by the names that a policy gives them. Case does not count, "tabby" is
-/// enough for "tabby, tabby cat", and "crane#134" is the crane that is class 134. "#7-9" and "*cat"
-/// are groups.
+/// Finds a model's classes by the names that a policy gives them. Case is ignored, "tabby" is
+/// enough for "tabby, tabby cat", and "crane#134" is the crane that is class 134. A range such as
+/// "#7-9", or a pattern such as "*cat", names a group of classes.
 class LabelIndex {
  public:
-  /// `labels` must outlive it.
+  /// `labels` must outlive the index.
   explicit LabelIndex(std::span<const std::string> labels);
 
   [[nodiscard]] std::span<const std::string> labels() const { return labels_; }
 
   [[nodiscard]] bool has_all(std::span<const std::string> names) const;
 
-  /// In rising order. Throws bad_config if a name that is no group stands for several classes.
+  /// The classes in ascending order. Throws bad_config if a plain name matches several classes.
   [[nodiscard]] std::vector<int> classes_named(std::span<const std::string> names) const;
 
  private:

@@ -6,7 +6,7 @@
 namespace infer {
 namespace {
 
-/// `open()` gives the reader, and `hash()` the SHA-256 of what does not open.
+/// `open()` returns the reader. If that throws, `hash()` returns the file's SHA-256, for the lists.
 template <typename Open, typename Hash>
 Moderation moderate_opened(Moderator& moderator, const Open& open, const Hash& hash) {
   try {

@@ -18,9 +18,9 @@ struct ModerationSetup {
 
   Judge judge;
   std::vector<std::shared_ptr<const Stages>> stages{};
-  std::vector<Predictor::Setup> setups{};  ///< Those of `stages`, with the decoders settled.
+  std::vector<Predictor::Setup> setups{};  ///< Each model's, with Decoders::automatic resolved.
   std::vector<std::string> digests{};
-  std::shared_ptr<const HashList> block_list;  ///< Null if there is none, as is the next.
+  std::shared_ptr<const HashList> block_list;  ///< Each list is null if it was not given.
   std::shared_ptr<const HashList> allow_list;
   Moderator::Lists lists{};
 };

@@ -67,8 +67,8 @@ void move_thresholds(Rule& rule, const Policy& given) {
   rule.review = rule.block;
 }
 
-/// A rule gets no threshold that it did not have. One that only reviews is on a scale of its own,
-/// and so stays as it is wherever another can block.
+/// Applies Policy::review and Policy::block. A rule gets no threshold that it did not have. A rule
+/// that only reviews is on a scale of its own, so it is left alone if any rule has both thresholds.
 void move_thresholds(std::vector<std::vector<Rule>>& shares, const Policy& given) {
   std::vector<Rule*> rules;
   for (std::vector<Rule>& share : shares) {
@@ -88,7 +88,8 @@ void move_thresholds(std::vector<std::vector<Rule>>& shares, const Policy& given
   }
 }
 
-/// `given` laid over its file. The rules are not yet fitted to a model.
+/// The policy's file, with the members of `given` overriding it. The rules are not yet fitted to a
+/// model.
 Policy merged(const Policy& given) {
   Policy whole;
   if (!given.file.empty()) {
@@ -113,8 +114,8 @@ Policy merged(const Policy& given) {
   return whole;
 }
 
-/// The rules that each model could apply. One that has none gets its defaults, unless the rules
-/// choose their own models.
+/// For each model, the rules that it could apply. A model that fits no rule gets its default rules,
+/// unless any rule names a model.
 std::vector<std::vector<Rule>> share_out(const std::vector<Rule>& rules,
                                          std::span<const Juror> jurors) {
   std::vector<LabelIndex> models;
@@ -151,7 +152,8 @@ std::vector<std::vector<Rule>> share_out(const std::vector<Rule>& rules,
   return shares;
 }
 
-/// A rule that several models have goes to the first.
+/// Merges the models' rules into one list. A rule that fits several models goes to the first of
+/// them.
 std::vector<Rule> joined(const std::vector<std::vector<Rule>>& shares,
                          std::span<const Juror> jurors) {
   std::vector<Rule> rules;
@@ -160,7 +162,7 @@ std::vector<Rule> joined(const std::vector<std::vector<Rule>>& shares,
       const auto same = std::ranges::find(rules, rule.name, &Rule::name);
       if (same != rules.end() && same->labels == rule.labels) continue;
       if (same != rules.end())
-        rule.name += "@" + jurors[i].name;  // A default, beside a rule of the user's.
+        rule.name += "@" + jurors[i].name;  // A default rule has a user's rule's name.
       rule.model = shares.size() > 1 ? jurors[i].name : "";
       rules.push_back(std::move(rule));
     }
@@ -168,7 +170,8 @@ std::vector<Rule> joined(const std::vector<std::vector<Rule>>& shares,
   return rules;
 }
 
-/// On its own a model gives first opinions, on any size.
+/// Adapts one model's rules for use without the other models: a second opinion on a missing rule
+/// becomes a first opinion, and size bounds are dropped if they leave a gap.
 std::vector<Rule> standing_alone(std::vector<Rule> rules) {
   for (Rule& rule : rules) {
     rule.model.clear();

@@ -45,7 +45,7 @@ std::string name_in(const Json& value, const std::string& what) {
   return value.is_null() ? "" : value.get<std::string>();
 }
 
-/// Empty unless it is a list of names and numbers.
+/// Empty unless `list` is an array of names and numbers.
 std::vector<std::string> labels_in(const Json& list) {
   std::vector<std::string> labels;
   for (const Json& label : list) {
@@ -141,7 +141,7 @@ Policy parse_policy(std::string_view text) {
   return guarded([&] { return read_policy(text); });
 }
 
-/// In the lowest version that can say it.
+/// Writes the lowest version of the format that can express the policy.
 std::string to_json(const Policy& policy) {
   return guarded([&] {
     const bool is_version_1 =

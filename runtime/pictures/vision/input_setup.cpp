@@ -55,8 +55,8 @@ bool pads(const Preprocessing& recipe) {
   return recipe.fit == Preprocessing::Fit::contain || recipe.fit == Preprocessing::Fit::pad;
 }
 
-/// What the model's files state as a fact, as a whole recipe. Nothing if they are faulty, since a
-/// preset is the way around such files.
+/// The preprocessing that the model's files state, as a complete recipe. Empty if they only guess
+/// it, or if they are faulty, since a preset is the way around faulty files.
 std::optional<Sourced<Preprocessing>> stated(const ModelFiles& files, const PictureInput& input,
                                              const ClassifierOptions& options) {
   try {
@@ -74,7 +74,7 @@ Sourced<Preprocessing> from_preset(const Engine& engine, const ModelFiles& files
                                    const PictureInput& input, const ClassifierOptions& options) {
   Sourced<Preprocessing> found{preset(options.preset), "the preset " + options.preset};
   Preprocessing& steps = found.value;
-  // A detector's input is free, and yet it was trained at one size.
+  // A detector's input size is free, but it was trained at one size, which its metadata gives.
   if (hints_from_metadata(files.metadata).family != OutputHints::Family::unknown)
     steps.size = find_preprocessing(files)->value.size;
   const std::optional<Preprocessing> wanted = expected_values(engine.network().graph, input);
@@ -92,7 +92,7 @@ Sourced<Preprocessing> from_preset(const Engine& engine, const ModelFiles& files
   return found;
 }
 
-/// Empty unless the preset has made `recipe` contradict the model's own files.
+/// A message if the preset has made `recipe` contradict the model's own files, or else "".
 std::string contradiction(const Preprocessing& recipe, const ModelFiles& files,
                           const PictureInput& input, const ClassifierOptions& options) {
   const auto own = stated(files, input, options);

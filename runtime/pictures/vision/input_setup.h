@@ -1,4 +1,4 @@
-// How a model wants its pictures, from all that says so.
+// Decides a model's preprocessing, from the options, its files and its graph.
 #pragma once
 
 #include "engine/session/engine.h"
@@ -19,8 +19,8 @@ struct InputSetup {
   Preprocessing recipe;
   std::string source;
   bool is_guessed;
-  bool has_size;        ///< The description or the options give one.
-  std::string notice;   ///< If something had to be assumed, the words before the recipe's.
+  bool has_size;        ///< The model's description or the options give a size.
+  std::string notice;   ///< If something was assumed, the start of a notice about the recipe.
   std::string doubt{};  ///< As in Predictor::Setup.
 };
 
@@ -28,7 +28,7 @@ struct InputSetup {
 bool knows_its_values(const Engine& engine, const PictureInput& input,
                       const ClassifierOptions& options);
 
-/// `usual` holds where nothing else says.
+/// `usual` is the fallback if nothing describes the preprocessing.
 InputSetup settle_input(const Engine& engine, const PictureInput& input,
                         const ClassifierOptions& options, const Preprocessing& usual);
 

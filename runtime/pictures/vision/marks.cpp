@@ -50,7 +50,7 @@ void blur(Image& image, Box box) {
   constexpr int side = 3;
   constexpr double step = 16;
   const Area area = within(image, {box[0], box[1], box[2], box[3]});
-  // Each cell's share in a place falls off with the distance from its centre.
+  // A cell's weight at a pixel falls off with the distance from the cell's centre.
   const auto share = [](int cell, int64_t place, int64_t length) {
     const double position =
         (static_cast<double>(place) + 0.5) * side / static_cast<double>(length) - 0.5;

@@ -11,7 +11,7 @@ Image as_shown(PictureReader& picture, int frame);
 /// The first detection lies on top.
 void outline_all(Image& image, std::span<const Detection> detections);
 
-/// Leaves of the box no more than nine coarse colours, from which nothing can be recovered.
+/// Replaces the box with a blend of nine coarse colours, from which nothing can be recovered.
 void blur(Image& image, Box box);
 
 }  // namespace infer

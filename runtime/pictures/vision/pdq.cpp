@@ -11,13 +11,14 @@
 namespace infer {
 namespace {
 
-constexpr std::size_t grid_side = 64;  // Of the grid of samples.
-constexpr std::size_t terms = 16;      // The frequencies along each axis, after the constant.
+constexpr std::size_t grid_side = 64;  // The side of the grid of samples.
+// The frequencies along each axis, without the constant term.
+constexpr std::size_t terms = 16;
 
 using Samples = std::array<std::array<float, grid_side>, grid_side>;
 using Spectrum = std::array<std::array<float, terms>, terms>;
 
-/// The pixels along one axis that have a share in a sample.
+/// The pixels along one axis that contribute to a sample, and their weights.
 struct Taps {
   int64_t first;
   std::vector<float> weights;
@@ -50,7 +51,7 @@ Taps mirrored(Taps taps, int64_t length) {
   return taps;
 }
 
-/// As it is, and mirrored from left to right.
+/// The samples of the picture as it is, and mirrored from left to right.
 std::array<Samples, 2> luma_samples(const PictureView& picture, bool is_upside_down) {
   std::array<std::vector<Taps>, 2> columns;
   for (std::size_t x = 0; x < grid_side; ++x) {

@@ -13,12 +13,12 @@ namespace infer {
 using Hash256 = std::array<std::uint64_t, 4>;
 
 std::string to_text(const Hash256& hash);
-/// Nothing unless it is 64 hexadecimal digits, in either case.
+/// Returns nothing unless `text` is 64 hexadecimal digits, in either case.
 std::optional<Hash256> hash_from_text(std::string_view text);
 
-/// The bits in which they differ, or any number past `most`.
+/// The Hamming distance. If that is more than `most`, the result may be any number above `most`.
 inline int distance_between(const Hash256& one, const Hash256& other, int most) {
-  // The x86-64 that we build for has no instruction for this.
+  // A population count by hand, since baseline x86-64 has no instruction for it.
   const auto differing = [&](std::size_t i) {
     std::uint64_t word = one[i] ^ other[i];
     word -= (word >> 1U) & 0x5555555555555555U;
@@ -34,7 +34,7 @@ inline int distance_between(const Hash256& one, const Hash256& other, int most) 
 inline constexpr int least_quality = 50;
 
 struct PdqHashes {
-  /// Of the picture, and then of each way to turn and mirror it.
+  /// The picture's own hash, and then those of its seven rotations and mirror images.
   std::array<Hash256, 8> orientations{};
   int quality = 0;
 };

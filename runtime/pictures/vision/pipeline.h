@@ -7,7 +7,8 @@
 
 namespace infer {
 
-/// What a Predictor is: one thread's way from views, through a batch, to the head.
+/// The implementation of a Predictor: one thread's working memory for batching inputs, running them
+/// and reading the outputs.
 class Pipeline {
  public:
   explicit Pipeline(std::shared_ptr<const Stages> shared);
@@ -16,14 +17,14 @@ class Pipeline {
 
   static const Pipeline& of(const Predictor& predictor);
 
-  /// Throws what predict() would for a picture of that size, so that none has to be decoded.
+  /// Throws what predict() would throw for a picture of that size, without decoding the picture.
   void check_size(int64_t width, int64_t height) const;
 
   /// A picture that the model makes keeps the transparency of the original.
   Answer predict(const Picture& picture);
   Answer predict(const Pixels& pixels);
 
-  /// With the `top` best classes, or all for 0.
+  /// Each answer has the `top` best classes, or all of them if `top` is 0.
   std::vector<Answer> predict(std::span<const Predictor::Input> inputs, int top);
 
   void keep_on_gpu(int largest_batch) const;
@@ -35,10 +36,10 @@ class Pipeline {
  private:
   /// How a picture goes through a network at its own size.
   struct Painting {
-    Preprocessing::Size input;  ///< What the network is given at a time.
-    bool is_resized;            ///< To that size. Otherwise it is padded, or cut into tiles.
+    Preprocessing::Size input;  ///< The size of the network's input in each run.
+    bool is_resized;            ///< The picture is resized to `input`, not padded or tiled.
     double zoom;
-    Area all;  ///< Of the result.
+    Area all;  ///< The whole area of the result.
   };
 
   Answer predict(const PictureView& picture);

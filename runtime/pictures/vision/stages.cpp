@@ -151,7 +151,8 @@ class Settler {
     }
   }
 
-  /// Where nothing gives a size, the default one may not suit a network that takes many others.
+  /// Finds the outputs' types. If nothing gives an input size and the default size does not work,
+  /// tries other usual sizes.
   void find_outputs() {
     std::optional<Graph> graph;
     try {
@@ -286,7 +287,8 @@ class Settler {
     return EmbeddingHead(outputs_.back(), is_named, input_.channels_last);
   }
 
-  /// So that a model which cannot run fails now, and the first picture finds its plan.
+  /// Plans now, so that a model that cannot run fails early and the first picture need not wait for
+  /// a plan.
   void plan_ahead(const Preparer& preparer, const std::optional<Levels>& levels) const {
     about(engine_.name(), [&] {
       return engine_.output_types(

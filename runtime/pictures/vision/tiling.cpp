@@ -17,8 +17,8 @@ bool is_along_channels(const Shape& shape, int64_t axis) {
   return shape.size() == 4 && (axis == 1 || axis == 3) && shape[axis] != shape[2];
 }
 
-/// How many of its input's places to either side a node reads. Nothing if it may read any, or if it
-/// minds where they are.
+/// The radius of a node's receptive field, in positions of its input. Empty if the node may read
+/// any position, or if its result depends on the absolute position.
 std::optional<double> reach_of(const Graph& graph, const Node& node) {
   constexpr std::string_view placeless[] = {"BatchNormalization",
                                             "DequantizeLinear",
@@ -63,7 +63,7 @@ std::optional<double> reach_of(const Graph& graph, const Node& node) {
   return is_local ? std::optional(0.0) : std::nullopt;
 }
 
-/// How many pixels of the input to either side have a say in one place of the output.
+/// The radius of the output's receptive field, in pixels of the input.
 std::optional<int64_t> reach_of(const Graph& graph, std::size_t output, int64_t height) {
   std::vector<double> reaches(graph.values.size());
   for (const Node& node : graph.nodes) {
@@ -126,7 +126,7 @@ std::optional<Tiling> Tiling::find(const ImageHead& head, const PictureInput& in
                       size.height / std::max<int64_t>(graph->shape(node.outputs[0]).end()[-2], 1));
   }
 
-  std::optional<int> least;  // That works at all, where none keeps the scale.
+  std::optional<int> least;  // The smallest step that works, even at another scale.
   bool keeps_scale = tiling.is_fixed;
   for (int step = 1; !keeps_scale && step <= size.width; ++step) {
     if (size.width % step != 0) continue;

@@ -21,8 +21,8 @@ struct ClassHead {
 
 void make_scores(std::span<float> values, Scores how);
 
-/// The `top` best of those that reach `least`, or all for 0. Ties go to the lower index. Throws if
-/// one is not finite.
+/// The `top` best classes that score at least `least`, or all of them if `top` is 0. Ties go to the
+/// lower index. Throws if a score is not finite.
 std::vector<Prediction> rank(std::span<const float> scores, std::span<const std::string> labels,
                              int top, float least = -HUGE_VALF);
 

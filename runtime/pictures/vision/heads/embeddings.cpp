@@ -18,7 +18,8 @@ int EmbeddingHead::preference(const Output& output) {
   return static_cast<int>(found - std::begin(telling_names));
 }
 
-/// SqueezeNet ends in a pool too, but of a few classes or of ImageNet's.
+/// SqueezeNet ends in a pool too, so a length that suggests classes, under 64 or ImageNet's, does
+/// not count.
 bool EmbeddingHead::suits(const Output& output) {
   constexpr std::string_view last_steps[] = {
       "AveragePool",        "BatchNormalization", "Div",       "GlobalAveragePool", "GlobalMaxPool",

@@ -7,7 +7,7 @@ namespace infer {
 /// Reads an output as one vector for each picture.
 class EmbeddingHead {
  public:
-  /// Whether the output's name, or its last step, shows that it holds no scores.
+  /// Whether the output's name or its last operator shows that it is an embedding, and not scores.
   static bool suits(const Output& output);
 
   /// Whether the output is a list of plain numbers, as long as embeddings are and classes seldom.
@@ -16,7 +16,8 @@ class EmbeddingHead {
   /// Among outputs that suit, the lower the better.
   static int preference(const Output& output);
 
-  /// Unless it `keeps_all`, a map of features gives its means, and a row of tokens the first.
+  /// Unless `keeps_all` is set, a feature map gives the mean of each channel, and a sequence of
+  /// tokens gives its first token.
   EmbeddingHead(Output output, bool keeps_all, bool channels_last);
 
   [[nodiscard]] const Output& output() const { return output_; }
@@ -26,7 +27,7 @@ class EmbeddingHead {
  private:
   Output output_;
   int64_t length_;
-  int64_t places_ = 1;  // That are averaged.
+  int64_t places_ = 1;  // The number of positions that are averaged.
   bool channels_last_;
 };
 

@@ -8,11 +8,11 @@
 namespace infer {
 namespace {
 
-/// The two places of an output between which one of an image lies.
+/// Along one axis, the two positions of the output between which a pixel of the image lies.
 struct Between {
   int64_t first;
   int64_t second;
-  float share;  ///< Of the second.
+  float share;  ///< The weight of `second`.
 
   Between(const Projection::Axis& axis, int64_t place, int64_t length) {
     const double position = std::clamp(axis.to_input(static_cast<double>(place) + 0.5) - 0.5, 0.0,
@@ -52,7 +52,8 @@ class Values {
     return static_cast<std::uint8_t>(best);
   }
 
-  /// Where the four neighbours agree, so does any blend of them, and most do.
+  /// The best class after interpolation. If the four neighbours have the same best class, as most
+  /// do, so has any blend of them.
   std::uint8_t best_between(const Between& x, const Between& y) {
     for (auto place = std::ssize(best_); place < raster_.width * raster_.height; ++place) {
       best_.push_back(best_at(place % raster_.width, place / raster_.width));

@@ -20,12 +20,13 @@ struct Raster {
 
 class ImageHead {
  public:
-  /// One for an output of about the input's shape, or else nothing.
+  /// Returns a head if the output has about the input's aspect ratio.
   static std::optional<ImageHead> find(const Output& output, const PictureInput& input,
                                        Preprocessing::Size size, int64_t labels,
                                        const ClassifierOptions& options);
 
-  /// A picture's values are those of the input, unless the graph shows another range.
+  /// Takes an output picture to be normalised as the input is, unless the graph shows another
+  /// range.
   void take_values_of(const Preprocessing& recipe);
 
   [[nodiscard]] const Output& output() const { return output_; }
@@ -35,13 +36,13 @@ class ImageHead {
   [[nodiscard]] Raster raster(const Shape& shape) const {
     return *Raster::of(shape, channels_last_);
   }
-  /// Whether a part's levels depend on the rest.
+  /// Whether each pixel's level depends on the whole output, which rules out tiles.
   [[nodiscard]] bool needs_whole() const { return kind_ == Kind::depth; }
   [[nodiscard]] std::string summary() const;
 
   [[nodiscard]] Image blank(int64_t width, int64_t height) const;
 
-  /// Fills `area` of `image`, whose places `projection` takes to those of the output.
+  /// Fills `area` of `image`. `projection` maps the image's positions to the output's.
   void paint(std::span<const Tensor> outputs, int64_t batch, const Projection& projection,
              Area area, Image& image) const;
 

@@ -12,7 +12,7 @@ class Output {
   /// What the graph shows of the numbers.
   enum class Range { any, exclusive_scores, independent_scores };
 
-  /// `type` is that for a batch of `batch`.
+  /// `type` is the output's type at the batch size `batch`.
   Output(const Network& network, std::size_t index, const TensorType& type, int64_t batch);
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -25,17 +25,18 @@ class Output {
   [[nodiscard]] bool is_never_negative() const { return is_never_negative_; }
   /// Whether it is one number after another, with no other axis.
   [[nodiscard]] bool is_list() const;
-  /// The last operator that does more than to move the numbers or to round them.
+  /// The last operator that does more than move or round the numbers.
   [[nodiscard]] const std::string& last_step() const { return last_step_; }
 
-  /// Throws unless a batch of another size gives each picture as much.
+  /// Throws unless the output at this batch size has the same number of elements for each picture.
   void check(std::span<const TensorType> outputs, int64_t batch) const;
 
   [[nodiscard]] const Tensor& among(std::span<const Tensor> outputs) const {
     return outputs[index_];
   }
 
-  /// Throws bad_output if one is not finite, unless it is a logit of minus infinity.
+  /// The numbers for the picture at `place` in the batch. Throws bad_output for NaN or plus
+  /// infinity. Minus infinity is a valid logit.
   [[nodiscard]] std::vector<float> values(std::span<const Tensor> outputs, int64_t place,
                                           int64_t batch) const;
 

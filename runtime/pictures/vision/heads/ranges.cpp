@@ -44,7 +44,7 @@ const Node* ValueRanges::made_by(ValueId value, std::string_view op) const {
   return node != nullptr && node->op == op ? node : nullptr;
 }
 
-/// Empty unless it is a small constant of floats, or a cast of one.
+/// Empty unless the value is a small float constant, or a cast of such a constant.
 std::span<const float> ValueRanges::numbers(ValueId value) const {
   const Node* cast = value != no_value ? producers_[value] : nullptr;
   const Tensor* tensor =

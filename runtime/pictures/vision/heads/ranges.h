@@ -10,7 +10,7 @@ bool only_moves(const Node& node);
 /// What a graph's operators show of its values, whatever the picture.
 class ValueRanges {
  public:
-  /// `graph` must outlive it.
+  /// `graph` must outlive this object.
   explicit ValueRanges(const Graph& graph);
 
   /// Whether it is sure to lie between 0 and 1: a softmax or a sigmoid, even one that is spelled
@@ -28,7 +28,7 @@ class ValueRanges {
 
  private:
   struct Known {
-    double highest;  ///< NaN if it may be negative.
+    double highest;  ///< An upper bound, or NaN if the value may be negative.
     bool is_independent = false;
   };
 

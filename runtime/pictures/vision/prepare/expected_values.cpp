@@ -40,7 +40,8 @@ std::optional<Triple> per_channel(const Graph& graph, ValueId value) {
   return means;
 }
 
-/// False if `node`, which reads `value`, does more than to move values or to normalise them.
+/// Adds the effect of `node`, which reads `value`, to `so_far`. Returns false if the node does more
+/// than move or normalise values.
 bool follow(const Graph& graph, const Node& node, ValueId value, Normalisation& so_far) {
   constexpr std::string_view keep_values[] = {"Squeeze",          "Unsqueeze",   "Cast",
                                               "DequantizeLinear", "Pad",         "Resize",

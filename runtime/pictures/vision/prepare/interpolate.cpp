@@ -13,7 +13,7 @@ struct Pair {
   float share;
 };
 
-/// Positions are rounded to floats, as in all three libraries.
+/// Positions are rounded to floats, as in OpenCV, TensorFlow and PyTorch.
 std::vector<Pair> pairs_of(int64_t stored_length, Scaling scaling, bool align_corners) {
   const auto source = static_cast<double>(std::max(scaling.padded_length, stored_length));
   const auto target = static_cast<double>(scaling.length);
@@ -31,7 +31,8 @@ std::vector<Pair> pairs_of(int64_t stored_length, Scaling scaling, bool align_co
   return pairs;
 }
 
-/// Writes `down(upper, lower, share)` for each level, of two that `across` mixes in the same way.
+/// For each output level, interpolates the rows above and below with `across`, and writes
+/// `down(upper, lower, share)`.
 template <typename Level, typename Across, typename Down>
 void mix(const PictureView& picture, const std::vector<Pair>& columns,
          const std::vector<Pair>& rows, Level* output, const Across& across, const Down& down) {

@@ -8,11 +8,11 @@
 
 namespace infer {
 
-/// The very pixels of OpenCV's INTER_LINEAR.
+/// Gives exactly the pixels of OpenCV's INTER_LINEAR.
 Picture interpolate_as_opencv(const PictureView& picture, Scaling x, Scaling y);
 
-/// Levels that are not rounded, laid out as a picture's. With aligned corners, the first and last
-/// pixels of the two pictures coincide, and not their edges.
+/// Returns unrounded levels, laid out as in a Picture. With `align_corners`, the centres of the
+/// corner pixels of the two pictures coincide, and not their outer edges.
 std::vector<float> interpolate(const PictureView& picture, Scaling x, Scaling y,
                                bool align_corners);
 

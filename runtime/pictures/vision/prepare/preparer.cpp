@@ -49,7 +49,8 @@ Preparer Preparer::stretching_to(Preprocessing::Size size) const {
   return {input_, recipe, exact_decode_};
 }
 
-/// It rounds as Hugging Face does.
+/// The preparer for a picture of this size, if the input's shape follows the picture. Rounds as
+/// Hugging Face does.
 Preparer Preparer::for_picture(int64_t width, int64_t height) const {
   if (!follows_picture()) return *this;
   if (recipe_.side_multiple) return stretching_to(least_scaled(width, height, recipe_));

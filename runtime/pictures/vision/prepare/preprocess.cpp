@@ -16,7 +16,7 @@ namespace {
 using Filter = Preprocessing::Filter;
 using Fit = Preprocessing::Fit;
 
-/// One axis of the way from a picture to the crop.
+/// How one axis of a picture is resized, cropped and padded.
 struct Axis {
   Scaling scaling;
   int64_t margin = 0;  ///< The padding in the crop before the picture.
@@ -32,11 +32,11 @@ Axis centred(int64_t length, int64_t crop, Preprocessing::Rounding rounding) {
   return {{length, {begin, begin + crop}}};
 }
 
-/// Across, then down.
+/// The horizontal axis, and then the vertical.
 std::array<Axis, 2> axes_of(std::array<int64_t, 2> full, const Preprocessing& recipe) {
   std::array<int64_t, 2> length{recipe.resize->width, recipe.resize->height};
   std::array<int64_t, 2> padded{};
-  // The axis along which the picture is the longer, for the shape that it is resized to.
+  // The axis along which the picture is longer, relative to the shape that it is resized to.
   const int longer = full[0] * length[1] > full[1] * length[0] ? 0 : 1;
   const int shorter = 1 - longer;
   // Scales axis `to` as axis `from` is scaled, and rounds as timm does.
@@ -67,8 +67,8 @@ Colour fill_colour(const Preprocessing& recipe) {
   return colour;
 }
 
-/// A column or row more where it is to be padded. The resize repeats that, so that a long strip
-/// never becomes a huge square.
+/// The picture with one column or row of `colour` on the side to be padded. The resize repeats that
+/// edge, so a long strip never has to become a huge square in memory.
 Picture with_edge(const PictureView& picture, const std::array<Axis, 2>& axes, Colour colour) {
   Picture result(std::min(picture.width() + 1, axes[0].scaling.padded_length),
                  std::min(picture.height() + 1, axes[1].scaling.padded_length));
@@ -89,7 +89,7 @@ std::uint8_t luma(const std::uint8_t* rgb) {
 
 float luma(const float* rgb) { return rgb[0] * 0.299F + rgb[1] * 0.587F + rgb[2] * 0.114F; }
 
-/// Where one channel lies in a tensor, and which of a pixel's it is.
+/// Where one channel lies in a tensor, and which of a pixel's colours it holds.
 struct Plane {
   Plane(const Preprocessing& recipe, const PictureInput& input, int64_t channel)
       : start(input.channels_last ? channel : channel * recipe.size->width * recipe.size->height),

@@ -15,7 +15,7 @@ struct PictureInput {
   int64_t batch = 1;
   int64_t channels = 3;
   Preprocessing::Size size;     ///< 0 where the model leaves it free.
-  Quantization quantization{};  ///< To which the normalised values of an int8 input are rounded.
+  Quantization quantization{};  ///< For an int8 input: how the normalised values are quantised.
 
   /// Throws unless `input` is a batch of float32, uint8 or int8 pictures of one or three channels.
   static PictureInput of(const TensorInfo& input);
@@ -23,7 +23,7 @@ struct PictureInput {
   [[nodiscard]] Shape shape(Preprocessing::Size crop) const;
 };
 
-/// Where a picture's places lie in a model's input, or in its output.
+/// Maps positions in a picture to positions in a model's input or output, and back.
 struct Projection {
   struct Axis {
     double picture_length;
@@ -41,7 +41,7 @@ struct Projection {
 
 Projection project(int64_t width, int64_t height, const Preprocessing& recipe);
 
-/// Whether every pixel of a large picture has a share in the result.
+/// Whether every pixel of a large picture contributes to the result.
 bool is_antialiased(const Preprocessing& recipe);
 
 /// How far a decoder may shrink a picture and hardly change what `recipe` makes of it: to twice the
@@ -54,14 +54,15 @@ LeastSize least_decoded_size(const Preprocessing& recipe);
 void preprocess(const PictureView& picture, const Preprocessing& recipe, const PictureInput& input,
                 Tensor& tensor);
 
-/// Whether the model's input is floats that `recipe` makes from whole levels.
+/// Whether the model takes floats that `recipe` makes from 8-bit levels, so that bytes lose
+/// nothing.
 bool has_whole_levels(const Preprocessing& recipe, const PictureInput& input);
 
-/// Those levels, as one image of bytes with its channels last.
+/// The resized picture's 8-bit levels, as one image with its channels last.
 Tensor levels_of(const PictureView& picture, const Preprocessing& recipe,
                  const PictureInput& input);
 
-/// Makes from levels_of() just what preprocess() would have written.
+/// Normalises the result of levels_of() into exactly what preprocess() would have written.
 void normalize_levels(const Tensor& levels, const Preprocessing& recipe, const PictureInput& input,
                       float* image);
 

@@ -84,7 +84,8 @@ Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& b
     return (overrides.*field).value_or((base.*field).value_or(neutral));
   };
   const Size size = crop_size(overrides, base, input.size);
-  // Whoever asks for another fit wants the whole picture, not the margin that went with a cover.
+  // Overriding `cover` with another fit asks for the whole picture, so the base's crop margin is
+  // dropped.
   const bool own_margin = overrides.resize || overrides.crop_fraction ||
                           (base.fit == Fit::cover && overrides.fit && overrides.fit != base.fit);
   Preprocessing recipe{

@@ -1,4 +1,5 @@
-// From partial descriptions of preprocessing to a whole one.
+// Merges partial descriptions of preprocessing into a *recipe*: a Preprocessing with every field
+// set.
 #pragma once
 
 #include <string>
@@ -17,10 +18,10 @@ Preprocessing default_preprocessing(const PictureInput& input);
 Preprocessing make_recipe(const Preprocessing& overrides, const Preprocessing& base,
                           const PictureInput& input);
 
-/// A whole recipe in one line.
+/// A recipe in one line, for people.
 std::string recipe_text(const Preprocessing& recipe);
 
-/// The end of that line, which is not about geometry.
+/// The end of recipe_text(): the order of the channels and the range of values.
 std::string values_text(const Preprocessing& recipe);
 
 }  // namespace infer

@@ -110,7 +110,8 @@ Samples samples_of(Filter filter, Coverage source, Scaling scaling) {
   return samples;
 }
 
-/// The source positions that `samples` read. The samples are shifted to count from its start.
+/// Returns the range of source positions that `samples` read, and shifts the samples to count from
+/// its start.
 Range crop_to_reach(Samples& samples) {
   const Range reach = reach_of(samples);
   for (Sample& sample : samples) sample.first -= reach.begin;

@@ -9,13 +9,13 @@ namespace infer {
 struct Scaling {
   int64_t length = 0;
   Range kept;
-  /// If more than the picture's length, its last pixel counts as repeated up to this one.
+  /// If this is more than the picture's length, the last pixel is repeated up to this length.
   int64_t padded_length = 0;
 };
 
-/// The very pixels that Pillow 12 gives for `resize` and then `crop`, since that is what most
-/// models were trained on. Only the kept ones are computed. A picture that its decoder shrank is
-/// sampled where the full-size one would be. The filter is one of Pillow's.
+/// Gives exactly the pixels of Pillow 12's `resize` and then `crop`, since most models were trained
+/// on those. Only the kept pixels are computed. A picture that its decoder shrank is sampled at the
+/// same positions as the full-size picture. `filter` must be one of Pillow's.
 Picture resize(const PictureView& picture, Scaling x, Scaling y, Preprocessing::Filter filter);
 
 }  // namespace infer

@@ -89,7 +89,7 @@ Picture down(const PictureView& source, const Samples& samples, Range columns) {
 }
 
 #if defined(__x86_64__)
-/// `pass`, compiled once more: SSE2 cannot multiply 32-bit lanes.
+/// `pass`, compiled again for AVX2, since SSE2 cannot multiply 32-bit lanes.
 template <auto pass>
 [[gnu::target("avx2"), gnu::flatten]] Picture with_avx2(const PictureView& source,
                                                         const Samples& samples, Range range) {

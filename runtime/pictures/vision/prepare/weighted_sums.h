@@ -9,7 +9,7 @@
 
 namespace infer {
 
-/// With 8 for the pixel, this leaves 2 for sign and overshoot.
+/// Of a 32-bit sum, 8 bits are for the pixel's level, and 2 for the sign and overshoot.
 inline constexpr int weight_fraction_bits = 22;
 inline constexpr std::int32_t unit_weight = 1 << weight_fraction_bits;
 
@@ -20,7 +20,8 @@ struct Sample {
 };
 using Samples = std::vector<Sample>;
 
-/// The source positions that `samples` read. Neither end of a sample is before the last one's.
+/// The source positions that `samples` read. No sample may start or end before the previous sample
+/// does.
 inline Range reach_of(std::span<const Sample> samples) {
   return {samples.front().first, samples.back().first + std::ssize(samples.back().weights)};
 }

@@ -6,11 +6,11 @@
 
 namespace infer {
 
-/// Whether they differ by no more than noise, or than a patch too small to make out.
+/// Whether two glimpses differ only by noise, or in a patch too small to make out.
 bool is_same(const Picture& a, const Picture& b);
 
-/// Whether `copy` is a smaller copy of a picture, perhaps between bars. The ratios are those of the
-/// width to the height before resizing.
+/// Whether `copy` is a smaller copy of `original`, perhaps letterboxed. The ratios are width over
+/// height, before the resize to a glimpse.
 bool is_small_copy(const Picture& copy, double copy_ratio, const Picture& original, double ratio);
 
 }  // namespace infer

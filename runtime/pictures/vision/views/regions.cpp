@@ -10,7 +10,8 @@ namespace {
 constexpr int64_t side = 56;  ///< Cells along each axis.
 using Cells = std::array<bool, side * side>;
 
-/// A cell reaches a pixel into its neighbours, so that an edge between two is in both.
+/// Whether a cell is not of one flat colour. A cell reaches one pixel into the next, so that an
+/// edge between two cells is not missed.
 bool is_busy(const Picture& glimpse, int64_t column, int64_t row) {
   constexpr int noise = 2;
   const Range across = share(glimpse.width(), side, column);
@@ -33,7 +34,7 @@ Area joined(Area a, Area b) {
           std::max(a.top + a.height, b.top + b.height) - top};
 }
 
-/// Clears the busy cells that touch `start`, and gives their bounds.
+/// Clears the connected busy cells around `start`, and returns their bounds.
 Area take_piece(Cells& busy, int64_t start) {
   Area bounds{start % side, start / side, 1, 1};
   busy[start] = false;
@@ -78,7 +79,7 @@ std::vector<Area> parts_along(Area area, int64_t least_length) {
 
 std::vector<Area> subjects_in(Area area, const Picture& glimpse) {
   constexpr std::size_t most_pieces = 4;
-  constexpr int64_t least_side = 48;  // In less, neither a viewer nor a model makes much out.
+  constexpr int64_t least_side = 48;  // Neither a viewer nor a model makes out much in less.
   Cells busy{};
   for (int64_t i = 0, count = 0; i < side * side; ++i) {
     busy[i] = is_busy(glimpse, i % side, i / side);

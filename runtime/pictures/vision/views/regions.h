@@ -7,12 +7,13 @@
 
 namespace infer {
 
-/// Squares that overlap by two fifths or more, along an area that is over twice as long as it is
-/// wide. None for any other. Where they would be shorter than `least_length`, they are that long.
+/// Covers an area that is over twice as long as it is wide with squares that overlap by two fifths
+/// or more. Empty for any other area. A part is at least `least_length` long, even if it is then
+/// not square.
 std::vector<Area> parts_along(Area area, int64_t least_length);
 
-/// What stands in wide empty margins: all of it together, and the largest few pieces. `glimpse` is
-/// `area`, resized. None if the margins are narrow.
+/// Finds content that is surrounded by wide empty margins: the bounds of all of it, and of the
+/// largest few pieces. `glimpse` is `area`, resized. Empty if the margins are narrow.
 std::vector<Area> subjects_in(Area area, const Picture& glimpse);
 
 }  // namespace infer

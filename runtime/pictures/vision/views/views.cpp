@@ -15,7 +15,7 @@ namespace {
 
 constexpr int least_glimpse = 112;
 constexpr std::size_t most_recent = 16;
-/// A look that proves a repeat costs about a tenth of a run.
+/// Looking at a view that proves to be a repeat costs about a tenth of a run of the model.
 constexpr int64_t looks_for_each_view = 10;
 
 double ratio_of(Area area) {
@@ -32,7 +32,8 @@ Views::Views(FrameSource& source, const Preparer& preparer, Settings settings)
                     std::max(preparer.recipe().size->width, least_glimpse)} {
   LeastSize least = preparer_.least_size();
   if (least && settings.hashes) {
-    constexpr int side_for_hashes = 224;  // A hash of fewer pixels strays from that of them all.
+    // With fewer pixels, a hash strays from the full picture's.
+    constexpr int side_for_hashes = 224;
     least->height = std::max(least->height, side_for_hashes);
     least->width = std::max(least->width, side_for_hashes);
   }
@@ -78,7 +79,7 @@ std::optional<Views::View> Views::next() {
     if (settings_.turns) plan_turns(view, pixels);
     if (recent_.size() == most_recent) recent_.pop_back();
     recent_.push_front(std::move(glimpse));
-    if (looks_.empty()) frame_.reset();  // Its pixels need not wait for the model.
+    if (looks_.empty()) frame_.reset();  // Free the frame before the model runs.
     return view;
   }
   return std::nullopt;
@@ -111,7 +112,8 @@ bool Views::take_frame() {
   return true;
 }
 
-/// A video skips frames, so a sample is the first frame at or after its place.
+/// Whether the frame is among the evenly spaced samples. A video skips frames, so each sample is
+/// the first frame at or after its position.
 bool Views::is_sampled(int index) {
   if (settings_.frames == 0) return true;
   const int64_t total = source_.header().frames;  // A video's last frame may correct it.
@@ -144,7 +146,8 @@ PictureView Views::pixels_of(const Look& look) {
       .part({columns.begin, rows.begin, columns.end - columns.begin, rows.end - rows.begin});
 }
 
-/// Cameras add previews, which would cost a run each, and on which models err more often.
+/// Whether the view is a small copy of the file's first view. Cameras add such previews, which
+/// would cost a run each, and on which models err more often.
 bool Views::copies_original(const Look& look, const Picture& glimpse) {
   if (!original_) original_ = {glimpse.copy(), look.area};
   return look.region == Region::whole && look.area.pixels() <= original_->area.pixels() / 2 &&
@@ -182,7 +185,7 @@ std::vector<Area> Views::plan_panels(const Look& whole) {
 }
 
 void Views::plan_turns(const View& view, const PictureView& pixels) {
-  constexpr std::array orientations{6, 3, 8};  // As EXIF names the turns that set those right.
+  constexpr std::array orientations{6, 3, 8};  // EXIF's codes for one, two and three quarter turns.
   const double most = 2.0 * std::max(glimpse_size_.width, glimpse_size_.height);
   const double scale =
       std::min(most / static_cast<double>(std::max(pixels.width(), pixels.height())), 1.0);

@@ -19,29 +19,29 @@ class Views {
     std::string name;
     Area area;  ///< In the pixels of that reading, at its full size.
     Tensor input;
-    int turns = 0;  ///< The clockwise quarters by which the input shows the area turned.
+    int turns = 0;  ///< The clockwise quarter turns of the area in `input`.
     std::optional<PdqHashes> hashes{};
     bool is_only_for_hashes = false;  ///< As a Panel may be. Only Settings::hashes gives such views.
   };
 
   struct Settings {
-    int frames;  ///< Evenly spaced, with the last among them. 0 for all.
+    int frames;  ///< How many frames to sample, evenly spaced and including the last. 0 means all.
     int most_views;
     int threads;
     /// Gives only the usual reading of this frame, and keeps repeated views, since each has its own
     /// place.
     std::optional<int> only_frame{};
     bool turns = false;   ///< Each view is followed by its three turns.
-    bool hashes = false;  ///< Of each view that is not turned.
+    bool hashes = false;  ///< Computes the PDQ hashes of each view that is not turned.
   };
 
-  /// `source` must outlive it.
+  /// `source` must outlive this object.
   Views(FrameSource& source, const Preparer& preparer, Settings settings);
 
-  /// Nothing after the last. Throws limit_exceeded in place of a view too many.
+  /// The next view, or nothing after the last. Throws limit_exceeded past Settings::most_views.
   std::optional<View> next();
 
-  /// Those that have been looked at so far, repeats included.
+  /// The frames looked at so far, repeats included.
   [[nodiscard]] int frames_seen() const { return frames_seen_; }
 
  private:
