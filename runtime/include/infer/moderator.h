@@ -192,8 +192,8 @@ class INFER_API Moderator {
 ///       while (auto task = tasks.next()) assessment.see(task->step, run(task->input), placement);
 ///     } while (assessment.wants_more());
 ///
-/// Any threads may call an assessment at once, so see() may be left to the thread that runs a
-/// batch.
+/// Any number of threads may call an assessment at once, so see() may be left to the thread that
+/// runs a batch.
 class INFER_API Assessment {
  public:
   /// A view, and its place in the picture.
@@ -212,14 +212,14 @@ class INFER_API Assessment {
     Predictor::Input input;
   };
 
-  /// The views that one model is to be shown. One thread at a time may use this.
+  /// The views of a picture for one model. Only one thread at a time may use this object.
   class INFER_API Tasks {
    public:
     Tasks(Tasks&& other) noexcept;
     ~Tasks();
 
-    /// Decodes the next view. There is none after a block, or after an error, which the assessment
-    /// keeps.
+    /// Decodes the next view. Returns nothing after the last view, after a `block`, or after an
+    /// error, which goes into the assessment's result.
     std::optional<Task> next();
 
    private:
@@ -229,13 +229,15 @@ class INFER_API Assessment {
     std::unique_ptr<Source> source_;
   };
 
-  /// The result keeps the best `top` predictions, where 0 is all; or else as many as the moderator.
+  /// The result keeps the `top` best predictions. 0 keeps all, and the default is the moderator's
+  /// own `top`.
   explicit Assessment(const Moderator& moderator, std::optional<std::size_t> top = {});
   Assessment(Assessment&& other) noexcept;
   Assessment& operator=(Assessment&& other) noexcept;
   ~Assessment();
 
-  /// For a file that may not open. Otherwise tasks() hashes the file.
+  /// Sets the file's SHA-256, so that the lists apply even if the file cannot be opened. Without
+  /// this call, tasks() computes the hash.
   void identify(std::string sha256);
 
   /// The views for the next model that the verdict needs. The picture and the assessment must
@@ -248,7 +250,8 @@ class INFER_API Assessment {
 
   void fail(const Error& error);
 
-  /// Once every task has been seen: whether another model needs tasks() of the same picture.
+  /// True if every task so far has been seen, and the verdict needs another model. Then call
+  /// tasks() again with the same picture.
   [[nodiscard]] bool wants_more() const;
 
   /// The verdict. If views that it needs have not been seen yet, the result has an error.

@@ -10,8 +10,8 @@ namespace infer {
 
 using Labels = std::vector<std::string>;
 
-/// A labels file: JSON, YAML, a Python list or dict, or lines. A file that is `named_json`
-/// is never read as lines, so that a fault in it is reported as one.
+/// Parses a labels file: JSON, YAML, a Python list or dict, or lines. With `named_json` the file is
+/// never read as lines, so that bad JSON is reported as an error.
 Labels parse_labels(std::string_view text, bool named_json = false);
 
 /// A list, a map from indices, or a timm or Hugging Face config. Empty if the config has none.

@@ -25,7 +25,7 @@ struct ModerationSetup {
   Moderator::Lists lists{};
 };
 
-/// Without its SHA-256.
+/// Leaves the SHA-256 empty.
 Identity identity_of(const PictureReader& picture);
 
 class Moderator::State {
