@@ -13,11 +13,11 @@ Table running(Options& options) {
     {"device", text(options.device, "auto|cpu|cuda|cuda:N"), "INFER_DEVICE",
      "Where to run; only auto falls back to the CPU"},
     {"threads", count(options.threads), "INFER_THREADS",
-     "0 is every core that affinity and the cgroup quota allow"},
+     "Threads to use; 0 is one for each core that this process may use"},
     {"kernels", one_of(options.kernels), "INFER_KERNELS",
      "Tuned CPU kernels, or the general Eigen path only"},
     {"precision", one_of(options.precision), "INFER_PRECISION",
-     "auto is fp32 for tensors, and about 11 bits for pictures"},
+     "The arithmetic; auto is fp32 for tensors, and about 11 bits for pictures"},
   };
 }
 
@@ -26,15 +26,15 @@ Table gpu(Options& options) {
     {"workspace_limit", bytes(options.workspace_limit), "INFER_WORKSPACE_LIMIT",
      "The most scratch memory for cuDNN and cuBLAS in one plan"},
     {"gpu_memory_limit", bytes(options.gpu_memory_limit), "INFER_GPU_MEMORY_LIMIT",
-     "The most for one model's weights, arenas and workspaces"},
+     "The most GPU memory for one model: weights, tensors and scratch"},
     {"gpu_timeout", seconds(options.gpu_timeout, 0.001), "INFER_GPU_TIMEOUT",
      "Silence of the GPU or its libraries that counts as a hang"},
     {"plan_cache_limit", bytes(options.plan_cache_limit), "INFER_PLAN_CACHE_LIMIT",
      "The memory for the CPU's plans for recent input shapes"},
     {"cache_dir", path(options.cache_dir, "DIR"), "INFER_CACHE_DIR",
-     "For the cache, in place of infer in the XDG cache folder"},
+     "Where to cache GPU algorithm choices; by default, infer in the XDG cache folder"},
     {"cache_limit", bytes(options.cache_limit), "INFER_CACHE_LIMIT",
-     "The most that the cache takes on disk"},
+     "The most disk space for that cache"},
     {"cuda_path", paths(options.cuda_path, "DIR[:DIR...]", ':'), "INFER_CUDA_PATH",
      "Look here first for cuDNN and cuBLAS"},
   });
@@ -43,17 +43,17 @@ Table gpu(Options& options) {
 Table model_limits(ModelLimits& limits) {
   return headed("Limits", {
     {"max_model_size", bytes(limits.file_bytes), "INFER_MAX_MODEL_SIZE",
-     "The model's file and the external data that it uses"},
+     "The size of the model's file and its external data together"},
     {"max_tensor_size", bytes(limits.tensor_bytes), "INFER_MAX_TENSOR_SIZE",
-     "Any one tensor, or the padded input of a window"},
+     "The size of any one tensor, or of a convolution's or pool's padded input"},
     {"max_nodes", count(limits.nodes), "INFER_MAX_NODES",
-     "Nodes, with functions written out"},
+     "Nodes in the graph, after its functions are inlined"},
     {"max_nesting", count(limits.nesting), "INFER_MAX_NESTING",
      "Functions and branches within one another"},
     {"max_loop_iterations", count(limits.loop_iterations), "INFER_MAX_LOOP_ITERATIONS",
      "The iterations of all loops in one run"},
     {"max_folding_memory", bytes(limits.folding_bytes), "INFER_MAX_FOLDING_MEMORY",
-     "Computed constants that are alive at once"},
+     "The memory that constant folding holds at once"},
     {"max_arena_memory", bytes(limits.arena_bytes), "INFER_MAX_ARENA_MEMORY",
      "The working memory of one session"},
   });
@@ -68,25 +68,28 @@ Table classifying(ClassifierOptions& options) {
     {"exact_decode", toggle(options.exact_decode), "",
      "Never shrink a JPEG while decoding it"},
     {"srgb", toggle(options.srgb), "",
-     "Convert colours by their profile, as moderating always does"},
+     "Convert colours to sRGB by the picture's profile, as moderating always does"},
   };
 }
 
 Table outputs(ClassifierOptions& options) {
-  return headed("Outputs, in place of what the model shows", {
-    {"task", one_of(options.task), "", "What the model gives"},
-    {"output_name", text(options.output_name, "NAME"), "", "The output that holds it"},
-    {"scores", one_of(options.scores), "", "What makes scores of it"},
-    {"min_score", number(options.min_score, 0, 1), "", "Leave out classes and boxes that score less"},
+  return headed("Outputs, in place of what is detected from the model", {
+    {"task", one_of(options.task), "", "The kind of answer that the model gives"},
+    {"output_name", text(options.output_name, "NAME"), "",
+     "The model's output that holds the answer"},
+    {"scores", one_of(options.scores), "",
+     "The function that turns the output into scores; final means none"},
+    {"min_score", number(options.min_score, 0, 1), "",
+     "Leave out classes and boxes with a lower score"},
     {"overlap", number(options.overlap, 0, 1), "",
-     "Of two boxes whose intersection is more of their union, keep the better"},
+     "Drop a box whose intersection over union with a better box is more than this"},
   });
 }
 
 Table embedding(Options& options) {
   return {
     {.name = "embedding", .value = text(options.embedding, "[TENSOR]"), .variable = "",
-     .help = "Add this tensor to each answer; auto, or none, is the vector before the classifier",
+     .help = "Add this tensor to each answer; auto or no name is the vector before the classifier",
      .implied = Options::default_embedding},
   };
 }
@@ -98,15 +101,15 @@ Table picture_limits(PictureLimits& limits) {
     {"max_frames", count(limits.frames), "INFER_MAX_FRAMES",
      "Frames or pages in a picture"},
     {"max_file_size", bytes(limits.file_bytes), "INFER_MAX_FILE_SIZE",
-     "A picture's or a video's file"},
+     "The size of a picture's or a video's file"},
     {"max_duration", seconds(limits.duration, 0.001), "INFER_MAX_DURATION",
      "A video's length"},
     {"max_views", count(limits.views), "INFER_MAX_VIEWS",
      "Runs of the model for one verdict"},
     {"max_decode_time", seconds(limits.decode_time, 0.001), "INFER_MAX_DECODE_TIME",
-     "A confined decoder's processor time, and 4 more for each second of video"},
+     "A confined decoder's CPU time; a video gets 4 more seconds for each second of its length"},
     {"decoders", one_of(limits.decoders), "INFER_DECODERS",
-     "Where codecs run; a confined one's crash is only the picture's error"},
+     "Where codecs run; confined is a sandboxed process, whose crash fails only that picture"},
   });
 }
 
@@ -114,46 +117,52 @@ Table preprocessing(ClassifierOptions& options) {
   Preprocessing& steps = options.preprocessing;
   return headed("Preprocessing, in place of the model's own", {
     {"preset", text(options.preset, "NAME"), "", "One of " + preset_names()},
-    {"size", sides(steps.size), "", "What the model sees, if its input leaves that free"},
-    {"resize", sides(steps.resize), "", "The size before the centre crop"},
-    {"crop_fraction", number(steps.crop_fraction), "", "Or the crop's share of that size"},
-    {"fit", one_of(steps.fit), "", "Crop, distort, letterbox, pad first, or keep its shape"},
-    {"longest_side", count(steps.longest_side, 1, 65536), "", "The most that scale gives"},
+    {"size", sides(steps.size), "", "The size of the model's input, if the model does not fix it"},
+    {"resize", sides(steps.resize), "", "The size to resize to, before the centre crop"},
+    {"crop_fraction", number(steps.crop_fraction), "",
+     "The crop's share of the resized picture, in place of --resize"},
+    {"fit", one_of(steps.fit), "",
+     "How to fit the picture: crop it, distort it, letterbox it, pad it first, or keep its shape"},
+    {"longest_side", count(steps.longest_side, 1, 65536), "",
+     "With --fit scale, the limit on the longer side"},
     {"fill", triple(steps.fill), "", "The padding's red, green and blue, from 0 to 255"},
-    {"filter", one_of(steps.filter), "", "Pillow's, or bilinear without antialiasing"},
-    {"crop_rounding", one_of(steps.crop_rounding), "", "Of the crop's offset"},
-    {"channels", one_of(steps.channels), "", "Their order"},
+    {"filter", one_of(steps.filter), "",
+     "The resize filter: one of Pillow's, or (the last three) bilinear without antialiasing"},
+    {"crop_rounding", one_of(steps.crop_rounding), "", "How to round the crop's offset"},
+    {"channels", one_of(steps.channels), "", "The order of the colour channels"},
     {"scale", number(steps.scale), "", "The input is (pixel * scale - mean) / std"},
-    {"mean", triple(steps.mean), "", "For all channels, or for each"},
-    {"std", triple(steps.deviation), "", "For all channels, or for each"},
+    {"mean", triple(steps.mean), "", "The mean to subtract: one for all channels, or one for each"},
+    {"std", triple(steps.deviation), "",
+     "The deviation to divide by: one for all channels, or one for each"},
   });
 }
 
 Table policy(Policy& policy) {
   return headed("Policy, in place of the default for the model's labels", {
     {"policy", path(policy.file, "FILE").never_empty(), "INFER_POLICY",
-     "Rules, as JSON; the other flags override it"},
+     "A JSON file of rules; the other policy flags override it"},
     {"unsafe", texts(policy.unsafe, "LABEL[,LABEL...]", ','), "INFER_UNSAFE",
-     "One rule for these labels, in place of all others"},
+     "Replace all rules with one rule for these labels"},
     {"review", number(policy.review, 0, 1).defaulting_to(number_text(Policy::default_review)),
-     "INFER_REVIEW", "Moves this threshold in every rule that can block"},
+     "INFER_REVIEW", "Review at this score, in every rule that can block"},
     {"block", number(policy.block, 0, 1).defaulting_to(number_text(Policy::default_block)),
      "INFER_BLOCK", "Block at this score; a higher review threshold is lowered to match"},
     {"on_error", one_of(policy.on_error, Verdict::review)
                      .defaulting_to(std::string(name_of(Policy::default_on_error))),
-     "INFER_ON_ERROR", "For what cannot be scored"},
+     "INFER_ON_ERROR", "The verdict for a picture that cannot be scored"},
     {"frames", count(policy.frames, 0, 1'000'000).defaulting_to(number_text(Policy::default_frames)),
-     "INFER_FRAMES", "Judge only so many frames, evenly spaced; 0 is all"},
-    {"turns", toggle(policy.turns), "INFER_TURNS", "Judge each view turned too, in four times the runs"},
+     "INFER_FRAMES", "Judge only this many frames, evenly spaced; 0 is all"},
+    {"turns", toggle(policy.turns), "INFER_TURNS",
+     "Also judge each view rotated by 90, 180 and 270 degrees; takes four times the runs"},
   });
 }
 
 Table lists(Policy& policy) {
   return headed("Lists", {
     {"block_list", path(policy.block_list, "FILE").never_empty(), "INFER_BLOCK_LIST",
-     "SHA-256 and PDQ hashes of what is blocked, with its copies"},
+     "SHA-256 and PDQ hashes to block; a PDQ hash also matches copies of its picture"},
     {"allow_list", path(policy.allow_list, "FILE").never_empty(), "INFER_ALLOW_LIST",
-     "SHA-256 hashes of the files that are allowed"},
+     "SHA-256 hashes of files to allow"},
   });
 }
 

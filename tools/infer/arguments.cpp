@@ -30,23 +30,23 @@ Table csv_flag(Arguments& arguments) {
 Table waiting_flag(Arguments& arguments) {
   return headed("GPU", {
     {"wait_for_gpu", toggle(arguments.wait_for_gpu), "INFER_WAIT_FOR_GPU",
-     "With auto, start the GPU before any work"},
+     "With --device auto, wait for the GPU to start instead of beginning on the CPU"},
   });
 }
 
 Table output_flag(Arguments& arguments) {
   return {{"output_dir", text(arguments.output_dir, "DIR").never_empty(), "",
-           "Write each mask or picture there, as NAME.png"}};
+           "Write each mask or picture to this folder, as NAME.png"}};
 }
 
 Table draw_flag(Arguments& arguments) {
   return {{"draw", text(arguments.draw_dir, "DIR").never_empty(), "",
-           "Write copies there, with the boxes drawn"}};
+           "Write copies of the pictures to this folder, with the boxes drawn"}};
 }
 
 Table censor_flag(Arguments& arguments) {
   return {{"censor", text(arguments.censor_dir, "DIR").never_empty(), "",
-           "Write copies there, with the offending regions blurred"}};
+           "Write copies of the pictures to this folder, with the flagged regions blurred"}};
 }
 
 Table models_flag(Arguments& arguments) {
@@ -63,7 +63,7 @@ Table audit_flags(Arguments& arguments) {
      "More inputs, one a line or with a NUL after each; - is standard input"},
     {"only", std::move(verdicts), "", "Print and copy only the pictures with these verdicts"},
     {"fail_on", one_of(arguments.fail_on, Verdict::review), "",
-     "Exit with 5 if a picture has this verdict or a worse one"},
+     "Exit with status 5 if any picture gets this verdict or a worse one"},
   };
 }
 
@@ -80,13 +80,14 @@ Table evaluate_flags(Arguments& arguments) {
     {"report", text(own.report, "FILE").never_empty(), "", "Write a web page"},
     {"save", text(own.save, "FILE").never_empty(), "", "Store the results, to give in place of MODEL"},
     {"against", text(own.against, "FILE").never_empty(), "",
-     "List the pictures on which another policy, or other stored results, differ"},
+     "Compare with another policy or other stored results, and list the verdicts that differ"},
   };
 }
 
 Table run_flags(Arguments& arguments) {
   return {
-    {"output_dir", text(arguments.output_dir, "DIR"), "", "Created if it is missing", true},
+    {"output_dir", text(arguments.output_dir, "DIR"), "",
+     "The folder for the outputs; it is created if it is missing", true},
     {"extra_output", texts(arguments.options.extra_outputs, "NAME"), "",
      "Write this tensor of the graph too; repeatable"},
   };
@@ -95,7 +96,7 @@ Table run_flags(Arguments& arguments) {
 Table batch_flag(Arguments& arguments) {
   return {
     {"batch", count(arguments.batch, 1, 1'000'000).defaulting_to(""), "",
-     "The first dimension of every input, if it is free"},
+     "The batch size, for each input whose first dimension is free"},
   };
 }
 
@@ -117,7 +118,7 @@ Table inspect_flags(Arguments& arguments) {
 
 Table bench_flags(Arguments& arguments) {
   return {
-    {"runs", count(arguments.runs, 1, 1'000'000), "", "Timed runs"},
+    {"runs", count(arguments.runs, 1, 1'000'000), "", "The number of timed runs"},
     {"profile", toggle(arguments.profile), "", "Time each step too, in separate runs"},
     {"trace", text(arguments.trace, "FILE"), "", "Write the steps' times as a Chrome trace"},
   };
@@ -129,7 +130,7 @@ Table quantize_flags(Arguments& arguments) {
     {"calibration_pictures", count(arguments.calibration_pictures, 6, 1'000'000), "",
      "The most pictures to calibrate on"},
     {"max_drift", number(arguments.max_drift, 0, 1), "",
-     "While the drift is higher, layers return to float"},
+     "Keep sensitive layers in float until the scores drift by no more than this"},
   };
 }
 // clang-format on

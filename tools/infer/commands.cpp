@@ -65,7 +65,7 @@ Command command_for(std::string_view word, Arguments& arguments) {
   const Table model =
       device + model_limits(arguments.options.limits) +
       Table{{"MODEL", text(arguments.model, ""), "",
-             "An ONNX file, a folder, a name of the catalogue, or hf:OWNER/REPOSITORY", true}};
+             "An ONNX file, a folder, a name in the catalogue, or hf:OWNER/REPOSITORY", true}};
   const auto images = [&](bool is_required) {
     return Table{{"IMAGE", texts(arguments.inputs, ""), "",
                   "Files, folders, or - for standard input", is_required}};
@@ -73,11 +73,10 @@ Command command_for(std::string_view word, Arguments& arguments) {
   const auto pictures = [&] { return model + of_classifier(arguments.classifier) + images(true); };
   const auto names = [&](bool is_required) {
     return Table{{"NAME", texts(arguments.inputs, ""), "",
-                  "Of the catalogue, or hf:OWNER/REPOSITORY[@REVISION]", is_required}};
+                  "A name in the catalogue, or hf:OWNER/REPOSITORY[@REVISION]", is_required}};
   };
   if (word == "pull") {
-    return {word, pull_command,
-            "Fetches models, or what is new or damaged of them, and prints their paths.",
+    return {word, pull_command, "Downloads, updates or repairs models, and prints their paths.",
             general_flags(arguments) + model_limits(arguments.options.limits) + names(true)};
   }
   if (word == "models") {
@@ -103,7 +102,8 @@ Command command_for(std::string_view word, Arguments& arguments) {
   }
   if (word == "doctor") {
     return {word, doctor_command,
-            "Tries each link from the driver to a convolution, and names the broken one.", device};
+            "Checks the GPU step by step, from the driver to a convolution, and says what fails.",
+            device};
   }
   if (word == "cache") {
     static constexpr std::array<std::string_view, 2> actions{"list", "clear"};
@@ -113,7 +113,8 @@ Command command_for(std::string_view word, Arguments& arguments) {
             device + Table{{"ACTION", choice(choose, actions), "", "", true}}};
   }
   if (word == "moderate") {
-    return {word, moderate_command, "Says allow, review or block of each picture, by a policy.",
+    return {word, moderate_command,
+            "Gives each picture a verdict by a policy: allow, review or block.",
             model + of_classifier(arguments.classifier) + images(false) + csv_flag(arguments) +
                 audit_flags(arguments) + models_flag(arguments) + embedding(arguments.options) +
                 censor_flag(arguments) + draw_flag(arguments) + overwrite_flag(arguments) +

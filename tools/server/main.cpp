@@ -14,12 +14,14 @@ namespace {
 
 Usage usage_for(Settings& settings) {
   using namespace options;
-  return {"infer serve", "Answers for pictures, moderates them, and runs tensors, over HTTP.",
-          Table{{"MODEL", texts(settings.models, ""), "",
-                 "Files, folders or names, each perhaps as NAME=MODEL", true}} +
-              general_flags(settings) + of_model(settings.options) +
-              of_classifier(settings.classifier) + model_settings(settings.model_settings) +
-              policy(settings.policy) + lists(settings.policy) + server_flags(settings)};
+  return {
+      "infer serve",
+      "Serves models over HTTP: classifies and moderates pictures, and runs tensors.",
+      Table{{"MODEL", texts(settings.models, ""), "",
+             "Files, folders or model names; write NAME=MODEL to serve one under a name", true}} +
+          general_flags(settings) + of_model(settings.options) +
+          of_classifier(settings.classifier) + model_settings(settings.model_settings) +
+          policy(settings.policy) + lists(settings.policy) + server_flags(settings)};
 }
 
 /// Serves until SIGTERM or SIGINT.
