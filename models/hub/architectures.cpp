@@ -56,7 +56,8 @@ const Architecture& architecture_of(const Json& config) {
   const Json arguments = field<Json>(config, "model_args").value_or(Json::object());
   for (const auto& [argument, value] : arguments.items()) {
     if (!matches(harmless_arguments, argument))
-      fail(ErrorCode::unsupported_model, "its model_args set {:.60}", argument);
+      fail(ErrorCode::unsupported_model, "its model_args set {:.60}, which infer does not support",
+           argument);
   }
   if (found->build != timm_vit) {
     for (const Json* settings : {&config, &arguments})

@@ -90,7 +90,8 @@ std::string choose_onnx(std::span<const std::string> files) {
                        [](const std::string& file) { return file.ends_with(".onnx"); });
   if (models.size() < 2) return models.empty() ? "" : models[0];
   std::ranges::sort(models);
-  fail(ErrorCode::bad_argument, "it holds several models, so add one to its name: /{}",
+  fail(ErrorCode::bad_argument,
+       "it holds several models, so add one of these files to its name: /{}",
        fmt::join(models, ", /"));
 }
 

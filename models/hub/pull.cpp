@@ -150,7 +150,7 @@ class Puller {
     fetched.sync();
     if (const std::string_view mistake = failed_download(fetched.read(256));
         fetched.size() > 0 && !mistake.empty())
-      fail(ErrorCode::io_error, "what came for its {} is {}", path, mistake);
+      fail(ErrorCode::io_error, "the download of its {} is {}", path, mistake);
     if (path.ends_with(".json")) about(path, [&] { return read_json(file); });
     return true;
   }
@@ -197,7 +197,8 @@ class Puller {
     } catch (const Error& error) {
       const bool had_labels = earlier_ && earlier_->files.contains(std::string(imagenet_file));
       if (had_labels || (name_.pinned != nullptr && !is_offline())) throw;
-      if (listener_.notice) listener_.notice(fmt::format("it gets no labels: {}", error.what()));
+      if (listener_.notice)
+        listener_.notice(fmt::format("cannot fetch its labels: {}", error.what()));
     }
   }
 

@@ -35,7 +35,7 @@ Weights read_safetensors(const std::filesystem::path& path) {
   std::memcpy(&length, head.data(), std::min(head.size(), sizeof length));
   const std::uint64_t start = sizeof length + length;
   if (length > longest_header || start > file.size())
-    fail(ErrorCode::bad_model, "it is no safetensors file, or it is truncated");
+    fail(ErrorCode::bad_model, "it is not a safetensors file, or it is truncated");
   file.seek(sizeof length);
   const Json header = parse_json(file.read(length));
 

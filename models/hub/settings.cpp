@@ -40,7 +40,7 @@ std::string word_in(const fs::path& file) {
 
 std::string checked_token(std::string_view text, std::string_view source) {
   if (percent_encoded(text, "-._~+/=") != text)
-    fail(ErrorCode::bad_argument, "{} holds more than a token", source);
+    fail(ErrorCode::bad_argument, "{} holds characters that no token has", source);
   return std::string(text);
 }
 

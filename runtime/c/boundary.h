@@ -76,7 +76,7 @@ Enum enumerator(const Value& from_c, Enum last, std::string_view name) {
 template <typename Options>
 Options checked(const Options* options) {
   if (options != nullptr && options->size != sizeof *options) {
-    fail(ErrorCode::bad_argument, "the options' size must be their sizeof, {}, not {}",
+    fail(ErrorCode::bad_argument, "the options' size field must be their sizeof, {}, not {}",
          sizeof *options, options->size);
   }
   return options != nullptr ? *options : Options{};

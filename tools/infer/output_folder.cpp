@@ -73,7 +73,8 @@ bool OutputFolder::is_taken(const PictureWalk::Entry& entry) const {
 
 std::string OutputFolder::write(const PictureWalk::Entry& entry, const Image& image) const {
   const auto name = names_.find(entry.path);
-  if (name == names_.end()) fail(ErrorCode::io_error, "it was added after the start");
+  if (name == names_.end())
+    fail(ErrorCode::io_error, "the picture was added after the command started");
   const fs::path path = folder_ / name->second.text;
   const std::string contents = names_jpeg(path) ? to_jpeg(image) : to_png(image);
   if (name->second.is_taken) {

@@ -144,7 +144,7 @@ class Job {
     }
     if (result.drift > arguments_.max_drift) {
       print_notice(fmt::format(
-          "the drift is {:.3g}, above {}, but at most a quarter of the layers return to float",
+          "the drift is {:.3g}, above {}, but at most a quarter of the layers may stay in float",
           result.drift, arguments_.max_drift));
     }
   }

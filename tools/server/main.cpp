@@ -54,7 +54,8 @@ Status serve(const Settings& settings) {
   }
   if (const auto& confinement = service.confinement(); confinement && !confinement->has_filter) {
     log.write("warning", "notice",
-              {{"message", "the kernel refuses the decoders' filter: " + confinement->reason}});
+              {{"message",
+                "the kernel refuses the decoders' system-call filter: " + confinement->reason}});
   }
   std::ignore = service.report_changes({});
   service.report_lists();

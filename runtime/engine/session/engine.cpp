@@ -74,7 +74,8 @@ auto planning_for(const Engine& engine, Signature signature, const Body& body) {
   }
   if (signature.pinned.size() < network.deciding_inputs.size()) {
     fail(ErrorCode::bad_input,
-         "the elements of input '{}' decide a shape, so only a run has a plan",
+         "the elements of input '{}' decide a shape, so the model cannot be planned from shapes "
+         "alone",
          network.inputs[network.deciding_inputs[0]].name);
   }
   try {

@@ -33,7 +33,7 @@ using Labels = std::vector<std::string>;
     fail(ErrorCode::bad_config, "the policy names an unknown label, '{}'; the labels are: {}", name,
          fmt::join(known, "; "));
   }
-  fail(ErrorCode::bad_config, "no one model has all the labels of rule '{}'", rule.name);
+  fail(ErrorCode::bad_config, "no single model has all the labels of rule '{}'", rule.name);
 }
 
 Rule usual_rule(std::string name, Labels labels) {

@@ -37,15 +37,15 @@ void complete_rules(std::vector<Rule>& rules) {
     }
     if (rule.min_size < 0 || rule.max_size < 0 ||
         (rule.max_size > 0 && rule.min_size > rule.max_size)) {
-      fail(ErrorCode::bad_config, "{} applies to no size of picture", what);
+      fail(ErrorCode::bad_config, "{} has a min_size and max_size that no picture fits", what);
     }
   }
   for (const Rule& rule : rules) {
     const auto first = std::ranges::find(rules, rule.confirms, &Rule::name);
     if (!rule.confirms.empty() && (first == rules.end() || !first->confirms.empty())) {
       fail(ErrorCode::bad_config,
-           R"(rule "{}" confirms "{}", which must be a rule that confirms none)", rule.name,
-           rule.confirms);
+           R"(rule "{}" confirms "{}", which must exist and must not itself confirm a rule)",
+           rule.name, rule.confirms);
     }
   }
 }

@@ -101,7 +101,8 @@ std::string contradiction(const Preprocessing& recipe, const ModelFiles& files,
     return "";
   }
   return fmt::format(
-      "--preset {} contradicts {}, by which the model takes {}. Leave out --preset, or give --mean "
+      "--preset {} contradicts {}, which says that the model takes {}. Leave out --preset, or give "
+      "--mean "
       "and --std to overrule the model",
       options.preset, own->source, recipe_text(own->value));
 }

@@ -25,7 +25,7 @@ void check_options(const ClassifierOptions& options) {
   }
   for (const std::optional<float> share : {options.min_score, options.overlap}) {
     if (share && !(*share >= 0 && *share <= 1))
-      fail(ErrorCode::bad_argument, "a score or an overlap cannot be {}", *share);
+      fail(ErrorCode::bad_argument, "min_score and overlap must be from 0 to 1, not {}", *share);
   }
 }
 
@@ -61,7 +61,7 @@ class Settler {
     setup_.doubt = steps_.doubt;
     if (setup_.doubt.empty() && setup_.are_scores_guessed) {
       setup_.doubt =
-          "the model gives logits, and nothing says what makes scores of them. Give --scores "
+          "the model gives logits, and nothing says how to turn them into scores. Give --scores "
           "softmax if its classes exclude each other, or else --scores sigmoid";
     }
 
@@ -86,7 +86,7 @@ class Settler {
     if (options.own_values_first && knows_its_values(engine_, input_, options) &&
         drop_values(options)) {
       notices_.emplace_back(
-          "it keeps its own preprocessing; among several models, only --set overrules that");
+          "it keeps its own preprocessing; among several models, use --set to override it");
     }
     return options;
   }

@@ -37,7 +37,7 @@ void refuse_setting(std::string_view name) {
   }
   if (std::ranges::count(of_policy, name) > 0) {
     throw Refusal::bad_request(
-        fmt::format("a request cannot set '{}': the policy is the server's", name));
+        fmt::format("a request cannot set '{}': the server decides the policy", name));
   }
 }
 

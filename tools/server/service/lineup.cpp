@@ -40,7 +40,7 @@ Lineup::Lineup(const Settings& settings, const Lineup* earlier, int workers,
     const std::string name(take_until(file, '='));
     if (name.empty() || file.empty() || std::ranges::count(policies_, name) > 0) {
       fail(ErrorCode::bad_argument,
-           "--named-policy takes NAME=FILE, with a name of its own for each");
+           "--named-policy takes NAME=FILE, with a different name for each policy");
     }
     add_policy(name, {.file = file, .block_list = usual.block_list, .allow_list = usual.allow_list},
                true, metrics);
