@@ -35,7 +35,8 @@ std::optional<Route> Dispatcher::kept_route(const Signature& inputs) const {
   return std::nullopt;
 }
 
-/// Unless `may_start`, it asks for a try only of a GPU that has started.
+/// Routes without waiting for the GPU, and asks the background thread to plan for these inputs.
+/// Unless `may_start` is set, it asks only if the GPU has already started.
 Route Dispatcher::route_at_once(const SharedPlan& on_cpu, bool may_start) {
   const std::unique_lock lock(gpu_mutex_, std::try_to_lock);
   if (lock && !has_news_) {
@@ -78,15 +79,15 @@ void Dispatcher::tend(const std::stop_token& stop) {
   }
 }
 
-/// Returns when the next try is due. Work moves over only at the end, since its runs would spoil
-/// the timing of the later plans.
+/// Plans the kept batches on the GPU, and returns when the next try is due. The plans are published
+/// only at the end, since runs on them would spoil the timing of the later plans.
 Clock::time_point Dispatcher::restore(const std::stop_token& stop) {
   auto due = Clock::time_point::max();
   for (auto batch = kept_->begin(); batch != kept_->end(); ++batch) {
     if (stop.stop_requested()) return due;
     try {
       try_gpu(batch->inputs);
-    } catch (const Error&) {  // The model cannot take it on any device.
+    } catch (const Error&) {  // The model cannot take this batch on any device.
       kept_->erase(batch, kept_->end());
       break;
     }

@@ -31,7 +31,7 @@ Signature Batch::signature_of(int64_t batch, TensorType item,
 
 int64_t Batch::size_for(int64_t count, bool on_gpu) const {
   if (count <= least_) return least_;
-  // On a GPU, each new size is tuned and checked, which costs far more than some idle places.
+  // On a GPU, each new size is tuned and checked, which costs far more than padding the batch does.
   return on_gpu ? static_cast<int64_t>(std::bit_ceil<std::uint64_t>(count)) : count;
 }
 

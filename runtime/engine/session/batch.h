@@ -10,6 +10,7 @@
 namespace infer {
 
 /// Runs single items together, as a model's first input, and learns how many the model can take.
+/// Call make_room(), copy each item to its place(), and then call run().
 class Batch {
  public:
   /// Throws unless the outputs for a batch of that size can be shared out among its items. If their
@@ -19,22 +20,25 @@ class Batch {
   /// The model's other inputs, for a batch of that shape.
   using Companions = std::function<std::vector<Tensor>(const Shape&)>;
 
-  /// `runner` must outlive it.
+  /// `runner` must outlive the batch.
   Batch(Runner& runner, Check check, Companions companions = {});
 
-  /// The signatures of ever larger batches, with which it would run up to `count` items on a GPU.
+  /// The signatures, in ascending order of size, of the batches that would run up to `count` items
+  /// on a GPU.
   [[nodiscard]] std::vector<Signature> gpu_signatures(int64_t count, const TensorType& item,
                                                       const std::optional<Levels>& levels) const;
 
-  /// Returns how many of `count` items the next run takes: at least one, or it throws.
+  /// Sizes the batch for up to `count` items, and returns how many the next run takes. Throws if
+  /// the model cannot take even one.
   int64_t make_room(int64_t count, const TensorType& item,
                     const std::optional<Levels>& levels = {});
 
-  /// The places that there are, which may be more than was asked for.
+  /// The batch size, which padding may make larger than make_room() returned.
   [[nodiscard]] int64_t size() const { return inputs_[0].shape()[0]; }
   [[nodiscard]] std::byte* place(int64_t index);
 
-  /// Clears the places after the first `count`. The outputs last until the next call of either.
+  /// Zeroes the places after the first `count`, and runs the batch. The outputs are valid until the
+  /// next run() or make_room().
   std::span<const Tensor> run(int64_t count);
 
  private:

@@ -26,7 +26,7 @@ struct DeviceChoice {
   static DeviceChoice parse(const std::string& name);
 };
 
-/// Checks a count of threads, and resolves 0.
+/// Checks a number of threads, and turns 0 into available_cores().
 int resolved_threads(int threads);
 
 /// Checks the options, and settles the count of threads.
@@ -39,7 +39,8 @@ std::shared_ptr<Backend> open_gpu(const Options& options, gpu::Cache cache,
 std::shared_ptr<Backend> open_gpu_profile(const Options& options,
                                           const std::filesystem::path& path);
 
-/// Whether this processor has products that Precision::automatic takes for pictures.
+/// Whether this processor has the 16-bit integer kernels that Precision::automatic uses for
+/// pictures.
 bool cpu_rounds();
 
 }  // namespace infer

@@ -134,7 +134,7 @@ void Dispatcher::refuse(const Backoff& backoff) const {
   fail(ErrorCode::device_unavailable, "{} is unavailable: {}", options_.device, backoff.reason());
 }
 
-/// Null after a backoff.
+/// Opens the GPU if necessary. On failure, records a back-off and returns null.
 std::shared_ptr<Backend> Dispatcher::gpu_backend() {
   std::shared_ptr<Backend> backend = gpu_.lock();
   if (backend) return backend;
@@ -181,7 +181,7 @@ void Dispatcher::record(Backoff& backoff, const Fault& fault) {
   if (kept_) wake();
 }
 
-/// Of the device's backoff and a plan's own, the one that lasts longer.
+/// Returns the device's back-off or the plan's own, whichever lasts longer.
 const Backoff& Dispatcher::obstacle(const GpuEntry& entry) const {
   return entry.backoff.retry_at() > device_backoff_.retry_at() ? entry.backoff : device_backoff_;
 }

@@ -23,29 +23,30 @@ struct Route {
   [[nodiscard]] bool is_on_gpu() const { return placement.device != cpu_device; }
 };
 
-/// Safe to call from many threads. Where it would fall back but may not, it throws
-/// device_unavailable.
+/// Chooses the device and the plan for each signature. Safe to call from many threads. If the GPU
+/// fails and the options forbid the CPU, it throws device_unavailable.
 class Dispatcher {
  public:
   /// Opens the GPU, if the options allow one and wait for it. `cpu` must outlive the dispatcher.
   explicit Dispatcher(CpuPlanner& cpu);
 
-  /// A GPU plan has been checked against the CPU.
+  /// The route for these inputs. A GPU plan is returned only after it has been checked against the
+  /// CPU.
   Route route(const Signature& inputs);
 
-  /// As route(), but an expired route stands for as long as another thread is trying the GPU.
-  /// Without Options::wait_for_gpu, the try is made in the background.
+  /// Like route(), but returns `expired` unchanged while another thread is trying the GPU. Without
+  /// Options::wait_for_gpu, the try is made in the background.
   Route renew(const Route& expired);
 
-  /// The way round a GPU route that has failed.
+  /// Records the fault of a GPU route, and returns the route to use instead.
   Route fall_back(const Route& failed, const gpu::Fault& fault);
 
   /// Those of route(), but without Options::wait_for_gpu this leaves the GPU alone. Empty if a
   /// shape depends on the data.
   std::vector<TensorType> output_types(const Signature& inputs);
 
-  /// Plans these, which are ever larger batches, on the GPU in the background, up to the first
-  /// that fails, and tries that again whenever it is due. The first of them decides placement().
+  /// Plans `batches`, which ascend in size, on the GPU in the background. Stops at the first that
+  /// fails, and retries it whenever its back-off ends. The first batch decides placement().
   void keep_on_gpu(std::span<const Signature> batches);
 
   /// The largest batch that is kept on the GPU, if a larger one has failed there.
@@ -57,7 +58,7 @@ class Dispatcher {
   [[nodiscard]] bool may_use_gpu() const { return may_use_gpu_; }
 
  private:
-  // The reasons for the CPU until the GPU has been tried.
+  // The values of Placement::reason until the GPU has been tried.
   static constexpr auto not_yet = "the GPU takes longer to start than the work so far";
   static constexpr auto starting = "the GPU is still starting";
 
@@ -80,7 +81,7 @@ class Dispatcher {
   [[nodiscard]] std::optional<Route> kept_route(const Signature& inputs) const;
   Route route_at_once(const SharedPlan& on_cpu, bool may_start);
 
-  // The background, in background.cpp. All but the first need `gpu_mutex_`.
+  // The background thread, in background.cpp. All but tend() need `gpu_mutex_`.
   void tend(const std::stop_token& stop);
   void wake();
   Backoff::Clock::time_point restore(const std::stop_token& stop);
@@ -116,14 +117,14 @@ class Dispatcher {
   GpuPlanner gpu_planner_{cpu_, cache_};
 
   std::optional<Entries> kept_;
-  std::optional<Signature> wanted_;  // A request's, for the background to try once.
+  std::optional<Signature> wanted_;  // A request's signature, for the background to try once.
   bool has_news_ = false;
   std::condition_variable_any news_;
 
   mutable std::mutex published_mutex_;
   Published published_;
 
-  std::jthread background_;  // The last, since it uses all the others.
+  std::jthread background_;  // Declared last, since it uses all the other members.
 };
 
 }  // namespace infer

@@ -28,7 +28,8 @@ class Engine {
   [[nodiscard]] CpuPlanner& cpu() const { return cpu_; }
   [[nodiscard]] Dispatcher& dispatcher() const { return dispatcher_; }
 
-  // These throw bad_input if the inputs do not fit the model, or if their types are not enough.
+  // These throw bad_input if the inputs do not fit the model, or if a plan needs an input's
+  // elements and only its type is given.
   [[nodiscard]] Route route_tensors(std::span<const Tensor> inputs,
                                     const std::optional<Levels>& levels, bool is_of_pictures) const;
   [[nodiscard]] Route route(std::span<const TensorType> inputs) const;

@@ -21,9 +21,9 @@ bool varies_only_in_batch(const Network& network) {
          std::ranges::none_of(network.graph.nodes, is_control);
 }
 
-/// By their weights, the layers that run at this batch size, each with the shape of one map of its
-/// input. A matrix product has no maps. One without a bias is left out, since with
-/// enough rows it may become part of an attention, which takes its operands as they are.
+/// The layers that run at this batch size, keyed by their weights. Each value is the shape of one
+/// item of the layer's input, or empty for a matrix product. A product without a bias is left out,
+/// since with enough rows it may become part of an attention, which reads its operands unpacked.
 std::map<ValueId, Shape> layers_at(const Network& network, int64_t batch) {
   constexpr std::size_t least_bytes = std::size_t{64} << 10U;
   const Graph& loaded = network.graph;
@@ -57,7 +57,8 @@ std::map<ValueId, Shape> layers_at(const Network& network, int64_t batch) {
 }  // namespace
 
 std::vector<ValueId> weights_of_fixed_layers(const Network& network) {
-  // A network may move its batch into a map, as one for video does with frames. Two trials tell.
+  // A network may fold its batch into another axis, as a video network does with frames. Trials at
+  // two batch sizes reveal that.
   constexpr int64_t large_batch = 16;
   if (!varies_only_in_batch(network)) return {};
   std::vector<ValueId> fixed;
@@ -68,7 +69,7 @@ std::vector<ValueId> weights_of_fixed_layers(const Network& network) {
       if (alone.contains(weights) && alone.at(weights) == map) fixed.push_back(weights);
     }
   } catch (const Error&) {
-    return {};  // It takes only some batch sizes, so the trials say nothing about the others.
+    return {};  // The model takes only some batch sizes, so the trials prove nothing.
   }
   return fixed;
 }

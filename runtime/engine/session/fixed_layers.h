@@ -7,7 +7,8 @@
 namespace infer {
 
 /// The float weights that every plan reads in the same way, and that are large enough to be worth
-/// freeing: each is read by one layer alone, in whose work only the batch can change.
+/// freeing once they are packed. Each is read by a single layer, whose work can vary only in the
+/// batch size.
 std::vector<ValueId> weights_of_fixed_layers(const Network& network);
 
 }  // namespace infer

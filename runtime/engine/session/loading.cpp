@@ -51,7 +51,8 @@ Graph try_out(const Network& network) {
     } catch (const Error& error) {
       if (!first_fault) first_fault = std::current_exception();
       if (!has_free(1) && error.code() == ErrorCode::limit_exceeded) break;
-      // With other free sizes the fault may lie in our guess, and the real shapes will tell.
+      // If other sizes are free, the error may come from our guess at them, so leave it to the real
+      // shapes.
       if (!has_free(1) && refused_nodes(trial).empty()) continue;
     }
     return trial;

@@ -13,8 +13,8 @@ using UnsupportedNodes = std::vector<Inspection::UnsupportedNode>;
 
 Network load_network(const ModelSource& source, const Options& options = {});
 
-/// Gives the inputs of `graph`, a copy of the network's, their declared types. A free first axis is
-/// `batch` long, and other free axes are as long as a picture's usually are.
+/// Gives the inputs of `graph`, a copy of the network's, their declared types. A free first axis
+/// gets the length `batch`, and any other free axis that of a typical picture's side.
 void set_typical_inputs(Graph& graph, const Network& network, int64_t batch);
 
 /// The graph with typical input shapes, which shows the types of its values and the nodes that
@@ -24,7 +24,7 @@ Graph try_out(const Network& network);
 /// The nodes of `graph` that have a refusal.
 UnsupportedNodes refused_nodes(const Graph& graph);
 
-/// Throws one error that names all of `nodes`, unless there are none.
+/// Throws one error that names all of `nodes`. Does nothing if `nodes` is empty.
 void refuse_if_any(const UnsupportedNodes& nodes);
 
 }  // namespace infer

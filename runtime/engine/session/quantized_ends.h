@@ -1,4 +1,4 @@
-// What the bytes stand for, where a quantised model takes or gives them.
+// The scale and zero point of a quantised model's input and outputs.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,10 @@
 
 namespace infer {
 
-/// That of the DequantizeLinear that reads the first input, if it is one for the whole tensor.
+/// The quantisation of the DequantizeLinear that reads the first input, if it is per tensor.
 std::optional<Quantization> input_quantization(const Graph& graph, DataType element);
 
-/// The same for the QuantizeLinear that writes an output.
+/// The quantisation of the QuantizeLinear that writes an output, if it is per tensor.
 std::optional<Quantization> output_quantization(const Graph& graph, std::size_t output,
                                                 DataType element);
 

@@ -9,16 +9,16 @@
 
 namespace infer {
 
-/// What a Session is: the present route, and the working memory for its plan.
+/// The implementation of a Session: the current route, and the working memory for its plan.
 class Runner {
  public:
   explicit Runner(std::shared_ptr<const Engine> engine, bool takes_pictures = false);
 
   [[nodiscard]] const Engine& engine() const { return *engine_; }
-  /// Whether infer makes its inputs. See Precision::automatic.
+  /// Whether infer itself prepares the inputs from pictures. See Precision::automatic.
   [[nodiscard]] bool takes_pictures() const { return takes_pictures_; }
 
-  /// With levels, it takes bytes in place of the model's own input.
+  /// With levels, the runner takes bytes in place of the model's own input.
   void set_levels(std::optional<Levels> levels) { levels_ = std::move(levels); }
 
   /// Runs into new tensors. `profile`, if given, receives the plan that ran, with its times.

@@ -32,7 +32,7 @@ struct Signature {
 
   std::vector<TensorType> types;
   std::vector<Pinned> pinned{};
-  std::optional<Levels> levels{};  ///< If set, the one type is that of the bytes.
+  std::optional<Levels> levels{};  ///< If set, the only entry of `types` describes the bytes.
   bool is_of_pictures = false;     ///< Whether infer has made the input. See Precision::automatic.
   /// If set, the plan is for this stage of a tail, and not for the model.
   std::shared_ptr<const Graph> stage{};

@@ -14,15 +14,16 @@ namespace {
 
 using Arrays = std::vector<std::vector<float>>;
 
-/// Far above rounding, and far below what a wrong weight or offset does.
+/// Far above rounding errors, and far below the error from a wrong weight or offset.
 double tolerance_of(Precision precision) { return precision == Precision::fp32 ? 1e-3 : 5e-2; }
 
-/// The ranges of the pictures' levels. 0 to 1 lies within every usual range of floats.
+/// The range of levels in each test picture. 0 to 1 lies within every usual range of inputs.
 constexpr std::array<std::pair<float, float>, 4> ranges{
     {{0, 1}, {0, 0.3F}, {0.6F, 1}, {0.2F, 0.6F}}};
 constexpr int64_t distinct_pictures = ranges.size();
 
-/// Which picture is at each place of a batch: first each in turn, and never one beside itself.
+/// Which test picture is at each place of a batch: first each in turn, and then at random, but
+/// never the same picture twice in a row.
 std::vector<int64_t> pictures_of(int64_t batch) {
   std::minstd_rand random;
   std::vector<int64_t> pictures;
@@ -58,7 +59,7 @@ std::vector<Tensor> test_inputs(const Signature& signature) {
   return inputs;
 }
 
-/// The answer to a whole batch, from that to its distinct pictures.
+/// Expands the output for the distinct pictures into the output for a whole batch.
 std::vector<float> for_each_place(const std::vector<float>& output, int64_t batch) {
   const int64_t count = std::ssize(output) / distinct_pictures;
   std::vector<float> whole;
@@ -82,8 +83,8 @@ Arrays run(const CompiledPlan& plan, const std::vector<Tensor>& inputs) {
   return outputs;
 }
 
-/// A softmax that is sure of its class gives 1 and 0 whatever went wrong before it. Its logarithm
-/// does not, down to where the element type runs out.
+/// A softmax that is sure of its class gives 1 and 0 whatever went wrong before it. So its
+/// logarithm is compared, down to the smallest value that the precision can hold.
 double comparable(float value, bool is_softmax, Precision precision) {
   return is_softmax ? std::log(value + (precision == Precision::fp16 ? 1e-5 : 1e-30)) : value;
 }
@@ -111,7 +112,7 @@ Difference difference(std::span<const float> actual, std::span<const float> expe
   return largest;
 }
 
-/// The same picture, but for the last of its eight bits.
+/// The inputs with noise of about one 8-bit level.
 std::vector<Tensor> nudged(std::vector<Tensor> inputs, std::minstd_rand& random) {
   std::uniform_real_distribution<float> nudge(-1.0F / 256, 1.0F / 256);
   for (Tensor& input : inputs) {
@@ -151,8 +152,9 @@ std::optional<Signature> Trial::sample() const {
   return signature;
 }
 
-// Where activations are rounded, a tie may go either way, and later layers spread that level. How
-// far depends on the network, so the CPU measures it: a nudge to the input moves such levels too.
+// In a quantised model, a tie in rounding may go either way, and later layers amplify that
+// difference. How much depends on the network, so this measures it on the CPU, by nudging the
+// input.
 double Trial::compare(const Graph& graph, const CompiledPlan& on_cpu, Precision precision) const {
   constexpr int most_nudges = 16;
   constexpr double margin = 3;

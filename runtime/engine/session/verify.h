@@ -10,15 +10,15 @@
 
 namespace infer {
 
-/// A plan's answer to a seeded input. A batch is made of a few pictures that differ in brightness
-/// and contrast, in no regular order. So the CPU need run only those, and still every place is
-/// checked.
+/// A plan's output for a seeded test input. A batch repeats a few pictures that differ in
+/// brightness and contrast, in no regular order. So the CPU need run only those few pictures, and
+/// every place of the batch is still checked.
 class Trial {
  public:
   /// Runs the plan, which must outlive it.
   explicit Trial(const CompiledPlan& plan);
 
-  /// Differs if the plan or a bit of its answer does.
+  /// A hash that changes if the plan, or any bit of its output, does.
   [[nodiscard]] std::string fingerprint() const;
 
   /// The signature of a batch of the few pictures, if that is smaller than the plan's.
