@@ -102,8 +102,7 @@ std::string contradiction(const Preprocessing& recipe, const ModelFiles& files,
   }
   return fmt::format(
       "--preset {} contradicts {}, which says that the model takes {}. Leave out --preset, or give "
-      "--mean "
-      "and --std to overrule the model",
+      "--mean and --std to overrule the model",
       options.preset, own->source, recipe_text(own->value));
 }
 
