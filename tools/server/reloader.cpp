@@ -1,8 +1,8 @@
 #include "server/reloader.h"
 
 #include "base/error.h"
-#include "frontend/json.h"
 #include "base/os/signals.h"
+#include "frontend/json.h"
 
 namespace infer::server {
 namespace {

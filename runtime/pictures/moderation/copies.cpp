@@ -15,7 +15,8 @@ struct Region {
 class Regions {
  public:
   /// `shown` is that frame.
-  Regions(PictureReader& picture, int frame, const Image& shown, const ModerationSetup& shared, std::deque<Pipeline>& pipelines)
+  Regions(PictureReader& picture, int frame, const Image& shown, const ModerationSetup& shared,
+          std::deque<Pipeline>& pipelines)
       : shared_(shared), identity_(identity_of(picture)) {
     const std::string sha256 = picture.sha256();
     if (shared.block_list && shared.block_list->has(sha256)) {
@@ -91,7 +92,8 @@ Image Moderator::censor(PictureReader& picture) { return censor(picture, 0); }
 Image Moderator::censor(PictureReader& picture, int frame) {
   return guarded([&] {
     Image image = as_shown(picture, frame);
-    for (const auto& [found, offends] : Regions(picture, frame, image, *state_->shared, state_->pipelines).all()) {
+    for (const auto& [found, offends] :
+         Regions(picture, frame, image, *state_->shared, state_->pipelines).all()) {
       if (offends) blur(image, found.box);
     }
     return image;
@@ -104,7 +106,8 @@ Image Moderator::draw(PictureReader& picture, int frame) {
   return guarded([&] {
     Image image = as_shown(picture, frame);
     std::vector<Detection> all;
-    for (const Region& region : Regions(picture, frame, image, *state_->shared, state_->pipelines).all())
+    for (const Region& region :
+         Regions(picture, frame, image, *state_->shared, state_->pipelines).all())
       all.push_back(region.found);
     outline_all(image, all);
     return image;

@@ -30,8 +30,7 @@ std::optional<ViewStream::View> ViewStream::next() {
                               view->frame, view->seconds, {view->name, box, view->turns}};
   Predictor::Input input{std::move(view->input), box[2], box[3], min_score_};
   if (view->turns % 2 == 1) std::swap(input.width, input.height);
-  return View{{step, std::move(input)},
-              std::move(match)};
+  return View{{step, std::move(input)}, std::move(match)};
 }
 
 Box within(const Moderation::View& view, const Box& box) {

@@ -83,7 +83,8 @@ void blur(Image& image, Box box) {
 }
 
 void outline_all(Image& image, std::span<const Detection> detections) {
-  for (auto found = detections.rbegin(); found != detections.rend(); ++found) outline(image, *found);
+  for (auto found = detections.rbegin(); found != detections.rend(); ++found)
+    outline(image, *found);
 }
 
 Image draw(PictureReader& picture, std::span<const Detection> detections) {

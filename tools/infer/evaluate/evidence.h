@@ -17,7 +17,7 @@ struct Evidence {
 
   std::vector<Juror> models{};
   std::vector<std::string> digests{};  ///< Of each model. Empty where a stored file has none.
-  Policy policy{};  ///< The settled one under which it was gathered.
+  Policy policy{};                     ///< The settled one under which it was gathered.
   std::vector<Picture> pictures{};
 };
 

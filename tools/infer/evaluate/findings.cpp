@@ -74,8 +74,10 @@ void print_tuning(const Tuning& tuning) {
   print_heading(heading);
   if (tuning.policy) {
     print_tally(tuning.tally);
-    if (tuning.review_threshold) fmt::print("  The review threshold is {}.\n", *tuning.review_threshold);
-    if (tuning.block_threshold) fmt::print("  The block threshold is {}.\n", *tuning.block_threshold);
+    if (tuning.review_threshold)
+      fmt::print("  The review threshold is {}.\n", *tuning.review_threshold);
+    if (tuning.block_threshold)
+      fmt::print("  The block threshold is {}.\n", *tuning.block_threshold);
     fmt::print("  The policy:\n  {}\n", printable(to_json(*tuning.policy)));
   }
   if (!tuning.doubt.empty()) fmt::print("  {}\n", styled(tuning.doubt, Style::yellow));
@@ -123,7 +125,7 @@ void print_as_json(const Evaluation& evaluation) {
   if (const auto& tuning = evaluation.tuning) {
     Json tuned = tuning->policy ? tally_json(tuning->tally) : Json::object();
     tuned.add({{"threshold", tuning->review_threshold},
-{"block_threshold", tuning->block_threshold},
+               {"block_threshold", tuning->block_threshold},
                {"policy", tuning->policy ? Json::of_text(to_json(*tuning->policy)) : Json()},
                {"doubt", tuning->doubt.empty() ? Json() : Json(tuning->doubt)}});
     json.add({{"tuned", tuned}});

@@ -27,7 +27,8 @@ void print_as_text(const Evaluation& evaluation);
 void print_as_json(const Evaluation& evaluation);
 
 /// It needs no other file. Its small pictures are made from those files that have not changed.
-std::string report_page(const Evidence& evidence, const Policy& policy, const PictureLimits& limits);
+std::string report_page(const Evidence& evidence, const Policy& policy,
+                        const PictureLimits& limits);
 
 /// Whether the file starts as such a page does.
 bool is_report_page(const std::string& path);

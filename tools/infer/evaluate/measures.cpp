@@ -49,12 +49,13 @@ Trial::Trial(const Evidence& evidence, const Policy& policy) {
   for (const Evidence::Picture& picture : evidence.pictures) {
     const Moderation result = rulebook.judge(picture.observation);
     cases_.push_back({&picture, result.verdict, score_of(Verdict::review, result),
- score_of(Verdict::block, result)});
+                      score_of(Verdict::block, result)});
   }
 }
 
 bool Trial::can_block() const {
-  return std::ranges::any_of(policy_.rules, [](const Rule& rule) { return rule.block.has_value(); });
+  return std::ranges::any_of(policy_.rules,
+                             [](const Rule& rule) { return rule.block.has_value(); });
 }
 
 bool Trial::is_movable(const Rule& rule) const { return rule.block || !can_block(); }

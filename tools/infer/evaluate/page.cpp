@@ -81,7 +81,8 @@ bool is_report_page(const std::string& path) {
   return InputFile(path).read(head.size()) == head;
 }
 
-std::string report_page(const Evidence& evidence, const Policy& policy, const PictureLimits& limits) {
+std::string report_page(const Evidence& evidence, const Policy& policy,
+                        const PictureLimits& limits) {
   const Trial trial(evidence, policy);
   Json models = Json::array();
   for (std::size_t i = 0; i < evidence.models.size(); ++i)
@@ -91,9 +92,9 @@ std::string report_page(const Evidence& evidence, const Policy& policy, const Pi
   Json movable = Json::array();
   for (const Rule& rule : trial.policy().rules) movable.push(trial.is_movable(rule));
   const Json data{{"models", models},
-{"date", fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)))},
-{"sizes", sizes},
-{"policy", Json::of_text(to_json(trial.policy()))},
+                  {"date", fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)))},
+                  {"sizes", sizes},
+                  {"policy", Json::of_text(to_json(trial.policy()))},
                   {"movable", movable},
                   {"good", kind_json(trial, false, limits)},
                   {"bad", kind_json(trial, true, limits)}};

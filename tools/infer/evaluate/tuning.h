@@ -15,11 +15,12 @@ struct Target {
 
 struct Tuning {
   std::vector<Target> targets;
-  std::optional<Policy> policy{};  ///< Nothing if none reaches all the targets.
+  std::optional<Policy> policy{};           ///< Nothing if none reaches all the targets.
   std::optional<float> review_threshold{};  ///< If it has a target, as with the next.
   std::optional<float> block_threshold{};
   Tally tally{};
-  /// Why there is no policy, or why other pictures may well miss a target. Empty if they should not.
+  /// Why there is no policy, or why other pictures may well miss a target. Empty if they should
+  /// not.
   std::string doubt{};
 };
 

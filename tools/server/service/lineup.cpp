@@ -83,8 +83,10 @@ void Lineup::add_policy(const std::string& name, const Policy& policy, bool must
 std::vector<Lineup::Part> Lineup::parts() const {
   std::vector<Part> parts;
   for (const auto& model : models_) {
-    parts.push_back(
-        {.kind = "model", .name = model->name(), .digest = model->model().digest(), .loaded = model.get()});
+    parts.push_back({.kind = "model",
+                     .name = model->name(),
+                     .digest = model->model().digest(),
+                     .loaded = model.get()});
   }
   for (const auto& [key, each] : filters_) {
     const std::string policy = to_json(each.moderator.policy());

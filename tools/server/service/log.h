@@ -18,7 +18,8 @@ class Log {
   struct JsonText {
     std::string_view text;
   };
-  using Field = std::pair<std::string_view, std::variant<std::string_view, std::int64_t, double, JsonText>>;
+  using Field =
+      std::pair<std::string_view, std::variant<std::string_view, std::int64_t, double, JsonText>>;
 
   Log();
   Log(const Log&) = delete;

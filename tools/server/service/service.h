@@ -22,7 +22,8 @@ class Service {
   /// throws, nothing has changed. `watch` is called now and then, and may throw to cancel.
   void reload(const std::function<void()>& watch);
   /// Logs each model, policy and list that `earlier` lacks, and returns their kinds and names.
-  [[nodiscard]] std::vector<std::string> report_changes(const std::vector<Lineup::Part>& earlier) const;
+  [[nodiscard]] std::vector<std::string> report_changes(
+      const std::vector<Lineup::Part>& earlier) const;
   /// Tells the log and the metrics what the lists of hashes hold.
   void report_lists() const;
   /// Frees the earlier lineups that no request holds any more.

@@ -8,10 +8,14 @@
 #include <cmath>
 #include <optional>
 
+#include <cstdlib>  //TUNE
 #include "pictures/vision/prepare/resize.h"
 #include "pictures/vision/views/seams.h"
-#include <cstdlib> //TUNE
-#define TUNE(name, value) ([] { static const float v = getenv(name) ? (float)atof(getenv(name)) : (float)(value); return v; }()) //TUNE
+#define TUNE(name, value)                                                             \
+  ([] {                                                                               \
+    static const float v = getenv(name) ? (float)atof(getenv(name)) : (float)(value); \
+    return v;                                                                         \
+  }())  // TUNE
 
 namespace infer {
 namespace {
@@ -120,7 +124,8 @@ class PanelSearch {
   /// False of a margin, a gap or a blurred background.
   [[nodiscard]] bool has_detail(const Rectangle& rectangle) const {
     const auto [left, right] = rectangle[0];
-    return seams_[0].share_of_detail({left + 1, right - 1}, rectangle[1], /*noise=*/2) >= TUNE("det", 0.15F);
+    return seams_[0].share_of_detail({left + 1, right - 1}, rectangle[1], /*noise=*/2) >=
+           TUNE("det", 0.15F);
   }
 
   void add(const Rectangle& rectangle, bool is_only_for_hashes) {
@@ -138,7 +143,8 @@ class PanelSearch {
     return std::ranges::any_of(std::array{place - 5, place + 1.5F}, [&](float begin) {
       const Span band{begin, begin + 4};
       return band.begin >= rectangle[axis].begin && band.end <= rectangle[axis].end &&
-             seams_[axis].share_of_detail(band, rectangle[1 - axis], /*noise=*/4) < TUNE("pl", 0.04F);
+             seams_[axis].share_of_detail(band, rectangle[1 - axis], /*noise=*/4) <
+                 TUNE("pl", 0.04F);
     });
   }
 
@@ -153,7 +159,9 @@ class PanelSearch {
       if (line.place <= across.begin + 1 || line.place >= across.end - 1) continue;
       const Seams::Support support = seams.support(line, along);
       if (support.above(TUNE("mt", 0.44F)) < 0) continue;
-      const float level = is_on_grid(line.place, across) ? TUNE("even", 0.52F) : is_cell ? TUNE("inner", 0.54F) : TUNE("cut", 0.62F);
+      const float level = is_on_grid(line.place, across) ? TUNE("even", 0.52F)
+                          : is_cell                      ? TUNE("inner", 0.54F)
+                                                         : TUNE("cut", 0.62F);
       if ((support.above(level) >= 0 && seams.is_unbroken(line, along, 4, TUNE("part", 0.4F))) ||
           borders_margin(axis, line.place, rectangle)) {
         places.push_back(line.place);
@@ -182,8 +190,10 @@ class PanelSearch {
     std::ranges::copy_if(pieces, std::back_inserter(pictures),
                          [&](const Rectangle& piece) { return has_detail(piece); });
     // Two halves of a cell may be one photo that a horizon or a wall has cut.
-    const auto shown = std::ranges::count_if(pictures, [&](const Rectangle& piece) { return has_shape_of_picture(piece); });
-    add(rectangle, /*is_only_for_hashes=*/(float)shown > (is_cell ? TUNE("kids", 2) : TUNE("ikids", 1)));
+    const auto shown = std::ranges::count_if(
+        pictures, [&](const Rectangle& piece) { return has_shape_of_picture(piece); });
+    add(rectangle,
+        /*is_only_for_hashes=*/(float)shown > (is_cell ? TUNE("kids", 2) : TUNE("ikids", 1)));
     if (!pictures.empty()) add(bounds_of(pictures), /*is_only_for_hashes=*/true);
     if (rectangle == whole_) add_trimmings(places);
     for (const Rectangle& piece : pieces) divide(piece, is_cell || pictures.size() > 1);
@@ -216,7 +226,8 @@ class PanelSearch {
                                                               Span along) const {
     if (line == nullptr) return Seams::Support{};
     const Seams::Support support = seams_[axis].support(*line, along);
-    if (support.above(TUNE("side", 0.44F)) < 0 || !seams_[axis].is_unbroken(*line, along, 2, TUNE("half", 0.36F)))
+    if (support.above(TUNE("side", 0.44F)) < 0 ||
+        !seams_[axis].is_unbroken(*line, along, 2, TUNE("half", 0.36F)))
       return std::nullopt;
     return support;
   }
@@ -268,11 +279,15 @@ class PanelSearch {
         const Seams::Support all = left->support + right->support + *above + *below;
         const float surplus = all.above(TUNE("beta", 0.53F));
         if (surplus < TUNE("ev0", 5)) continue;
-        const float overshoot = overshoot_of(0, left->line, down) + overshoot_of(0, right->line, down) +
-                                overshoot_of(1, top, rectangle[0]) + overshoot_of(1, bottom, rectangle[0]);
-        const int borders = (left->line == nullptr) + (right->line == nullptr) + (top == nullptr) + (bottom == nullptr);
-        const float ratio = std::max(rectangle[0].length(), rectangle[1].length()) / std::min(rectangle[0].length(), rectangle[1].length());
-        const float doubt = TUNE("ev", 8) + TUNE("ov", 1) * overshoot + TUNE("bo", 0) * (float)borders + (ratio > 2 ? TUNE("lo", 4) : 0);
+        const float overshoot =
+            overshoot_of(0, left->line, down) + overshoot_of(0, right->line, down) +
+            overshoot_of(1, top, rectangle[0]) + overshoot_of(1, bottom, rectangle[0]);
+        const int borders = (left->line == nullptr) + (right->line == nullptr) + (top == nullptr) +
+                            (bottom == nullptr);
+        const float ratio = std::max(rectangle[0].length(), rectangle[1].length()) /
+                            std::min(rectangle[0].length(), rectangle[1].length());
+        const float doubt = TUNE("ev", 8) + TUNE("ov", 1) * overshoot +
+                            TUNE("bo", 0) * (float)borders + (ratio > 2 ? TUNE("lo", 4) : 0);
         if (surplus >= doubt && area_of(rectangle) >= TUNE("ar", 3) * least_side_ * least_side_)
           candidates.push_back({rectangle, surplus / std::sqrt(all.samples)});
       }
@@ -306,7 +321,9 @@ class PanelSearch {
         return shared_area(rectangle, other) < std::min(area_of(rectangle), area_of(other)) / 5 ||
                is_well_within(rectangle, other) || is_well_within(other, rectangle);
       });
-      if ((!is_apart && second_guesses == 0) || !has_detail(rectangle) || seams_[0].share_of_detail(rectangle[0], rectangle[1], 4) < TUNE("idet", 0)) continue;
+      if ((!is_apart && second_guesses == 0) || !has_detail(rectangle) ||
+          seams_[0].share_of_detail(rectangle[0], rectangle[1], 4) < TUNE("idet", 0))
+        continue;
       if (is_apart) {
         chosen.push_back(rectangle);
       } else {
@@ -362,7 +379,8 @@ std::vector<Panel> panels_in(const PictureView& picture) {
   const SearchAxis x(picture.x(), reduction);
   const SearchAxis y(picture.y(), reduction);
   std::optional<Picture> reduced;
-  if (reduction > 1) reduced = resize(picture, x.scaling(), y.scaling(), Preprocessing::Filter::box);
+  if (reduction > 1)
+    reduced = resize(picture, x.scaling(), y.scaling(), Preprocessing::Filter::box);
   const int64_t least_side = std::max({shorter / reduction / (int64_t)TUNE("div", 8), int64_t{32},
                                        (int64_t)TUNE("full", 48) / (reduction * picture.x().step)});
 

@@ -54,7 +54,14 @@ std::optional<Views::View> Views::next() {
     looks_.pop_front();
     const PictureView pixels = pixels_of(look);
     if (look.is_only_for_hashes) {
-      return View{frame_->index, frame_->seconds, name_of(look), look.area, preparer_.compact(pixels), 0, pdq_hashes(pixels), /*is_only_for_hashes=*/true};
+      return View{frame_->index,
+                  frame_->seconds,
+                  name_of(look),
+                  look.area,
+                  preparer_.compact(pixels),
+                  0,
+                  pdq_hashes(pixels),
+                  /*is_only_for_hashes=*/true};
     }
     Picture glimpse = resize(pixels, {width, {0, width}}, {height, {0, height}}, *recipe.filter);
     if (!settings_.only_frame && copies_original(look, glimpse)) continue;
@@ -133,7 +140,8 @@ PictureView Views::pixels_of(const Look& look) {
   const auto [left, top, width, height] = look.area;
   if (picture.x().step > 1 && (width / picture.x().step < glimpse_size_.width ||
                                height / picture.x().step < glimpse_size_.height)) {
-    picture = settings_.only_frame ? source_.pick(frame_->index, {.srgb = true}) : source_.in_full();
+    picture =
+        settings_.only_frame ? source_.pick(frame_->index, {.srgb = true}) : source_.in_full();
   }
   const auto stored = [](int64_t start, int64_t length, Coverage axis) {
     const int64_t end = divide_up(axis.full_length, axis.step);

@@ -21,7 +21,8 @@ class Views {
     Tensor input;
     int turns = 0;  ///< The clockwise quarter turns of the area in `input`.
     std::optional<PdqHashes> hashes{};
-    bool is_only_for_hashes = false;  ///< As a Panel may be. Only Settings::hashes gives such views.
+    bool is_only_for_hashes =
+        false;  ///< As a Panel may be. Only Settings::hashes gives such views.
   };
 
   struct Settings {
