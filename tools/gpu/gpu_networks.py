@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torchvision import models
+from torchvision import models, ops
 
 CONVOLUTIONAL = ("MobileNetV2", "InceptionV3", "ResNet-50")
 CLASSIFIERS = (*CONVOLUTIONAL, "ViT-S")
@@ -21,15 +21,24 @@ def small_vit() -> torch.nn.Module:
 
 
 class Detector(torch.nn.Module):  # type: ignore[misc]
-    """SSDLite, up to the boxes and scores of its anchors."""
+    """SSDLite with NMS inside, which runs in stages.
+
+    Rounding changes which boxes survive. So the outputs are the anchors' table, which is compared
+    with the CPU's, then the first picture's corners and scores, and the indices that NMS keeps.
+    """
+
+    OVERLAP = 0.5
 
     def __init__(self) -> None:
         super().__init__()
         self.whole = models.detection.ssdlite320_mobilenet_v3_large(weights_backbone=None)
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, ...]:
         heads = self.whole.head(list(self.whole.backbone(pictures).values()))
-        return torch.cat([heads["bbox_regression"], heads["cls_logits"]], dim=2)
+        table = torch.cat([heads["bbox_regression"], heads["cls_logits"]], dim=2)
+        starts, sizes, scores = table[0, :, :2], table[0, :, 2:4].abs(), table[0, :, 5]
+        corners = torch.cat([starts, starts + sizes], dim=1)
+        return table, corners, scores, ops.nms(corners, scores, self.OVERLAP)
 
 
 RECIPES: dict[str, tuple[Callable[[], torch.nn.Module], tuple[int, int, int]]] = {

@@ -13,9 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import torch
 from gpu_host import TOLERANCES, Host
-from gpu_networks import CLASSIFIERS, Network, network
+from gpu_networks import CLASSIFIERS, Detector, Network, network
 from gpu_report import require
+from torchvision.ops import nms
 
 
 def doctor(host: Host) -> None:
@@ -67,9 +69,17 @@ class Comparison:
         return result["device"], error, log
 
 
+def require_right_boxes(folder: Path) -> None:
+    """The CPU's stage must have selected among the boxes that the GPU's stage gave."""
+    corners, scores, kept = (torch.tensor(np.load(folder / f"output_{i}.npy")) for i in (1, 2, 3))
+    require(kept.equal(nms(corners, scores, Detector.OVERLAP)), "NMS kept other boxes")
+
+
 def compare(host: Host, name: str, comparison: Comparison, precision: str) -> None:
     _, error, log = comparison.run("cuda", precision)
     host.say(f"| {name} | {len(comparison.expected)} | {precision} | {error:.1e} |")
+    if name == "SSDLite":
+        require_right_boxes(comparison.folder / precision)
     require("replayed as one CUDA graph" in log, f"it has no graph:\n{log}")
     require("slowest engine" not in log, f"it is on cuDNN's slowest engine:\n{log}")
     log = comparison.run("cuda", precision)[2]
