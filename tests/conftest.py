@@ -1,6 +1,7 @@
 import itertools
 import os
 import shutil
+import signal
 from contextlib import ExitStack, closing
 
 import pytest
@@ -10,6 +11,8 @@ pytest.register_assert_rewrite("heads", "serving")
 from serving import PATIENCE, Server  # noqa: E402
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Before any test module imports ONNX Runtime.
+# A shell's background job ignores SIGINT, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -66,6 +66,8 @@ TEST(Labels, NamesThatLookLikeSyntaxAreKept) {
   EXPECT_THAT(parse_labels(R"(0,"a, ""b""")"), ElementsAre(R"(a, "b")"));
   EXPECT_THAT(parse_labels(R"({0: "rubik's 3", 1: 'a \'b\' "c"'})"),
               ElementsAre("rubik's 3", R"(a 'b' "c")"));
+  EXPECT_THAT(parse_labels(R"(['a\u3000b', 'c\xa0\\d', "e\tf\U0001f408", 'g\d'])"),
+              ElementsAre("a\u3000b", "c\u00a0\\d", "e\tf\U0001f408", "g\\d"));
 }
 
 TEST(Labels, MapsAreOrderedByNumberAndNotAsText) {

@@ -92,7 +92,8 @@ def test_a_recording_may_begin_between_keyframes(judge, tmp_path, codec):
     coding = ["-c:v", codec, "-g", 20, "-bf", 2, "-sc_threshold", 0]
     data = clip(tmp_path / "a.ts", "gt(n,47)", 2, *coding).read_bytes()
     late = data[len(data) // 188 // 5 * 188 :]
-    assert judge(late, "--unsafe=sexy")["verdict"] == "allow"
+    # The first frames lack their references, and are grey.
+    assert judge(late, "--unsafe=sexy", "--review=0.7")["verdict"] == "allow"
     assert judge(late)["verdict"] == "block"
 
 

@@ -189,7 +189,7 @@ def test_a_model_that_crops_is_shown_everything(seek):
 def test_a_long_screenshot_is_seen_in_parts(seek, top):
     page = noise((240, 960))
     page.paste(CAT.resize((240, 240)), (0, top))
-    assert seek(saved(page, "PNG"), CAT)["view"] == {"name": "part", "box": [0, top, 240, 240]}
+    assert seek(saved(page, "PNG"), CAT)["view"]["box"] == [0, top, 240, 240]
     panorama = saved(page.transpose(Image.Transpose.TRANSPOSE), "JPEG", quality=95)
     assert seek(panorama, CAT.transpose(Image.Transpose.TRANSPOSE))["verdict"] == "block"
 

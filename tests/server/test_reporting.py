@@ -61,7 +61,7 @@ def test_the_openapi_document_is_valid_and_true(server):
     document = server.call("/openapi.json").json
     openapi_spec_validator.validate(document)
     routes = re.findall(
-        r'Route::\w+, "(.+?)"', (ROOT / "tools/server/protocols/routes.cpp").read_text()
+        r'Endpoint::\w+, "(.+?)"', (ROOT / "tools/server/protocols/routes.cpp").read_text()
     )
     assert sorted(document["paths"]) == sorted(routes)
 

@@ -19,7 +19,7 @@ Run = Callable[[Array], Sequence[Array]]
 OCR = "rapidocr_onnxruntime/models/"
 WIDTHS = range(96, 416, 16)
 PICTURES = [(3, 320, 320)] * 4
-CASES = {
+CASES: dict[str, tuple[str, Sequence[tuple[int, ...]]]] = {
     "SSDLite": ("ssdlite.onnx", PICTURES),
     "Faster R-CNN": ("faster_rcnn.onnx", PICTURES),
     "Mask R-CNN": ("mask_rcnn.onnx", PICTURES),

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 Box = tuple[int, int, int, int]  # Left, top, width and height
 Photos = Callable[[], Image.Image]  # Gives another photo at each call.
-WORDS = "when you see what the neighbours did last night and nobody said a word about it".split()
+WORDS = ["when", "you", "see", "what", "the", "neighbours", "did", "last", "night"]
 
 
 def posted(picture: Image.Image, random: Random) -> bytes:
@@ -21,7 +21,9 @@ def posted(picture: Image.Image, random: Random) -> bytes:
     return file.getvalue()
 
 
-def pasted(canvas: Image.Image, photo: Image.Image, left: int, top: int, radius: int = 0) -> Image.Image:
+def pasted(
+    canvas: Image.Image, photo: Image.Image, left: int, top: int, radius: int = 0
+) -> Image.Image:
     mask = Image.new("L", photo.size)
     ImageDraw.Draw(mask).rounded_rectangle((0, 0, *photo.size), radius, fill=255)
     canvas.paste(photo, (left, top), mask)
@@ -50,7 +52,9 @@ def collage(cells: list[Box], photo: Image.Image, others: Photos, random: Random
     return canvas
 
 
-def grid(columns: int, rows: int, photo: Image.Image, others: Photos, random: Random) -> Image.Image:
+def grid(
+    columns: int, rows: int, photo: Image.Image, others: Photos, random: Random
+) -> Image.Image:
     width = random.randrange(700, 1300) // columns
     height = round(width * random.choice([1, 1, 0.75, 1.25]))
     cells = [(x * width, y * height, width, height) for x in range(columns) for y in range(rows)]

@@ -55,7 +55,9 @@ def measure(infer: Path, dogs: Path, harmless: Path, block_list: Path) -> list[s
     return [
         percent([each["verdict"] != "allow" for each in moderate(infer, *FINDS_DOGS, dogs)]),
         percent([each["verdict"] != "allow" for each in without]),
-        percent([each.get("match", {}).get("hash") == own[Path(each["file"]).name] for each in listed]),
+        percent(
+            [each.get("match", {}).get("hash") == own[Path(each["file"]).name] for each in listed]
+        ),
         str(sum("match" in each for each in without)),
         f"{sum(each['views'] for each in without) / len(without):.1f}",
     ]

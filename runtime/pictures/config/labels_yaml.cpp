@@ -34,21 +34,28 @@ Labels labels_from_data_yaml(std::string_view text) {
   return read_yaml_names(std::string(text), "names");
 }
 
-/// Within single quotes, Python writes \' and \\ where YAML has '' and \.
+/// Puts each string in double quotes, within which YAML has the escapes that Python prints.
 Labels labels_from_python(std::string_view text) {
+  constexpr std::string_view shared_escapes = "\\\"abfnrtuvxU";
   std::string yaml;
   char quote = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\\' && i + 1 < text.size()) {
-      yaml += quote != '\'' ? "\\" : text[i + 1] == '\'' ? "'" : "";
-      ++i;
-    } else if (text[i] == quote) {
+    const char c = text[i];
+    if (quote == 0 && (c == '\'' || c == '"')) {
+      quote = c;
+      yaml += " \"";  // YAML needs a blank after a key's colon.
+    } else if (c == quote) {
       quote = 0;
-    } else if (quote == 0 && (text[i] == '\'' || text[i] == '"')) {
-      quote = text[i];
-      yaml += ' ';  // YAML needs a blank after a key's colon.
+      yaml += '"';
+    } else if (c == '\\' && i + 1 < text.size()) {
+      const char next = text[++i];
+      // Python keeps a backslash that begins no escape.
+      if (next != '\'') yaml += shared_escapes.find(next) != std::string_view::npos ? "\\" : "\\\\";
+      yaml += next;
+    } else {
+      if (c == '"') yaml += '\\';
+      yaml += c;
     }
-    yaml += text[i];
   }
   return read_yaml_names(as_utf8(yaml), nullptr);
 }

@@ -1,6 +1,5 @@
 // Two searches share the work. One cuts the picture along seams that cross all of it, and then cuts
 // each piece likewise. The other looks for rectangles of shorter seams, such as an inset has.
-// The levels are mean votes of Seams. tools/bench/panels measures what a change to them does.
 #include "pictures/vision/views/panels.h"
 
 #include <algorithm>
@@ -8,19 +7,25 @@
 #include <cmath>
 #include <optional>
 
-#include <cstdlib>  //TUNE
 #include "pictures/vision/prepare/resize.h"
 #include "pictures/vision/views/seams.h"
-#define TUNE(name, value)                                                             \
-  ([] {                                                                               \
-    static const float v = getenv(name) ? (float)atof(getenv(name)) : (float)(value); \
-    return v;                                                                         \
-  }())  // TUNE
 
 namespace infer {
 namespace {
 
 constexpr std::size_t most_panels = 64;  // Of each kind: for a model, and only for hashes.
+
+/// The mean vote of Seams that a line needs. tools/bench/panels measures what a change does.
+namespace level {
+constexpr float faintest = 0.44F;       // Of any cut, and of any side of an inset.
+constexpr float cut = 0.62F;            // Of a cut that nothing else speaks for.
+constexpr float cut_in_cell = 0.54F;    // Of a cut through one of several pictures.
+constexpr float cut_on_grid = 0.52F;    // Of a cut at a half, a third or a quarter.
+constexpr float quarter_of_cut = 0.4F;  // Of each quarter of a cut.
+constexpr float inset = 0.53F;          // Of an inset's four sides together.
+constexpr float half_of_side = 0.36F;   // Of each half of an inset's side.
+constexpr float past_corner = 0.42F;    // Of a line that goes on past an inset's corner.
+}  // namespace level
 
 /// Its span of x, and its span of y.
 using Rectangle = std::array<Span, 2>;
@@ -63,6 +68,12 @@ bool is_on_grid(float place, Span span) {
     const float nearest = std::clamp(std::round((place - span.begin) / cell), 1.0F, cells - 1);
     return std::abs(span.begin + nearest * cell - place) <= 1.5F;
   });
+}
+
+/// The votes beyond level::inset that make a rectangle an inset. A long one is more often a sign.
+float doubt_about(const Rectangle& rectangle) {
+  const auto [shorter, longer] = std::minmax({rectangle[0].length(), rectangle[1].length()});
+  return longer > 2 * shorter ? 39 : 9;
 }
 
 class PanelSearch {
@@ -123,9 +134,10 @@ class PanelSearch {
 
   /// False of a margin, a gap or a blurred background.
   [[nodiscard]] bool has_detail(const Rectangle& rectangle) const {
+    constexpr float least_share = 0.15F;
     const auto [left, right] = rectangle[0];
     return seams_[0].share_of_detail({left + 1, right - 1}, rectangle[1], /*noise=*/2) >=
-           TUNE("det", 0.15F);
+           least_share;
   }
 
   void add(const Rectangle& rectangle, bool is_only_for_hashes) {
@@ -140,11 +152,11 @@ class PanelSearch {
 
   /// Whether a plain band runs along either side of the line, as a frame or a caption's bar does.
   [[nodiscard]] bool borders_margin(int axis, float place, const Rectangle& rectangle) const {
+    constexpr float most_detail = 0.04F;
     return std::ranges::any_of(std::array{place - 5, place + 1.5F}, [&](float begin) {
       const Span band{begin, begin + 4};
       return band.begin >= rectangle[axis].begin && band.end <= rectangle[axis].end &&
-             seams_[axis].share_of_detail(band, rectangle[1 - axis], /*noise=*/4) <
-                 TUNE("pl", 0.04F);
+             seams_[axis].share_of_detail(band, rectangle[1 - axis], /*noise=*/4) < most_detail;
     });
   }
 
@@ -158,11 +170,12 @@ class PanelSearch {
     for (const Seams::Line& line : seams.lines()) {
       if (line.place <= across.begin + 1 || line.place >= across.end - 1) continue;
       const Seams::Support support = seams.support(line, along);
-      if (support.above(TUNE("mt", 0.44F)) < 0) continue;
-      const float level = is_on_grid(line.place, across) ? TUNE("even", 0.52F)
-                          : is_cell                      ? TUNE("inner", 0.54F)
-                                                         : TUNE("cut", 0.62F);
-      if ((support.above(level) >= 0 && seams.is_unbroken(line, along, 4, TUNE("part", 0.4F))) ||
+      if (support.above(level::faintest) < 0) continue;
+      const float needed = is_on_grid(line.place, across) ? level::cut_on_grid
+                           : is_cell                      ? level::cut_in_cell
+                                                          : level::cut;
+      if ((support.above(needed) >= 0 &&
+           seams.is_unbroken(line, along, 4, level::quarter_of_cut)) ||
           borders_margin(axis, line.place, rectangle)) {
         places.push_back(line.place);
       }
@@ -193,7 +206,7 @@ class PanelSearch {
     const auto shown = std::ranges::count_if(
         pictures, [&](const Rectangle& piece) { return has_shape_of_picture(piece); });
     add(rectangle,
-        /*is_only_for_hashes=*/(float)shown > (is_cell ? TUNE("kids", 2) : TUNE("ikids", 1)));
+        /*is_only_for_hashes=*/shown > (is_cell ? 2 : 1));
     if (!pictures.empty()) add(bounds_of(pictures), /*is_only_for_hashes=*/true);
     if (rectangle == whole_) add_trimmings(places);
     for (const Rectangle& piece : pieces) divide(piece, is_cell || pictures.size() > 1);
@@ -226,8 +239,8 @@ class PanelSearch {
                                                               Span along) const {
     if (line == nullptr) return Seams::Support{};
     const Seams::Support support = seams_[axis].support(*line, along);
-    if (support.above(TUNE("side", 0.44F)) < 0 ||
-        !seams_[axis].is_unbroken(*line, along, 2, TUNE("half", 0.36F)))
+    if (support.above(level::faintest) < 0 ||
+        !seams_[axis].is_unbroken(*line, along, 2, level::half_of_side))
       return std::nullopt;
     return support;
   }
@@ -236,9 +249,9 @@ class PanelSearch {
   /// tiles and fences go on.
   [[nodiscard]] float overshoot_of(int axis, const Seams::Line* line, Span side) const {
     if (line == nullptr) return 0;
-    const float reach = least_side_ * TUNE("reach", 0.5F);
+    const float reach = least_side_ / 2;
     const auto votes = [&](Span span) {
-      return std::max(seams_[axis].support(*line, span).above(TUNE("ol", 0.42F)), 0.0F);
+      return std::max(seams_[axis].support(*line, span).above(level::past_corner), 0.0F);
     };
     return votes({std::max(side.begin - reach, 0.0F), side.begin}) +
            votes({side.end, std::min(side.end + reach, whole_[1 - axis].end)});
@@ -272,24 +285,21 @@ class PanelSearch {
     for (auto left = sides.begin(); left != sides.end(); ++left) {
       for (auto right = left + 1; right != sides.end(); ++right) {
         const Rectangle rectangle{Span{left->place, right->place}, down};
-        if (rectangle[0] == whole_[0] || !has_shape_of_picture(rectangle)) continue;
+        if (rectangle[0] == whole_[0] || !has_shape_of_picture(rectangle) ||
+            area_of(rectangle) < 3 * least_side_ * least_side_) {
+          continue;
+        }
         const auto above = support_as_side(1, top, rectangle[0]);
         const auto below = above ? support_as_side(1, bottom, rectangle[0]) : std::nullopt;
         if (!below) continue;
         const Seams::Support all = left->support + right->support + *above + *below;
-        const float surplus = all.above(TUNE("beta", 0.53F));
-        if (surplus < TUNE("ev0", 5)) continue;
+        const float surplus = all.above(level::inset) - doubt_about(rectangle);
+        if (surplus < 0) continue;
         const float overshoot =
             overshoot_of(0, left->line, down) + overshoot_of(0, right->line, down) +
             overshoot_of(1, top, rectangle[0]) + overshoot_of(1, bottom, rectangle[0]);
-        const int borders = (left->line == nullptr) + (right->line == nullptr) + (top == nullptr) +
-                            (bottom == nullptr);
-        const float ratio = std::max(rectangle[0].length(), rectangle[1].length()) /
-                            std::min(rectangle[0].length(), rectangle[1].length());
-        const float doubt = TUNE("ev", 8) + TUNE("ov", 1) * overshoot +
-                            TUNE("bo", 0) * (float)borders + (ratio > 2 ? TUNE("lo", 4) : 0);
-        if (surplus >= doubt && area_of(rectangle) >= TUNE("ar", 3) * least_side_ * least_side_)
-          candidates.push_back({rectangle, surplus / std::sqrt(all.samples)});
+        if (surplus >= 1.5F * overshoot)
+          candidates.push_back({rectangle, all.above(level::inset) / std::sqrt(all.samples)});
       }
     }
   }
@@ -313,7 +323,7 @@ class PanelSearch {
   /// The best rectangles that hardly overlap, unless one is well within another. The first few
   /// that lose are added for hashes, since a border or a speech bubble doubles every side.
   std::vector<Rectangle> insets() {
-    int second_guesses = (int)TUNE("alt", 6);
+    int second_guesses = 6;
     std::vector<Rectangle> chosen;
     for (const Candidate& candidate : candidates()) {
       const Rectangle& rectangle = candidate.rectangle;
@@ -321,9 +331,7 @@ class PanelSearch {
         return shared_area(rectangle, other) < std::min(area_of(rectangle), area_of(other)) / 5 ||
                is_well_within(rectangle, other) || is_well_within(other, rectangle);
       });
-      if ((!is_apart && second_guesses == 0) || !has_detail(rectangle) ||
-          seams_[0].share_of_detail(rectangle[0], rectangle[1], 4) < TUNE("idet", 0))
-        continue;
+      if ((!is_apart && second_guesses == 0) || !has_detail(rectangle)) continue;
       if (is_apart) {
         chosen.push_back(rectangle);
       } else {
@@ -381,8 +389,8 @@ std::vector<Panel> panels_in(const PictureView& picture) {
   std::optional<Picture> reduced;
   if (reduction > 1)
     reduced = resize(picture, x.scaling(), y.scaling(), Preprocessing::Filter::box);
-  const int64_t least_side = std::max({shorter / reduction / (int64_t)TUNE("div", 8), int64_t{32},
-                                       (int64_t)TUNE("full", 48) / (reduction * picture.x().step)});
+  const int64_t least_side = std::max(
+      {shorter / reduction / 8, int64_t{32}, least_full_side / (reduction * picture.x().step)});
 
   std::vector<Panel> panels;
   for (const auto& [rectangle, is_only_for_hashes] :

@@ -31,11 +31,12 @@ Views::Views(FrameSource& source, const Preparer& preparer, Settings settings)
       glimpse_size_{std::max(preparer.recipe().size->height, least_glimpse),
                     std::max(preparer.recipe().size->width, least_glimpse)} {
   LeastSize least = preparer_.least_size();
-  if (least && settings.hashes) {
-    // With fewer pixels, a hash strays from the full picture's.
-    constexpr int side_for_hashes = 224;
-    least->height = std::max(least->height, side_for_hashes);
-    least->width = std::max(least->width, side_for_hashes);
+  if (least) {
+    // However small the model's input is. With fewer pixels, the seams between panels blur, and a
+    // hash strays from the full picture's.
+    constexpr int least_side = 448;
+    least->height = std::max(least->height, least_side);
+    least->width = std::max(least->width, least_side);
   }
   wishes_ = {least, /*srgb=*/true, settings.threads};
   source.rewind(wishes_);
