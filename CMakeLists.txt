@@ -11,6 +11,8 @@ option(INFER_BUILD_TESTS "Build the tests" OFF)
 option(INFER_INSTALL "Add the rules for installing" ${PROJECT_IS_TOP_LEVEL})
 option(INFER_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(INFER_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for where it can be")
+set(INFER_BUNDLE "" CACHE PATH "For tools/release: a tree of libraries and notices to install too")
+set(INFER_CODEC_VERSIONS "" CACHE PATH "For tools/release: other versions of the system's codecs")
 set(INFER_SANITIZERS "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)

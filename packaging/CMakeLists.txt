@@ -17,6 +17,11 @@ if(INFER_HAS_CUDA)
           COMPONENT runtime)
 endif()
 
+if(INFER_BUNDLE)
+  install(DIRECTORY ${INFER_BUNDLE}/ DESTINATION . COMPONENT runtime)
+  set_target_properties(infer infer_decoder PROPERTIES INSTALL_RPATH $ORIGIN/infer-libs)
+endif()
+
 set(doc_folder ${CMAKE_INSTALL_DATADIR}/doc/infer)
 install(FILES ../LICENSE ../NOTICE DESTINATION ${doc_folder} COMPONENT runtime)
 # The name under which Debian's tools look for it.

@@ -19,7 +19,7 @@ using Seconds = std::chrono::duration<double>;
 /// libcurl is loaded on first use: with its dependencies, it takes longer to load than a stored
 /// model does.
 struct Libcurl {
-  SharedLibrary file{INFER_CURL_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_CURL_LIBRARY);
   INFER_IMPORT(curl_easy_cleanup);
   INFER_IMPORT(curl_easy_getinfo);
   INFER_IMPORT(curl_easy_init);

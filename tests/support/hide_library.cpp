@@ -1,4 +1,5 @@
 // For LD_AUDIT: the loader finds no library whose name holds the text in HIDDEN_LIBRARY.
+// It does not find the name in UNLISTED_LIBRARY by searching, but still loads it from a given folder.
 #include <link.h>
 
 #include <cstdio>
@@ -14,7 +15,10 @@ extern "C" __attribute__((visibility("default"))) char* la_objsearch(const char*
                                                                      uintptr_t* /*cookie*/,
                                                                      unsigned /*stage*/) {
   const char* hidden = std::getenv("HIDDEN_LIBRARY");
-  if (hidden == nullptr || std::strstr(name, hidden) == nullptr) return const_cast<char*>(name);
+  const char* unlisted = std::getenv("UNLISTED_LIBRARY");
+  const bool is_missing = (hidden != nullptr && std::strstr(name, hidden) != nullptr) ||
+                          (unlisted != nullptr && std::strcmp(name, unlisted) == 0);
+  if (!is_missing) return const_cast<char*>(name);
   static char nowhere[4096];
   std::snprintf(nowhere, sizeof nowhere, "/nonexistent/%s", name);
   return nowhere;

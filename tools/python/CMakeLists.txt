@@ -1,4 +1,4 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 3 CONFIG REQUIRED)
@@ -6,7 +6,7 @@ find_package(nanobind 3 CONFIG REQUIRED)
 # Our warnings are not for nanobind's own sources.
 get_directory_property(our_options COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN infer module.cpp)
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN infer module.cpp)
 infer_add_folders(_native .)
 target_compile_options(_native PRIVATE ${our_options})
 target_link_libraries(_native PRIVATE infer_frontend)

@@ -18,6 +18,10 @@ class SharedLibrary {
   /// A name without a slash is searched for as the system's loader does.
   explicit SharedLibrary(const std::string& name);
 
+  /// As the constructor, for a library that the system's packages provide. If the library is
+  /// missing, the error names its package.
+  static SharedLibrary of_system(const std::string& name);
+
   /// Whether the loader finds a library of this name. The library is not mapped or run.
   static bool is_installed(const std::string& name);
 

@@ -10,9 +10,9 @@ namespace infer {
 /// A confined child exits with this status if it cannot go on for want of memory.
 inline constexpr int short_of_memory_status = 12;
 
-/// Call this first. The process then leaves no core dump, which would hold an upload, and is the
-/// first that the system kills for want of memory. A crash after a failed allocation becomes
-/// `short_of_memory_status`, since it is no fault of the input.
+/// Call this first. The process closes all files but its Link. It leaves no core dump, which would
+/// hold an upload, and is the first that the system kills for want of memory. A crash after a
+/// failed allocation becomes `short_of_memory_status`, since it is no fault of the input.
 void prepare_for_sandbox();
 
 /// The size of this process's address space, in bytes. Call this before enter_sandbox().

@@ -14,13 +14,14 @@ namespace infer::gpu {
 /// The folder of the module and the probe. Throws a lasting fault if they are missing.
 std::filesystem::path module_folder();
 
-/// The folders to search for libraries, derived from Options::cuda_path.
+/// The folders to search first, derived from Options::cuda_path and from where infer's wheel is.
 std::vector<std::filesystem::path> search_folders(const Options& options);
 
-/// Where the build found the libraries.
-std::vector<std::filesystem::path> build_folders();
+/// The folders to search last: those of the wheel's own virtual or conda environment, those of the
+/// active one, and where the build found the libraries.
+std::vector<std::filesystem::path> fallback_folders();
 
-/// Looks in search_folders(), then where the system's loader does, then in build_folders().
+/// Looks in search_folders(), then where the system's loader does, then in fallback_folders().
 SharedLibrary load_library(const std::string& name, const Options& options);
 
 /// The version of CUDA that a loaded cuDNN was built for. It decides which cuBLASLt goes with it.

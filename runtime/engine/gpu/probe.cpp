@@ -28,7 +28,8 @@ constexpr std::array links{
     Link{"memory", "Restart the machine, or reinstall the NVIDIA driver."},
     Link{"cuDNN",
          "Install one whole cuDNN 9 that suits the driver and the GPU, and remove any other copy, "
-         "or name its folder with --cuda-path."},
+         "or name its folder with --cuda-path. In a Python environment, 'pip install "
+         "nvidia-cudnn-cu12' installs one, with cuBLAS."},
     Link{"cuBLAS",
          "Install cuBLAS for the same version of CUDA as cuDNN, or name its folder with "
          "--cuda-path."},

@@ -15,13 +15,21 @@ namespace fs = std::filesystem;
 using Paths = std::vector<fs::path>;
 using std::chrono::seconds;
 
+/// The places in which libraries are sought. Adding a library to one changes that place's stamp.
+Paths searched_places(const Options& options) {
+  Paths places = search_folders(options);
+  std::ranges::copy(loader_places(), std::back_inserter(places));
+  std::ranges::copy(fallback_folders(), std::back_inserter(places));
+  return places;
+}
+
 /// A cache key from the settings that decide which libraries the child loads and which GPUs it
 /// sees.
 std::string key_for(const Options& options, const Subject& subject) {
   std::string setting =
       fmt::format("{}\n{}\n{}\n{}", module_folder().string(), gpu_argument(subject),
                   loader_settings(), environment("CUDA_VISIBLE_DEVICES"));
-  for (const fs::path& folder : search_folders(options)) setting.append("\n").append(folder);
+  for (const fs::path& folder : searched_places(options)) setting.append("\n").append(folder);
   return fmt::format("probe in setting {}", digest(setting));
 }
 
@@ -41,13 +49,6 @@ std::string stamp_of(const Paths& files) {
   return digest(stamps);
 }
 
-/// The places in which libraries are sought. Adding a library to one changes that place's stamp.
-Paths searched_places(const Options& options) {
-  Paths places = search_folders(options);
-  std::ranges::copy(loader_places(), std::back_inserter(places));
-  return places;
-}
-
 /// A digest of the files' stamps, then the files.
 std::string record_of_success(const Paths& files) {
   std::string record = "sound " + stamp_of(files);
@@ -65,7 +66,6 @@ bool still_stands(const std::string& success) {
 /// A child that fails cannot list its libraries, so this stamps every file that it might load.
 std::string stamp_of_suspects(const Options& options) {
   Paths places = searched_places(options);
-  std::ranges::copy(build_folders(), std::back_inserter(places));
   places.push_back(module_folder());
   std::ranges::copy(driver_devices(), std::back_inserter(places));
   Paths files = places;

@@ -14,7 +14,7 @@ namespace {
 
 struct Libavif {
   static constexpr std::string_view format = "AVIF";
-  SharedLibrary file{INFER_AVIF_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_AVIF_LIBRARY);
   INFER_IMPORT(avifCropRectConvertCleanApertureBox);
   INFER_IMPORT(avifDecoderCreate);
   INFER_IMPORT(avifDecoderDestroy);

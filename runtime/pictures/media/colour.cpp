@@ -19,7 +19,7 @@ namespace {
 
 struct Lcms {
   static constexpr std::string_view format = "colour-managed";
-  SharedLibrary file{INFER_LCMS_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_LCMS_LIBRARY);
   INFER_IMPORT(cmsBuildTabulatedToneCurveFloat);
   INFER_IMPORT(cmsCloseProfile);
   INFER_IMPORT(cmsCreate_sRGBProfile);

@@ -14,7 +14,7 @@ namespace {
 
 struct Giflib {
   static constexpr std::string_view format = "GIF";
-  SharedLibrary file{INFER_GIF_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_GIF_LIBRARY);
   INFER_IMPORT(DGifCloseFile);
   INFER_IMPORT(DGifExtensionToGCB);
   INFER_IMPORT(DGifGetCodeNext);

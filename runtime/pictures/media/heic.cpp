@@ -15,7 +15,7 @@ namespace {
 
 struct Libheif {
   static constexpr std::string_view format = "HEIC";
-  SharedLibrary file{INFER_HEIC_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_HEIC_LIBRARY);
   INFER_IMPORT(heif_context_alloc);
   INFER_IMPORT(heif_context_free);
   INFER_IMPORT(heif_context_get_image_handle);

@@ -11,7 +11,7 @@ namespace {
 
 struct Libjxl {
   static constexpr std::string_view format = "JPEG XL";
-  SharedLibrary file{INFER_JXL_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_JXL_LIBRARY);
   INFER_IMPORT(JxlDecoderCreate);
   INFER_IMPORT(JxlDecoderDestroy);
   INFER_IMPORT(JxlDecoderGetBasicInfo);

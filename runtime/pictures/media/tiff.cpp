@@ -18,7 +18,7 @@ namespace {
 
 struct Libtiff {
   static constexpr std::string_view format = "TIFF";
-  SharedLibrary file{INFER_TIFF_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_TIFF_LIBRARY);
   INFER_IMPORT(TIFFClientOpenExt);
   INFER_IMPORT(TIFFClose);
   INFER_IMPORT(TIFFCurrentDirOffset);

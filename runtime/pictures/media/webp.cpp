@@ -12,7 +12,7 @@ namespace {
 /// The demuxer brings the decoder with it.
 struct Libwebp {
   static constexpr std::string_view format = "WebP";
-  SharedLibrary file{INFER_WEBP_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_WEBP_LIBRARY);
   INFER_IMPORT(WebPDecodeRGBAInto);
   INFER_IMPORT(WebPDecodeRGBInto);
   INFER_IMPORT(WebPDemuxDelete);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cctype>
 #include <cerrno>
 #include <system_error>
 
@@ -32,6 +33,17 @@ SharedLibrary::SharedLibrary(const std::string& name) {
   const bool is_shortage = mentions("failed to map segment") || mentions("cannot map zero-fill") ||
                            mentions("llocate memory") || mentions("Too many open files");
   fail(is_shortage ? ErrorCode::out_of_memory : ErrorCode::io_error, "{}", cause);
+}
+
+// Debian names a library's package after its soname, with a hyphen between two digits.
+SharedLibrary SharedLibrary::of_system(const std::string& name) try {
+  return SharedLibrary(name);
+} catch (const Error& error) {
+  if (error.code() == ErrorCode::out_of_memory || is_installed(name)) throw;
+  std::string package = name;
+  const std::size_t suffix = package.find(".so.");
+  package.replace(suffix, 4, std::isdigit(package[suffix - 1]) != 0 ? "-" : "");
+  fail(error.code(), "{}; on Debian and Ubuntu, its package is {}", error.what(), package);
 }
 
 // With RTLD_NOLOAD the loader searches and reads the header, and then stops without an error.

@@ -35,7 +35,12 @@ void set_heap_thresholds(int large, int kept) {
 }
 
 void trim_heap(int kept) {
-  if (mallinfo2().fordblks > static_cast<std::size_t>(kept)) malloc_trim(0);
+#if __GLIBC_PREREQ(2, 33)
+  const std::size_t free_bytes = mallinfo2().fordblks;
+#else
+  const std::size_t free_bytes = static_cast<unsigned>(mallinfo().fordblks);
+#endif
+  if (free_bytes > static_cast<std::size_t>(kept)) malloc_trim(0);
 }
 
 }  // namespace infer

@@ -79,9 +79,6 @@ pid_t spawn(Child::Command command, std::initializer_list<Redirection> redirecti
                    ? posix_spawn_file_actions_adddup2(&actions, file->descriptor(), number)
                    : posix_spawn_file_actions_addopen(&actions, number, "/dev/null", O_RDWR, 0));
   }
-  if (is_confined)
-    error =
-        std::max(error, posix_spawn_file_actions_addclosefrom_np(&actions, window_descriptor + 1));
   pid_t child = 0;
   if (error == 0)
     error = posix_spawn(&child, words[0], &actions, &attributes, words.data(), variables.data());

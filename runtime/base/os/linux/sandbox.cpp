@@ -14,6 +14,7 @@
 #include <fstream>
 #include <memory>
 
+#include "base/os/file.h"
 #include "base/os/linux/descriptors.h"
 
 namespace infer {
@@ -25,9 +26,19 @@ void on_crash(int signal) {
   std::raise(signal);
 }
 
+/// The host program may have opened files without O_CLOEXEC.
+void close_inherited_files() {
+  constexpr long close_range_call = 436;  // Of Linux 5.9, and the same on every architecture.
+  if (syscall(close_range_call, window_descriptor + 1, ~0U, 0) == 0) return;
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    if (std::stoi(name) > window_descriptor) close(std::stoi(name));
+  }
+}
+
 }  // namespace
 
 void prepare_for_sandbox() {
+  close_inherited_files();
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   const rlimit none{};
   setrlimit(RLIMIT_CORE, &none);

@@ -17,7 +17,7 @@ namespace infer {
 /// libavformat brings libavcodec and libavutil with it.
 struct Ffmpeg {
   static constexpr std::string_view format = "video";
-  SharedLibrary file{INFER_VIDEO_LIBRARY};
+  SharedLibrary file = SharedLibrary::of_system(INFER_VIDEO_LIBRARY);
   INFER_IMPORT(av_dict_free);
   INFER_IMPORT(av_dict_set);
   INFER_IMPORT(av_find_input_format);
@@ -61,7 +61,8 @@ struct Ffmpeg {
 
 struct Swscale {
   static constexpr std::string_view format = "video";
-  SharedLibrary file{"libswscale.so." AV_STRINGIFY(LIBSWSCALE_VERSION_MAJOR)};
+  SharedLibrary file =
+      SharedLibrary::of_system("libswscale.so." AV_STRINGIFY(LIBSWSCALE_VERSION_MAJOR));
   INFER_IMPORT(sws_freeContext);
   INFER_IMPORT(sws_getCachedContext);
   INFER_IMPORT(sws_getCoefficients);
