@@ -44,6 +44,7 @@ if(INFER_SANITIZERS)
   add_link_options(-fsanitize=${INFER_SANITIZERS})
 endif()
 
+include(packaging/system.cmake)
 add_subdirectory(third_party)
 include(third_party/cuda.cmake)
 

@@ -5,15 +5,16 @@ include(GNUInstallDirs)
 foreach(target infer_headers infer_engine_static infer_engine infer infer_hub)
   if(TARGET ${target})
     install(TARGETS ${target} EXPORT infer ARCHIVE COMPONENT development
-            LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
+            RUNTIME COMPONENT runtime LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
             INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   endif()
 endforeach()
+set(library_folder $<IF:$<PLATFORM_ID:Windows>,${CMAKE_INSTALL_BINDIR},${CMAKE_INSTALL_LIBDIR}>)
 if(TARGET infer_decoder)
-  install(TARGETS infer_decoder DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+  install(TARGETS infer_decoder DESTINATION ${library_folder} COMPONENT runtime)
 endif()
 if(INFER_HAS_CUDA)
-  install(TARGETS infer_cuda infer_probe DESTINATION ${CMAKE_INSTALL_LIBDIR}/infer-cuda
+  install(TARGETS infer_cuda infer_probe DESTINATION ${library_folder}/${INFER_CUDA_SUBFOLDER}
           COMPONENT runtime)
 endif()
 
@@ -51,9 +52,9 @@ if(TARGET infer_command)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(infer_command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
   install(TARGETS infer_command COMPONENT runtime)
-  set(server_folder ${CMAKE_INSTALL_BINDIR}/../libexec/infer)
-  cmake_path(NORMAL_PATH server_folder)
-  file(RELATIVE_PATH server_to_lib ${CMAKE_INSTALL_FULL_BINDIR}/../libexec/infer
+  cmake_path(GET INFER_SERVER_PATH PARENT_PATH bin_to_server)
+  cmake_path(SET server_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/${bin_to_server})
+  file(RELATIVE_PATH server_to_lib ${CMAKE_INSTALL_FULL_BINDIR}/${bin_to_server}
        ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(infer_server PROPERTIES INSTALL_RPATH $ORIGIN/${server_to_lib})
   install(TARGETS infer_server DESTINATION ${server_folder} COMPONENT runtime)
@@ -77,7 +78,7 @@ if(TARGET infer_command AND NOT CMAKE_CROSSCOMPILING)
           COMPONENT manual)
 endif()
 
-if(PROJECT_IS_TOP_LEVEL AND NOT INFER_ENGINE_ONLY)
+if(PROJECT_IS_TOP_LEVEL AND NOT INFER_ENGINE_ONLY AND NOT WIN32)
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_PACKAGE_CONTACT "The infer maintainers")
   set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)

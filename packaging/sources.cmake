@@ -40,7 +40,5 @@ function(infer_add_shared_library target alias)
   set(exports ${PROJECT_SOURCE_DIR}/runtime/exports.map)
   # A release that changes the layout of a public struct raises SOVERSION.
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${alias} SOVERSION 3 LINK_DEPENDS ${exports})
-  # A library is never unloaded, since its tables are never freed and its threads may outlive dlclose.
-  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
-                                        LINKER:-Bsymbolic-functions LINKER:--as-needed)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} ${INFER_LIBRARY_OPTIONS})
 endfunction()

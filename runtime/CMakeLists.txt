@@ -19,9 +19,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${library_folder})
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${library_folder})
 
 add_library(infer_base OBJECT)
-infer_add_folders(infer_base base base/os/linux EXCEPT base/os/linux/sandbox.cpp)
+infer_add_folders(infer_base base base/os base/os/${INFER_OS} EXCEPT base/os/${INFER_OS}/sandbox.cpp)
 target_link_libraries(infer_base PRIVATE infer_private_headers)
-set(system_libraries dependency::threads ${CMAKE_DL_LIBS})
+set(system_libraries dependency::threads ${INFER_OS_LIBRARIES})
 
 add_subdirectory(engine)
 if(INFER_ENGINE_ONLY)

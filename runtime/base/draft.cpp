@@ -52,9 +52,8 @@ bool Draft::create_target() {
 }
 
 fs::path behind_links(const fs::path& path) {
-  std::error_code missing;
-  const fs::path real = fs::canonical(path, missing);
-  return missing ? path : real;
+  const fs::path real = canonical_path(path);
+  return real.empty() ? path : real;
 }
 
 bool is_draft(const fs::path& file) { return file.filename().string().starts_with(draft_prefix); }

@@ -22,7 +22,7 @@ add_library(infer::engine_static ALIAS infer_engine_static)
 foreach(objects IN LISTS engine_objects)
   target_sources(infer_engine_static PRIVATE $<TARGET_OBJECTS:${objects}>)
 endforeach()
-target_link_libraries(infer_engine_static PUBLIC infer_headers -pthread ${CMAKE_DL_LIBS})
+target_link_libraries(infer_engine_static PUBLIC infer_headers -pthread ${INFER_OS_LIBRARIES})
 set_target_properties(infer_engine_static PROPERTIES EXPORT_NAME engine_static)
 
 if(INFER_HAS_CUDA)

@@ -35,7 +35,7 @@ target_sources(infer_vision PRIVATE moderation/hash_list.cpp)  # Its search need
 set(picture_objects infer_media infer_vision infer_policy PARENT_SCOPE)
 
 # The decoder starts sooner without the rest of the library.
-add_executable(infer_decoder media/confined/decoder_main.cpp ../base/os/linux/sandbox.cpp)
+add_executable(infer_decoder media/confined/decoder_main.cpp ../base/os/${INFER_OS}/sandbox.cpp)
 target_link_libraries(infer_decoder PRIVATE infer_base infer_media infer_private_headers
                       dependency::fmt dependency::seccomp ${system_libraries})
 target_link_options(infer_decoder PRIVATE LINKER:--as-needed)

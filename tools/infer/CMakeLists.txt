@@ -1,4 +1,4 @@
-add_executable(infer_command peak.cpp)
+add_executable(infer_command peak.cpp ${INFER_PROGRAM_RESOURCES})
 infer_add_folders(infer_command . evaluate COLD EXCEPT peak.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS evaluate/page.html)
 file(READ evaluate/page.html page)
@@ -7,4 +7,5 @@ target_include_directories(infer_command PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 set_target_properties(infer_command PROPERTIES OUTPUT_NAME infer)
 target_link_libraries(infer_command PRIVATE infer_frontend infer_quantize dependency::threads)
+target_compile_definitions(infer_command PRIVATE INFER_SERVER_PATH="${INFER_SERVER_PATH}")
 add_dependencies(infer_command infer_server)  # It starts that program, and links none of it.

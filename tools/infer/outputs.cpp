@@ -24,7 +24,11 @@ bool holds(const fs::path& path, std::string_view contents) {
 
 }  // namespace
 
-fs::path real_path(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
+fs::path real_path(const fs::path& path) {
+  const fs::path whole = fs::weakly_canonical(fs::absolute(path));  // On Windows, links remain.
+  if (fs::path real = canonical_path(whole); !real.empty()) return real;
+  return whole.has_relative_path() ? real_path(whole.parent_path()) / whole.filename() : whole;
+}
 
 void make_folder(const fs::path& folder) {
   std::error_code error;

@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string with_slash(const std::string& folder) {
-  return folder.empty() || folder.ends_with('/') ? folder : folder + '/';
+  return (fs::path(folder) / "").string();
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ PictureWalk::PictureWalk(const std::vector<std::string>& arguments, Scope scope)
   }
   for (std::error_code missing; const std::string& argument : arguments) {
     if (fs::is_directory(argument, missing))
-      roots_.push_back(with_slash(fs::canonical(argument, missing)));
+      roots_.push_back(with_slash(canonical_path(argument).string()));
   }
 }
 
@@ -64,8 +64,8 @@ std::optional<PictureWalk::Entry> PictureWalk::visit(const std::string& path, bo
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (path != "-" && fs::is_directory(status)) {
-    if (named || !fs::is_symlink(path, error)) return enter(path);
-    if (scope_ == Scope::audit && root_of(fs::canonical(path, error)).empty()) {
+    if (named || !is_link(path)) return enter(path);
+    if (scope_ == Scope::audit && root_of(canonical_path(path)).empty()) {
       return Entry{path, "a link to a folder is followed only if the command line names it"};
     }
   }
@@ -76,16 +76,16 @@ std::optional<PictureWalk::Entry> PictureWalk::visit(const std::string& path, bo
       ((regular || !fs::exists(status)) && kind_by_name(path) >= least) ||
       (regular && kind_by_content(path) >= least)) {
     return Entry{path, "",
-                 named ? path.substr(path.rfind('/') + 1)
+                 named ? fs::path(path).filename().string()
                        : path.substr(with_slash(stack_[1].folder).size())};
   }
   ++skipped_;
   return std::nullopt;
 }
 
-std::string PictureWalk::root_of(const std::string& real_path) const {
+std::string PictureWalk::root_of(const fs::path& real_path) const {
   const auto found = std::ranges::find_if(roots_, [&](const std::string& root) {
-    return !root.empty() && with_slash(real_path).starts_with(root);
+    return !root.empty() && with_slash(real_path.string()).starts_with(root);
   });
   return found != roots_.end() ? *found : "";
 }

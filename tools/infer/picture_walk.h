@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <filesystem>
 
 namespace infer::cli {
 
@@ -33,7 +34,7 @@ class PictureWalk {
   std::optional<Entry> next();
 
   /// The folder argument that contains `real_path`, or "". `real_path` must have no links.
-  [[nodiscard]] std::string root_of(const std::string& real_path) const;
+  [[nodiscard]] std::string root_of(const std::filesystem::path& real_path) const;
 
   /// Prints a notice of how many files in folders were skipped so far, if any were.
   void print_skipped() const;

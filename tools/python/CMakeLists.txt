@@ -1,4 +1,8 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(WIN32)
+  include(${PROJECT_SOURCE_DIR}/third_party/python_for_windows.cmake)
+else()
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 3 CONFIG REQUIRED)
@@ -12,7 +16,8 @@ target_compile_options(_native PRIVATE ${our_options})
 target_link_libraries(_native PRIVATE infer_frontend)
 # With a RUNPATH, the loader would pass over the interpreter's own folder, and so give a conda
 # environment the system's older libstdc++.
-target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL
+                    $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 
 # The build tree has a whole package too, for PYTHONPATH=build/python.
 set(package ${PROJECT_BINARY_DIR}/python/infer)
@@ -25,6 +30,6 @@ foreach(source IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/bin)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
 endforeach()
 
-if(SKBUILD)
+if(SKBUILD OR WIN32)
   install(TARGETS _native DESTINATION . COMPONENT python)
 endif()

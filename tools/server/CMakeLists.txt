@@ -1,11 +1,13 @@
-# What `infer serve` becomes. It has the same name, so that the process keeps its own.
-add_executable(infer_server)
+# What `infer serve` becomes.
+add_executable(infer_server ${INFER_PROGRAM_RESOURCES})
 infer_add_folders(infer_server . http protocols service COLD)
-set(folder ${CMAKE_CURRENT_BINARY_DIR}/../libexec/infer)
+set(path ${CMAKE_CURRENT_BINARY_DIR}/${INFER_SERVER_PATH})
 if(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
-  cmake_path(SET folder NORMALIZE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/../libexec/infer)
+  cmake_path(SET path NORMALIZE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${INFER_SERVER_PATH})
 endif()
-set_target_properties(infer_server PROPERTIES OUTPUT_NAME infer RUNTIME_OUTPUT_DIRECTORY ${folder})
+cmake_path(GET path PARENT_PATH folder)
+cmake_path(GET path FILENAME name)
+set_target_properties(infer_server PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${folder})
 target_include_directories(infer_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(infer_server PRIVATE infer_frontend dependency::base64 dependency::beast
                       dependency::prometheus dependency::threads dependency::zlib)

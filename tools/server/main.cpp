@@ -8,6 +8,7 @@
 #include "options/table.h"
 #include "server/protocols/router.h"
 #include "server/reloader.h"
+#include "base/os/environment.h"
 
 namespace infer::server {
 namespace {
@@ -78,6 +79,7 @@ Status serve(const Settings& settings) {
 
 int main(int argc, char** argv) {
   using namespace infer::server;
+  infer::start_program(argc, argv);
   return run_program([&] {
     Settings settings;
     const auto after_serve = std::span(argv, argc).subspan(std::min(argc, 2));

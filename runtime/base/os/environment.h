@@ -8,13 +8,17 @@
 
 namespace infer {
 
+/// Call this first in main(). Afterwards the arguments are UTF-8 with their wildcards expanded, and
+/// the standard streams carry bytes unchanged and show UTF-8.
+void start_program(int& argc, char**& argv);
+
 /// The variable's value, or "" if it is not set.
 std::string environment(const char* name);
 void set_environment(const char* name, const char* value);
 
 // These two are empty if the user has no such folder.
 std::filesystem::path home_folder();
-/// The user's cache folder, by the XDG rules.
+/// The user's cache folder, by the XDG rules. On Windows the default is the local application data.
 std::filesystem::path cache_home();
 
 /// Whether the stream shows text to a person, and understands escape sequences.

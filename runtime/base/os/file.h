@@ -17,7 +17,7 @@ namespace infer {
 class File {
  public:
   File() = default;
-  /// Takes over a descriptor of the C library. A negative descriptor stands for no file.
+  /// Takes over a descriptor, or on Windows a handle. A negative one stands for no file.
   explicit File(int descriptor) : descriptor_(descriptor) {}
   File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
   File& operator=(File&& other) noexcept {
@@ -76,6 +76,12 @@ void require_writable(const std::filesystem::path& folder);
 /// The names in a folder, in no order. When an allocation fails this throws, whereas libstdc++'s
 /// directory_iterator would end the program.
 std::vector<std::string> list_folder(const std::filesystem::path& folder);
+
+/// Whether the path itself is a symbolic link, or on Windows a junction.
+bool is_link(const std::filesystem::path& path);
+
+/// The absolute path with every link followed. Empty if there is no such file.
+std::filesystem::path canonical_path(const std::filesystem::path& path);
 
 /// Equal for all paths and links that lead to one file.
 using FileId = std::pair<std::uint64_t, std::uint64_t>;

@@ -24,7 +24,7 @@ struct Exit {
   };
 
   Cause cause = Cause::exited;
-  int code = 0;  ///< The exit status, or else the signal.
+  int code = 0;  ///< The exit status, or else the signal or Windows' exception.
 
   /// Such as "Segmentation fault". Empty for `exited`.
   [[nodiscard]] std::string signal_name() const;
@@ -34,7 +34,7 @@ struct Exit {
 class Child {
  public:
   struct Command {
-    std::filesystem::path program;
+    std::filesystem::path program;  ///< Without the .exe of Windows.
     std::vector<std::string> arguments;
   };
 
@@ -64,6 +64,7 @@ class Child {
   std::int64_t parent_ = process_id();
   std::int64_t id_ = 0;
   bool is_confined_ = false;
+  File job_;  ///< Only Windows has one.
 };
 
 /// Stops every confined child, for a process that is about to end. A signal handler may call this.
@@ -72,6 +73,9 @@ class Child {
 void abandon_confined_children() noexcept;
 
 struct ChildResult {
+  /// A child that prints this much counts as hung.
+  static constexpr std::size_t most_output = std::size_t{16} << 20U;
+
   std::string output;  ///< Standard output and standard error together.
   bool timed_out = false;
   Exit exit{};

@@ -45,6 +45,7 @@ void survive_closed_pipes();
 void survive_file_size_limit();
 
 /// Blocks SIGHUP, so that await_reload_request() receives it. Call this before any thread starts.
+/// Windows has a named event in its place, and another that raises SIGTERM.
 void hold_reload_requests();
 
 /// Returns whether a request came in time.

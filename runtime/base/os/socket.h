@@ -1,9 +1,13 @@
-// What a server needs to know of a TCP socket, and Asio cannot tell without reading from it.
+// What a server needs of a TCP socket, and Asio does not offer alike on every system.
 #pragma once
 
 #include <cstdint>
 
 namespace infer {
+
+/// Call this before binding. A restarted server then gets its port at once, and a second server
+/// cannot share it.
+void claim_port(std::intptr_t socket);
 
 enum class Peer {
   connected,

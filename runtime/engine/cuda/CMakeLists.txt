@@ -1,5 +1,5 @@
 # The module and its probe. Both hold the static engine, so they serve a host of any library.
-set(folder ${library_folder}/infer-cuda)
+cmake_path(SET folder NORMALIZE ${library_folder}/${INFER_CUDA_SUBFOLDER})
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 # The kernels. An architecture is such as 80-real, 90-virtual, or 90 for both.
@@ -31,7 +31,8 @@ add_custom_command(OUTPUT ${fatbin} DEPENDS kernels/kernels.cu DEPFILE ${fatbin}
   COMMAND ${INFER_NVCC} --fatbin ${nvcc_flags} -Wno-deprecated-gpu-targets -MD -MF ${fatbin}.d
           -I${PROJECT_SOURCE_DIR}/runtime -o ${fatbin} ${CMAKE_CURRENT_SOURCE_DIR}/kernels/kernels.cu)
 set_source_files_properties(launcher.cpp PROPERTIES OBJECT_DEPENDS ${fatbin}
-                            COMPILE_DEFINITIONS INFER_FATBIN="${fatbin}")
+                            COMPILE_DEFINITIONS
+  "INFER_FATBIN=\"${fatbin}\";INFER_CONSTANTS_SECTION=\"${INFER_CONSTANTS_SECTION}\"")
 
 add_library(infer_cuda_driver OBJECT driver.cpp)
 target_compile_definitions(infer_cuda_driver PRIVATE INFER_OLDEST_ARCHITECTURE=${oldest})
@@ -46,7 +47,7 @@ target_link_options(infer_cuda PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(infer_cuda PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${folder} SKIP_BUILD_RPATH ON)
 
-add_executable(infer_probe probe_main.cpp)
+add_executable(infer_probe probe_main.cpp ${INFER_PROGRAM_RESOURCES})
 target_compile_options(infer_probe PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(infer_probe PRIVATE infer_cuda_driver)
 set_target_properties(infer_probe PROPERTIES OUTPUT_NAME infer-probe

@@ -1,12 +1,14 @@
 #include "engine/cuda/launcher.h"
 
+#include "infer/export.h"
+
 // The fatbin that nvcc has made of kernels/kernels.cu.
-asm(".pushsection .rodata\n"
+asm(".section " INFER_CONSTANTS_SECTION "\n"
     ".balign 16\n"
     "infer_fatbin: .incbin \"" INFER_FATBIN
     "\"\n"
-    ".popsection");
-extern "C" [[gnu::visibility("hidden")]] const char infer_fatbin;
+    ".text");
+extern "C" INFER_HIDDEN const char infer_fatbin;
 
 namespace infer::cuda {
 namespace {

@@ -151,7 +151,7 @@ void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
                            .compare(graph, *compile(graph, open_cpu(options), {inputs}),
                                     gpu_precision(options.precision, false));
   for (const auto& file : loaded_libraries()) {
-    if (file.filename().string().starts_with("libcudnn_")) say(protocol::finding, file);
+    if (file.filename().string().find("cudnn_") != std::string::npos) say(protocol::finding, file.string());
   }
   say(protocol::finding, fmt::format("within {:.1e} of the CPU", error));
 }
@@ -184,6 +184,7 @@ void try_all(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   using namespace infer::cuda;
+  infer::start_program(argc, argv);
   infer::become_disposable();
   const auto fault = infer::gpu::fault_from([&] { try_all({argv + 1, argv + argc}); });
   if (fault) say(fault->may_pass() ? protocol::passing : protocol::lasting, fault->what());

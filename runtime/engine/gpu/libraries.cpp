@@ -1,5 +1,7 @@
 #include "engine/gpu/libraries.h"
 
+#include <algorithm>
+
 #include "base/os/environment.h"
 #include "engine/gpu/fault.h"
 
@@ -20,35 +22,18 @@ std::optional<fs::path> find_in(const std::vector<fs::path>& folders, const std:
 void add_folders_below(const fs::path& root, std::vector<fs::path>& folders) {
   std::error_code ignored;
   const fs::path packages = fs::exists(root / "nvidia", ignored) ? root / "nvidia" : root;
-  folders.insert(folders.end(), {root, root / "lib", root / "lib64", root / "torch/lib"});
-  for (const char* package : {"cudnn", "cublas", "cu13"})
-    folders.push_back(packages / package / "lib");
+  folders.insert(folders.end(), {root, root / "torch/lib"});
+  for (const fs::path& each : {root, packages / "cudnn", packages / "cublas", packages / "cu13"})
+    std::ranges::copy(library_folders(each), std::back_inserter(folders));
 }
 
 /// The site-packages that holds infer's wheel. Empty if infer was installed in another way.
 fs::path own_site_packages() {
-  const fs::path package = module_folder().parent_path().parent_path();
-  std::error_code ignored;
-  return fs::exists(package / "__init__.py", ignored) ? package.parent_path() : fs::path();
-}
-
-/// The environment that holds infer's wheel, which need not be active. Empty if there is none.
-fs::path own_environment() {
-  const fs::path python = own_site_packages().parent_path();  // PREFIX/lib/python3.N
-  return python.filename().string().starts_with("python3") ? python.parent_path().parent_path()
-                                                           : fs::path();
-}
-
-/// conda puts libraries in the environment's "lib", and pip in its site-packages.
-void add_folders_of_environment(const fs::path& prefix, std::vector<fs::path>& folders) {
-  if (prefix.empty()) return;
-  folders.push_back(prefix / "lib");
-  std::error_code error;
-  for (fs::directory_iterator at(prefix / "lib", error); !error && at != end(at);
-       at.increment(error)) {
-    if (at->path().filename().string().starts_with("python3"))
-      add_folders_below(at->path() / "site-packages", folders);
+  const fs::path above = module_folder().parent_path();
+  for (std::error_code missing; const fs::path& package : {above, above.parent_path()}) {
+    if (fs::exists(package / "__init__.py", missing)) return package.parent_path();
   }
+  return {};
 }
 
 }  // namespace
@@ -81,9 +66,16 @@ std::vector<fs::path> search_folders(const Options& options) {
 
 std::vector<fs::path> fallback_folders() {
   std::vector<fs::path> folders;
-  add_folders_of_environment(own_environment(), folders);
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"})
-    add_folders_of_environment(environment(variable), folders);
+  // The wheel's own environment need not be activated.
+  for (const fs::path& prefix : {prefix_of(own_site_packages()), fs::path(environment("VIRTUAL_ENV")),
+                                 fs::path(environment("CONDA_PREFIX"))}) {
+    if (prefix.empty()) continue;
+    std::ranges::copy(library_folders(prefix), std::back_inserter(folders));
+    for (const fs::path& packages : site_packages_of(prefix)) add_folders_below(packages, folders);
+  }
+  for (const fs::path& root : installations()) {
+    if (!root.empty()) std::ranges::copy(library_folders(root), std::back_inserter(folders));
+  }
   for (const fs::path built_with : {INFER_CUDA_FOLDER, INFER_CUDNN_FOLDER}) {
     if (!built_with.empty()) folders.push_back(built_with);
   }
@@ -95,7 +87,7 @@ SharedLibrary load_library(const std::string& name, const Options& options) {
   if (!file && !SharedLibrary::is_installed(name)) {
     file = find_in(fallback_folders(), name);
   }
-  return SharedLibrary(file.value_or(name));
+  return SharedLibrary(file.value_or(name).string());
 }
 
 std::size_t cuda_version_of(const SharedLibrary& cudnn) {
@@ -105,8 +97,10 @@ std::size_t cuda_version_of(const SharedLibrary& cudnn) {
 // The module needs cuDNN and cuBLASLt too, and the loader gives it the copies already loaded.
 const Module& load_module(const Options& options) {
   const fs::path file = module_folder() / module_library;
-  load_library(cublas_library(cuda_version_of(load_library(cudnn_library, options))), options);
-  const Module& module = *SharedLibrary(file).symbol<const Module>(module_symbol);
+  const SharedLibrary cudnn = load_library(cudnn_library, options);
+  load_library(cublas_library(cuda_version_of(cudnn)), options);
+  load_parts(cudnn);
+  const Module& module = *SharedLibrary(file.string()).symbol<const Module>(module_symbol);
   if (module.version != std::string_view(INFER_VERSION)) {
     fault(Fault::Kind::lasting, "{} is of infer {}, not {}", file.string(), module.version,
           INFER_VERSION);

@@ -18,18 +18,15 @@ struct Link {
   const char* cure;
 };
 
-constexpr std::array links{
+const std::array links{
     Link{"driver",
-         "Install a current NVIDIA driver (580 or newer for CUDA 13, 525 for CUDA 12), and restart "
-         "the machine if it was just updated. In a container, pass the GPU in with --gpus all."},
+         cure_for_driver},
     Link{"devices",
          "Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES does not hide it. A GPU "
          "older than sm_75 needs an infer that was built with CUDA 12."},
     Link{"memory", "Restart the machine, or reinstall the NVIDIA driver."},
     Link{"cuDNN",
-         "Install one whole cuDNN 9 that suits the driver and the GPU, and remove any other copy, "
-         "or name its folder with --cuda-path. In a Python environment, 'pip install "
-         "nvidia-cudnn-cu12' installs one, with cuBLAS."},
+         cure_for_cudnn},
     Link{"cuBLAS",
          "Install cuBLAS for the same version of CUDA as cuDNN, or name its folder with "
          "--cuda-path."},
@@ -41,10 +38,6 @@ constexpr std::array links{
 constexpr auto cure_for_pressure =
     "Stop the processes that hold the GPU, or make them take less of it. A model that is loaded "
     "returns to the GPU by itself.";
-
-constexpr auto cure_for_unknown_error =
-    "The kernel module nvidia_uvm is probably not loaded, or is stuck after a suspend. As root, "
-    "run 'nvidia-modprobe -u -c 0', or else 'modprobe -r nvidia_uvm && modprobe nvidia_uvm'.";
 
 class Transcript {
  public:

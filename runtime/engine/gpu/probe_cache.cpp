@@ -71,8 +71,9 @@ std::string stamp_of_suspects(const Options& options) {
   Paths files = places;
   for (const fs::path& place : places) {
     std::ranges::copy_if(entries_of(place), std::back_inserter(files), [](const fs::path& file) {
-      const std::string name = file.filename();
-      return name.starts_with("libcu") || name.starts_with("libnv") || name.starts_with("libinfer");
+      const std::string name = file.filename().string();
+      const std::string_view stem = std::string_view(name).substr(name.starts_with("lib") ? 3 : 0);
+      return stem.starts_with("cu") || stem.starts_with("nv") || stem.starts_with("infer");
     });
   }
   return fmt::format("{}/{}", stamp_of(files), options.gpu_timeout.count());

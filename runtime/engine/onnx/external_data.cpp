@@ -27,19 +27,13 @@ std::uint64_t number_field(const proto::Tensor& stored, std::string_view key,
   return number;
 }
 
-/// With every link followed. Empty if there is no such file.
-fs::path real_path(const fs::path& path) {
-  std::error_code missing;
-  return fs::canonical(path, missing);
-}
-
 /// The folders into which a symbolic link beside `referrer` may point: the referrer's folder, and
 /// the folder that holds the referrer once links are resolved. In a Hugging Face cache,
 /// REPOSITORY/snapshots/REVISION/FILE links into REPOSITORY/blobs, and perhaps on into a "blobs"
 /// beside the repository, so those two are allowed as well.
 std::vector<fs::path> homes_of(const fs::path& referrer) {
-  const fs::path folder = real_path(referrer.parent_path() / ".");
-  std::vector<fs::path> homes{folder, real_path(referrer).parent_path()};
+  const fs::path folder = canonical_path(referrer.parent_path() / ".");
+  std::vector<fs::path> homes{folder, canonical_path(referrer).parent_path()};
   for (fs::path above = folder; above.has_relative_path(); above = above.parent_path()) {
     if (above.filename() != "snapshots") continue;
     // These paths are not resolved, so a "blobs" that is itself a link allows nothing more.
@@ -59,7 +53,7 @@ Slab::Piece ExternalData::read(const proto::Tensor& stored, std::uint64_t size) 
   const fs::path location = fs::path(field(stored, "location")).lexically_normal();
   require(!referrer_.empty(), "its data is in '{}', so the model must be loaded from its file",
           location.string());
-  require(!location.empty() && location.is_relative() && *location.begin() != "..",
+  require(!location.empty() && !location.has_root_path() && *location.begin() != "..",
           "external data '{}' is outside the model's folder", location.string());
   const std::uint64_t offset = number_field(stored, "offset", 0);
   const std::uint64_t length = number_field(stored, "length", size);
@@ -80,7 +74,7 @@ Slab::Piece ExternalData::read(const proto::Tensor& stored, std::uint64_t size) 
 
 const InputFile& ExternalData::open(const fs::path& path) {
   if (path == open_path_) return *open_file_;
-  const fs::path target = real_path(path);
+  const fs::path target = canonical_path(path);
   if (!target.empty()) {  // For a missing file, opening it gives the error.
     require(std::ranges::any_of(homes_of(referrer_),
                                 [&](const fs::path& home) { return is_within(target, home); }),

@@ -7,6 +7,7 @@
 
 #include "base/os/environment.h"
 #include "server/http/connection.h"
+#include "base/os/socket.h"
 
 namespace infer::server {
 namespace {
@@ -63,7 +64,7 @@ HttpServer::Listener::Listener(const HttpSettings& settings, int other_files)
         *resolver.resolve(settings.host, std::to_string(settings.port), tcp::resolver::passive)
              .begin();
     acceptor_.open(endpoint.protocol());
-    acceptor_.set_option(tcp::acceptor::reuse_address(true));
+    claim_port(acceptor_.native_handle());
     acceptor_.bind(endpoint);
     acceptor_.listen();
     acceptor_.non_blocking(true);

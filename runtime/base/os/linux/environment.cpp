@@ -11,6 +11,9 @@ namespace infer {
 
 namespace fs = std::filesystem;
 
+// The shell has done it all.
+void start_program(int& /*argc*/, char**& /*argv*/) {}
+
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";

@@ -126,6 +126,16 @@ std::vector<std::string> list_folder(const fs::path& folder) {
   return names;
 }
 
+bool is_link(const fs::path& path) {
+  std::error_code missing;
+  return fs::is_symlink(path, missing);
+}
+
+fs::path canonical_path(const fs::path& path) {
+  std::error_code missing;
+  return fs::canonical(path, missing);
+}
+
 std::optional<FileId> file_id(const fs::path& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;

@@ -113,9 +113,8 @@ int kill_and_wait(pid_t child) {
 /// Reads the pipe into `output`, and returns whether it reached the end. Gives up on a child that
 /// is silent for `patience`, or that prints without end.
 bool drain(int pipe, std::chrono::milliseconds patience, std::string& output) {
-  constexpr std::size_t most = std::size_t{16} << 20U;
   auto last_heard = Clock::now();
-  while (Clock::now() - last_heard < patience && output.size() < most) {
+  while (Clock::now() - last_heard < patience && output.size() < ChildResult::most_output) {
     pollfd waiting{.fd = pipe, .events = POLLIN, .revents = 0};
     if (poll(&waiting, 1, /*timeout=*/50) <= 0) continue;
     std::array<char, 4096> chunk{};

@@ -5,6 +5,11 @@
 
 namespace infer {
 
+void claim_port(std::intptr_t socket) {
+  const int yes = 1;
+  setsockopt(static_cast<int>(socket), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+}
+
 Peer peer_of(std::intptr_t socket) {
   pollfd news{.fd = static_cast<int>(socket), .events = POLLRDHUP, .revents = 0};
   if (poll(&news, 1, 0) <= 0) return Peer::connected;

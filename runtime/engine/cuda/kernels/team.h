@@ -39,17 +39,17 @@ struct Team {
   int members;
 
   /// `run_bytes` is how much a task reads before the next task's input begins: at least one pack.
-  static Team of(int tasks, int terms, long run_bytes) {
-    constexpr long sector_bytes = 32;
+  static Team of(int tasks, int terms, std::int64_t run_bytes) {
+    constexpr std::int64_t sector_bytes = 32;
     // Read whole cache lines if that leaves enough blocks. Otherwise sectors, the smallest
     // transfer.
-    const long bytes = tasks >= 4096 ? 4 * sector_bytes : sector_bytes;
+    const std::int64_t bytes = tasks >= 4096 ? 4 * sector_bytes : sector_bytes;
     Team team{tasks, 1, 1};
     while (team.lanes * run_bytes < bytes && team.lanes < warp_size && team.lanes < tasks) {
       team.lanes *= 2;
     }
     while (terms > 4 * team.members && team.size() < most_threads &&
-           (team.size() < warp_size || long{tasks} * team.members < busy_threads)) {
+           (team.size() < warp_size || std::int64_t{tasks} * team.members < busy_threads)) {
       team.members *= 2;
     }
     return team;
@@ -58,8 +58,8 @@ struct Team {
   /// The number of threads that exchange partial results. Above a warp, they need their own block.
   [[nodiscard]] INFER_KERNEL int size() const { return lanes * members; }
 
-  [[nodiscard]] long threads() const {
-    const long needed = (long{tasks} + lanes - 1) / lanes * size();
+  [[nodiscard]] std::int64_t threads() const {
+    const std::int64_t needed = (std::int64_t{tasks} + lanes - 1) / lanes * size();
     return (needed + warp_size - 1) / warp_size * warp_size;
   }
 
