@@ -7,9 +7,10 @@ add_compile_options(-O0)
 
 add_library(infer_test_support STATIC)
 infer_add_folders(infer_test_support support SPLIT 2 EXCEPT
-  support/allocations.cpp support/emulated_products.cpp support/hide_library.cpp
+  support/emulated_products.cpp support/hide_library.cpp
   support/narrow_sets.cpp support/other_cudnn.cpp support/shortage.cpp support/zoo.cpp
   support/animations.cpp support/pictures.cpp)
+infer_add_folders(infer_test_support support/${INFER_OS} EXCEPT support/${INFER_OS}/allocations.cpp)
 target_sources(infer_test_support PRIVATE support/animations.cpp support/pictures.cpp)
 set_source_files_properties(support/animations.cpp support/pictures.cpp PROPERTIES UNITY_GROUP pictures)
 target_include_directories(infer_test_support PUBLIC .)
@@ -23,15 +24,17 @@ function(add_infer_test name library)
   add_executable(${name})
   infer_add_folders(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE infer_test_support ${library})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  if(NOT WIN32)  # There it must lie beside the DLLs.
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 set(whole_library infer::infer dependency::fmt)
 
 find_path(INFER_ONNX_TEST_DATA node/test_relu/model.onnx PATHS /usr/share/libonnx-testdata/data
-          DOC "ONNX's backend test data" REQUIRED)
+          DOC "ONNX's backend test data" NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 add_infer_test(engine_tests infer::engine_static base cpu gpu graph onnx ops passes plan session)
-target_sources(engine_tests PRIVATE support/allocations.cpp)
+target_sources(engine_tests PRIVATE support/${INFER_OS}/allocations.cpp)
 target_compile_definitions(engine_tests PRIVATE ONNX_TEST_DATA="${INFER_ONNX_TEST_DATA}"
                            OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
 # Compiled in, since the GPU bundle takes the program to another host.
@@ -43,12 +46,6 @@ if(INFER_SANITIZERS)
   target_compile_definitions(engine_tests PRIVATE INFER_SANITIZED)
 endif()
 
-# For pytest to preload.
-add_library(shortage MODULE support/shortage.cpp)
-target_compile_options(shortage PRIVATE -fno-sanitize=all)
-target_link_libraries(shortage PRIVATE ${CMAKE_DL_LIBS} -fno-sanitize=all)
-set_target_properties(shortage PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-
 # pytest builds these against an installed tree. This target shows them to clang-tidy and editors.
 add_library(infer_consumers OBJECT EXCLUDE_FROM_ALL)
 file(GLOB consumers package/*.cpp ../tools/examples/*.cpp)
@@ -56,15 +53,18 @@ target_sources(infer_consumers PRIVATE ${consumers})
 target_link_libraries(infer_consumers PRIVATE infer::infer)
 
 add_infer_test(picture_tests "${whole_library}" c config media moderation vision)
-target_sources(picture_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/base/os/linux/sandbox.cpp)
-target_link_libraries(picture_tests PRIVATE dependency::seccomp)
 target_compile_definitions(picture_tests PRIVATE $<TARGET_PROPERTY:infer_media,INTERFACE_COMPILE_DEFINITIONS>)
 target_include_directories(picture_tests SYSTEM PRIVATE
                            $<TARGET_PROPERTY:infer_media,INTERFACE_INCLUDE_DIRECTORIES>)
 
-foreach(folder cpu options command fuzz)
+foreach(folder cpu options ${INFER_OS})
   add_subdirectory(${folder})
 endforeach()
+if(WIN32)  # The rest needs a POSIX shell, libFuzzer or preloading.
+  return()
+endif()
+add_subdirectory(command)
+add_subdirectory(fuzz)
 if(INFER_HAS_CUDA)
   add_subdirectory(cuda)
 endif()

@@ -23,7 +23,7 @@ if(TARGET infer_kernels_avx2 AND NOT INFER_SANITIZERS)
                      -P ${CMAKE_CURRENT_SOURCE_DIR}/separate_symbols.cmake)
   endforeach()
   find_program(INFER_QEMU qemu-x86_64)
-  if(INFER_QEMU)
+  if(INFER_QEMU AND NOT WIN32)
     add_test(NAME InstructionSets.RunOnAProcessorWithoutAvx
              COMMAND ${INFER_QEMU} -cpu Nehalem $<TARGET_FILE:engine_tests>
                      --gtest_filter=Conformance.*:Passes.*)

@@ -1,7 +1,6 @@
 // The parts of the GPU's policy that need no CUDA.
 #include "engine/gpu/cache.h"
 
-#include <sys/stat.h>
 
 #include <thread>
 
@@ -9,6 +8,7 @@
 #include "engine/session/backoff.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"
+#include "support/system.h"
 
 namespace infer::test {
 namespace {
@@ -67,8 +67,9 @@ TEST_F(Cache, SaysWhyItIgnoresAFile) {
     EXPECT_EQ(fault_now(), fault);
   }
   fs::remove(file);
-  mkfifo(file.c_str(), 0600);
-  EXPECT_EQ(fault_now(), "not a file");
+  if (make_named_pipe(file)) {
+    EXPECT_EQ(fault_now(), "not a file");
+  }
   cache.store("key", "value");
   EXPECT_EQ(cache.find("key"), "value");
 }

@@ -6,6 +6,7 @@
 #include "support/errors.h"
 #include "support/harness.h"
 #include "support/scratch_folder.h"
+#include "support/system.h"
 
 namespace infer::test {
 namespace {
@@ -95,6 +96,7 @@ TEST_F(Import, AnAttributeThatLacksItsTensorOrBranch) {
 }
 
 TEST_F(Import, ExternalDataThroughLinksAsInTheHuggingFaceCache) {
+  if (!has_symbolic_links()) GTEST_SKIP();
   store_externally("weights.bin");
   const auto snapshot = folder_.path() / "models--a--b/snapshots/main/onnx";
   std::filesystem::create_directories(snapshot);
@@ -109,6 +111,7 @@ TEST_F(Import, ExternalDataThroughLinksAsInTheHuggingFaceCache) {
 }
 
 TEST_F(Import, ExternalDataThatALinkPutsOutsideTheFolder) {
+  if (!has_symbolic_links()) GTEST_SKIP();
   store_externally("sub/weights");
   const auto sub = save().parent_path() / "sub";
   std::filesystem::create_directory_symlink("../blobs", sub);

@@ -75,10 +75,10 @@ def test_only_base_os_calls_the_operating_system():
         r"cu(da|dnn|blas)|[ix]mmintrin|arm_neon|std(def|int)"
     )
     for file, text in sources("runtime", "models", "tools").items():
-        if not file.is_relative_to(ROOT / "runtime/base/os/linux"):
+        if not re.search(r"/base/os/(linux/|windows/|x86\.cpp)", str(file)):
             for header in re.findall(r"#include <(.+\.h)>", text):
                 assert re.match(libraries, header), (file, header)
-            assert not re.search(r'"/(proc|sys|dev|etc)/|os/linux|\.native\(\)', text), file
+            assert not re.search(r'"/(proc|sys|dev|etc)/|os/(linux|windows)|\.native\(\)', text), file
 
 
 def test_no_alias_or_using_declaration_is_unused():

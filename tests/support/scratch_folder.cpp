@@ -1,7 +1,6 @@
 #include "support/scratch_folder.h"
 
-#include <cstdlib>
-#include <stdexcept>
+#include <random>
 #include <string>
 
 #include "base/draft.h"
@@ -12,9 +11,10 @@ namespace infer::test {
 namespace fs = std::filesystem;
 
 ScratchFolder::ScratchFolder() {
-  std::string name = (fs::temp_directory_path() / "infer-test-XXXXXX").string();
-  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
-  path_ = name;
+  std::random_device random;
+  do {
+    path_ = fs::temp_directory_path() / ("infer-test-" + std::to_string(random()));
+  } while (!fs::create_directory(path_));
 }
 
 ScratchFolder::~ScratchFolder() {

@@ -8,6 +8,7 @@
 #include "support/errors.h"
 #include "support/pictures.h"
 #include "support/scratch_folder.h"
+#include "support/system.h"
 
 namespace infer::test {
 namespace {
@@ -26,10 +27,6 @@ Model load(const ModelBuilder& builder, Options options = {}) {
 
 std::vector<float> elements(const Tensor& tensor) {
   return {tensor.values<float>().begin(), tensor.values<float>().end()};
-}
-
-std::ptrdiff_t count_threads() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
 
 TEST(FromBytes, KeepsNoReferenceToThem) {

@@ -29,7 +29,7 @@ std::string key_for(const Options& options, const Subject& subject) {
   std::string setting =
       fmt::format("{}\n{}\n{}\n{}", module_folder().string(), gpu_argument(subject),
                   loader_settings(), environment("CUDA_VISIBLE_DEVICES"));
-  for (const fs::path& folder : searched_places(options)) setting.append("\n").append(folder);
+  for (const fs::path& folder : searched_places(options)) setting.append("\n").append(folder.string());
   return fmt::format("probe in setting {}", digest(setting));
 }
 
@@ -52,7 +52,7 @@ std::string stamp_of(const Paths& files) {
 /// A digest of the files' stamps, then the files.
 std::string record_of_success(const Paths& files) {
   std::string record = "sound " + stamp_of(files);
-  for (const fs::path& file : files) record.append("\n").append(file);
+  for (const fs::path& file : files) record.append("\n").append(file.string());
   return record;
 }
 

@@ -1,16 +1,12 @@
 """Becomes the infer command, which lies inside this package."""
 
-import os
-import signal
 import sys
-from pathlib import Path
+
+from infer._os import PROGRAMS, become
 
 
 def main() -> None:
-    # Python ignores these, and the program would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    os.execv(Path(__file__).parent / "bin/infer", ["infer", *sys.argv[1:]])
+    become(PROGRAMS / "infer", ["infer", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import os
 import sys
 from pathlib import Path
 
+from infer._os import become
+
 
 def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
@@ -14,7 +16,7 @@ def main() -> None:
         sys.exit(0 if sys.argv[1:] else 2)
     folders = [str(Path(__file__).parent / "_stand_in"), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-    os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
+    become(sys.executable, [sys.executable, *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,22 @@
+target_sources(engine_tests PRIVATE system_test.cpp)
+target_link_options(engine_tests PRIVATE LINKER:--wrap=malloc)
+
+if(INFER_HAS_CUDA)
+  # It exports each function of NVIDIA's that the module names.
+  file(GLOB sources ${PROJECT_SOURCE_DIR}/runtime/engine/cuda/*.*)
+  set(function "cu(dnn|blasLt)?[A-Z][A-Za-z0-9_]+")
+  foreach(source IN LISTS sources ITEMS substitute.cpp)
+    file(READ ${source} text)
+    string(REGEX MATCHALL ${function} found "${text}")
+    list(APPEND names ${found})
+  endforeach()
+  list(REMOVE_DUPLICATES names)
+  foreach(name IN LISTS names)
+    if(NOT name IN_LIST found)  # `found` now holds those of substitute.cpp.
+      string(APPEND name " = refuse")
+    endif()
+    string(APPEND exports "${name}\n")
+  endforeach()
+  file(CONFIGURE OUTPUT substitute.def CONTENT "EXPORTS\n${exports}")
+  add_library(substitute MODULE substitute.cpp ${CMAKE_CURRENT_BINARY_DIR}/substitute.def)
+endif()
