@@ -67,7 +67,8 @@ bool is_inner_path(std::string_view path) {
   while (!path.empty()) {
     const std::string_view part = take_until(path, '/');
     if (part.empty() || part == "." || part == "..") return false;
-    if (std::filesystem::path(part).has_parent_path()) return false;  // Such as C:x or a\b on Windows.
+    if (std::filesystem::path(part).has_parent_path())
+      return false;  // Such as C:x or a\b on Windows.
   }
   return true;
 }

@@ -1,7 +1,6 @@
 // The parts of the GPU's policy that need no CUDA.
 #include "engine/gpu/cache.h"
 
-
 #include <thread>
 
 #include "base/file.h"

@@ -1,5 +1,6 @@
 // For LD_AUDIT: the loader finds no library whose name holds the text in HIDDEN_LIBRARY.
-// It does not find the name in UNLISTED_LIBRARY by searching, but still loads it from a given folder.
+// It does not find the name in UNLISTED_LIBRARY by searching, but still loads it from a given
+// folder.
 #include <link.h>
 
 #include <cstdio>

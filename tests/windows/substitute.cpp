@@ -1,5 +1,5 @@
-// A stand-in for NVIDIA's driver, cuDNN and cuBLASLt, by the name under which it is copied. It has one
-// GPU, on which nothing can run. The variable SUBSTITUTE names what else is wrong with it.
+// A stand-in for NVIDIA's driver, cuDNN and cuBLASLt, by the name under which it is copied. It has
+// one GPU, on which nothing can run. The variable SUBSTITUTE names what else is wrong with it.
 #include <cstdlib>
 #include <cstring>
 #include <thread>

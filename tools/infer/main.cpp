@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "base/os/environment.h"
 #include "base/os/process.h"
 #include "base/os/signals.h"
 #include "commands.h"
-#include "base/os/environment.h"
 
 int main(int argc, char** argv) {
   using namespace infer;

@@ -15,9 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string with_slash(const std::string& folder) {
-  return (fs::path(folder) / "").string();
-}
+std::string with_slash(const std::string& folder) { return (fs::path(folder) / "").string(); }
 
 }  // namespace
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
-#include <filesystem>
 
 namespace infer::cli {
 

@@ -1,5 +1,6 @@
 // infer serve MODEL...
 
+#include "base/os/environment.h"
 #include "base/os/memory.h"
 #include "base/os/signals.h"
 #include "frontend/flags.h"
@@ -8,7 +9,6 @@
 #include "options/table.h"
 #include "server/protocols/router.h"
 #include "server/reloader.h"
-#include "base/os/environment.h"
 
 namespace infer::server {
 namespace {

@@ -3,7 +3,8 @@
 #include "infer/export.h"
 
 // The fatbin that nvcc has made of kernels/kernels.cu.
-asm(".section " INFER_CONSTANTS_SECTION "\n"
+asm(".section " INFER_CONSTANTS_SECTION
+    "\n"
     ".balign 16\n"
     "infer_fatbin: .incbin \"" INFER_FATBIN
     "\"\n"

@@ -151,7 +151,8 @@ void try_gpu(const gpu::Module& module, const Options& options, int ordinal) {
                            .compare(graph, *compile(graph, open_cpu(options), {inputs}),
                                     gpu_precision(options.precision, false));
   for (const auto& file : loaded_libraries()) {
-    if (file.filename().string().find("cudnn_") != std::string::npos) say(protocol::finding, file.string());
+    if (file.filename().string().find("cudnn_") != std::string::npos)
+      say(protocol::finding, file.string());
   }
   say(protocol::finding, fmt::format("within {:.1e} of the CPU", error));
 }

@@ -67,8 +67,9 @@ std::vector<fs::path> search_folders(const Options& options) {
 std::vector<fs::path> fallback_folders() {
   std::vector<fs::path> folders;
   // The wheel's own environment need not be activated.
-  for (const fs::path& prefix : {prefix_of(own_site_packages()), fs::path(environment("VIRTUAL_ENV")),
-                                 fs::path(environment("CONDA_PREFIX"))}) {
+  for (const fs::path& prefix :
+       {prefix_of(own_site_packages()), fs::path(environment("VIRTUAL_ENV")),
+        fs::path(environment("CONDA_PREFIX"))}) {
     if (prefix.empty()) continue;
     std::ranges::copy(library_folders(prefix), std::back_inserter(folders));
     for (const fs::path& packages : site_packages_of(prefix)) add_folders_below(packages, folders);

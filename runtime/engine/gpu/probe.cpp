@@ -19,14 +19,12 @@ struct Link {
 };
 
 const std::array links{
-    Link{"driver",
-         cure_for_driver},
+    Link{"driver", cure_for_driver},
     Link{"devices",
          "Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES does not hide it. A GPU "
          "older than sm_75 needs an infer that was built with CUDA 12."},
     Link{"memory", "Restart the machine, or reinstall the NVIDIA driver."},
-    Link{"cuDNN",
-         cure_for_cudnn},
+    Link{"cuDNN", cure_for_cudnn},
     Link{"cuBLAS",
          "Install cuBLAS for the same version of CUDA as cuDNN, or name its folder with "
          "--cuda-path."},

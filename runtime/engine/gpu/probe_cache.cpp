@@ -29,7 +29,8 @@ std::string key_for(const Options& options, const Subject& subject) {
   std::string setting =
       fmt::format("{}\n{}\n{}\n{}", module_folder().string(), gpu_argument(subject),
                   loader_settings(), environment("CUDA_VISIBLE_DEVICES"));
-  for (const fs::path& folder : searched_places(options)) setting.append("\n").append(folder.string());
+  for (const fs::path& folder : searched_places(options))
+    setting.append("\n").append(folder.string());
   return fmt::format("probe in setting {}", digest(setting));
 }
 

@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "base/os/environment.h"
-#include "server/http/connection.h"
 #include "base/os/socket.h"
+#include "server/http/connection.h"
 
 namespace infer::server {
 namespace {

@@ -9,8 +9,9 @@
 #include "base/text.h"
 
 // The C library's own parser of the command line.
-extern "C" __declspec(dllimport) int __wgetmainargs(int* argc, wchar_t*** argv, wchar_t*** variables,
-                                                    int expands_wildcards, int* new_mode);
+extern "C" __declspec(dllimport) int __wgetmainargs(int* argc, wchar_t*** argv,
+                                                    wchar_t*** variables, int expands_wildcards,
+                                                    int* new_mode);
 
 namespace infer {
 

@@ -29,8 +29,8 @@ File open_existing(const fs::path& path, DWORD access) {
                               FILE_FLAG_BACKUP_SEMANTICS, nullptr));
   }
   HANDLE copy = nullptr;
-  DuplicateHandle(GetCurrentProcess(), GetStdHandle(STD_INPUT_HANDLE), GetCurrentProcess(), &copy, 0,
-                  FALSE, DUPLICATE_SAME_ACCESS);
+  DuplicateHandle(GetCurrentProcess(), GetStdHandle(STD_INPUT_HANDLE), GetCurrentProcess(), &copy,
+                  0, FALSE, DUPLICATE_SAME_ACCESS);
   return owning(copy);
 }
 
@@ -51,7 +51,9 @@ bool is_folder(const File& file) {
 std::uint64_t from_halves(DWORD high, DWORD low) { return std::uint64_t{high} << 32U | low; }
 
 /// As much of `size` as one call can transfer.
-DWORD one_piece(std::size_t size) { return static_cast<DWORD>(std::min<std::size_t>(size, 1 << 24)); }
+DWORD one_piece(std::size_t size) {
+  return static_cast<DWORD>(std::min<std::size_t>(size, 1 << 24));
+}
 
 }  // namespace
 
@@ -169,9 +171,9 @@ std::vector<std::string> list_folder(const fs::path& folder) {
 
 // Not every reparse point leads elsewhere: those of OneDrive are ordinary files and folders.
 bool is_link(const fs::path& path) {
-  const File file =
-      owning(CreateFileW(path.c_str(), FILE_READ_ATTRIBUTES, shared_with_all, nullptr, OPEN_EXISTING,
-                         FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
+  const File file = owning(
+      CreateFileW(path.c_str(), FILE_READ_ATTRIBUTES, shared_with_all, nullptr, OPEN_EXISTING,
+                  FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
   FILE_ATTRIBUTE_TAG_INFO kind{};
   return GetFileInformationByHandleEx(handle_of(file), FileAttributeTagInfo, &kind, sizeof kind) &&
          (kind.FileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&

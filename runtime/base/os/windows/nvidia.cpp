@@ -68,7 +68,8 @@ std::vector<fs::path> site_packages_of(const fs::path& prefix) {
 
 fs::path prefix_of(const fs::path& site_packages) {
   const fs::path library = site_packages.parent_path();
-  return library.filename() == "Lib" || library.filename() == "lib" ? library.parent_path() : fs::path();
+  return library.filename() == "Lib" || library.filename() == "lib" ? library.parent_path()
+                                                                    : fs::path();
 }
 
 std::vector<fs::path> installations() {

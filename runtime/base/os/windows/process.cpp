@@ -30,10 +30,10 @@ std::string quoted_word(std::string_view word) {
 /// Limits a job, whose processes end when it is closed. A `memory` of 0 is no limit.
 bool limit_job(const File& job, bool is_confined, std::size_t memory = 0) {
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
-  limits.BasicLimitInformation.LimitFlags =
-      JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION |
-      (is_confined ? JOB_OBJECT_LIMIT_ACTIVE_PROCESS : 0) |
-      (memory > 0 ? JOB_OBJECT_LIMIT_PROCESS_MEMORY : 0);
+  limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE |
+                                            JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION |
+                                            (is_confined ? JOB_OBJECT_LIMIT_ACTIVE_PROCESS : 0) |
+                                            (memory > 0 ? JOB_OBJECT_LIMIT_PROCESS_MEMORY : 0);
   limits.BasicLimitInformation.ActiveProcessLimit = 1;
   limits.ProcessMemoryLimit = memory;
   return SetInformationJobObject(handle_of(job), JobObjectExtendedLimitInformation, &limits,
@@ -72,8 +72,9 @@ std::int64_t spawn(const Child::Command& command, const File& job, Inheritance g
   for (HANDLE handle : given.handles)
     require(SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));
   require(given.handles.empty() ||
-          UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, given.handles.data(),
-                                    given.handles.size() * sizeof(HANDLE), nullptr, nullptr));
+          UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+                                    given.handles.data(), given.handles.size() * sizeof(HANDLE),
+                                    nullptr, nullptr));
 
   STARTUPINFOEXW startup{};
   startup.StartupInfo.cb = sizeof startup;

@@ -11,8 +11,9 @@ int available_cores() {
   DWORD_PTR allowed = 0;
   DWORD_PTR installed = 0;
   GetProcessAffinityMask(GetCurrentProcess(), &allowed, &installed);
-  return allowed != 0 ? std::popcount(allowed)
-                      : std::max(1, static_cast<int>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)));
+  return allowed != 0
+             ? std::popcount(allowed)
+             : std::max(1, static_cast<int>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)));
 }
 
 }  // namespace infer

@@ -16,8 +16,8 @@ std::wstring to_utf16(std::string_view text) {
 std::string to_utf8(std::wstring_view text) {
   std::string narrow(3 * text.size(), '\0');
   const int size = static_cast<int>(text.size());
-  narrow.resize(
-      WideCharToMultiByte(CP_UTF8, 0, text.data(), size, narrow.data(), 3 * size, nullptr, nullptr));
+  narrow.resize(WideCharToMultiByte(CP_UTF8, 0, text.data(), size, narrow.data(), 3 * size, nullptr,
+                                    nullptr));
   return narrow;
 }
 

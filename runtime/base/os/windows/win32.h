@@ -1,4 +1,5 @@
-// What the files of this folder share. The rest of infer holds text as UTF-8, and Windows as UTF-16.
+// What the files of this folder share. The rest of infer holds text as UTF-8, and Windows as
+// UTF-16.
 #pragma once
 
 #include <windows.h>
