@@ -49,7 +49,15 @@ def folder_taken(model, tmp_path):
     def run(program=BUILD / "bin/infer", **variables):
         profile = ROOT / "tests/cuda/profiles/rtx3060.json"
         done = subprocess.run(
-            [program, "inspect", model, "--gpu-profile", profile, "--cache-dir", tmp_path / "cache"],
+            [
+                program,
+                "inspect",
+                model,
+                "--gpu-profile",
+                profile,
+                "--cache-dir",
+                tmp_path / "cache",
+            ],
             env={"PATH": os.defpath} | variables,
             capture_output=True,
             text=True,
@@ -102,7 +110,9 @@ def test_the_active_environment_comes_after_the_system(folder_taken, tmp_path, v
 
 def test_a_remembered_failure_ends_with_another_environment_or_a_new_cudnn(folder_taken, tmp_path):
     (tmp_path / "first" / SITE).mkdir(parents=True)
-    first, second = (NONE_IN_THE_SYSTEM | {"VIRTUAL_ENV": tmp_path / n} for n in ("first", "second"))
+    first, second = (
+        NONE_IN_THE_SYSTEM | {"VIRTUAL_ENV": tmp_path / n} for n in ("first", "second")
+    )
     in_second = put_cudnn(tmp_path / "second" / FROM_PIP)
     assert folder_taken(**second) == in_second
     in_first = put_cudnn(tmp_path / "first" / FROM_PIP)

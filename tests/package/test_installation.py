@@ -117,8 +117,7 @@ def test_pkg_config_knows_each_library(examples, library, tmp_path, package, sou
 def test_the_examples_build_with_find_package(examples, mobilenet, tmp_path):
     ranking = run(examples / "classify", mobilenet, CAT)
     assert re.match(r"0\.44\d+ Egyptian cat\n", ranking)
-    with CAT.open() as cat:
-        assert run(examples / "classify_c", mobilenet, stdin=cat) == ranking
+    assert run(examples / "classify_c", mobilenet, CAT) == ranking
     good, bad, again = run(examples / "workers", mobilenet, CAT, "gone.jpg", CAT).splitlines()
     assert good == again
     assert good.startswith(f"{CAT}: Egyptian cat (")
@@ -134,8 +133,7 @@ def test_the_examples_build_with_find_package(examples, mobilenet, tmp_path):
 
 def test_c_needs_only_pkg_config(flags, mobilenet, tmp_path):
     run("cc", "-std=c99", *STRICT, EXAMPLES / "classify.c", *flags, "-o", tmp_path / "classify")
-    with CAT.open() as cat:
-        assert "Egyptian cat" in run(tmp_path / "classify", mobilenet, stdin=cat)
+    assert "Egyptian cat" in run(tmp_path / "classify", mobilenet, CAT)
 
 
 def test_the_library_exports_its_interface_and_no_other_project_s_names(library):

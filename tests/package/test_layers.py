@@ -78,7 +78,9 @@ def test_only_base_os_calls_the_operating_system():
         if not re.search(r"/base/os/(linux/|windows/|x86\.cpp)", str(file)):
             for header in re.findall(r"#include <(.+\.h)>", text):
                 assert re.match(libraries, header), (file, header)
-            assert not re.search(r'"/(proc|sys|dev|etc)/|os/(linux|windows)|\.native\(\)', text), file
+            assert not re.search(r'"/(proc|sys|dev|etc)/|os/(linux|windows)|\.native\(\)', text), (
+                file
+            )
 
 
 def test_no_alias_or_using_declaration_is_unused():

@@ -107,7 +107,7 @@ def test_an_inner_tensor_of_a_model_from_memory(model):
 
 def test_every_form_of_a_picture_gives_the_same_scores(loaded, tmp_path):
     pixels = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
-    file = tmp_path / os.fsdecode(b"caf\xe9.png")
+    file = tmp_path / ("café 猫.png" if os.name == "nt" else os.fsdecode(b"caf\xe9.png"))
     Image.fromarray(pixels).save(file)
     classifier = infer.Classifier(loaded)
     expected = classifier.classify(file)
@@ -179,7 +179,7 @@ def test_pictures_are_rounded_by_default_and_tensors_on_request(tmp_path):
 
     strict, fast = results(precision="fp32"), results(precision="fast")
     assert results() == (fast[0], strict[1])
-    assert (strict != fast) == ("avx2" in Path("/proc/cpuinfo").read_text())
+    assert (strict != fast) == np._core._multiarray_umath.__cpu_features__["AVX2"]
 
 
 def test_failures_are_exceptions_that_name_their_cause(model, loaded):
@@ -234,6 +234,7 @@ def test_pillows_images_and_file_objects_are_read_as_their_files_are(loaded):
         classifier.classify(io.StringIO("text"))
 
 
+@pytest.mark.posix
 def test_the_gil_is_released(model, tmp_path):
     """The classifier waits on a pipe that only another Python thread can fill."""
     os.mkfifo(pipe := tmp_path / "pipe")
@@ -262,6 +263,7 @@ print("done")"""
     assert python("-c", code, model, picture(GREEN).hex()) == "done\n"
 
 
+@pytest.mark.posix
 def test_no_signal_is_swallowed(model):
     """Each call logs a notice, or takes a path: both run Python code after the work."""
     code = """

@@ -36,6 +36,7 @@ def test_an_event_from_another_thread(session):
         assert running.exception().code == "cancelled"
 
 
+@pytest.mark.posix
 def test_a_signal_raises_from_within_the_run(session):
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:

@@ -1,14 +1,20 @@
-/* classify_c MODEL < PICTURE */
+/* classify_c MODEL PICTURE */
 #include <infer/c.h>
 #include <stdio.h>
 
 int main(int argc, char** argv) {
   static char picture[32 << 20];
-  if (argc != 2) {
-    fputs("Usage: classify_c MODEL < PICTURE\n", stderr);
+  if (argc != 3) {
+    fputs("Usage: classify_c MODEL PICTURE\n", stderr);
     return 2;
   }
-  const size_t size = fread(picture, 1, sizeof picture, stdin);
+  FILE* file = fopen(argv[2], "rb");
+  if (file == NULL) {
+    perror(argv[2]);
+    return 1;
+  }
+  const size_t size = fread(picture, 1, sizeof picture, file);
+  fclose(file);
 
   const infer_options options = {.size = sizeof options, .threads = 2};
   infer_model* model = NULL;

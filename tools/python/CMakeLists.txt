@@ -30,6 +30,6 @@ foreach(source IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/bin)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
 endforeach()
 
-if(SKBUILD OR WIN32)
+if(SKBUILD)
   install(TARGETS _native DESTINATION . COMPONENT python)
 endif()

@@ -2,6 +2,7 @@
 
 #include "base/os/environment.h"
 #include "base/os/memory.h"
+#include "base/os/process.h"
 #include "base/os/signals.h"
 #include "frontend/flags.h"
 #include "frontend/program.h"
@@ -47,16 +48,18 @@ Status serve(const Settings& settings) {
   constexpr int files_for_a_worker = 8;  // Sockets to decoders: busy in each lane, or idle.
   http.emplace(settings.http, 128 + files_for_a_worker * service.workers());
   router.emplace(Router::Parts{settings, token, *http, service, log, metrics});
-  log.write(
-      "info", "listening",
-      {{"url", http->url()}, {"version", version()}, {"workers", std::int64_t{service.workers()}}});
+  log.write("info", "listening",
+            {{"url", http->url()},
+             {"pid", process_id()},
+             {"version", version()},
+             {"workers", std::int64_t{service.workers()}}});
   if (!http->is_on_loopback() && !token.get()->is_set()) {
     log.write("warning", "notice", {{"message", "other hosts can connect, and need no token"}});
   }
   if (const auto& confinement = service.confinement(); confinement && !confinement->has_filter) {
-    log.write("warning", "notice",
-              {{"message",
-                "the kernel refuses the decoders' system-call filter: " + confinement->reason}});
+    log.write(
+        "warning", "notice",
+        {{"message", "the decoders run without a system-call filter: " + confinement->reason}});
   }
   std::ignore = service.report_changes({});
   service.report_lists();

@@ -9,9 +9,6 @@ namespace infer {
 inline constexpr auto words_variable = "INFER_LINK_WORDS";
 inline constexpr auto window_variable = "INFER_LINK_WINDOW";
 
-/// The variable in which replace_process() passes on its id, which is the one that users know.
-inline constexpr auto replaced_variable = "INFER_REPLACED_PROCESS";
-
 // Exit statuses. Windows leaves those that start with 0xE to programs.
 inline constexpr DWORD killed_status = 0xE0000001;
 inline constexpr DWORD out_of_time_status = 0xE0000002;

@@ -201,7 +201,6 @@ std::filesystem::path own_program() { return file_of(nullptr); }
 void replace_process(const std::filesystem::path& program, char** argv) try {
   Child::Command command{program, {}};
   for (char** word = argv + 1; *word != nullptr; ++word) command.arguments.emplace_back(*word);
-  set_environment(replaced_variable, std::to_string(process_id()).c_str());
   SetConsoleCtrlHandler([](DWORD /*event*/) -> BOOL { sleep_for_ever(); }, TRUE);
   const File job = make_job(false);
   const File process(static_cast<int>(

@@ -6,7 +6,6 @@
 #include <csignal>
 #include <thread>
 
-#include "base/os/environment.h"
 #include "base/os/process.h"
 #include "base/os/windows/children.h"
 
@@ -35,10 +34,9 @@ BOOL raise_sigterm(DWORD event) {
 
 /// An event that the user's other processes can set, such as Global\infer-reload-1234.
 HANDLE make_event(std::string_view request) {
-  std::string id = environment(replaced_variable);
-  if (id.empty()) id = std::to_string(process_id());
-  HANDLE event = CreateEventW(nullptr, FALSE, FALSE,
-                              to_utf16(fmt::format(R"(Global\infer-{}-{})", request, id)).c_str());
+  HANDLE event =
+      CreateEventW(nullptr, FALSE, FALSE,
+                   to_utf16(fmt::format(R"(Global\infer-{}-{})", request, process_id())).c_str());
   require(event != nullptr);
   return event;
 }
