@@ -16,7 +16,7 @@ NEVER = "--review", "1", "--block", "1"
 
 def scenery(size, seed=0):
     """Blotches with soft edges, and hardly any red."""
-    levels = np.random.default_rng(seed).integers(0, [60, 256, 256], (24, 24, 3), np.uint8)
+    levels = np.random.default_rng(seed).integers(0, [60, 256, 256], (13, 13, 3), np.uint8)
     return Image.fromarray(levels).resize(size, Image.Resampling.BICUBIC)
 
 
@@ -37,9 +37,10 @@ def grid(columns, rows, gap=0):
 
 def page(size, paper, ink, box):
     canvas = Image.new("RGB", size, paper)
-    for top in range(8, size[1], 40):
+    lines = itertools.cycle(["look at what I saw today", "on my way home from work", "so cute"])
+    for top, line in zip(range(8, size[1], 40), lines, strict=False):
         if not box[1] - 36 < top < box[1] + box[3]:
-            ImageDraw.Draw(canvas).text((10, top), "look at what I saw today", ink, font_size=24)
+            ImageDraw.Draw(canvas).text((10, top), line, ink, font_size=24)
     return canvas, box
 
 

@@ -350,26 +350,29 @@ class PanelSearch {
 };
 
 /// One axis of the picture that is searched, which may be smaller than the one that is stored.
+/// Each of its pixels averages the same number of stored ones, and any remainder is left out: a
+/// pixel that averaged one more would look like a seam.
 class SearchAxis {
  public:
   SearchAxis(Coverage stored, int64_t reduction)
-      : full_length_(stored.full_length),
-        length_(stored.full_length / (stored.step * reduction)),
-        scale_(reduction > 1 ? static_cast<double>(full_length_) / static_cast<double>(length_)
-                             : static_cast<double>(stored.step)),
-        overhang_(reduction > 1 ? 0 : stored.overhang) {}
+      : stored_(stored),
+        reduction_(reduction),
+        length_(divide_up(stored.full_length, stored.step) / reduction) {}
 
+  [[nodiscard]] int64_t stored_length() const { return length_ * reduction_; }
   [[nodiscard]] Scaling scaling() const { return {length_, {0, length_}}; }
 
   [[nodiscard]] int64_t at_full_size(float place) const {
-    return std::clamp<int64_t>(std::llround(place * scale_) - overhang_, 0, full_length_);
+    if (place >= static_cast<float>(length_)) return stored_.full_length;
+    const auto scale = static_cast<double>(stored_.step * reduction_);
+    return std::clamp<int64_t>(std::llround(place * scale) - stored_.overhang, 0,
+                               stored_.full_length);
   }
 
  private:
-  int64_t full_length_;
+  Coverage stored_;
+  int64_t reduction_;
   int64_t length_;
-  double scale_;
-  int64_t overhang_;
 };
 
 }  // namespace
@@ -387,8 +390,10 @@ std::vector<Panel> panels_in(const PictureView& picture) {
   const SearchAxis x(picture.x(), reduction);
   const SearchAxis y(picture.y(), reduction);
   std::optional<Picture> reduced;
-  if (reduction > 1)
-    reduced = resize(picture, x.scaling(), y.scaling(), Preprocessing::Filter::box);
+  if (reduction > 1) {
+    reduced = resize(picture.part({0, 0, x.stored_length(), y.stored_length()}), x.scaling(),
+                     y.scaling(), Preprocessing::Filter::box);
+  }
   const int64_t least_side = std::max(
       {shorter / reduction / 8, int64_t{32}, least_full_side / (reduction * picture.x().step)});
 

@@ -25,6 +25,13 @@ float vote_through(const std::uint8_t* step) {
   return vote_for(0.7F * static_cast<float>(jump), static_cast<float>(step[-1] + step[2]));
 }
 
+/// The lower one, if two are in the middle.
+std::int32_t median_of(std::vector<std::int32_t> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
 /// Finds the largest change of a channel between the pixels of two rows.
 class RowSteps {
  public:
@@ -65,6 +72,7 @@ Seams::Seams(const PictureView& picture, Direction direction) {
   pitch_ = places_ + 1;
   steps_.resize(samples_ * pitch_);
   measure_steps(picture, direction);
+  flatten_blocks();
   choose_lines(lines_for_a_square * std::clamp<int64_t>(divide_up(places_, length) + 1, 2, 8));
 }
 
@@ -84,13 +92,43 @@ void Seams::measure_steps(const PictureView& picture, Direction direction) {
       above = row;
     }
   }
-  // The borders of JPEG's blocks are straight and sharp too, but faint.
-  constexpr int64_t block_side = 8;
-  constexpr std::uint8_t block_step = 4;
+}
+
+/// The borders of JPEG's blocks are straight and sharp too. They recur at every eighth place, or
+/// more often in a reduced picture, so their height is how far a typical one stands out.
+void Seams::flatten_blocks() {
+  constexpr int64_t period = 8;
+  constexpr int64_t faint_step = 4;  // Even a good JPEG has such steps here and there.
+  constexpr int64_t tallest_over_mean = 4;
+  std::vector<std::int32_t> sums(places_);
   for (int64_t sample = 0; sample < samples_; ++sample) {
-    std::uint8_t* steps = steps_of(sample);
-    for (int64_t place = block_side, end = places_; place < end; place += block_side)
-      steps[place] = std::max(steps[place], block_step) - block_step;
+    const std::uint8_t* steps = steps_of(sample);
+    for (int64_t place = 0, end = places_; place < end; ++place) sums[place] += steps[place];
+  }
+  std::vector<std::int32_t> typical;
+  for (int64_t phase = 0; phase < period; ++phase) {
+    std::vector<std::int32_t> alike;
+    for (int64_t place = phase; place < places_; place += period) alike.push_back(sums[place]);
+    typical.push_back(median_of(std::move(alike)));
+  }
+  const int64_t usual = median_of(typical);
+  std::vector<std::uint8_t> heights(places_);
+  for (int64_t place = 0; place < places_; ++place) {
+    const int64_t excess = tallest_over_mean * (typical[place % period] - usual) / samples_;
+    heights[place] = static_cast<std::uint8_t>(
+        std::clamp<int64_t>(excess, place % period == 0 ? faint_step : 0, 255));
+  }
+  // A step is lowered no further than those beside it, or they would stand out in their turn.
+  std::vector<std::uint8_t> before(pitch_);
+  for (int64_t sample = 0; sample < samples_; ++sample) {
+    std::uint8_t* __restrict steps = steps_of(sample);
+    std::copy_n(steps, pitch_, before.data());
+    for (int64_t place = 1, end = places_; place < end; ++place) {
+      const std::uint8_t step = before[place];
+      const std::uint8_t beside = std::min(before[place - 1], before[place + 1]);
+      const std::uint8_t lowered = std::max(step, heights[place]) - heights[place];
+      steps[place] = std::max(lowered, std::min(step, beside));
+    }
   }
 }
 

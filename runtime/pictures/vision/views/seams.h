@@ -68,6 +68,7 @@ class Seams {
   }
 
   void measure_steps(const PictureView& picture, Direction direction);
+  void flatten_blocks();
   [[nodiscard]] std::vector<float> strengths() const;
   void choose_lines(std::size_t most);
 
