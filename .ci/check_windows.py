@@ -18,6 +18,7 @@ COMPILER = [
     *("x86_64-w64-mingw32-g++-posix", "-std=c++20", "-fsyntax-only"),
     *("-D_WIN32_WINNT=0x0A00", "-DWIN32_LEAN_AND_MEAN", "-DNOGDI"),
     *("-idirafter/usr/include", "-idirafter/usr/include/x86_64-linux-gnu"),
+    "-D_FEATURES_H",  # Or Boost would find this header of glibc, and take the system for Linux.
 ]
 # These compute on memory alone, so they are the same for both systems. They are also the slowest.
 ARITHMETIC = re.compile(r"infer_kernels|engine_(cpu|ops|passes)")

@@ -76,7 +76,8 @@ std::string as_shell_word(const std::string& text) {
 /// The library's folder may be lib/ or lie deeper, as on Debian.
 std::string export_script() {
   for (fs::path folder = own_folder(); folder.has_relative_path(); folder = folder.parent_path()) {
-    if (const fs::path script = folder / "share/infer/export.py"; fs::exists(script)) return script;
+    if (const fs::path script = folder / "share/infer/export.py"; fs::exists(script))
+      return script.string();
   }
   return "models/export.py";
 }

@@ -15,7 +15,8 @@ Located in_folder(const fs::path& folder, const Origin& origin) {
   for (const fs::path inner : {"", "onnx"}) {
     for (std::error_code missing;
          const fs::path& file : fs::directory_iterator(folder / inner, missing)) {
-      if (!file.filename().string().starts_with('.')) files.push_back(inner / file.filename());
+      if (!file.filename().string().starts_with('.'))
+        files.push_back((inner / file.filename()).generic_string());
     }
   }
   if (const std::string model = choose_onnx(files); !model.empty()) return {folder / model};
@@ -32,7 +33,7 @@ Located locate_path(const fs::path& path, const Origin& origin) {
   if (std::error_code error; fs::is_directory(path, error)) return in_folder(path, origin);
   if (path.filename() != weights_file) return {path};
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  return {path, build_graph(folder, {folder})};
+  return {path, build_graph(folder, {folder.string()})};
 }
 
 Model Located::load(const Options& options) const {

@@ -32,7 +32,8 @@ std::set<std::string> external_files(const fs::path& model) {
          (at = window.find(key, at)) < window.size() - std::min(window.size(), key.size());) {
       at += key.size();
       const std::size_t length = static_cast<unsigned char>(window[at]);
-      const std::string name = fs::path(window.substr(at + 1, length)).lexically_normal();
+      const std::string name =
+          fs::path(window.substr(at + 1, length)).lexically_normal().generic_string();
       if (length <= longest && at + length < window.size() && is_inner_path(name))
         names.insert(name);
     }
@@ -167,14 +168,14 @@ class Puller {
 
   void fetch_descriptions(const fs::path& folder) {
     for (const std::string_view name : describing_files)
-      try_fetch(folder / name, largest_description);
+      try_fetch((folder / name).generic_string(), largest_description);
   }
 
   void fetch_onnx() {
     const fs::path folder = fs::path(record_.model).parent_path();
     fetch_within_room(record_.model);
     for (const std::string& name : external_files(local(record_.model)))
-      fetch_within_room(folder / name);
+      fetch_within_room((folder / name).generic_string());
     fetch_descriptions(folder);
     if (!folder.empty()) fetch_descriptions("");
   }

@@ -70,10 +70,11 @@ void Source::list_hub(const fs::path& file) {
 bool Source::list_shared_cache() {
   const fs::path snapshot = shared_snapshot(name_.repository, name_.revision);
   if (snapshot.empty()) return false;
-  commit_ = snapshot.filename();
+  commit_ = snapshot.filename().string();
   listing_.emplace();
   for (const fs::path& file : fs::recursive_directory_iterator(snapshot)) {
-    if (fs::is_regular_file(file)) (*listing_)[file.lexically_relative(snapshot)] = {};
+    if (fs::is_regular_file(file))
+      (*listing_)[file.lexically_relative(snapshot).generic_string()] = {};
   }
   return true;
 }

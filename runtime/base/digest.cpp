@@ -24,7 +24,7 @@ using Word = std::uint32_t;
 template <std::size_t count>
 constexpr std::array<Word, count> roots_of_primes(int degree) {
   std::array<Word, count> words{};
-  for (int prime = 2, found = 0; found < static_cast<int>(count); ++prime) {
+  for (int prime = 2, found = 0; std::cmp_less(found, count); ++prime) {
     int divisor = 2;
     while (prime % divisor != 0) ++divisor;
     if (divisor < prime) continue;

@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <fnmatch.h>
 #include <gtest/gtest.h>
 
 #include <random>
@@ -9,6 +8,16 @@
 
 namespace infer::test {
 namespace {
+
+bool matches_by_definition(std::string_view pattern, std::string_view text) {
+  if (pattern.empty()) return text.empty();
+  if (pattern[0] == '*') {
+    return matches_by_definition(pattern.substr(1), text) ||
+           (!text.empty() && matches_by_definition(pattern, text.substr(1)));
+  }
+  return !text.empty() && (pattern[0] == '?' || pattern[0] == text[0]) &&
+         matches_by_definition(pattern.substr(1), text.substr(1));
+}
 
 TEST(Text, WildcardsMatchAsTheShellsDo) {
   std::mt19937 random(1);
@@ -20,7 +29,7 @@ TEST(Text, WildcardsMatchAsTheShellsDo) {
   for (int i = 0; i < 20'000; ++i) {
     const std::string pattern = word("ab*?");
     const std::string text = word("ab*");
-    ASSERT_EQ(matches_wildcards(pattern, text), fnmatch(pattern.c_str(), text.c_str(), 0) == 0)
+    ASSERT_EQ(matches_wildcards(pattern, text), matches_by_definition(pattern, text))
         << pattern << " on " << text;
   }
   EXPECT_TRUE(matches_wildcards("caf?", "café"));

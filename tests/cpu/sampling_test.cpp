@@ -78,7 +78,7 @@ TEST(Sampling, DeformConv) {
   for_each_case(40, [](Case& c) {
     const int64_t batch = c.dice.between(1, 2);
     const int64_t channels = c.dice.pick({2, 6, 36});
-    const int64_t groups = c.dice.pick<int64_t>({1, 1, 2, channels});
+    const auto groups = c.dice.pick<int64_t>({1, 1, 2, channels});
     const int64_t outputs = groups * c.dice.between(1, groups > 2 ? 1 : 18);
     const int64_t offset_groups = c.dice.between(1, 2);
     const Shape kernel{c.dice.between(1, 3), c.dice.between(1, 3)};

@@ -43,6 +43,7 @@ class Upload : public Simulation {
 
 TEST_F(Upload, TheViewsOfOnePictureShareRuns) {
   std::vector<Layer> layers;
+  layers.reserve(9);
   for (std::uint8_t i = 0; i < 9; ++i)
     layers.push_back(flat_layer(16, 16, {static_cast<std::uint8_t>(25 * i), 90, i}));
   const std::string animation = apng_file(layers);

@@ -88,7 +88,7 @@ TEST(Conformance, EveryCaseOfOurOperatorsPassesOrIsAListedRefusal) {
   const std::string moved = environment("INFER_TEST_ONNX_DATA");  // As in the GPU bundle.
   const fs::path cases = moved.empty() ? ONNX_TEST_DATA : moved;
   for (const auto& entry : fs::directory_iterator(cases / "node")) {
-    const std::string name = entry.path().filename();
+    const std::string name = entry.path().filename().string();
     SCOPED_TRACE(name);
     onnx::ModelProto model;
     ASSERT_TRUE(model.ParseFromString(contents(entry.path() / "model.onnx")));

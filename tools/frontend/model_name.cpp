@@ -29,12 +29,12 @@ NamedFile name_model(const std::string& argument) {
   if (fs::is_directory(path, ignored)) path = fs::canonical(path, ignored);
   const bool is_file = !fs::is_directory(path, ignored) &&
                        (!argument.starts_with("hf:") || path.extension() == ".onnx");
-  std::string name = is_file ? path.stem() : path.filename();
+  std::string name = (is_file ? path.stem() : path.filename()).string();
   fs::path folder = path.parent_path();
   if (folder.filename() == "onnx" || to_count(folder.filename().string())) {
     folder = folder.parent_path();
   }
-  if (const std::string above = folder.filename();
+  if (const std::string above = folder.filename().string();
       name == "model" && !above.empty() && !above.starts_with('.')) {
     name = above;
   }

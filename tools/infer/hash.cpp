@@ -13,7 +13,7 @@ namespace {
 /// A list of hashes refuses a comment that looks as if another entry had run into it. So a name
 /// that holds anything like a hash is quoted, with its blanks, commas and quotes escaped.
 std::string as_comment(const std::string& path) {
-  const std::string name = printable(path);
+  std::string name = printable(path);
   if (!holds_hex_run(name, 64)) return name;
   std::string quoted = "\"";
   for (const char c : name) {

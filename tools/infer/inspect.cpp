@@ -34,7 +34,7 @@ void save_input(const Model& model, const Predictor& predictor, const Arguments&
   }
   constexpr auto flag = "--save-input";
   Outputs outputs(arguments, {&model, 1});
-  outputs.reserve(flag, path, [](const std::string& /*file*/) { return true; });
+  outputs.reserve(flag, path.string(), [](const std::string& /*file*/) { return true; });
   PictureReader picture = PictureReader::open(arguments.picture, predictor.setup().limits);
   const Tensor input = predictor.prepare(picture);
   outputs.write(flag, path,

@@ -1,7 +1,5 @@
 #include "output_folder.h"
 
-#include <climits>
-
 #include "base/error.h"
 #include "base/text.h"
 
@@ -18,10 +16,11 @@ bool names_jpeg(const fs::path& name) {
 /// `stem` + `ending`. If that is too long for a file's name, the stem loses whole characters at its
 /// end.
 std::string joined(const fs::path& stem, const std::string& ending) {
-  const std::string name = stem.filename();
-  std::size_t length = std::min(name.size(), NAME_MAX - ending.size());
+  constexpr std::size_t longest_name = 255;
+  const std::string name = stem.filename().string();
+  std::size_t length = std::min(name.size(), longest_name - ending.size());
   while (length > 0 && (name[length] & 0xC0) == 0x80) --length;
-  return stem.parent_path() / (name.substr(0, length) + ending);
+  return (stem.parent_path() / (name.substr(0, length) + ending)).string();
 }
 
 /// Hands out names that differ even where a file system ignores case.
@@ -82,7 +81,7 @@ std::string OutputFolder::write(const PictureWalk::Entry& entry, const Image& im
   }
   make_folder(path.parent_path());
   outputs_.write(flag_, path, contents);
-  return path;
+  return path.string();
 }
 
 }  // namespace infer::cli

@@ -71,7 +71,7 @@ std::optional<Error> Outputs::obstacle(std::string_view flag, const fs::path& pa
     return refused(flag, path, "is no plain file, so it is not replaced");
   if (is_input(path)) return refused(flag, path, being_an_input);
   try {
-    if (arguments_.overwrite || (is_same && is_same(path))) return std::nullopt;
+    if (arguments_.overwrite || (is_same && is_same(path.string()))) return std::nullopt;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::out_of_memory) throw;  // Any other error means the file differs.
   }

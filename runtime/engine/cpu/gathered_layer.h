@@ -18,6 +18,6 @@ struct GatheredLayer {
   std::function<void(const Frame& frame, int64_t row, float* to)> gather;
 };
 
-Step gathered_step(const GatheredLayer& layer, const Task& task, const Lowering& lowering);
+Step gathered_step(const GatheredLayer& whole, const Task& task, const Lowering& lowering);
 
 }  // namespace infer::cpu

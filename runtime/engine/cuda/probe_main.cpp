@@ -78,7 +78,7 @@ int try_cudnn(const Options& options, const std::optional<Host>& host) {
   const auto cuda = static_cast<int>(gpu::cuda_version_of(cudnn));
   report_library(cudnn, fmt::format("{}.{}.{} for CUDA {}", version / 10000, version / 100 % 100,
                                     version % 100, cuda_version_text(cuda)));
-  const std::string file = cudnn.file();
+  const std::string file = cudnn.file().string();
   const int major = cuda / 1000;
   if (major != 12 && major != 13) {
     fault(Kind::lasting, "{} is for CUDA {}, and infer needs a cuDNN for CUDA 12 or 13", file,
@@ -175,8 +175,8 @@ void try_all(const std::vector<std::string>& arguments) {
     const Host host = try_driver(which == "any" ? std::nullopt : std::optional(std::stoi(which)));
     try_gpu(try_libraries(options, host), options, host.gpu.ordinal);
   }
-  say(protocol::file, gpu::module_folder());
-  for (const auto& file : loaded_libraries()) say(protocol::file, file);
+  say(protocol::file, gpu::module_folder().string());
+  for (const auto& file : loaded_libraries()) say(protocol::file, file.string());
   say(protocol::sound);
 }
 

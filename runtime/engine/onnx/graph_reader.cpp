@@ -321,6 +321,7 @@ void GraphReader::read_loop(Scope& scope, const proto::Node& stored, Node& node,
               .arguments = scope.arguments,
               .outside = {&scope}};
   std::vector<ValueId> inputs;
+  inputs.reserve(body.inputs.size());
   for (const proto::Declaration& input : body.inputs) inputs.push_back(define(inner, input.name));
   read_initializers(inner, body);
   std::vector<ValueId> outputs = read_body(inner, body);

@@ -142,7 +142,7 @@ Binding non_zero(const Call& call) {
             [size, found, shape = call.shape()](const Operands& data) {
               if (shape.empty()) return;
               const T* input = data.in<T>();
-              int64_t* column = data.out<int64_t>();
+              auto* column = data.out<int64_t>();
               for (int64_t i = 0; i < size; ++i) {
                 if (input[i] == T{}) continue;
                 int64_t rest = i;

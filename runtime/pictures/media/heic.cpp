@@ -178,7 +178,8 @@ class Heic final : public Decoder {
     using enum PictureItem::Role;
     std::set<int64_t> listed(ids_.begin(), ids_.end());
     for (const auto& [id, role] : items_) {
-      if (role == picture || id == ids_.front() || std::erase(ids_, id) == 0) continue;
+      if (role == picture || std::cmp_equal(id, ids_.front()) || std::erase(ids_, id) == 0)
+        continue;
       asides_.emplace_back(id, role == thumbnail ? Reading::thumbnail : Reading::gain_map);
     }
     for (const heif_item_id id : ids_) {

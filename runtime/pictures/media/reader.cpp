@@ -80,7 +80,7 @@ PictureReader::PictureReader(Bytes bytes, const PictureLimits& limits, Watch wat
 
 PictureReader PictureReader::open(const std::filesystem::path& path, const PictureLimits& limits) {
   return PictureReader(about(path, [&] {
-    return std::make_unique<State>(ByteSource::open(path, limits), limits, path, nullptr);
+    return std::make_unique<State>(ByteSource::open(path, limits), limits, path.string(), nullptr);
   }));
 }
 

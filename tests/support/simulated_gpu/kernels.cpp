@@ -39,7 +39,7 @@ void launch(Machine& machine, LaunchShape grid, CUstream queue, const void* argu
     machine.enter(KernelName<Body>::value);
     for (int thread = body.threads - 1; thread >= 0; --thread) body(thread);
   };
-  Stream& stream = object_of<Stream>(queue);
+  auto& stream = object_of<Stream>(queue);
   machine.compute(stream, machine.setting(KernelName<Body>::value + std::string("_cost"), 1),
                   is_outlet<Body> ? [] {} : work);
   if (is_outlet<Body>) machine.submit(stream, work);  // It resets the alarm, after tuning too.

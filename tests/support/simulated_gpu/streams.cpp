@@ -67,8 +67,9 @@ void submit_in_hostile_order(Machine& machine, Stream& stream, const Graph& grap
   }
   std::minstd_rand random(seed);
   while (!ready.empty()) {
-    const auto next = seed % 2 == 0 ? std::ranges::max_element(ready)
-                                    : ready.begin() + std::ptrdiff_t(random() % ready.size());
+    const auto next = seed % 2 == 0
+                          ? std::ranges::max_element(ready)
+                          : ready.begin() + static_cast<std::ptrdiff_t>(random() % ready.size());
     const std::size_t node = *next;
     machine.tallies["overtakings"] += node != std::ranges::min(ready) ? 1 : 0;
     ready.erase(next);

@@ -137,7 +137,7 @@ bool conclude(const Evidence& evidence, const Policy& policy, const Arguments& a
 }  // namespace
 
 Status evaluate_command(const Arguments& arguments) {
-  const std::string first = arguments.located().file;
+  const std::string first = arguments.located().file.string();
   const bool replays = holds_evidence(first);
   check_flags(arguments, replays);
   const auto status_for = [](bool is_done) {

@@ -82,6 +82,7 @@ void Lineup::add_policy(const std::string& name, const Policy& policy, bool must
 
 std::vector<Lineup::Part> Lineup::parts() const {
   std::vector<Part> parts;
+  parts.reserve(models_.size());
   for (const auto& model : models_) {
     parts.push_back({.kind = "model",
                      .name = model->name(),

@@ -40,7 +40,7 @@ void trim_heap(int kept) {
 #else
   const std::size_t free_bytes = static_cast<unsigned>(mallinfo().fordblks);
 #endif
-  if (free_bytes > static_cast<std::size_t>(kept)) malloc_trim(0);
+  if (std::cmp_greater(free_bytes, kept)) malloc_trim(0);
 }
 
 }  // namespace infer

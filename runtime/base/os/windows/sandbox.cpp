@@ -1,5 +1,6 @@
 #include "base/os/sandbox.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <condition_variable>
 #include <mutex>

@@ -10,7 +10,7 @@ Inventory avi_inventory(ByteSource& bytes) {
   Inventory found;
   for (int64_t at = 0; at + 8 <= file.size() && as_text(file.at(at, 4)) == "RIFF";) {
     const int64_t size = Fields<std::endian::little>{"AVI", file.at(at, 8)}.number(4, 4);
-    found.is_truncated |= size != UINT32_MAX && at + 8 + size > file.size();
+    found.is_truncated |= std::cmp_not_equal(size, UINT32_MAX) && at + 8 + size > file.size();
     at += 8 + round_up(size, 2);
   }
   return found;

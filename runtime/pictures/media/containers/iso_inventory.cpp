@@ -73,7 +73,7 @@ class IsoReader {
     const int64_t ticks = has_long_fields(length) ? length.long_number(4) : length.number(4, 4);
     const int64_t timescale = field_after_dates(find_box(movie, {"mvhd"}));
     // A length whose bits are all set is unknown.
-    if (ticks != UINT32_MAX && ticks < BoxFields::largest && timescale > 0) {
+    if (std::cmp_not_equal(ticks, UINT32_MAX) && ticks < BoxFields::largest && timescale > 0) {
       found_.seconds = static_cast<double>(ticks) / static_cast<double>(timescale);
     }
   }

@@ -84,7 +84,8 @@ bool has_further_layer(const AVCodecParameters& codec, const AVPacket& packet) {
   if (codec.extradata_size < 23 || (codec.extradata[0] == 0 && codec.extradata[1] == 0)) {
     constexpr std::string_view start_code("\0\0\1", 3);
     for (std::size_t at = 0; (at = as_text(data).find(start_code, at)) != std::string_view::npos;) {
-      if (is_of_further_layer(data.subspan(at += start_code.size()))) return true;
+      at += start_code.size();
+      if (is_of_further_layer(data.subspan(at))) return true;
     }
     return false;
   }

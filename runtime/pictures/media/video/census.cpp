@@ -192,7 +192,7 @@ class CensusTaker {
     std::size_t place = 0;
     for (const AVStream* stream : container_.streams()) {
       if (container_.kind() == Container::Kind::iso
-              ? static_cast<std::uint32_t>(stream->id) == inventory_.tracks[listed].id
+              ? std::cmp_equal(static_cast<std::uint32_t>(stream->id), inventory_.tracks[listed].id)
               : is_moving_track(stream) && place++ == listed) {
         return stream->index;
       }

@@ -106,8 +106,12 @@ ValueRanges::Known ValueRanges::range_of(const Node& node) const {
   if (op == "Reciprocal") return quotient(no_value, node.input(0));
   constexpr std::string_view others[] = {"Add", "Clip", "Concat",    "Max",
                                          "Min", "Mul",  "ReduceSum", "Sub"};
-  if (!is_among(node, others)) return {NAN};
+  return is_among(node, others) ? range_of_combination(node) : Known{NAN};
+}
 
+/// For an operator whose range follows from the ranges of its operands.
+ValueRanges::Known ValueRanges::range_of_combination(const Node& node) const {
+  const std::string& op = node.op;
   const Known a = operand(node.input(0));
   const Known b = operand(node.input(1));
   const bool is_independent = a.is_independent || b.is_independent;

@@ -33,6 +33,7 @@ class ValueRanges {
   };
 
   [[nodiscard]] Known range_of(const Node& node) const;
+  [[nodiscard]] Known range_of_combination(const Node& node) const;
   [[nodiscard]] Known quotient(ValueId dividend, ValueId divisor) const;
   [[nodiscard]] Known operand(ValueId value) const;
   [[nodiscard]] std::span<const float> numbers(ValueId value) const;

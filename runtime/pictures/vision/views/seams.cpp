@@ -50,7 +50,7 @@ class RowSteps {
     }
     for (int64_t i = 0; i < count; ++i) {
       const std::uint8_t* rgb = changes + i * spacing * Picture::channels;
-      to[i * pitch] = std::max(std::max(rgb[0], rgb[1]), rgb[2]);
+      to[i * pitch] = std::max({rgb[0], rgb[1], rgb[2]});
     }
   }
 
@@ -185,7 +185,7 @@ bool Seams::is_unbroken(const Line& line, Span along, int pieces, float level) c
   return true;
 }
 
-float Seams::share_of_detail(Span across, Span along, int noise) const {
+float Seams::share_of_detail(Span across, Span along, std::uint8_t noise) const {
   const auto first = static_cast<int64_t>(across.begin) + 1;
   const auto end = static_cast<int64_t>(across.end);
   int64_t detailed = 0;

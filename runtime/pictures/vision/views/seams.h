@@ -56,7 +56,7 @@ class Seams {
   [[nodiscard]] bool is_unbroken(const Line& line, Span along, int pieces, float level) const;
 
   /// The share of an area's samples whose colour is over `noise` levels from the pixel before.
-  [[nodiscard]] float share_of_detail(Span across, Span along, int noise) const;
+  [[nodiscard]] float share_of_detail(Span across, Span along, std::uint8_t noise) const;
 
  private:
   [[nodiscard]] int64_t sample_at(float place) const {
