@@ -4,7 +4,7 @@ target_link_options(engine_tests PRIVATE LINKER:--wrap=malloc)
 if(INFER_HAS_CUDA)
   # It exports each function of NVIDIA's that the module names.
   file(GLOB sources ${PROJECT_SOURCE_DIR}/runtime/engine/cuda/*.*)
-  set(function "cu(dnn|blasLt)?[A-Z][A-Za-z0-9_]+")
+  set(function "cu(dnn|blasLt)?[A-Z][a-z][A-Za-z0-9_]+")
   foreach(source IN LISTS sources ITEMS substitute.cpp)
     file(READ ${source} text)
     string(REGEX MATCHALL ${function} found "${text}")

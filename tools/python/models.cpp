@@ -92,11 +92,12 @@ hub::Listener listener() {
 
 Model load(const std::filesystem::path& path, const nb::kwargs& keywords) {
   const Options options = model_options(keywords);
-  return without_gil([&] { return hub::load(path, options, listener()); });
+  return without_gil([&] { return hub::load(path.string(), options, listener()); });
 }
 
 nb::object stored_model(const std::filesystem::path& argument) {
-  const auto stored = without_gil([&] { return hub::store_if_named(argument, listener(), {}); });
+  const auto stored =
+      without_gil([&] { return hub::store_if_named(argument.string(), listener(), {}); });
   return stored ? nb::object(nb::make_tuple(stored->folder, stored->path)) : nb::none();
 }
 

@@ -46,12 +46,14 @@ Texts texts_of(const Option& option, nb::handle value) {
     case Type::triple: return {joined<double, 3>(name, value, ",")};
     case Type::path: {
       const auto path = cast<Path>(name, value);
-      return path.empty() ? Texts{} : Texts{path};
+      return path.empty() ? Texts{} : Texts{path.string()};
     }
     case Type::paths: break;
   }
-  const auto paths = cast<std::vector<Path>>(name, value);
-  return {paths.begin(), paths.end()};
+  Texts texts;
+  std::ranges::transform(cast<std::vector<Path>>(name, value), std::back_inserter(texts),
+                         [](const Path& path) { return path.string(); });
+  return texts;
 }
 
 nb::object flag_type(Type type) {
@@ -111,7 +113,7 @@ Options model_options(const nb::kwargs& keywords) {
 
 void bind_options(nb::module_& module) {
   module.def("name_model", [](const std::filesystem::path& argument) {
-    const auto [name, file] = cli::name_model(argument);
+    const auto [name, file] = cli::name_model(argument.string());
     return nb::make_tuple(name, nb::steal(PyUnicode_DecodeFSDefault(file.c_str())));
   });
   module.def("bulk_flags", bulk_flags,
