@@ -2,7 +2,7 @@
 
 if(WIN32)
   set(INFER_OS windows)
-  set(INFER_OS_LIBRARIES ws2_32)
+  set(INFER_OS_LIBRARIES synchronization ws2_32)
   set(INFER_PROGRAM_RESOURCES ${PROJECT_SOURCE_DIR}/runtime/base/os/windows/program.rc)
   set(INFER_CONSTANTS_SECTION .rdata)
   # Windows finds DLLs only beside the program, so everything lies in bin.

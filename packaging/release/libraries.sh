@@ -43,6 +43,11 @@ from_c_files() {
 giflib() { from_c_files libgif 7 gif_lib.h {d,e}gif_lib.c gif{alloc,_err,_hash}.c openbsd-reallocarray.c; }
 lcms() { from_c_files liblcms2 2 include/lcms2.h src/*.c; }
 libcsv() { from_c_files libcsv 3 csv.h libcsv.c; }
+# infer asks the demuxer's library for the decoder's functions too, so that library holds both.
+webp() {
+  with_cmake -DWEBP_BUILD_{ANIM_UTILS,CWEBP,DWEBP,GIF2WEBP,IMG2WEBP,VWEBP,WEBPINFO,LIBWEBPMUX,WEBPMUX,EXTRAS}=OFF
+  shared_library libwebpdemux 2 -Wl,--whole-archive "$prefix"/lib/libwebp{,demux}.a -Wl,--no-whole-archive
+}
 zlib() {
   "$cc" -O3 -fPIC -DHAVE_UNISTD_H -c ./*.c
   "$ar" rcs "$prefix/lib/libz.a" ./*.o
@@ -55,12 +60,11 @@ library libjpeg-turbo with_cmake -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF -DREQU
 library libpng1.6 with_cmake -DPNG_{SHARED,TESTS,EXECUTABLES}=OFF -DPNG_HARDWARE_OPTIMIZATIONS=ON
 library fmtlib with_cmake -DFMT_{TEST,DOC}=OFF
 library yaml-cpp with_cmake -DYAML_CPP_BUILD_{TESTS,TOOLS,CONTRIB}=OFF -DCMAKE_UNITY_BUILD=ON
-library abseil with_cmake -DABSL_PROPAGATE_CXX_STD=ON -DCMAKE_CXX_FLAGS_RELEASE=-O1
+library abseil with_cmake -DABSL_PROPAGATE_CXX_STD=ON "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -ffile-prefix-map=$WORK="
 library prometheus-cpp with_cmake -DENABLE_{PULL,PUSH,TESTING,COMPRESSION}=OFF -DUSE_THIRDPARTY_LIBRARIES=OFF
 
 # These are loaded by the first picture that needs them.
-library libwebp with_cmake -DBUILD_SHARED_LIBS=ON \
-  -DWEBP_BUILD_{ANIM_UTILS,CWEBP,DWEBP,GIF2WEBP,IMG2WEBP,VWEBP,WEBPINFO,LIBWEBPMUX,WEBPMUX,EXTRAS}=OFF
+library libwebp webp
 library tiff with_cmake -DBUILD_SHARED_LIBS=ON -Dtiff-{tools,tests,contrib,docs}=OFF \
   -D{cxx,jbig,lerc,libdeflate,lzma,zstd}=OFF
 library giflib giflib

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/os/futex.h"
 #include "base/os/process.h"
 #include "base/os/signals.h"
 
@@ -59,7 +60,7 @@ WorkerPool::~WorkerPool() { stop(); }
 
 void WorkerPool::stop() {
   state_ = State::stopping;
-  state_.notify_all();
+  futex_wake_all(&state_);
   for (std::thread& worker : workers_) {
     if (process_id() == process_) {
       worker.join();
@@ -73,7 +74,7 @@ void WorkerPool::serve(int worker) {
   const FloatMode float_mode(FloatMode::Denormals::flushed);
   std::uint32_t loops_seen = 0;
   while (state_ != State::stopping) {
-    state_.wait(State::idle);
+    while (state_ == State::idle) futex_wait(&state_, static_cast<std::uint32_t>(State::idle));
     spin_until([&] { return loops_started_ != loops_seen || state_ != State::gathered; });
     loops_seen = loops_started_;
     take_work(worker);
@@ -110,7 +111,7 @@ Team::Team(WorkerPool& pool) {
   auto idle = WorkerPool::State::idle;
   if (pool.size() > 1 && pool.state_.compare_exchange_strong(idle, WorkerPool::State::gathered)) {
     pool_ = &pool;
-    pool.state_.notify_all();
+    futex_wake_all(&pool.state_);
   }
 }
 

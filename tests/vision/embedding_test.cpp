@@ -192,13 +192,11 @@ TEST(HostsFloatMode, NeitherMovesTheScoresNorIsMoved) {
     return Classifier(load(colour_model({"Exp"}), {.threads = 2})).classify(picture)[0].score;
   };
   const float expected = score();
-  std::fenv_t saved;
-  std::feholdexcept(&saved);
   std::fesetround(FE_UPWARD);
   const float upward = score();
   const volatile float three = 3;
   const volatile float third = -1 / three;
-  std::fesetenv(&saved);
+  std::fesetround(FE_TONEAREST);
   EXPECT_EQ(upward, expected);
   EXPECT_GT(third, -1.0F / 3);
 }

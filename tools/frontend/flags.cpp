@@ -67,6 +67,7 @@ CLI::Option* add_row(CLI::App& app, const Option& option) {
 
 void describe(const Usage& usage, CLI::App& app) {
   app.name(usage.name)->description(usage.description)->footer(usage.footer);
+  app.allow_windows_style_options(false);  // A path may start with a slash there too.
   app.get_formatter()->column_width(38);
   app.set_version_flag("--version", fmt::format("infer {}", version()));
   for (const Option& option : usage.options) {

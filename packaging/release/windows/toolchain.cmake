@@ -7,6 +7,7 @@ set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)
 set(CMAKE_CUDA_HOST_COMPILER g++)  # nvcc only preprocesses with it.
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)
+set(CMAKE_CXX_FLAGS_INIT "-isystem $ENV{WORK}/mended")
 
 cmake_path(SET prefix NORMALIZE $ENV{WORK}/libraries)
 set(CMAKE_FIND_ROOT_PATH ${prefix} /usr/x86_64-w64-mingw32 $ENV{WORK}/host)
