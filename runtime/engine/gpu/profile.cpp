@@ -33,6 +33,7 @@ constexpr std::array fields{Field{"deviceVer", 750, 2000},
                             Field{"smClockRateKHz"},
                             Field{"l2CacheSize"},
                             Field{"memClockRateKHz"},
+                            Field{"memoryBusWidth"},
                             Field{"supportCoopLaunch", 0, 1},
                             Field{"pciDeviceId", 0},
                             Field{"isTccDriver", 0, 1},
@@ -60,7 +61,9 @@ const Json& checked(const Json& profile, const Field& field) {
 
 Profile read_profile(const std::filesystem::path& path) {
   return about(path.string(), [&] {
-    const Json given = parse_json(InputFile(path).read_all(std::size_t{1} << 20U));
+    Json given = parse_json(InputFile(path).read_all(std::size_t{1} << 20U));
+    // Recent versions of cuDNN demand this field, which a profile from an older one lacks.
+    if (given.is_object()) given.emplace("memoryBusWidth", 256);
     Json clean{{"deviceName", "profile"}};
     for (const Field& field : fields) clean[field.name] = checked(given, field);
     const std::string text = clean.dump();
