@@ -44,9 +44,11 @@ bool is_left_to_pytest(const std::string& name, const onnx::ModelProto& model) {
   };
   return std::ranges::any_of(model.graph().output(), is_half) ||
          std::ranges::count(model.graph().node(), "Loop", &onnx::NodeProto::op_type) > 0 ||
-         testing::Value(name,
-                        testing::ContainsRegex("downsample_scales.*align_corners|window_|"
-                                               "is_1_ceil_mode_is_True|BFLOAT16|roialign_aligned"));
+         std::ranges::any_of(std::array{"downsample_scales.*align_corners", "window_",
+                                        "is_1_ceil_mode_is_True", "BFLOAT16", "roialign_aligned"},
+                             [&](const char* pattern) {
+                               return testing::Value(name, testing::ContainsRegex(pattern));
+                             });
 }
 
 /// Real models hold all but their first input as constants, and ONNX's cases do not.

@@ -10,7 +10,7 @@ import pytest
 from hub import Hub, stem_only
 from PIL import Image, ImageCms
 from serving import ROOT, run
-from toys import GREEN, RED, picture
+from toys import GREEN, RED, colour_model, picture
 
 NAMES = ["cafe.png", "café кот.png", "猫 🐈.png"]
 
@@ -29,8 +29,8 @@ def rows(*words, **options):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_names_may_be_in_any_script(model, album, tmp_path):
-    moved = shutil.copytree(model.parent, tmp_path / "модель") / model.name
+def test_names_may_be_in_any_script(album, tmp_path):
+    moved = colour_model(tmp_path / "модель")
     results = rows("moderate", moved, album, "--censor", copies := tmp_path / "κόπιες")
     assert [(each["file"], each["verdict"]) for each in results] == [
         (str(album / name), "block") for name in NAMES

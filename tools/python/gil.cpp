@@ -5,7 +5,10 @@
 namespace infer::python {
 namespace {
 
-thread_local std::vector<std::pair<LogLevel, std::string>> held_messages;
+using Messages = std::vector<std::pair<LogLevel, std::string>>;
+
+/// A plain pointer, since MinGW frees a thread's variables before it runs their destructors.
+thread_local Messages* held_messages = nullptr;
 
 }  // namespace
 
@@ -13,7 +16,9 @@ thread_local std::vector<std::pair<LogLevel, std::string>> held_messages;
 // not cost an answer.
 void pass_messages_on() {
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  for (const auto& [level, message] : std::exchange(held_messages, {})) {
+  const std::unique_ptr<Messages> messages(std::exchange(held_messages, nullptr));
+  if (!messages) return;
+  for (const auto& [level, message] : *messages) {
     if (surviving_exit(PyErr_CheckSignals) != 0) throw nb::python_error();
     try {
       call("infer._types", "log", level == LogLevel::notice, text(message));
@@ -25,7 +30,8 @@ void pass_messages_on() {
 }
 
 void hold_message(LogLevel level, std::string_view message) {
-  held_messages.emplace_back(level, message);
+  if (held_messages == nullptr) held_messages = new Messages;
+  held_messages->emplace_back(level, message);
 }
 
 }  // namespace infer::python
