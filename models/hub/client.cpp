@@ -72,7 +72,7 @@ class Part {
     if (!is_rest) size_ = 0;
     check_size(size_ +
                std::min(to_count(reply.header("content-length")).value_or(0), SIZE_MAX / 2));
-    output_.open(file_, is_rest ? std::ios::app : std::ios::trunc);
+    output_.open(file_, std::ios::binary | (is_rest ? std::ios::app : std::ios::trunc));
     about(version_file_, [&] { replace_file(version_file_, {as_bytes(version)}); });
     return true;
   }

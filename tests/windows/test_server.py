@@ -40,6 +40,6 @@ def test_it_judges_reloads_and_drains(start, model, tmp_path):
 
 def test_a_second_server_cannot_share_the_port(start, model):
     server = start(model)
-    assert run("serve", model, "--port", str(server.port)).returncode == 75
+    assert run("serve", model, "--port", str(server.port)).returncode == 4
     request(server, "drain")
     assert server.process.wait(PATIENCE) == 0

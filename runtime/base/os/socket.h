@@ -9,6 +9,10 @@ namespace infer {
 /// cannot share it.
 void claim_port(std::intptr_t socket);
 
+/// The flags for receiving bytes that nobody will read. Linux then drops the bytes without copying
+/// them, which keeps refusals cheap.
+extern const int discard_flags;
+
 enum class Peer {
   connected,
   finished_sending,  ///< The peer may still be reading, or may have closed its socket.

@@ -419,13 +419,13 @@ void Connection::on_written(Code error, std::size_t bytes) {
   skip(error, at_hand);
 }
 
-/// With MSG_TRUNC, Linux drops the bytes without copying them, which keeps refusals cheap.
 void Connection::skip(Code error, std::size_t bytes) {
   if (error) return close();
   unread_bytes_ -= bytes;
   if (unread_bytes_ == 0) return await_request();
   static std::array<char, std::size_t{1} << 20U> nowhere;
-  socket_.async_receive(asio::buffer(nowhere, unread_bytes_), MSG_TRUNC, then(&Connection::skip));
+  socket_.async_receive(asio::buffer(nowhere, unread_bytes_), discard_flags,
+                        then(&Connection::skip));
 }
 
 }  // namespace infer::server

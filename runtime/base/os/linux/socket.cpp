@@ -5,6 +5,8 @@
 
 namespace infer {
 
+const int discard_flags = MSG_TRUNC;
+
 void claim_port(std::intptr_t socket) {
   const int yes = 1;
   setsockopt(static_cast<int>(socket), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);

@@ -127,8 +127,10 @@ void File::write(std::span<const std::byte> bytes) const {
   }
 }
 
+// Only a handle that may write can flush.
 void File::sync() const {
-  if (FlushFileBuffers(handle_of(*this)) == 0) fail_to("write");
+  const File writable = owning(ReOpenFile(handle_of(*this), GENERIC_WRITE, shared_with_all, 0));
+  if (!writable.is_open() || FlushFileBuffers(handle_of(writable)) == 0) fail_to("write");
 }
 
 void File::close() {

@@ -13,6 +13,8 @@ int state_of(std::intptr_t socket, SHORT wanted) {
 
 }  // namespace
 
+const int discard_flags = 0;
+
 // A port is free at once here anyway, and SO_REUSEADDR would let two servers share it.
 void claim_port(std::intptr_t socket) {
   const BOOL yes = TRUE;
