@@ -7,6 +7,9 @@
 
 namespace infer::options {
 
+/// As in PATH. On Windows a colon belongs to the drive's name.
+constexpr char between_folders = std::filesystem::path::preferred_separator == '/' ? ':' : ';';
+
 // clang-format off
 Table running(Options& options) {
   return {
@@ -35,7 +38,7 @@ Table gpu(Options& options) {
      "Where to cache GPU algorithm choices; by default, infer in the XDG cache folder"},
     {"cache_limit", bytes(options.cache_limit), "INFER_CACHE_LIMIT",
      "The most disk space for that cache"},
-    {"cuda_path", paths(options.cuda_path, "DIR[:DIR...]", ':'), "INFER_CUDA_PATH",
+    {"cuda_path", paths(options.cuda_path, "DIR[:DIR...]", between_folders), "INFER_CUDA_PATH",
      "Look here first for cuDNN and cuBLAS"},
   });
 }

@@ -82,7 +82,7 @@ def test_a_model_by_name_is_stored_in_the_local_application_data(album, tmp_path
         online = rows("hf:toys/colours", album, env=variables)
     assert online[0]["predictions"][0]["label"] == "red"
     assert rows("hf:toys/colours", album, env=variables) == online
-    assert list((local / "infer").rglob("*.onnx"))
+    assert list((local / "infer").rglob("*.safetensors"))
 
 
 def test_the_wheel_runs_the_command_and_passes_its_status_on():
