@@ -19,10 +19,12 @@ class Settings : public testing::Test {
 };
 
 TEST_F(Settings, EachTypeReachesItsMember) {
+  const bool is_windows = std::filesystem::path::preferred_separator != '/';
+  const char* folders = is_windows ? "cuda_path=;a;;b" : "cuda_path=:a::b";
   for (const char* setting :
        {"threads=010", "precision=fast", "workspace_limit=1.5 kb", "cache_limit=2M",
-        "gpu_timeout=0.25", "cuda_path=:a::b", "exact_decode=1", "size=2x3", "resize=4",
-        "mean=1, 2, -3", "std=+2", "unsafe=a b,,c", "unsafe=d=e", "block=0.5", "on_error=block"}) {
+        "gpu_timeout=0.25", folders, "exact_decode=1", "size=2x3", "resize=4", "mean=1, 2, -3",
+        "std=+2", "unsafe=a b,,c", "unsafe=d=e", "block=0.5", "on_error=block"}) {
     apply(setting);
   }
   EXPECT_EQ(model.threads, 10);

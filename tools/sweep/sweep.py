@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agreement import compare
@@ -15,11 +15,13 @@ from exports import EXPORTERS, Exports
 from latency import REFERENCE, Race, take_turns
 from networks import ROOT, Network
 from peers import PEERS
+from precisions import FAST, FP32
 from report import table
 from runners import Infer, started
 
 PAGE = ROOT / "docs/sweep.md"
 SPEED_TARGET = 0.9
+PRECISIONS = FP32, FAST
 
 
 @dataclass
@@ -37,9 +39,9 @@ class Result:
         shape = "x".join(map(str, self.entry.shape[1:]))
         agreement = f"**{self.fault}**" if self.fault else f"{self.difference:.0e}"
         cells = [title, str(self.entry.source), shape, agreement]
+        cells += [f"{race.medians()['infer']:.3g}" for race in self.races[:1]]
         for race in self.races:
-            speed_up = f"**{race.speed_up()}**" if self.is_slow(race) else str(race.speed_up())
-            cells += [f"{race.medians()['infer']:.3g}", speed_up]
+            cells.append(f"**{race.speed_up()}**" if self.is_slow(race) else str(race.speed_up()))
         return cells
 
 
@@ -54,9 +56,17 @@ def check(infer: Infer, entry: Entry, network: Network) -> Result:
     return Result(entry, max(each.difference for each in agreements), next(iter(faults), ""))
 
 
-def race(infer: Infer, network: Network, threads: int, rounds: int) -> Race:
+def races(infer: Infer, network: Network, threads: int, rounds: int) -> list[Race]:
+    """A race for each precision. They share the peer's turns."""
     with started(infer, PEERS[:1], network, threads) as runners:
-        return Race(network.title, threads, take_turns(runners, rounds), difference=0, wrong={})
+        ours = {p.name: replace(infer, flags=p.flags).runner(network, threads) for p in PRECISIONS}
+        turns = take_turns(ours | {REFERENCE: runners[REFERENCE]}, rounds)
+    pairs = ({"infer": turns[name], REFERENCE: turns[REFERENCE]} for name in ours)
+    return [Race(network.title, threads, pair, difference=0, wrong={}) for pair in pairs]
+
+
+def headings(threads: list[int]) -> list[str]:
+    return [f"{precision.name} on {count}" for count in threads for precision in PRECISIONS]
 
 
 def summary(results: list[Result], threads: list[int]) -> str:
@@ -69,12 +79,12 @@ def summary(results: list[Result], threads: list[int]) -> str:
         f"- {len(right)} of {len(results)} networks agree, with a kernel for every step.",
     ]
     bound = [result for result in right if result.races and not result.entry.exemption]
-    for index, count in enumerate(threads if bound else []):
+    for index, heading in enumerate(headings(threads) if bound else []):
         ratios = {result.entry.title: result.races[index].speed_up().median() for result in bound}
         least = min(ratios, key=ratios.__getitem__)
         misses = sum(result.is_slow(result.races[index]) for result in bound)
         lines.append(
-            f"- Threads: {count}. Over {len(bound)} CNNs, the geometric mean is"
+            f"- {heading}: over {len(bound)} CNNs, the geometric mean is"
             f" {statistics.geometric_mean(ratios.values()):.2f}x.\n  The least is"
             f" {ratios[least]:.2f}x ({least}), and {misses or 'none'} are under {SPEED_TARGET}x."
         )
@@ -83,8 +93,7 @@ def summary(results: list[Result], threads: list[int]) -> str:
 
 def report(results: list[Result], threads: list[int]) -> str:
     header = ["Network", "From", "Input", "Difference"]
-    for count in threads:
-        header += [f"ms on {count}", f"Speed-up on {count}"]
+    header += [f"ms, {first}" for first in headings(threads)[:1]] + headings(threads)
     return summary(results, threads) + "\n\n" + table(header, [each.row() for each in results])
 
 
@@ -122,7 +131,8 @@ def main() -> None:
         network = exports.network(name)
         result = check(infer, ENTRIES[name], network)
         if not result.fault:
-            result.races = [race(infer, network, count, arguments.rounds) for count in threads]
+            for count in threads:
+                result.races += races(infer, network, count, arguments.rounds)
         print(*result.row(), sep="  ", file=sys.stderr)
         results.append(result)
     print(text := report(results, threads))
