@@ -52,6 +52,10 @@ def load_openvino(model: Path, threads: int, data: Array, **hints: str) -> Run:
     return lambda: np.asarray(request.infer(data, share_inputs=True, share_outputs=True)[0])
 
 
+def always_fp32() -> str:
+    return "fp32"
+
+
 def openvino_arithmetic() -> str:
     import openvino
 
@@ -118,7 +122,7 @@ class Peer:
     name: str
     package: str
     load: Callable[[Path, int, Array], Run]  # The model's shapes are fixed, and its weights inside.
-    arithmetic: Callable[[], str] = lambda: "fp32"  # For a float32 file, on this processor.
+    arithmetic: Callable[[], str] = always_fp32  # For a float32 file, on this processor.
 
 
 # Each computes in float32.
