@@ -14,14 +14,24 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+HEADERS = ROOT / "build/windows-headers"
 COMPILER = [
     *("x86_64-w64-mingw32-g++-posix", "-std=c++20", "-fsyntax-only"),
     *("-D_WIN32_WINNT=0x0A00", "-DWIN32_LEAN_AND_MEAN", "-DNOGDI"),
-    *("-idirafter/usr/include", "-idirafter/usr/include/x86_64-linux-gnu"),
-    "-D_FEATURES_H",  # Or Boost would find this header of glibc, and take the system for Linux.
+    f"-idirafter{HEADERS}",
 ]
 # These compute on memory alone, so they are the same for both systems. They are also the slowest.
 ARITHMETIC = re.compile(r"infer_kernels|engine_(cpu|ops|passes)")
+
+
+def link_headers() -> None:
+    """The host's headers of other libraries serve, but those of its C library would mislead."""
+    of_libc = subprocess.check_output(["dpkg", "--listfiles", "libc6-dev"], text=True).split()
+    HEADERS.mkdir(exist_ok=True)
+    for folder in ("/usr/include", "/usr/include/x86_64-linux-gnu"):
+        for entry in Path(folder).iterdir():
+            if str(entry) not in of_libc and not (HEADERS / entry.name).is_symlink():
+                (HEADERS / entry.name).symlink_to(entry)
 
 
 def commands() -> list[list[str]]:
@@ -40,5 +50,6 @@ def commands() -> list[list[str]]:
     return found
 
 
+link_headers()
 with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
     sys.exit(any(list(pool.map(subprocess.call, commands()))))

@@ -56,7 +56,13 @@ def test_the_quantised_lstm_is_no_further_from_floats_than_onnx_runtime(tmp_path
     exact = outputs(tmp_path, model, x)[0]
     for per_channel in (False, True):
         onnx.save(model, tmp_path / "floats.onnx")
-        quantize_dynamic(tmp_path / "floats.onnx", tmp_path / "q.onnx", per_channel=per_channel)
+        # Without VNNI, ONNX Runtime's sums saturate unless the weights have only 7 bits.
+        quantize_dynamic(
+            tmp_path / "floats.onnx",
+            tmp_path / "q.onnx",
+            per_channel=per_channel,
+            reduce_range=True,
+        )
         quantised = onnx.load(tmp_path / "q.onnx")
         assert "DynamicQuantizeLSTM" in {node.op_type for node in quantised.graph.node}
         # Its activations have 8 bits, and ours 24.

@@ -48,7 +48,9 @@ def test_without_a_filter_they_still_have_their_processes(start, model, tmp_path
     server = start(model, env=Shortage(tmp_path, refuses_filter=True).env)
     decoders = server.call("/v1/status").json["decoders"]
     assert decoders == {"processes": True, "filter": False, "reason": "Invalid argument"}
-    assert "refuses" in wait_until(lambda: server.events("notice"))[0]["message"]
+    assert (
+        "without a system-call filter" in wait_until(lambda: server.events("notice"))[0]["message"]
+    )
     assert server.moderate(BODY).result["verdict"] == "block"
 
 
