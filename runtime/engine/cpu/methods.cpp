@@ -22,6 +22,17 @@ double rounding_cycles(const ProductKernels& products, int64_t run_length, int64
   return real(inputs) * cycles_a_staged_vector + real(divide_up(outputs, lanes));
 }
 
+/// The share of a window's rows that lie in the map, and not in its padding, over all windows.
+double share_in_map(const Axis& y) {
+  int64_t inside = 0;
+  for (int64_t tap = 0; tap < y.kernel; ++tap) {
+    const int64_t offset = tap * y.dilation - y.pad_before;
+    for (int64_t row = offset; row < offset + y.output * y.stride; row += y.stride)
+      inside += row >= 0 && row < y.input ? 1 : 0;
+  }
+  return real(inside) / real(std::max<int64_t>(y.kernel * y.output, 1));
+}
+
 /// The cycles that one core takes for one sample, roughly. Larger tiles save multiplications, but
 /// their weights are larger too, and a run brings each in from memory.
 double cycles(const Convolution& work, const Method& method, int64_t lanes, int64_t run_taps) {
@@ -30,7 +41,10 @@ double cycles(const Convolution& work, const Method& method, int64_t lanes, int6
   constexpr int64_t pixels_that_hide_latency = 4;
 
   const bool is_direct = method.points() == 1;
-  const double words = real(method.groups * method.group_size());
+  // Floats skip the rows of a window that lie in the padding, as most do under a wide dilation.
+  const bool skips_rows = method.element() == Element::float32 && work.y.dilation > 1;
+  const double words =
+      real(method.groups * method.group_size()) * (skips_rows ? share_in_map(work.y) : 1);
   const double tiles =
       real(std::max(work.planes * tiles_in_image(work, method.tiling), pixels_that_hide_latency));
   const double products = tiles * words / real(lanes) / method.products->vectors_a_cycle;
