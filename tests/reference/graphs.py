@@ -46,7 +46,7 @@ def refusal(folder, model, *inputs, **options):
     return result.stderr
 
 
-def assert_agrees(folder, model, *inputs, tolerance=1e-5):
+def assert_agrees(folder, model, *inputs, tolerance=1e-5, arranged=list):
     """With ONNX Runtime, whose rewrites are off, on both kinds of kernels."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -56,6 +56,6 @@ def assert_agrees(folder, model, *inputs, tolerance=1e-5):
     expected = session.run(None, dict(zip(names, inputs, strict=True)))
     for kernels in ("auto", "eigen"):
         actual = outputs(folder, model, *inputs, flags=["--kernels", kernels])
-        for got, wanted in zip(actual, expected, strict=True):
+        for got, wanted in zip(arranged(actual), arranged(expected), strict=True):
             assert got.shape == wanted.shape
             np.testing.assert_allclose(got, wanted, rtol=0, atol=tolerance * np.abs(wanted).max())
