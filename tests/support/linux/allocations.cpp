@@ -2,14 +2,9 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 #include "support/allocations.h"
 
-#include <atomic>
 #include <cerrno>
 
-namespace {
-
-std::atomic<std::size_t> allocations{0};
-
-}  // namespace
+using infer::test::allocations;
 
 extern "C" {
 #ifdef INFER_SANITIZED
@@ -54,13 +49,3 @@ int posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexc
 #endif
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
-
-namespace infer::test {
-
-std::size_t count_allocations(const std::function<void()>& body) {
-  const std::size_t before = allocations;
-  body();
-  return allocations - before;
-}
-
-}  // namespace infer::test

@@ -1,15 +1,10 @@
 // The linker sends this program's calls of malloc() here, and `new` is made to call it.
 #include "support/allocations.h"
 
-#include <atomic>
 #include <cstdlib>
 #include <new>
 
-namespace {
-
-std::atomic<std::size_t> allocations{0};
-
-}  // namespace
+using infer::test::allocations;
 
 extern "C" void* __real_malloc(std::size_t size);
 extern "C" void* __wrap_malloc(std::size_t size) {
@@ -23,13 +18,3 @@ void* operator new(std::size_t size) {
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-
-namespace infer::test {
-
-std::size_t count_allocations(const std::function<void()>& body) {
-  const std::size_t before = allocations;
-  body();
-  return allocations - before;
-}
-
-}  // namespace infer::test
